@@ -1,0 +1,47 @@
+"""How good a model really is, why it is not better, and what to try next."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from baho.errors import InputError as InputError
+    from baho.report.estimates import Estimate as Estimate
+    from baho.report.report import Report as Report
+    from baho.report.report import load as load
+    from baho.views.charts import plot as plot
+    from baho.workflows.apply import apply as apply
+    from baho.workflows.compare import compare as compare
+    from baho.workflows.diagnose import diagnose as diagnose
+    from baho.workflows.forecast import forecast as forecast
+    from baho.workflows.improve import improve as improve
+    from baho.workflows.score import score as score
+    from baho.workflows.select import select as select
+
+__version__ = "0.1.0"
+
+# Loaded on first use: scikit-learn alone takes a second to import.
+_HOMES = {
+    "Estimate": "report.estimates",
+    "InputError": "errors",
+    "Report": "report.report",
+    "apply": "workflows.apply",
+    "compare": "workflows.compare",
+    "diagnose": "workflows.diagnose",
+    "forecast": "workflows.forecast",
+    "improve": "workflows.improve",
+    "load": "report.report",
+    "plot": "views.charts",
+    "score": "workflows.score",
+    "select": "workflows.select",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'baho' has no attribute {name!r}")
+    return getattr(import_module(f"baho.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Each check gives a finding or nothing."""

@@ -1,0 +1,1 @@
+"""Metrics, their traits and their intervals."""

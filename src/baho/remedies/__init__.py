@@ -1,0 +1,1 @@
+"""Each remedy proposes changes to a model, and never grades them."""

@@ -1,0 +1,33 @@
+"""The records that all others are made of."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Label = bool | int | float | str
+TaskKind = Literal["binary", "multiclass", "regression"]
+Outcome = Literal["helps", "unclear", "hurts", "not_tried"]
+
+
+class Record(Struct, frozen=True):
+    """Plain data: Python numbers, text, tuples and other records; never an array, an estimator or NaN."""
+
+
+class Estimate(Record, frozen=True):
+    """A figure with its 95% interval. Where it is undefined, `value` is None and `reason` says why."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    method: str = ""
+    reason: str | None = None
+    warning: str | None = None  # why the figure or its interval needs care
+
+
+class Scores(Record, frozen=True):
+    """The headline metric, in its own units."""
+
+    validation: Estimate
+    baseline: Estimate  # a constant guess
+    train: Estimate | None = None
+    test: Estimate | None = None  # None while the test rows are sealed

@@ -1,0 +1,19 @@
+"""What the checks found."""
+
+from typing import Literal
+
+from baho.report.estimates import Record
+
+
+class Finding(Record, frozen=True):
+    code: str
+    message: str
+    columns: tuple[str, ...] = ()
+    evidence: dict[str, float] = {}  # noqa: RUF012 - msgspec copies empty defaults
+    serious: bool = False  # the score misleads, or the model is useless: views lead with it
+
+
+class CheckResult(Record, frozen=True):
+    code: str
+    status: Literal["found", "passed", "not_applicable", "ignored", "skipped", "crashed"]
+    detail: str = ""

@@ -1,0 +1,31 @@
+"""What `select` and `compare` conclude."""
+
+from typing import Any
+
+from baho.report.diagnosis import ValidationCurve
+from baho.report.estimates import Estimate, Outcome, Record
+
+
+class Candidate(Record, frozen=True):
+    settings: dict[str, Any]
+    train: float | None
+    validation: float | None
+    failure: str | None = None
+
+
+class Selection(Record, frozen=True):
+    best: dict[str, Any]
+    simplest: dict[str, Any]  # the simplest candidate that is no worse than the best
+    candidates: tuple[Candidate, ...]
+    curves: tuple[ValidationCurve, ...]  # along each setting, through the best candidate
+    optimism: float  # how much being picked flattered the winner; `scores.validation` is corrected for it
+    code: str
+
+
+class Comparison(Record, frozen=True):
+    name: str
+    gain: Estimate  # over the first model, which `Report.model` names
+    outcome: Outcome
+    score: Estimate
+    rows_to_settle: int | None = None  # about how many rows would settle an unclear outcome
+    reason: str | None = None

@@ -1,0 +1,1 @@
+"""Renderings of a report. They compute nothing and decide nothing."""
