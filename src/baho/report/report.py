@@ -1,11 +1,14 @@
 """The report that every verb gives."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
+from baho.errors import InputError
 from baho.report.diagnosis import Advice, Improvement, LearningPoint, Shortfall, Split, ValidationCurve, Verdict
 from baho.report.estimates import Estimate, Label, Record, Scores, TaskKind
+from baho.report.files import AnyPath, write_atomically
 from baho.report.findings import CheckResult, Finding
 from baho.report.forecasts import ForecastPoint, Goal
 from baho.report.mistakes import Mistakes, Slice, Suspect
@@ -66,3 +69,63 @@ class Report(Record, frozen=True, kw_only=True):
     def to_dict(self) -> dict[str, Any]:
         """The report as its JSON holds it."""
         return msgspec.json.decode(msgspec.json.encode(self), type=dict[str, Any])
+
+    def to_json(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self), indent=1).decode() + "\n"
+
+    def to_html(self, path: AnyPath | None = None) -> str:
+        """One page that works offline. It is also written to `path`, if one is given."""
+        from baho.views.html import page
+
+        text = page(self)
+        if path is not None:
+            write_atomically(path, text)
+        return text
+
+    def to_markdown(self) -> str:
+        """A summary that suits a pull request."""
+        from baho.views.markdown import markdown
+
+        return markdown(self)
+
+    def save(self, path: AnyPath) -> None:
+        """Write the page to a name that ends in .html, the summary to one in .md, and JSON to any other."""
+        writers = {".html": self.to_html, ".htm": self.to_html, ".md": self.to_markdown}
+        write_atomically(path, writers.get(Path(path).suffix.lower(), self.to_json)())
+
+    def without_rows(self) -> "Report":
+        """A copy to share: it lacks the worst errors, the suspect labels and the words taken from texts."""
+        mistakes = self.mistakes
+        if mistakes is not None:
+            traits = tuple(marker for marker in mistakes.markers if marker.kind != "word")
+            mistakes = msgspec.structs.replace(mistakes, worst=(), markers=traits)
+        return msgspec.structs.replace(self, mistakes=mistakes, suspects=())
+
+    def __repr__(self) -> str:
+        from baho.views.terminal import plain_text
+
+        return plain_text(self)
+
+
+class _Stamp(Record, frozen=True):
+    """What a report of any version holds."""
+
+    schema: int
+
+
+def load(path: AnyPath) -> Report:
+    """Read a report that was saved as JSON. It is plain data: opening it runs nothing."""
+    try:
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f'Cannot read "{path}": {error.strerror}. Give the path of a saved report.') from error
+    try:
+        schema = msgspec.json.decode(content, type=_Stamp).schema
+        if schema == SCHEMA:
+            return msgspec.json.decode(content, type=Report)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(
+            f'"{path}" is not a baho report, or it is damaged ({error}). Give a file written with --json.'
+        ) from error
+    way_out = "Upgrade baho to read this newer report." if schema > SCHEMA else "Give a file written with --json."
+    raise InputError(f'"{path}" has format version {schema}, and this baho reads version {SCHEMA}. {way_out}')

@@ -1,0 +1,104 @@
+"""Numbers with the digits that their size and their interval deserve."""
+
+import math
+
+from baho.report.estimates import Estimate
+
+UNDEFINED = "undefined"
+_MOST_DIGITS = 6
+_MOST_PLACES = 6
+_LARGE = 1e7  # from here on, and past _MOST_PLACES, powers of ten read better
+
+
+def places(estimate: Estimate) -> int:
+    """Decimal places that tell the interval's ends apart; negative where whole digits are noise."""
+    size = abs(estimate.value or 0.0)
+    width = estimate.high - estimate.low if estimate.low is not None and estimate.high is not None else 0.0
+    if not 0 < width < math.inf:
+        return _places_for(size)
+    finest = _MOST_DIGITS - 1 - _exponent(max(size, width))
+    return min(max(_places_for(max(size, width / 10)), -_exponent(width / 2.5)), finest)
+
+
+def number(value: float | None, decimals: int | None = None, *, signed: bool = False) -> str:
+    if value is None:
+        return UNDEFINED
+    decimals = _places_for(abs(value)) if decimals is None else decimals
+    size = abs(value)
+    if size >= _LARGE or decimals > _MOST_PLACES:
+        text = _scientific(size, decimals)
+    else:
+        while size < 1 and round(size, decimals) == 1 and decimals < _MOST_PLACES:  # nearly perfect is not perfect
+            decimals += 1
+        text = f"{size:,.{max(decimals, 0)}f}"
+    if not text.strip("0."):
+        return text
+    return ("−" if value < 0 else "+" if signed else "") + text
+
+
+def interval(estimate: Estimate, decimals: int | None = None, *, signed: bool = False) -> str:
+    """Such as "0.64–0.68" or "−0.02 to +0.04"; empty where there is none."""
+    if estimate.low is None or estimate.high is None:
+        return ""
+    decimals = places(estimate) if decimals is None else decimals
+    low, high = (number(end, decimals, signed=signed) for end in (estimate.low, estimate.high))
+    return f"{low} to {high}" if signed or "−" in low or "e" in high else f"{low}–{high}"
+
+
+def point(estimate: Estimate, decimals: int | None = None, *, signed: bool = False) -> str:
+    """The value without its interval."""
+    return number(estimate.value, places(estimate) if decimals is None else decimals, signed=signed)
+
+
+def full(estimate: Estimate, decimals: int | None = None, *, signed: bool = False) -> str:
+    """The value with its interval."""
+    value, ends = point(estimate, decimals, signed=signed), interval(estimate, decimals, signed=signed)
+    return f"{value} ({ends})" if ends else value
+
+
+def beside(other: Estimate, lead: Estimate) -> str:
+    """A value in the places of the one that it is compared with, unless those would hide it."""
+    decimals = places(lead) if lead.value is not None else places(other)
+    return number(other.value, decimals) if not other.value or round(other.value, decimals) else number(other.value)
+
+
+def gain(estimate: Estimate, score: Estimate) -> str:
+    """A gain in the places of its score, and one more where a bound would lose its sign."""
+    decimals = places(score)
+    if any(end and not round(end, decimals) for end in (estimate.low, estimate.high)):
+        decimals += 1
+    return full(estimate, decimals, signed=True)
+
+
+def percent(share: float) -> str:
+    """A share that is neither none nor all never reads as 0% or 100%."""
+    edge = min(share, 1 - share) * 100
+    if edge <= 0 or edge >= 9.95:
+        return f"{share:.0%}"
+    return f"{share:.{min(max(1, -_exponent(edge)), _MOST_PLACES)}%}"
+
+
+def count(value: float) -> str:
+    """A number of rows, which has a fraction where the rows are weighted."""
+    return f"{value:,.0f}" if value == round(value) or value >= 100 else number(value)
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}" + ("" if n == 1 else "s")
+
+
+def _exponent(size: float) -> int:
+    return math.floor(math.log10(size))
+
+
+def _places_for(size: float) -> int:
+    """Two significant digits below 1, and three from there on."""
+    return (1 if size < 1 else 2) - _exponent(size) if size else 2
+
+
+def _scientific(size: float, decimals: int) -> str:
+    if not size:
+        return "0"
+    digits = min(max(_exponent(size) + decimals, 1), 3)
+    mantissa, exponent = f"{size:.{digits}e}".split("e")
+    return f"{mantissa}e{int(exponent)}"

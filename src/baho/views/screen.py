@@ -1,0 +1,100 @@
+"""Lines for a terminal: labelled, wrapped by cell width, and in characters that the stream can carry."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from baho.views.words import printable
+
+WIDTH = 80
+_MARGIN = 10
+_STAND_INS = {
+    "·": "|",
+    "–": "-",
+    "−": "-",
+    "—": "-",
+    "×": "x",
+    "≤": "<=",
+    "≥": ">=",
+    "≠": "!=",
+    "²": "2",
+    "…": "...",
+    "→": "->",
+    "λ": "lambda",
+}
+
+
+class Screen:
+    def __init__(self, encoding: str = "utf-8") -> None:
+        self.lines: list[Text] = []
+        self._encoding = encoding
+        self._console = Console(width=WIDTH, force_jupyter=False)
+        self._stand_ins = {
+            ord(sign): plain for sign, plain in _STAND_INS.items() if not sign.encode(encoding, "ignore")
+        }
+
+    def gap(self) -> None:
+        if self.lines and self.lines[-1].plain:
+            self.lines.append(Text())
+
+    def title(self, parts: Sequence[str], style: str = "bold") -> None:
+        for line in self._packed(parts, WIDTH):
+            self.lines += self._wrapped(line, WIDTH, style)
+
+    def entry(self, label: str, *paragraphs: str | Sequence[str], style: str = "bold") -> None:
+        """A label in the margin, beside sentences or lists of phrases. Nothing, if all of those are empty."""
+        room = WIDTH - _MARGIN
+        for paragraph in filter(None, paragraphs):
+            for packed in self._packed([paragraph] if isinstance(paragraph, str) else paragraph, room):
+                for line in self._wrapped(packed, room):
+                    self.lines.append(Text.assemble((label, style), " " * (_MARGIN - len(label)), line))
+                    label = ""
+
+    def outcome(self, word: str, style: str, what: str, figure: str = "", figure_width: int = 0) -> None:
+        """An indented word, what it is about, and a figure in a column at the right."""
+        lead = Text.assemble("  ", (word, style), " " * max(_MARGIN - 1 - len(word), 1))
+        room = WIDTH - len(lead) - (figure_width + 2 if figure else 0)
+        for line in self._wrapped(self._spelt(what), room):
+            line.pad_right(room + 2 - line.cell_len if figure else 0)
+            self.lines.append(Text.assemble(lead, line, self._spelt(figure)))
+            lead, figure = Text(" " * len(lead)), ""
+
+    def heading(self, left: str, right: str, right_width: int) -> None:
+        left = self._spelt(left)
+        padding = " " * max(WIDTH - right_width - cell_len(left), 2)
+        self.lines += self._wrapped(left + padding + self._spelt(right), WIDTH, "bold")
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        cells = [[self._spelt(cell) for cell in row] for row in (header, *rows)]
+        widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+        for position, row in enumerate(cells):
+            line = "   ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+            self.lines += self._wrapped(line.rstrip(), WIDTH, "" if position else "bold")
+
+    def code(self, code: str) -> None:
+        """Never wrapped, so that it runs when pasted."""
+        self.lines += [Text(self._carried(printable(line))) for line in code.rstrip().split("\n")]
+
+    def _spelt(self, text: str) -> str:
+        return self._carried(printable(text).translate(self._stand_ins))
+
+    def _carried(self, text: str) -> str:
+        return text.encode(self._encoding, "backslashreplace").decode(self._encoding)
+
+    def _packed(self, parts: Sequence[str], room: int) -> list[str]:
+        """Phrases joined into lines, which break between phrases."""
+        lines: list[str] = []
+        for part in map(self._spelt, parts):
+            if lines and cell_len(joined := lines[-1] + self._spelt(" · ") + part) <= room:
+                lines[-1] = joined
+            else:
+                lines.append(part)
+        return lines
+
+    def _wrapped(self, text: str, room: int, style: str = "") -> list[Text]:
+        lines = list(Text(text, style=style).wrap(self._console, room, overflow="fold"))
+        for line in lines:
+            line.rstrip()
+        return lines

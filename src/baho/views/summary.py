@@ -1,0 +1,147 @@
+"""The phrases that every view opens with."""
+
+from typing import Literal
+
+from baho.report.estimates import Estimate
+from baho.report.findings import Finding
+from baho.report.report import Report
+from baho.views import numbers
+from baho.views.words import VERDICTS, clause, metric_name, quoted, sentence, settings
+
+_COMPANIONS = ("balanced_accuracy", "accuracy", "mae", "mse")
+_COSTS = ("log_loss", "error_rate")
+
+
+def subject(report: Report) -> list[str]:
+    """The table, its size, the target and the model."""
+    parts = [report.source.name, numbers.counted(report.rows, "row"), _target(report), report.model]
+    return [part for part in parts if part]
+
+
+def _target(report: Report) -> str:
+    detail = ""
+    if report.task == "binary" and report.class_shares and report.classes:
+        detail = f"{numbers.percent(report.class_shares[-1])} {quoted(report.classes[-1])}"
+    elif report.classes:
+        detail = f"{len(report.classes):,} classes"
+    if report.target is None:
+        return detail
+    return f"predict {quoted(report.target)}" + (f" ({detail})" if detail else "")
+
+
+def findings(report: Report, *, serious: bool) -> list[Finding]:
+    return [finding for finding in report.findings if finding.serious == serious]
+
+
+def headline(report: Report, score: Estimate, metrics: dict[str, Estimate]) -> list[str]:
+    """The headline metric with its interval, then the metrics that must never be read without each other."""
+    lead = f"{metric_name(report.metric)} {numbers.full(score)}"
+    return [f"{lead} ({score.reason})" if score.value is None and score.reason else lead, *companions(report, metrics)]
+
+
+def companions(report: Report, metrics: dict[str, Estimate]) -> list[str]:
+    names = [name for name in _COMPANIONS if name in metrics and name != report.metric]
+    return [f"{metric_name(name)} {numbers.point(metrics[name])}" for name in names]
+
+
+def yardsticks(report: Report) -> list[str]:
+    scores = report.scores
+    named = {"on its training rows": scores.train, "a constant guess": scores.baseline}
+    return [
+        f"{name} {numbers.beside(score, scores.validation)}"
+        for name, score in named.items()
+        if score is not None and score.value is not None
+    ]
+
+
+def costs(report: Report) -> list[str]:
+    """What the fit minimises and how often it errs, on validation and on training rows."""
+    return [
+        f"{metric_name(name)} {numbers.point(report.metrics[name])} "
+        f"(training {numbers.beside(report.train_metrics[name], report.metrics[name])})"
+        for name in _COSTS
+        if name in report.train_metrics and report.metrics.get(name, Estimate()).value is not None
+    ]
+
+
+def metric_reason(report: Report) -> str:
+    name, reason = metric_name(report.metric), report.metric_reason
+    if not reason or name.lower() in reason.lower():
+        return reason and sentence(reason)
+    return sentence(f"Why {name}: {clause(reason)}")
+
+
+def verdict(report: Report) -> str:
+    return f"{VERDICTS[report.verdict.kind]}: {clause(report.verdict.message)}" if report.verdict else ""
+
+
+def threshold(report: Report) -> list[str]:
+    """The threshold, the figures at it, and what it gains on rows that did not choose it."""
+    chosen = report.threshold
+    if chosen is None:
+        return []
+    if chosen.value is None:
+        return [sentence(chosen.reason or f"no threshold gives the {chosen.rule}")]
+    shown = [name for name in ("precision", "recall", "f1") if name in chosen.metrics]
+    parts = [f"score ≥ {chosen.value:.6g} ({chosen.rule})"]
+    parts += [f"{metric_name(name)} {numbers.point(chosen.metrics[name])}" for name in shown]
+    if chosen.gain.value is not None:
+        gain = numbers.gain(chosen.gain, chosen.metrics.get(chosen.metric, chosen.gain))
+        parts.append(f"{metric_name(chosen.metric)} {gain} on rows that did not choose it")
+    return parts
+
+
+def choice(report: Report) -> list[str]:
+    selection = report.selection
+    if selection is None:
+        return []
+    lines = [f"{settings(selection.best)}, the best of {numbers.counted(len(selection.candidates), 'candidate')}"]
+    if selection.simplest != selection.best:
+        lines.append(f"The simplest that is no worse: {settings(selection.simplest)}")
+    if selection.optimism:
+        lines.append(f"Being picked flattered its score by {numbers.number(selection.optimism)}; that is taken off.")
+    return lines
+
+
+def out_of_range(report: Report) -> str:
+    residuals = report.performance.residuals if report.performance else None
+    if residuals is None or not (residuals.below_range or residuals.above_range):
+        return ""
+    return f"Predictions outside the target's range: {residuals.below_range:,} below, {residuals.above_range:,} above."
+
+
+def rounding(report: Report) -> str:
+    residuals = report.performance.residuals if report.performance else None
+    if residuals is None or residuals.rounding_gain is None or residuals.rounding_gain.value is None:
+        return ""
+    gain = numbers.gain(residuals.rounding_gain, report.scores.validation)
+    return f"Rounding to whole numbers gains {gain} in {metric_name(report.metric)}."
+
+
+def seal(report: Report) -> str:
+    if report.split is None or not report.split.test_rows or report.scores.test is not None:
+        return ""
+    way = "--test" if report.run.command else "test=True"
+    opening = f"; {way} opens them" if report.verb == "diagnose" else ""
+    return f"{report.split.test_rows:,} test rows stay sealed{opening}."
+
+
+def unsettled(report: Report) -> list[str]:
+    """Why each comparison ended as it did, and the rows that would settle an unclear one."""
+    lines = []
+    for other in report.comparison:
+        parts = [sentence(other.reason)] if other.reason else []
+        if other.rows_to_settle and f"{other.rows_to_settle:,}" not in (other.reason or ""):
+            parts.append(f"About {other.rows_to_settle:,} rows would settle it.")
+        if parts:
+            lines.append(f"{other.name}: {clause(' '.join(parts))}")
+    return lines
+
+
+def by_cause(report: Report, field: Literal["reason", "warning"]) -> list[str]:
+    """The metrics that are undefined, or that need care, gathered by why."""
+    names: dict[str, list[str]] = {}
+    for name, estimate in report.metrics.items():
+        if cause := getattr(estimate, field):
+            names.setdefault(cause, []).append(metric_name(name))
+    return [f"{', '.join(metrics)}: {clause(cause)}" for cause, metrics in names.items()]

@@ -1,0 +1,180 @@
+"""A report on one screen."""
+
+from typing import IO
+
+from rich.console import Console
+
+from baho.report.estimates import Estimate
+from baho.report.files import AnyPath
+from baho.report.report import Report
+from baho.views import numbers, summary
+from baho.views.screen import WIDTH, Screen
+from baho.views.words import PARTIAL, advice_title, clause, metric_name, quoted, remedy_name, shortened, spoken
+
+_STYLES = {"helps": "bold green", "hurts": "bold red", "unclear": "yellow", "not_tried": "dim"}
+_MOST_SLICES = 2
+_MOST_CLASSES = 4  # in a confusion matrix that fits the screen
+
+
+def print_report(report: Report, file: IO[str] | None = None, html_path: AnyPath | None = None) -> None:
+    """Print to `file`, or to standard output. Only a terminal gets colour, and not under NO_COLOR."""
+    console = Console(file=file, width=WIDTH, force_jupyter=False)
+    lines = _screen(report, console.encoding, html_path).lines
+    for line in lines:
+        console.print(
+            line.plain if console.no_color else line, soft_wrap=True, markup=False, emoji=False, highlight=False
+        )
+
+
+def plain_text(report: Report) -> str:
+    return "\n".join(line.plain for line in _screen(report, "utf-8", None).lines)
+
+
+def _screen(report: Report, encoding: str, html_path: AnyPath | None) -> Screen:
+    screen = Screen(encoding)
+    screen.title(summary.subject(report))
+    if report.partial:
+        screen.entry("Partial", PARTIAL, style="bold yellow")
+    for finding in summary.findings(report, serious=True):
+        screen.entry("Warning", f"{finding.message} [{finding.code}]", style="bold red")
+    for section in (_score, _steps, _predictions, _comparison, _advice, _forecast, _errors, _remarks):
+        section(screen, report)
+    screen.title([part for part in (summary.seal(report), html_path and f"Full report: {html_path}") if part], "dim")
+    if made := report.improvement or report.selection:
+        screen.gap()
+        screen.code(made.code)
+    while not screen.lines[-1].plain:
+        screen.lines.pop()
+    return screen
+
+
+def _score(screen: Screen, report: Report) -> None:
+    scores = report.scores
+    screen.entry("Choice", *summary.choice(report))
+    screen.entry(
+        "Score",
+        summary.headline(report, scores.validation, report.metrics),
+        summary.yardsticks(report),
+        summary.costs(report),
+        summary.metric_reason(report),
+        scores.validation.warning or "",
+    )
+    if scores.test is not None:
+        screen.entry("Test", summary.headline(report, scores.test, report.test_metrics))
+    screen.entry("Verdict", summary.verdict(report))
+    screen.gap()
+
+
+def _gains(screen: Screen, report: Report, title: str, rows: list[tuple[str, str, Estimate]]) -> None:
+    figures = [numbers.gain(gain, report.scores.validation) if gain.value is not None else "" for *_, gain in rows]
+    width = max(len(figure) for figure in (*figures, "gain"))
+    screen.heading(title, "gain", width)
+    for (outcome, what, _), figure in zip(rows, figures, strict=True):
+        screen.outcome(spoken(outcome), _STYLES[outcome], what, figure, width)
+
+
+def _advice(screen: Screen, report: Report) -> None:
+    if not report.advice:
+        return
+    tried = [advice for advice in report.advice if advice.outcome != "not_tried"]
+    if report.improvement:  # its steps are the story, and what is left did not help
+        tried = [advice for advice in tried if advice.outcome == "helps"]
+    if tried:
+        _gains(screen, report, "Try next", [(advice.outcome, advice_title(advice), advice.gain) for advice in tried])
+    by_reason: dict[str, list[str]] = {}
+    for advice in report.advice:
+        if advice.outcome == "not_tried" and not report.improvement:
+            by_reason.setdefault(advice.reason or "", []).append(remedy_name(advice.remedy))
+    for reason, names in by_reason.items():
+        why = f" ({clause(reason).rstrip('.')})" if reason else ""
+        screen.outcome("not tried:", _STYLES["not_tried"], ", ".join(names) + why)
+    screen.gap()
+
+
+def _steps(screen: Screen, report: Report) -> None:
+    improvement = report.improvement
+    if improvement is None:
+        return
+    name = metric_name(report.metric)
+    screen.entry("Start", f"{improvement.first_model}: {name} {numbers.full(improvement.first_validation)}")
+    for position, step in enumerate(improvement.steps, 1):
+        gain = numbers.gain(step.advice.gain, step.validation)
+        screen.entry(f"Step {position}", advice_title(step.advice), [f"{name} {numbers.point(step.validation)}", gain])
+    screen.entry("Stopped", improvement.stopped)
+    if improvement.steps and report.scores.test is not None:
+        first, last = numbers.beside(improvement.first_test, report.scores.test), numbers.point(report.scores.test)
+        gain = numbers.gain(improvement.test_gain, report.scores.test)
+        screen.entry("Result", f"on the test rows, {name} {first} → {last}, a gain of {gain}")
+    screen.gap()
+
+
+def _comparison(screen: Screen, report: Report) -> None:
+    if not report.comparison:
+        return
+    name = metric_name(report.metric)
+    rows = [
+        (other.outcome, f"{other.name}: {name} {numbers.beside(other.score, report.scores.validation)}", other.gain)
+        for other in report.comparison
+    ]
+    _gains(screen, report, f"Against {shortened(report.model or 'the first', 40)}", list(rows))
+    screen.gap()
+    screen.entry("Why", *summary.unsettled(report))
+
+
+def _predictions(screen: Screen, report: Report) -> None:
+    """Every metric, where judging predictions is the whole job."""
+    if report.verb != "score":
+        return
+    defined = {name: estimate for name, estimate in report.metrics.items() if estimate.value is not None}
+    baselines = {name: report.baseline_metrics.get(name, Estimate()) for name in defined}
+    screen.table(
+        ("Metric", "value (95% interval)", "a constant guess"),
+        [
+            (f"  {metric_name(name)}", numbers.full(estimate), numbers.beside(baselines[name], estimate))
+            for name, estimate in defined.items()
+        ],
+    )
+    screen.gap()
+    if report.performance and 0 < len(report.performance.confusion) <= _MOST_CLASSES:
+        labels = [shortened(label, 48 // len(report.classes) - 2) for label in report.classes]
+        rows = zip(labels, report.performance.confusion, strict=True)
+        screen.table(("Truth \\ predicted", *labels), [(f"  {label}", *map(numbers.count, row)) for label, row in rows])
+        screen.gap()
+    screen.entry("Undefined", *summary.by_cause(report, "reason"))
+    screen.entry("Caution", *summary.by_cause(report, "warning"))
+    screen.entry("Threshold", summary.threshold(report))
+    screen.entry("Rounding", summary.rounding(report))
+
+
+def _forecast(screen: Screen, report: Report) -> None:
+    if report.verb == "forecast" and report.forecast:
+        header = ("Rows", f"forecast {metric_name(report.metric)} (95% interval)")
+        screen.table(header, [(f"{point.rows:,}", numbers.full(point.score)) for point in report.forecast])
+        screen.gap()
+        screen.entry("Caution", *dict.fromkeys(point.score.warning or "" for point in report.forecast))
+    if report.goal:
+        screen.entry("Goal", report.goal.message)
+
+
+def _errors(screen: Screen, report: Report) -> None:
+    lines = [
+        f"{part.rule}: {numbers.percent(part.row_share)} of the rows, {numbers.percent(part.error_share)} of the errors"
+        for part in report.slices[:_MOST_SLICES]
+    ]
+    mistakes = report.mistakes
+    if mistakes and mistakes.confused and report.task == "multiclass":
+        pair = mistakes.confused[0]
+        share = numbers.percent(pair.error_share)
+        lines.append(f"{quoted(pair.truth)} taken for {quoted(pair.predicted)}: {share} of the errors")
+    screen.entry("Errors", *lines)
+    if mistakes:
+        screen.entry("Tags", [f"{tag.tag}: {numbers.percent(tag.error_share)} of the errors" for tag in mistakes.tags])
+
+
+def _remarks(screen: Screen, report: Report) -> None:
+    for finding in summary.findings(report, serious=False):
+        screen.entry("Note", f"{finding.message} [{finding.code}]")
+    for check in report.checks:
+        if check.status == "crashed":
+            screen.entry("Unchecked", f"The check {check.code} crashed: {check.detail}", style="bold yellow")
+    screen.entry("Note", summary.out_of_range(report), *report.notes)

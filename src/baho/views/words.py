@@ -1,0 +1,89 @@
+"""The words for a report's codes, and users' text made safe to show."""
+
+import re
+from collections.abc import Mapping
+
+from rich.cells import cell_len, set_cell_size
+
+from baho.report.diagnosis import Advice
+
+VERDICTS = {
+    "high_bias": "High bias",
+    "high_variance": "High variance",
+    "good_fit": "Good fit",
+    "no_signal": "No signal",
+    "inconclusive": "Inconclusive",
+}
+PARTIAL = "The run was interrupted: this report holds only what was finished."
+
+_METRICS = {
+    "brier": "Brier score",
+    "f1": "F1",
+    "mae": "MAE",
+    "mape": "MAPE",
+    "mcc": "MCC",
+    "mse": "MSE",
+    "r2": "R²",
+    "rmse": "RMSE",
+    "roc_auc": "ROC AUC",
+}
+_REMEDIES = {"other_model": "another model"}
+# Control codes, lone surrogates, non-characters, and the marks that reverse the text after them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def spoken(code: str) -> str:
+    return code.replace("_", " ")
+
+
+def metric_name(metric: str) -> str:
+    return _METRICS.get(metric, spoken(metric))
+
+
+def remedy_name(remedy: str) -> str:
+    return _REMEDIES.get(remedy, spoken(remedy))
+
+
+def advice_title(advice: Advice) -> str:
+    title = remedy_name(advice.remedy) + (f": {advice.summary}" if advice.summary else "")
+    is_forecast = advice.remedy == "more_data" and advice.outcome != "not_tried"
+    return f"{title} (a forecast)" if is_forecast and "forecast" not in title else title
+
+
+def setting(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def settings(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{name}={setting(value)}" for name, value in values.items())
+
+
+def quoted(label: object) -> str:
+    return f'"{label}"'
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def sentence(text: str) -> str:
+    return capital(text) + ("" if text.endswith((".", "?", "!")) else ".")
+
+
+def clause(text: str) -> str:
+    """A sentence made fit to follow a colon. A name or an acronym at its start keeps its capitals."""
+    return text[0].lower() + text[1:] if re.match(r"(A|[A-Z][a-z]+)[ ,]", text) else text
+
+
+def printable(value: object) -> str:
+    """One line of text, in which a code that a terminal or a page would act on is spelt out."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(value))
+
+
+def shortened(value: object, width: int) -> str:
+    """At most `width` cells. The middle goes, as long names tend to differ at their ends."""
+    text = printable(value)
+    if cell_len(text) <= width:
+        return text
+    tail = width // 3
+    return set_cell_size(text, width - tail - 1).rstrip() + "…" + set_cell_size(text[::-1], tail)[::-1].lstrip()
