@@ -1,0 +1,133 @@
+"""Which rows are sealed, and how the rest take turns as training and validation rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from baho.data.dataset import Dataset
+from baho.data.kinds import Rows
+from baho.errors import InputError
+
+FOLDS = 4
+FEWEST_ROWS = FOLDS + 1
+_PLENTY_ROWS, _PLENTY_UNITS, _PLENTY_OF_A_CLASS = 30_000, 2_000, 1_000
+_MOST_STRATA, _NUMBER_STRATA = 200, 10
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    train: Rows  # ordered so that every tail is a fair smaller sample: stratified, or the latest rows
+    validation: Rows
+    repeat: int = 0
+
+    def shrunk(self, train_rows: int) -> "Fold":
+        return self if train_rows >= len(self.train) else replace(self, train=self.train[-train_rows:])
+
+
+def seal(target: np.ndarray, units: Rows, times: Rows | None, seed: int) -> np.ndarray:
+    """Marks the test rows: a stratified fifth of the units, or the latest fifth of the rows.
+
+    Nothing here depends on the model, the task or the metric, so every verb seals the same rows.
+    """
+    if times is not None:
+        return times >= _cut(times, FEWEST_ROWS)
+    parts = _deal(_strata(target), units, FEWEST_ROWS, np.random.default_rng([seed, 0]))
+    return np.asarray(parts == FOLDS)
+
+
+def plan_folds(data: Dataset, seed: int) -> tuple[Fold, ...]:
+    """Four folds, repeated where rows are few; only one where they are plenty, or ordered in time."""
+    if data.times is not None:
+        order = np.argsort(data.times, kind="stable")
+        late = data.times[order] >= _cut(data.times, FOLDS)
+        return (Fold(apart_from(data, order[~late], order[late]), order[late]),)
+    strata, units = _strata(data.y), _units(data)
+    folds = []
+    for repeat in range(_repeats(data)):
+        rng = np.random.default_rng([seed, 1, repeat])
+        parts = _deal(strata, units, FOLDS, rng)
+        for part in range(1 if _plenty(data) else FOLDS):
+            validation = np.flatnonzero(parts == part)
+            train = apart_from(data, np.flatnonzero(parts != part), validation)
+            folds.append(Fold(train[_sampling_order(strata[train], units[train], rng)], validation, repeat))
+    return tuple(folds)
+
+
+def fixed_fold(data: Dataset, train: Rows, validation: Rows, seed: int) -> Fold:
+    """A fold whose two sides are given."""
+    if data.times is not None:
+        return Fold(train[np.argsort(data.times[train], kind="stable")], validation)
+    order = _sampling_order(_strata(data.y[train]), _units(data)[train], np.random.default_rng([seed, 2]))
+    return Fold(train[order], validation)
+
+
+def apart_from(data: Dataset, rows: Rows, others: Rows) -> Rows:
+    """The rows that share neither a copy nor a group with the others."""
+    for codes in (data.copies if data.has_copies else None, data.groups):
+        if codes is not None:
+            rows = rows[~np.isin(codes[rows], codes[others])]
+    return rows
+
+
+def _units(data: Dataset) -> Rows:
+    return data.copies if data.groups is None else data.groups
+
+
+def _repeats(data: Dataset) -> int:
+    rows = np.count_nonzero(np.bincount(data.copies))
+    return 3 if rows < 400 else 2 if rows < 2_500 else 1
+
+
+def _plenty(data: Dataset) -> bool:
+    counts = data.class_counts[data.class_counts > 0]
+    rarest = counts.min() if len(counts) == 2 else len(data) / max(len(counts), 1)
+    units = np.count_nonzero(np.bincount(_units(data)))
+    return len(data) >= _PLENTY_ROWS and units >= _PLENTY_UNITS and rarest >= _PLENTY_OF_A_CLASS
+
+
+def _cut(times: Rows, parts: int) -> int:
+    """The time at which the last of some equal parts begins. Equal times stay on one side."""
+    distinct, counts = np.unique(times, return_counts=True)
+    if len(distinct) < 2:
+        raise InputError("The time column has too few distinct times to split on. It needs at least three.")
+    before = np.cumsum(counts)[:-1]
+    return int(distinct[1 + np.abs(before - len(times) * (1 - 1 / parts)).argmin()])
+
+
+def _strata(target: np.ndarray) -> Rows:
+    """Codes from the rarest value to the commonest; a number with many values is cut into tenths."""
+    codes, values = pd.factorize(target)
+    if target.dtype.kind in "fiu" and (len(values) > _MOST_STRATA or np.mean(np.bincount(codes) == 1) > 0.5):
+        distinct, ranks = np.unique(target, return_inverse=True)
+        return ranks * min(_NUMBER_STRATA, max(len(distinct) // 10, 1)) // len(distinct)
+    return np.argsort(np.argsort(np.bincount(codes), kind="stable"))[codes]
+
+
+def _by_unit(strata: Rows, units: Rows) -> tuple[Rows, Rows]:
+    """Each row's unit, counted from 0, and each unit's rarest stratum."""
+    unit_of, names = pd.factorize(units)
+    rarest = np.full(len(names), len(strata) + _NUMBER_STRATA + strata.max(initial=0))
+    np.minimum.at(rarest, unit_of, strata)
+    return unit_of, rarest
+
+
+def _deal(strata: Rows, units: Rows, parts: int, rng: np.random.Generator) -> Rows:
+    """Deals whole units into parts like cards, from a deck sorted by stratum and size."""
+    unit_of, stratum = _by_unit(strata, units)
+    size_class = np.log2(np.bincount(unit_of)).astype(int)
+    deck = np.lexsort((rng.random(len(stratum)), -size_class, stratum))
+    part = np.empty(len(deck), dtype=np.intp)
+    part[deck] = np.arange(len(deck)) % parts
+    return part[unit_of]
+
+
+def _sampling_order(strata: Rows, units: Rows, rng: np.random.Generator) -> Rows:
+    """An order whose tails hold whole units, one of each stratum first and then all in proportion."""
+    unit_of, stratum = _by_unit(strata, units)
+    sizes = np.bincount(stratum)
+    rank = np.empty(len(stratum))
+    deck = np.argsort(stratum + rng.random(len(stratum)))
+    rank[deck] = np.arange(len(deck)) - (np.cumsum(sizes) - sizes)[stratum[deck]]
+    turn = (rank + rng.random(len(rank))) / sizes[stratum] - (rank == 0)
+    return np.argsort(-turn[unit_of], kind="stable")
