@@ -1,0 +1,59 @@
+"""Means and Gram matrices of columns, gathered a block of rows at a time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Rows = NDArray[np.intp]
+
+EPSILON = float(np.finfo(np.float64).eps)
+_BLOCK_CELLS = 2**19  # 4 MB, which stays in the processor's cache
+_FEWEST_BLOCK_ROWS = 1024  # with fewer, adding up the blocks' Gram matrices costs more than making them
+
+
+def in_blocks(rows: Rows, width: int) -> Iterator[Rows]:
+    step = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // max(width, 1))
+    return (rows[start : start + step] for start in range(0, len(rows), step))
+
+
+@dataclass(frozen=True)
+class Moments:
+    """`scatter` holds sums of products about the mean: a Gram matrix, or only its diagonal."""
+
+    weight: float
+    mean: Floats
+    scatter: Floats
+
+    @property
+    def variance(self) -> Floats:
+        return (self.scatter if self.scatter.ndim == 1 else self.scatter.diagonal()) / self.weight
+
+    def constant(self, rows: int) -> NDArray[np.bool_]:
+        """The columns whose spread is no more than rounding, by the rule of `StandardScaler`."""
+        return np.asarray(self.variance <= (rows * EPSILON * self.mean) ** 2)
+
+
+def measure(columns: Floats, weights: Floats | None = None, *, gram: bool) -> Moments:
+    """The moments of one block, laid out as columns × rows. The block is overwritten."""
+    weight = float(columns.shape[1] if weights is None else weights.sum())
+    mean = columns @ (np.ones(columns.shape[1]) if weights is None else weights) / (weight or 1.0)
+    columns -= mean[:, None]
+    if weights is not None:
+        columns *= np.sqrt(weights)
+    return Moments(weight, mean, columns @ columns.T if gram else np.einsum("ij,ij->i", columns, columns))
+
+
+def pool(parts: Iterable[Moments]) -> Moments:
+    """The moments of all the parts' rows. Nothing is subtracted, so no digits are lost to outliers."""
+    weights, means, scatter = [], [], None
+    for part in parts:
+        weights.append(part.weight)
+        means.append(part.mean)
+        scatter = part.scatter.copy() if scatter is None else np.add(scatter, part.scatter, out=scatter)
+    assert scatter is not None, "there is at least one part"
+    between = measure(np.column_stack(means), np.array(weights), gram=scatter.ndim == 2)
+    scatter += between.scatter
+    return Moments(between.weight, between.mean, scatter)
