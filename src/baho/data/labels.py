@@ -1,0 +1,184 @@
+"""Which classes a target has, and whether it has classes at all."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from baho.data.vectors import Codes, Vector, as_vector, factorize, name_row
+from baho.errors import InputError, suggest
+from baho.report.estimates import Label, TaskKind
+
+MOST_CLASSES = 1_000
+_FEW_VALUES = 20
+# "007" and "1.10" are codes, and stay apart from 7 and 1.1.
+_WHOLE = re.compile(r"(0|[-+]?[1-9][0-9]{0,30})(\.0+)?")
+_FRACTION = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]*[1-9]")
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Labels as the user spells them. With two, the positive one is last."""
+
+    labels: tuple[Label, ...]
+    notes: tuple[str, ...] = ()
+
+    def encode(self, values: Any) -> Codes:
+        """Each value's place in `labels`, or -1 where it is unknown or missing."""
+        places = {label_key(label): place for place, label in enumerate(self.labels)}
+        codes, distinct = _distinct(as_vector(values, "labels"), "labels")
+        lookup = [places.get(label_key(value), -1) for value in distinct]
+        if lookup == list(range(len(lookup))):
+            return codes.astype(np.intp, copy=False)
+        return np.array([*lookup, -1], dtype=np.intp)[codes]
+
+    def decode(self, codes: Codes) -> Vector:
+        mixed = len({type(label) for label in self.labels}) > 1
+        return np.array(self.labels, dtype=object if mixed or isinstance(self.labels[0], str) else None)[codes]
+
+
+def label_key(value: Any) -> Label:
+    """What all spellings of one class share."""
+    label = _plain(value)
+    if not isinstance(label, str):
+        return label
+    text = label.strip().casefold()
+    if whole := _WHOLE.fullmatch(text):
+        return int(whole[1])
+    return float(text) if _FRACTION.fullmatch(text) else {"true": 1, "false": 0}.get(text, text)
+
+
+def label_order(label: Label) -> tuple[bool, Label]:
+    """Numbers by size, then text by the alphabet."""
+    key = label_key(label)
+    return isinstance(key, str), key
+
+
+def count_labels(values: Any, name: str, first_row: int = 0) -> dict[Label, int]:
+    """The rows that hold each spelling. A missing label is refused."""
+    vector = as_vector(values, name)
+    codes, distinct = _distinct(vector, name)
+    check_class_count(len(distinct) // 10, name, len(distinct))
+    blank = [place for place, value in enumerate(distinct) if label_key(value) in ("", "nan", "<na>")]
+    if blank or (codes.size and codes.min() < 0):
+        row = name_row(first_row + int(np.argmax(np.isin(codes, [-1, *blank]))))
+        raise InputError(f"{name} has no label in {row}. Fill it in, or leave that row out.")
+    if len(distinct) == 2:
+        ones = int(np.count_nonzero(codes))
+        counts = [len(codes) - ones, ones]
+    else:
+        counts = np.bincount(codes, minlength=len(distinct)).tolist()
+    return {_plain(value): count for value, count in zip(distinct, counts, strict=True)}
+
+
+def check_class_count(classes: int, name: str, distinct: int) -> None:
+    if classes > MOST_CLASSES:
+        raise InputError(
+            f"{name} has {distinct:,} distinct values, and the limit is {MOST_CLASSES:,} classes. "
+            "If they are quantities, set the task to regression; otherwise merge the rare classes."
+        )
+
+
+def find_classes(values: Any, positive: Any = None, *, name: str = "The target") -> Classes:
+    return classes_from_counts(count_labels(values, name), positive, name=name)
+
+
+def classes_from_counts(
+    counts: Mapping[Label, int], positive: Any = None, *, others: Iterable[Any] = (), name: str = "The target"
+) -> Classes:
+    """`others` are labels known from elsewhere, such as the predictions, that the target may lack."""
+    spellings: dict[Label, list[Label]] = {}
+    for label in sorted(counts, key=lambda label: (-counts[label], str(label))):
+        spellings.setdefault(label_key(label), []).append(label)
+    notes = [
+        f"The labels {', '.join(map(quoted, alike))} are read as one class, {quoted(alike[0])}."
+        for alike in spellings.values()
+        if len(alike) > 1
+    ]
+    rows = {alike[0]: sum(counts[label] for label in alike) for alike in spellings.values()}
+    for label in map(_plain, others):
+        if spellings.setdefault(label_key(label), [label]) == [label]:
+            rows.setdefault(label, 0)
+    check_class_count(len(rows), name, len(rows))
+    labels = sorted(rows, key=label_order)
+    if positive is not None:
+        if label_key(positive) not in spellings:
+            raise InputError(f'The positive class "{positive}" is none of the labels. {suggest(str(positive), labels)}')
+        if len(labels) > 2:
+            raise InputError(f"A positive class needs two classes, but there are {len(labels):,}. Leave it out.")
+        labels.sort(key=lambda label: label_key(label) == label_key(positive))
+    elif len(labels) == 2 and 0 < rows[labels[0]] < rows[labels[1]]:
+        labels.reverse()
+    return Classes(tuple(labels), tuple(notes))
+
+
+def quoted(label: Label) -> str:
+    return f'"{label}"' if isinstance(label, str) else str(label)
+
+
+def guess_task(values: Any) -> TaskKind:
+    """The task, from the target alone. Missing values are passed over."""
+    codes, distinct = _distinct(as_vector(values, "The target"), "The target")
+    if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype) or not _are_numbers(distinct):
+        return "binary" if len({label_key(value) for value in distinct}) <= 2 else "multiclass"
+    return guess_task_from_counts(distinct, np.bincount(codes[codes >= 0], minlength=len(distinct)))
+
+
+def guess_task_from_counts(distinct: Vector, counts: Vector) -> TaskKind:
+    """Whole numbers are classes where they look like codes, and quantities where near values are alike in count."""
+    numbers = distinct.astype(np.float64)
+    if not np.isfinite(numbers).all() or (numbers != np.round(numbers)).any():
+        return "regression"
+    if len(numbers) <= 2:
+        return "binary"
+    if len(numbers) > min(MOST_CLASSES, counts.sum() * 0.75):
+        return "regression"
+    counts = counts[np.argsort(numbers)]
+    uneven = counts.max() > 3 * counts.min()
+    if len(numbers) >= 5 and uneven and _is_one_hump(np.sqrt(counts)):
+        return "regression"
+    numbered = numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1
+    if len(numbers) > _FEW_VALUES:
+        return "multiclass" if numbered and counts.min() >= 5 else "regression"
+    return "multiclass" if len(numbers) <= _FEW_VALUES / 2 or np.ptp(numbers) < 2 * len(numbers) else "regression"
+
+
+def task_is_uncertain(values: Any) -> bool:
+    """Whether the target is three or more whole numbers, which may be codes or quantities."""
+    _, distinct = _distinct(as_vector(values, "The target"), "The target")
+    return 2 < len(distinct) <= MOST_CLASSES and _are_numbers(distinct) and all(value % 1 == 0 for value in distinct)
+
+
+def _is_one_hump(heights: Vector) -> bool:
+    """Whether the heights rise once and fall once, but for small wobbles."""
+    up_and_down = 2 * heights.max() - heights[0] - heights[-1]
+    noise = 0.3 * len(heights) if len(heights) > _FEW_VALUES / 2 else 0
+    return bool(np.abs(np.diff(heights)).sum() <= 1.15 * up_and_down + noise)
+
+
+def _are_numbers(distinct: Vector) -> bool:
+    if distinct.dtype.kind == "O":
+        return all(isinstance(value, Real | Decimal) for value in distinct)
+    return distinct.dtype.kind in "iuf"
+
+
+def _distinct(vector: Vector, name: str) -> tuple[Codes, Vector]:
+    """Like `factorize`, with no hashing for the commonest labels: 0 and 1."""
+    if vector.dtype.kind in "biu" and vector.size and vector.min() == 0 and vector.max() == 1:
+        return vector.view(np.int8) if vector.dtype.kind == "b" else vector, np.array([0, 1], dtype=vector.dtype)
+    return factorize(vector, name)
+
+
+def _plain(value: Any) -> Label:
+    if isinstance(value, np.generic) and not isinstance(value, np.datetime64 | np.timedelta64):
+        value = value.item()
+    if isinstance(value, Decimal):
+        value = float(value)
+    if type(value) in (bool, int) or (type(value) is float and np.isfinite(value)):
+        return value  # type: ignore[no-any-return]
+    return int(value) if isinstance(value, int) else str(value)

@@ -1,0 +1,92 @@
+"""What the best constant guess gets."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from baho.data.vectors import Floats
+from baho.metrics.metric import Metric
+from baho.metrics.of_labels import LabelMetric, Margins
+from baho.metrics.of_losses import truths
+from baho.metrics.predictions import Predictions, Scored
+from baho.report.estimates import Estimate
+
+S = TypeVar("S", bound=Scored)
+_MOST_TRIED = 5
+
+
+def constant_guess(p: S, metric: Metric) -> S:
+    """The same rows with the one prediction that is best for the metric. Its scores are the classes' shares."""
+    return p.with_guess(*_best_constant(p, metric))
+
+
+def baseline_estimate(p: Scored, metric: Metric) -> Estimate:
+    """The metric of the best constant guess. Where that is the same on any rows, the interval is that one point."""
+    chance = {"mcc": 0.0, "r2": 0.0, "roc_auc": 0.5}.get(metric.name)
+    if p.task == "regression" or p.groups is not None or not _is_ours(metric):
+        guess = constant_guess(p, metric)
+    else:
+        guess = _one_row_a_class(p).with_guess(*_best_constant(p, metric))
+    varied = (
+        p.truth_range[0] < p.truth_range[1] if p.task == "regression" else np.count_nonzero(p.confusion.support) > 1
+    )
+    if chance is not None and varied:
+        return Estimate(chance, chance, chance, "exact")
+    return metric.estimate(guess)
+
+
+def _is_ours(metric: Metric) -> bool:
+    return not hasattr(metric, "scorer")
+
+
+def _one_row_a_class(p: Scored) -> Predictions:
+    """All that matters of the truth when every row gets the same guess."""
+    codes = np.flatnonzero(p.confusion.support)
+    copies = p.confusion.effective_rows[codes]
+    truth = Predictions(p.task, codes, codes, classes=p.classes or tuple(range(p.class_count)))
+    return replace(truth, weights=p.confusion.support[codes] / copies, copies=copies)
+
+
+def _best_constant(p: Scored, metric: Metric) -> tuple[float, Floats | None]:
+    if p.task == "regression":
+        return _best_number(p, metric), None
+    support = p.confusion.support
+    shares = support / support.sum()
+    codes = np.argsort(-support, kind="stable")[:_MOST_TRIED]
+    if isinstance(metric, LabelMetric):
+        chosen = np.arange(len(support))[:, None] == codes
+        values = metric.kernel(Margins(shares[:, None] * chosen, shares[:, None] + 0 * chosen, 1.0 * chosen))
+    elif metric.needs == "labels":
+        values = np.array([metric.value(p.with_guess(code, shares)) for code in codes])
+    else:
+        values = np.zeros(1)
+    return int(codes[_best(values, metric)]), shares
+
+
+def _best_number(p: Scored, metric: Metric) -> float:
+    if metric.name == "mae":
+        return _median(p, np.ones_like)
+    if metric.name == "mape":
+        return _median(p, lambda truth: 1 / np.maximum(np.abs(truth), 1e-60))
+    mean = p.mean(truths).value
+    if _is_ours(metric) or not isinstance(p, Predictions):
+        return mean
+    tried = [mean, sum(p.truth_range) / 2, *np.quantile(p.truth, np.linspace(0.05, 0.95, 19))]
+    return float(tried[_best(np.array([metric.value(p.with_guess(guess, None)) for guess in tried]), metric)])
+
+
+def _best(values: Floats, metric: Metric) -> int:
+    return int(np.argmax(np.nan_to_num(metric.sign * values, nan=-np.inf).round(12)))
+
+
+def _median(p: Scored, importance: Callable[[Floats], Floats]) -> float:
+    """The true value that halves the weight, with each row's weight multiplied by its importance."""
+    left = sum(piece.mass @ importance(piece.truth) for piece in p.pieces()) / 2
+    for truth, _, weights in p.sorted_rows(1):
+        sums = np.cumsum(importance(truth) * (1 if weights is None else weights))
+        if sums[-1] >= left:
+            return float(truth[sums.searchsorted(left)])
+        left -= sums[-1]
+    return np.nan

@@ -1,0 +1,103 @@
+"""95% intervals that hold with few cases.
+
+Each takes `z`, the standard errors that it reaches to either side. Groups widen it.
+"""
+
+from collections.abc import Callable
+from math import sqrt
+
+import numpy as np
+from scipy.special import gammaincinv, stdtrit
+
+from baho.data.vectors import Codes, Floats
+from baho.metrics.summaries import Mean
+
+Z = 1.959963984540054
+Bounds = tuple[float, float]
+
+
+def t_quantile(degrees: float) -> float:
+    return float(stdtrit(max(degrees, 1), 0.975))
+
+
+def standard_error(influence: Floats, groups: Codes | None = None) -> tuple[float, float]:
+    """The standard error that rows' contributions add up to, and its degrees of freedom. One unit gives infinity."""
+    if groups is not None:
+        influence = np.bincount(groups, influence)[np.bincount(groups) > 0]
+    units = len(influence)
+    if units < 2:
+        return np.inf, 1.0
+    return sqrt(influence @ influence * units / (units - 1)), units - 1.0
+
+
+def reach_with_groups(influence: Floats, groups: Codes) -> float:
+    """The `z` that makes an interval for independent rows allow for rows that vary together."""
+    sums = np.bincount(groups, influence)
+    units = np.count_nonzero(np.bincount(groups))
+    alone = influence @ influence
+    if units == len(groups):
+        return Z
+    if alone < 1e-24 * np.abs(influence).max() ** 2 or not sums.any():
+        return Z * sqrt(len(groups) / units)  # nothing shows how alike a group's rows are, so take them as one
+    # Where a few groups carry the variance, it is known no better than from those few (Satterthwaite).
+    shares = sums**2 / (sums @ sums)
+    degrees = min(units - 1, 3 / (shares @ shares))
+    return max(Z, t_quantile(degrees) * standard_error(influence, groups)[0] / sqrt(alone))
+
+
+def wilson(share: float, rows: float, z: float = Z) -> Bounds:
+    """Wilson's interval with a continuity correction. Without it, ten rows can cover under 90%."""
+
+    def lower(share: float) -> float:
+        share -= 0.5 / rows
+        if share <= 0:
+            return 0.0
+        pull = z * z / rows
+        return (share + pull / 2 - sqrt(pull * share * (1 - share) + pull * pull / 4)) / (1 + pull)
+
+    return lower(share), 1 - lower(1 - share)
+
+
+def weighted_wilson(hits: float, misses: float, hit_squares: float, miss_squares: float, z: float = Z) -> Bounds:
+    """For a share of weight, given the sums of the weights and of their squares."""
+    total = hits + misses
+    share, rows = hits / total, total**2 / (hit_squares + miss_squares)
+    if hits and misses:
+        # Kish's count of rows is wrong where the weights go with the outcome. With enough of both, the data tell.
+        seen = hits * misses / (hit_squares * (1 - share) ** 2 + miss_squares * share**2)
+        rows /= shrunk(rows / seen, min(hits**2 / hit_squares, misses**2 / miss_squares))
+    return wilson(share, rows, z)
+
+
+def shrunk(factor: float, cases: float) -> float:
+    """A measured variance as a multiple of a model's. One below the model's is believed only as cases add up."""
+    return max(factor, (factor * cases + 30) / (cases + 30))
+
+
+def score_interval(value: float, variance_at: Callable[[float], float], z: float) -> Bounds:
+    """The true values in [0, 1] from which `value` lies within `z` of their own standard errors."""
+
+    def edge(outside: float) -> float:
+        inside = value
+        for _ in range(45):
+            middle = (inside + outside) / 2
+            inside, outside = (
+                (middle, outside) if (middle - value) ** 2 <= z * z * variance_at(middle) else (inside, middle)
+            )
+        return outside
+
+    return edge(0.0), edge(1.0)
+
+
+def gamma_interval(mean: Mean, z: float = Z) -> Bounds:
+    """For a mean of skewed losses (after Fay and Feuer): the upper end allows for one more row like the worst."""
+    rows = mean.effective_rows
+    variance = mean.variance * rows / max(rows - 1, 0.5) * (t_quantile(rows - 1) * z / Z**2) ** 2
+    extra = mean.largest * (z / Z) ** 2
+
+    def quantile(centre: float, variance: float, level: float) -> float:
+        if variance <= 0 or centre <= 0:
+            return centre
+        return float(gammaincinv(centre**2 / variance, level)) * variance / centre
+
+    return quantile(mean.value, variance, 0.025), quantile(mean.value + extra, variance + extra**2, 0.975)

@@ -1,0 +1,103 @@
+"""What every metric is: a few traits, a value, an interval, and each row's part in its variance."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from math import inf, isfinite, nan
+from typing import Literal
+
+import numpy as np
+
+from baho.data.vectors import Floats
+from baho.metrics.intervals import Z, reach_with_groups
+from baho.metrics.predictions import Predictions, Scored
+from baho.report.estimates import Estimate, TaskKind
+
+Needs = Literal["labels", "ranking", "probabilities", "numbers"]
+CLASSES: tuple[TaskKind, ...] = ("binary", "multiclass")
+_FEW_GROUPS = 10
+
+
+@dataclass(frozen=True)
+class Interval:
+    low: float | None
+    high: float | None
+    method: str
+    warning: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric(ABC):
+    name: str
+    needs: Needs
+    higher_is_better: bool = True
+    low: float = 0.0
+    high: float = 1.0
+    tasks: tuple[TaskKind, ...] = CLASSES
+
+    @property
+    def sign(self) -> int:
+        """What a difference is multiplied by to make it a gain."""
+        return 1 if self.higher_is_better else -1
+
+    def value(self, p: Scored) -> float:
+        """NaN where it is undefined."""
+        if self.lacks(p):
+            return nan
+        value = self._value(p)
+        return value if -inf < value < inf else nan
+
+    def influence(self, p: Scored, piece: Predictions | None = None) -> Floats:
+        """Each row's first-order contribution to the value, or 0 where that is undefined.
+
+        The squares sum to the value's variance. With `piece`, it is given for that part of `p` alone.
+        """
+        rows = p if piece is None else piece
+        assert isinstance(rows, Predictions), "rows on disk are read piece by piece"
+        if not isfinite(self.value(p)):
+            return np.zeros(len(rows))
+        gradient = self._gradient(p, rows)
+        return gradient if rows.weights is None else gradient * rows.weights
+
+    def estimate(self, p: Scored) -> Estimate:
+        return p.remember(self, lambda: self._estimate(p))
+
+    def lacks(self, p: Scored) -> str | None:
+        """Why predictions of this kind cannot give the metric."""
+        if self.needs in ("ranking", "probabilities") and not p.has_score:
+            return "it needs scores or probabilities, and there are only predicted labels"
+        if self.needs == "probabilities" and not p.is_probability:
+            return "the scores are not probabilities"
+        return None
+
+    def _estimate(self, p: Scored) -> Estimate:
+        value = self.value(p)
+        if not isfinite(value):
+            return Estimate(reason=self.lacks(p) or self._why_undefined(p))
+        z, warnings = Z, []
+        if p.groups is not None:
+            groups = p.remember("groups", lambda: np.count_nonzero(np.bincount(p.groups)))  # type: ignore[arg-type]
+            if groups < 2:
+                return Estimate(value, warning="One group cannot show how the score varies between groups.")
+            z = reach_with_groups(self.influence(p), p.groups)
+            if groups < min(_FEW_GROUPS, len(p)):
+                warnings.append(f"The interval rests on only {groups} groups.")
+        found = self._interval(p, value, z)
+        warning = " ".join(filter(None, [found.warning, *warnings])) or None
+        if found.low is None or found.high is None or not isfinite(found.high - found.low):
+            return Estimate(value, warning=warning or "There are too few rows for an interval.")
+        low, high = min(max(found.low, self.low), value), max(min(found.high, self.high), value)
+        method = found.method if p.groups is None else f"{found.method}, by group"
+        return Estimate(value, float(low), float(high), method, warning=warning)
+
+    @abstractmethod
+    def _value(self, p: Scored) -> float: ...
+
+    @abstractmethod
+    def _gradient(self, p: Scored, piece: Predictions) -> Floats:
+        """How the value on `p` changes with the weight of each row of `piece`."""
+
+    @abstractmethod
+    def _interval(self, p: Scored, value: float, z: float) -> Interval: ...
+
+    @abstractmethod
+    def _why_undefined(self, p: Scored) -> str: ...

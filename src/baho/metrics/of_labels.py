@@ -1,0 +1,194 @@
+"""Metrics of the confusion matrix."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import hypot
+from typing import NamedTuple
+
+import numpy as np
+
+from baho.data.labels import quoted
+from baho.data.vectors import Floats
+from baho.metrics.intervals import Bounds, weighted_wilson, wilson
+from baho.metrics.metric import Interval, Metric
+from baho.metrics.predictions import Predictions, Scored
+from baho.metrics.summaries import Confusion, ratio
+from baho.report.estimates import Label
+
+
+class Margins(NamedTuple):
+    """All that these metrics read. The first axis is the class; any further ones hold many matrices at once."""
+
+    hits: Floats
+    true: Floats
+    called: Floats
+
+    @classmethod
+    def of(cls, table: Floats) -> "Margins":
+        return cls(table.diagonal(), table.sum(axis=1), table.sum(axis=0))
+
+    @classmethod
+    def of_two(cls, tp: Floats, fp: Floats, fn: Floats, tn: Floats) -> "Margins":
+        return cls(np.array([tn, tp]), np.array([tn + fp, tp + fn]), np.array([tn + fn, tp + fp]))
+
+
+Shares = Callable[[Margins], tuple[Floats, Floats]]  # for each class, the weight that counts for it and against it
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelMetric(Metric):
+    kernel: Callable[[Margins], Floats]
+    undefined: str = "no row has any weight"
+
+    def _value(self, p: Scored) -> float:
+        return min(float(self.kernel(Margins.of(p.confusion.weight))), self.high)
+
+    def _gradient(self, p: Scored, piece: Predictions) -> Floats:
+        cells = p.remember((self, "cells"), lambda: self.cell_gradient(p.confusion.weight))
+        return cells[piece.truth.astype(np.intp), piece.pred.astype(np.intp)]
+
+    def cell_gradient(self, table: Floats) -> Floats:
+        """How the value changes with the weight in each cell, by a complex step, which is exact to rounding."""
+        margins, size, total = np.concatenate(Margins.of(table)), len(table), table.sum()
+        moved = margins[:, None] / total + np.diag(1e-30j * (margins > 0))
+        hits, true, called = np.split(self.kernel(Margins(*np.split(moved, 3))).imag * 1e30 / total, 3)
+        return np.eye(size) * hits + true[:, None] + called  # type: ignore[no-any-return]
+
+    def _interval(self, p: Scored, value: float, z: float) -> Interval:
+        """Wilson's interval on as many rows as give the delta method's variance, after adding a few doubtful rows."""
+        confusion = p.confusion
+        present = (confusion.support > 0).astype(np.float64)
+        seen = np.maximum(present, confusion.weight.any(axis=0))
+        wrong = np.outer(present, seen) * (1 - np.eye(len(present)))
+        added = 2 * np.diag(present) / present.sum() + 2 * wrong / max(wrong.sum(), 1)
+        typical = np.nan_to_num(ratio(confusion.support, confusion.effective_rows))[:, None]
+        table = confusion.weight + added * typical
+        variance = (self.cell_gradient(table) ** 2 * (confusion.squares + added * typical**2)).sum()
+        span = self.high - self.low
+        share = (float(self.kernel(Margins.of(table))) - self.low) / span
+        rows = (
+            share * (1 - share) * span**2 / variance if 0 < share < 1 and variance else confusion.effective_rows.sum()
+        )
+        low, high = wilson((value - self.low) / span, rows, z)
+        return Interval(self.low + span * low, self.low + span * high, "Wilson on effective rows")
+
+    def _why_undefined(self, p: Scored) -> str:
+        return self.undefined
+
+
+@dataclass(frozen=True, kw_only=True)
+class Accuracy(LabelMetric):
+    def _interval(self, p: Scored, value: float, z: float) -> Interval:
+        weight, squares = p.confusion.weight, p.confusion.squares
+        right = np.eye(len(weight), dtype=bool) == self.higher_is_better
+        sums = weight[right].sum(), weight[~right].sum(), squares[right].sum(), squares[~right].sum()
+        return Interval(*weighted_wilson(*sums, z), "Wilson")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassShare(LabelMetric):
+    """A share that each class has: that of the positive class where there are two, else their mean."""
+
+    shares: Shares
+    always_mean: bool = False
+
+    def _interval(self, p: Scored, value: float, z: float) -> Interval:
+        if p.class_count == 2 and not self.always_mean:
+            return Interval(*share_bounds(self.shares, p.confusion, z)[1][1:], "Wilson")
+        each = share_bounds(self.shares, p.confusion, z)
+        warning = _left_out(p.classes, each)
+        if p.class_count > 2:
+            found = super()._interval(p, value, z)
+            return Interval(found.low, found.high, found.method, warning)
+        below = hypot(*(share - low for share, low, _ in each.values())) / len(each)
+        above = hypot(*(high - share for share, _, high in each.values())) / len(each)
+        return Interval(value - below, value + above, "Wilson, combined by MOVER", warning)
+
+
+def recall_shares(m: Margins) -> tuple[Floats, Floats]:
+    return m.hits, m.true - m.hits
+
+
+def precision_shares(m: Margins) -> tuple[Floats, Floats]:
+    return m.hits, m.called - m.hits
+
+
+def _specificity_shares(m: Margins) -> tuple[Floats, Floats]:
+    alarms = m.called - m.hits
+    return m.true.sum(axis=0) - m.true - alarms, alarms
+
+
+def _f1_shares(m: Margins) -> tuple[Floats, Floats]:
+    return 2 * m.hits, m.true + m.called - 2 * m.hits
+
+
+def share_bounds(shares: Shares, confusion: Confusion, z: float) -> dict[int, tuple[float, *Bounds]]:
+    """The share, with its interval, of each class for which it is defined."""
+    # F1 counts each hit twice: the interval is that of TP / (TP + FP + FN), mapped back.
+    times = 2 if shares is _f1_shares else 1
+    sums = np.maximum([*shares(Margins.of(confusion.weight)), *shares(Margins.of(confusion.squares))], 0)
+    found = {}
+    for code, (hits, misses, hit_squares, miss_squares) in enumerate(sums.T.tolist()):
+        if hits + misses > 0:
+            # Subtraction can round a tiny sum of squares away; none is less than that of equal weights.
+            rows = confusion.rows.sum() if not (hit_squares and miss_squares) else np.inf
+            squares = max(hit_squares / times, (hits / times) ** 2 / rows), max(miss_squares, misses**2 / rows)
+            low, high = (
+                times * end / (1 + (times - 1) * end) for end in weighted_wilson(hits / times, misses, *squares, z)
+            )
+            found[code] = hits / (hits + misses), low, high
+    return found
+
+
+def _left_out(classes: tuple[Label, ...], defined: dict[int, object] | dict[int, tuple[float, *Bounds]]) -> str | None:
+    return left_out([label for code, label in enumerate(classes) if code not in defined])
+
+
+def left_out(labels: list[Label]) -> str | None:
+    if not labels:
+        return None
+    named = ", ".join(map(quoted, labels[:5])) + (f" and {len(labels) - 5:,} more" if len(labels) > 5 else "")
+    return f"The average leaves out {named}, for which it is undefined."
+
+
+def _class_share(name: str, shares: Shares, undefined: str, always_mean: bool = False) -> ClassShare:
+    def kernel(margins: Margins) -> Floats:
+        hits, misses = shares(margins)
+        if len(hits) == 2 and not always_mean:
+            return ratio(hits[1], hits[1] + misses[1])
+        total = hits + misses
+        defined = total.real > 0
+        return ratio((hits / np.where(defined, total, np.inf)).sum(axis=0), defined.sum(axis=0))
+
+    return ClassShare(
+        name=name, needs="labels", kernel=kernel, shares=shares, undefined=undefined, always_mean=always_mean
+    )
+
+
+def _accuracy(m: Margins) -> Floats:
+    return ratio(m.hits.sum(axis=0), m.true.sum(axis=0))
+
+
+def _error_rate(m: Margins) -> Floats:
+    return 1 - _accuracy(m)
+
+
+def _mcc(m: Margins) -> Floats:
+    total = m.true.sum(axis=0)
+    true, called = ratio(m.true, total), ratio(m.called, m.called.sum(axis=0))
+    spread = (true * (1 - true)).sum(axis=0) * (called * (1 - called)).sum(axis=0)
+    return ratio(_accuracy(m) - (true * called).sum(axis=0), np.sqrt(spread))
+
+
+LABEL_METRICS = (
+    Accuracy(name="accuracy", needs="labels", kernel=_accuracy),
+    _class_share("balanced_accuracy", recall_shares, "no row has any weight", always_mean=True),
+    _class_share("precision", precision_shares, "no row is predicted positive"),
+    _class_share("recall", recall_shares, "no row is truly positive"),
+    _class_share("specificity", _specificity_shares, "no row is truly negative"),
+    _class_share("f1", _f1_shares, "no row is positive or predicted positive"),
+    LabelMetric(
+        name="mcc", needs="labels", kernel=_mcc, low=-1.0, undefined="the truth or the prediction is one class"
+    ),
+    Accuracy(name="error_rate", needs="labels", kernel=_error_rate, higher_is_better=False),
+)

@@ -1,0 +1,150 @@
+"""Metrics that average a loss over the rows."""
+
+from dataclasses import dataclass
+from math import exp, inf, nan, sqrt
+from typing import Any
+
+import numpy as np
+
+from baho.data.vectors import Floats
+from baho.metrics.intervals import Z, gamma_interval, t_quantile
+from baho.metrics.metric import Interval, Metric
+from baho.metrics.predictions import Predictions, RowValue, Scored
+from baho.metrics.summaries import Mean
+
+_LEAST_PROBABILITY = float(np.finfo(np.float64).eps)  # as scikit-learn clips it
+_HEAVY_TAILS = "A few very large errors decide this figure, so its interval may be too narrow."
+_FEW_ROWS = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeanLoss(Metric):
+    loss: RowValue
+    root: bool = False
+    higher_is_better: bool = False
+    high: float = inf
+    undefined: str = "no row has any weight"
+
+    def _value(self, p: Scored) -> float:
+        mean = max(p.mean(self.loss).value, 0.0)
+        return sqrt(mean) if self.root else mean
+
+    def _gradient(self, p: Scored, piece: Predictions) -> Floats:
+        mean = p.mean(self.loss).value
+        slope = 0.5 / sqrt(mean) if self.root and mean > 0 else 1.0
+        return (self.loss(piece) - mean) * (slope / _total_weight(p))
+
+    def _interval(self, p: Scored, value: float, z: float) -> Interval:
+        mean = p.mean(self.loss)
+        if mean.effective_rows <= 1:
+            return Interval(None, None, "")
+        if value < 1e-15 and self.needs == "probabilities":
+            # No row was wrong, yet a share of new ones may be: each is costed as a sure and wrong answer.
+            worst = -np.log(_LEAST_PROBABILITY) if self.loss is log_losses else 1 + (p.task != "binary")
+            return Interval(0.0, worst * z * z / (mean.effective_rows + z * z), "Wilson")
+        if value == 0:
+            return Interval(None, None, "", "No row has any error, so nothing shows how large one could be.")
+        low, high = gamma_interval(mean, z)
+        return Interval(*((sqrt(low), sqrt(high)) if self.root else (low, high)), "gamma", self._warning(p, mean))
+
+    def _warning(self, p: Scored, mean: Mean) -> str | None:
+        if self.loss is log_losses and mean.largest * mean.effective_rows > 30 and p.range_of(log_losses)[1] > 36:
+            return "Some rows give their true class a probability of 0, which is counted as 2e-16."
+        return _tail_warning(mean) if self.needs == "numbers" else None
+
+    def _why_undefined(self, p: Scored) -> str:
+        return self.undefined
+
+
+@dataclass(frozen=True, kw_only=True)
+class RSquared(Metric):
+    def _value(self, p: Scored) -> float:
+        low, high = p.truth_range
+        spread = _spread(p) if low < high else 0
+        return 1 - p.mean(squared_errors).value / spread if spread > 0 else nan
+
+    def _gradient(self, p: Scored, piece: Predictions) -> Floats:
+        unexplained = (1 - self._value(p)) * (piece.truth - p.mean(truths).value) ** 2
+        return (unexplained - squared_errors(piece)) / (_spread(p) * _total_weight(p))
+
+    def _interval(self, p: Scored, value: float, z: float) -> Interval:
+        """A t interval for log(1 - R²), with fewer degrees of freedom where a few rows carry the variance."""
+        errors = p.mean(squared_errors)
+        if value == 1 or errors.effective_rows < 3:
+            return Interval(None, None, "", "The errors are too few to show how much it could vary.")
+        parts = ((self.influence(p, piece) / (1 - value)) ** 2 for piece in p.pieces())
+        variance, fourth = sum(np.array([part.sum(), part @ part]) for part in parts)  # type: ignore[misc]
+        rows = errors.effective_rows
+        degrees = min(rows - 2, variance**2 / fourth) if fourth else rows - 2
+        reach = min(t_quantile(degrees) * z / Z * sqrt(variance * rows / (rows - 2)), 50)
+        low, high = 1 - (1 - value) * exp(reach), 1 - (1 - value) * exp(-reach)
+        return Interval(low, high, "t on log(1 − R²)", _tail_warning(errors))
+
+    def _why_undefined(self, p: Scored) -> str:
+        return "every true value is the same"
+
+
+def _tail_warning(mean: Mean) -> str | None:
+    if mean.effective_rows < _FEW_ROWS:
+        return "So few rows may miss the rare large errors, so the interval may be too narrow."
+    # Squares of normal errors have a variance of twice their squared mean.
+    spread_out = mean.variance * mean.effective_rows > 3 * mean.value**2
+    return _HEAVY_TAILS if spread_out and mean.largest**2 > 0.05 * mean.variance else None
+
+
+def _total_weight(p: Scored) -> float:
+    return p.remember("weight", lambda: float(sum(piece.mass.sum() for piece in p.pieces())))
+
+
+def _spread(p: Scored) -> float:
+    centre = p.mean(truths).value
+    return p.remember("spread", lambda: p.mean(lambda piece: (piece.truth - centre) ** 2).value)
+
+
+def truths(p: Predictions) -> Floats:
+    return p.truth
+
+
+def residuals(p: Predictions) -> Floats:
+    return np.subtract(p.truth, p.pred, dtype=np.float64)
+
+
+def squared_errors(p: Predictions) -> Floats:
+    return residuals(p) ** 2
+
+
+def absolute_errors(p: Predictions) -> Floats:
+    return np.abs(residuals(p))
+
+
+def relative_errors(p: Predictions) -> Floats:
+    size = np.abs(p.truth) if p.weights is None else np.where(p.weights > 0, np.abs(p.truth), np.inf)
+    return absolute_errors(p) / np.where(size < 1e-60, np.nan, size)
+
+
+def log_losses(p: Predictions) -> Floats:
+    assert p.score is not None
+    given = np.abs(p.score - (p.truth == 0)) if p.score.ndim == 1 else p.score[np.arange(len(p)), p.truth]
+    np.clip(given, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY, out=given)
+    return np.negative(np.log(given, out=given), out=given)
+
+
+def brier_losses(p: Predictions) -> Floats:
+    assert p.score is not None
+    if p.score.ndim == 1:
+        return np.square(p.score - p.truth)
+    misses = p.score.copy()
+    misses[np.arange(len(p)), p.truth] -= 1
+    return np.einsum("ij,ij->i", misses, misses)  # type: ignore[no-any-return]
+
+
+_REGRESSION: dict[str, Any] = {"needs": "numbers", "tasks": ("regression",)}
+LOSS_METRICS = (
+    MeanLoss(name="log_loss", needs="probabilities", loss=log_losses),
+    MeanLoss(name="brier", needs="probabilities", loss=brier_losses, high=2.0),
+    MeanLoss(name="mae", loss=absolute_errors, **_REGRESSION),
+    MeanLoss(name="mse", loss=squared_errors, **_REGRESSION),
+    MeanLoss(name="rmse", loss=squared_errors, root=True, **_REGRESSION),
+    RSquared(name="r2", low=-inf, **_REGRESSION),
+    MeanLoss(name="mape", loss=relative_errors, undefined="a true value is 0", **_REGRESSION),
+)

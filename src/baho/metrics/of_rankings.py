@@ -1,0 +1,90 @@
+"""Metrics of the order of the scores. With three or more classes: the mean of each against the rest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+
+from baho.data.vectors import Floats
+from baho.metrics.intervals import score_interval, shrunk
+from baho.metrics.metric import Interval, Metric
+from baho.metrics.of_labels import left_out
+from baho.metrics.predictions import Predictions, Scored
+from baho.metrics.ranking import Steps, auc_gradient, join, precision_gradient
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankingMetric(Metric):
+    gradient: Callable[[Steps, float], tuple[Floats, Floats]]
+    model_variance: Callable[[float, float, float], float]  # at a true value, given the positives and negatives
+    method: str
+
+    def _codes(self, p: Scored) -> list[int]:
+        present = np.flatnonzero(p.confusion.support).tolist()
+        return [] if len(present) < 2 else [1] if p.task == "binary" else present
+
+    def _of_class(self, p: Scored, code: int) -> float:
+        return float(getattr(p.ranking(code), self.name))
+
+    def _value(self, p: Scored) -> float:
+        codes = self._codes(p)
+        return sum(self._of_class(p, code) for code in codes) / len(codes) if codes else nan
+
+    def _gradient(self, p: Scored, piece: Predictions) -> Floats:
+        codes, total = self._codes(p), np.zeros(len(piece))
+        for code in codes:
+            # Rows on disk are too many to hold every step, and the outline is near enough for a variance.
+            steps = join(p.steps(code)) if piece is p else p.ranking(code).outline
+            positive, negative = self.gradient(steps, self._of_class(p, code))
+            at = np.searchsorted(-steps.score[1:-1], -piece.score_for(code))
+            total += np.where(piece.truth == code, positive[at], negative[at])
+        return total / len(codes)
+
+    def _variance(self, p: Scored, value: float) -> float:
+        if p.task == "binary" and np.array_equal(p.confusion.weight, p.confusion.rows):
+            outline = p.ranking().outline
+            positive, negative = self.gradient(outline, value)
+            return float(np.diff(outline.tp) @ positive**2 + np.diff(outline.fp) @ negative**2)
+        parts = ((self.influence(p, piece) ** 2, piece.copies) for piece in p.pieces())
+        return float(sum(squares.sum() if copies is None else squares @ copies for squares, copies in parts))
+
+    def _interval(self, p: Scored, value: float, z: float) -> Interval:
+        """A score interval: a model says how the variance changes with the true value, and the rows set its scale."""
+        codes, rows = self._codes(p), p.confusion.effective_rows
+        positives = len(codes) / float((1 / rows[codes]).sum())
+        negatives = float(rows.sum() - rows[codes].mean())
+
+        def model(true: float) -> float:
+            return self.model_variance(true, positives, negatives) / len(codes)
+
+        factor = self._variance(p, value) / model(value) if 0 < value < 1 else 1.0
+        factor = shrunk(factor, min(positives, negatives) * len(codes) * min(1, 10 * (1 - value)))
+        missing = [label for code, label in enumerate(p.classes) if code not in codes and p.task != "binary"]
+        return Interval(*score_interval(value, lambda true: factor * model(true), z), self.method, left_out(missing))
+
+    def _why_undefined(self, p: Scored) -> str:
+        return "the truth has only one class"
+
+
+def _newcombe(auc: float, positives: float, negatives: float) -> float:
+    others = (positives + negatives) / 2 - 1
+    return auc * (1 - auc) * (1 + others * ((1 - auc) / (2 - auc) + auc / (1 + auc))) / (positives * negatives)
+
+
+def _binomial(precision: float, positives: float, negatives: float) -> float:
+    return precision * (1 - precision) / positives
+
+
+RANKING_METRICS = (
+    RankingMetric(
+        name="roc_auc", needs="ranking", gradient=auc_gradient, model_variance=_newcombe, method="Newcombe score"
+    ),
+    RankingMetric(
+        name="average_precision",
+        needs="ranking",
+        gradient=precision_gradient,
+        model_variance=_binomial,
+        method="score interval on the positives",
+    ),
+)

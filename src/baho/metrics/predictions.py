@@ -1,0 +1,198 @@
+"""Predictions beside their truth, and the summaries that metrics share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import add
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from baho.data.vectors import Codes, Floats, Vector
+from baho.metrics.ranking import BLOCK, Ranking, Sorted, Steps, sort_rows, summarise, to_steps
+from baho.metrics.summaries import Confusion, Mean, mean_of
+from baho.report.estimates import Label, TaskKind
+
+T = TypeVar("T")
+RowValue = Callable[["Predictions"], Floats]
+_BY_ROW = ("truth", "pred", "score", "weights", "groups", "copies")
+
+
+class Scored(ABC):
+    """Predictions that can be read piece by piece, in memory or on disk. Estimates need nothing more."""
+
+    task: TaskKind
+    classes: tuple[Label, ...]
+    is_probability: bool
+    groups: Codes | None
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def has_score(self) -> bool: ...
+
+    @abstractmethod
+    def pieces(self) -> Iterator["Predictions"]:
+        """The rows in their own order."""
+
+    @abstractmethod
+    def sorted_rows(self, code: int) -> Iterator[Sorted]:
+        """The rows that have weight, by falling score for one class; in regression, by falling truth."""
+
+    @abstractmethod
+    def changed(self, change: Callable[["Predictions"], "Predictions"]) -> Self:
+        """The same rows with other predictions, which `change` gives for each piece."""
+
+    def with_guess(self, pred: float, shares: Floats | None) -> Self:
+        """The same rows with one prediction, and one probability for each class, in all."""
+
+        def guess(piece: Predictions) -> Predictions:
+            score = None if shares is None else np.broadcast_to(shares, (len(piece), len(shares)))
+            return replace(piece, pred=np.broadcast_to(pred, len(piece)), score=score, is_probability=score is not None)
+
+        return self.changed(guess)
+
+    @cached_property
+    def _memory(self) -> dict[Hashable, Any]:
+        return {}
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._memory:
+            self._memory[key] = compute()
+        return self._memory[key]  # type: ignore[no-any-return]
+
+    @property
+    def class_count(self) -> int:
+        return 2 if self.task == "binary" else len(self.classes)
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        return reduce(add, (_count(piece, self.class_count) for piece in self.pieces()))
+
+    @cached_property
+    def truth_range(self) -> tuple[float, float]:
+        return self.range_of(lambda piece: piece.truth)
+
+    def range_of(self, values: RowValue) -> tuple[float, float]:
+        """The least and the greatest value among rows that have weight."""
+        parts = (
+            values(piece) if piece.weights is None else values(piece)[piece.weights > 0] for piece in self.pieces()
+        )
+        ends = np.array([(part.min(initial=np.inf), part.max(initial=-np.inf)) for part in parts])
+        return float(ends[:, 0].min()), float(ends[:, 1].max())
+
+    def mean(self, values: RowValue) -> Mean:
+        parts = ((values(piece), piece.weights, piece.copies) for piece in self.pieces() if len(piece))
+        return self.remember(values, lambda: mean_of(parts))
+
+    def steps(self, code: int = 1) -> Iterator[Steps]:
+        return to_steps(self.sorted_rows(code))
+
+    def ranking(self, code: int = 1) -> Ranking:
+        """One class against the rest."""
+        support = self.confusion.support
+        totals = support[code], support.sum() - support[code]
+        return self.remember(("ranking", code), lambda: summarise(self.steps(code), *totals, rows=len(self)))
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions(Scored):
+    """Rows in memory. Results are cached on it, so its arrays must not be changed."""
+
+    task: TaskKind
+    truth: Vector  # class codes (with two classes, 1 is positive) or float64
+    pred: Vector
+    score: Floats | None = None  # (n,) for the positive class, or (n, classes)
+    is_probability: bool = False
+    weights: Floats | None = None
+    groups: Codes | None = None  # the unit that varies
+    classes: tuple[Label, ...] = ()
+    rows: Codes | None = None  # positions in the caller's data
+    copies: Floats | None = None  # how many like rows each stands for; it needs `weights`
+
+    def __post_init__(self) -> None:
+        if self.score is not None:
+            score = np.asarray(self.score, dtype=np.float64)
+            object.__setattr__(self, "score", score[:, -1] if self.task == "binary" and score.ndim == 2 else score)
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @property
+    def has_score(self) -> bool:
+        return self.score is not None
+
+    @property
+    def class_count(self) -> int:
+        return super().class_count or int(max(self.truth.max(), self.pred.max())) + 1
+
+    @property
+    def positions(self) -> Codes:
+        return np.arange(len(self)) if self.rows is None else self.rows
+
+    @property
+    def mass(self) -> Floats:
+        """Each row's weight, which is 1 where none was given."""
+        if self.weights is None:
+            return np.ones(len(self))
+        return self.weights if self.copies is None else self.weights * self.copies
+
+    def take(self, index: Vector | slice) -> "Predictions":
+        span = isinstance(index, slice) and self.rows is None
+        rows = np.arange(*index.indices(len(self))) if span else self.positions[index]  # type: ignore[union-attr]
+        return self._part(index, rows)
+
+    def _part(self, index: Vector | slice, rows: Codes | None) -> "Predictions":
+        arrays = {name: array[index] for name in _BY_ROW if (array := getattr(self, name)) is not None}
+        return replace(self, rows=rows, **arrays)
+
+    def pieces(self) -> Iterator["Predictions"]:
+        if len(self) <= BLOCK:
+            return iter([self])
+        starts = range(0, len(self), BLOCK)
+        return iter(self.remember("pieces", lambda: [self._part(slice(at, at + BLOCK), None) for at in starts]))
+
+    def score_for(self, code: int) -> Floats:
+        if self.score is None:
+            return self.truth
+        return self.score if self.score.ndim == 1 else self.score[:, code]
+
+    def sorted_rows(self, code: int) -> Iterator[Sorted]:
+        key = ("sorted", code)
+        score, positive, weights = self.remember(key, lambda: self._sort(code)) if code == 1 else self._sort(code)
+        for part in (slice(start, start + BLOCK) for start in range(0, len(score), BLOCK)):
+            yield score[part], positive[part], None if weights is None else weights[part]
+
+    def _sort(self, code: int) -> Sorted:
+        if self.weights is None:
+            return sort_rows(self.score_for(code), self.truth == code, None)
+        kept = self.weights > 0
+        return sort_rows(self.score_for(code)[kept], self.truth[kept] == code, self.mass[kept])
+
+    def changed(self, change: Callable[["Predictions"], "Predictions"]) -> "Predictions":
+        return change(self)
+
+
+def labels_from(score: Floats, threshold: float = 0.5) -> Codes:
+    """Class codes from probabilities: positive from the threshold up, or the likeliest of several classes."""
+    return (score >= threshold).view(np.int8) if score.ndim == 1 else score.argmax(axis=1)
+
+
+def _count(piece: Predictions, classes: int) -> Confusion:
+    if classes == 2 and piece.weights is None:
+        truth, pred = piece.truth == 1, piece.pred == 1
+        positives, called, hits = np.count_nonzero(truth), np.count_nonzero(pred), np.count_nonzero(truth & pred)
+        rows = np.array([[len(piece) - positives - called + hits, called - hits], [positives - hits, hits]], float)
+        return Confusion(rows, rows, rows)
+    cells = piece.truth.astype(np.intp) * classes + piece.pred
+
+    def total(weights: Vector | None) -> Floats:
+        return np.bincount(cells, weights, classes**2).reshape(classes, classes).astype(np.float64)
+
+    if piece.weights is None:
+        rows = total(None)
+        return Confusion(rows, rows, rows)
+    return Confusion(total(piece.mass), total(piece.mass * piece.weights), total(piece.copies))

@@ -1,0 +1,98 @@
+"""Every metric, and the choice of the headline one."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from baho.data.vectors import Codes
+from baho.errors import InputError
+from baho.metrics.baselines import baseline_estimate, constant_guess
+from baho.metrics.intervals import standard_error
+from baho.metrics.metric import Metric
+from baho.metrics.of_labels import LABEL_METRICS
+from baho.metrics.of_losses import LOSS_METRICS
+from baho.metrics.of_rankings import RANKING_METRICS
+from baho.metrics.predictions import Scored
+from baho.report.estimates import Estimate, TaskKind
+
+__all__ = [
+    "METRICS",
+    "Metric",
+    "baseline_estimate",
+    "baseline_estimates",
+    "choose_metric",
+    "constant_guess",
+    "estimate_all",
+    "own_metric",
+    "standard_error",
+]
+
+METRICS: dict[str, Metric] = {metric.name: metric for metric in (*LABEL_METRICS, *RANKING_METRICS, *LOSS_METRICS)}
+
+_SCIKIT_LEARN_NAMES = {
+    "matthews_corrcoef": "mcc",
+    "brier_score": "brier",
+    "mean_absolute_error": "mae",
+    "mean_squared_error": "mse",
+    "root_mean_squared_error": "rmse",
+    "mean_absolute_percentage_error": "mape",
+}
+
+
+def own_metric(name: str) -> Metric | None:
+    """The metric that goes by this name here or in scikit-learn."""
+    name = name.strip().lower().replace("-", "_").removeprefix("neg_")
+    return METRICS.get(_SCIKIT_LEARN_NAMES.get(name, name))
+
+
+def choose_metric(
+    metric: Any, task: TaskKind, class_counts: Any = (), *, features: Callable[[Codes], Any] | None = None
+) -> tuple[Metric, str]:
+    """The headline metric and the reason for it. `class_counts` are in the classes' order, the positive last."""
+    if metric is None:
+        name, reason = _default(task, class_counts)
+        return METRICS[name], reason
+    chosen = own_metric(metric) if isinstance(metric, str) else metric if isinstance(metric, Metric) else None
+    if chosen is None:
+        from baho.metrics.scorers import scorer_metric  # scikit-learn is slow to import
+
+        chosen = scorer_metric(metric, task, features, list(METRICS))
+    if task not in chosen.tasks:
+        fitting = ", ".join(name for name, other in METRICS.items() if task in other.tasks)
+        raise InputError(f'The metric "{chosen.name}" does not suit a {task} task. Set the task, or use {fitting}.')
+    return chosen, "You chose it."
+
+
+def _default(task: TaskKind, class_counts: Any) -> tuple[str, str]:
+    if task == "regression":
+        return "rmse", "The target is a number, and RMSE is in its units."
+    counts = np.asarray(class_counts, dtype=np.float64)
+    present = counts[counts > 0]
+    if task == "binary" and len(present) == 2 and 5 * counts[1] < counts.sum():
+        return "f1", f"Only {percent(counts[1] / counts.sum())} of the rows are positive, so accuracy would mislead."
+    if len(present) and present.max() > 2 * present.min():
+        return "balanced_accuracy", "The largest class is over twice the smallest, so accuracy would mislead."
+    return "accuracy", "The classes are of like size." if len(present) > 1 else "The truth has one class."
+
+
+def percent(share: float) -> str:
+    """With enough digits that a rare class is not 0%, nor a common one 100%."""
+    rest = min(share, 1 - share)
+    return f"{share:.{max(0, -2 - int(np.floor(np.log10(rest)))) if rest > 0 else 0}%}"
+
+
+def _reported(task: TaskKind, headline: Metric | None) -> list[Metric]:
+    """The error rate only repeats the accuracy, so it is shown when it is asked for."""
+    usual = [metric for metric in METRICS.values() if task in metric.tasks and metric.name != "error_rate"]
+    return usual if headline is None or headline in usual else [headline, *usual]
+
+
+def estimate_all(p: Scored, headline: Metric | None = None) -> dict[str, Estimate]:
+    """Every metric of the task, and `headline` if it is none of them."""
+    return {metric.name: metric.estimate(p) for metric in _reported(p.task, headline)}
+
+
+def baseline_estimates(p: Scored, headline: Metric | None = None) -> dict[str, Estimate]:
+    """For each metric, what the constant guess that is best for it gets."""
+    return {metric.name: baseline_estimate(p, metric) for metric in _reported(p.task, headline)}
