@@ -1,0 +1,154 @@
+"""The decision on each column: numbers, dates or words, or a fault that the user must settle."""
+
+import shlex
+from dataclasses import dataclass
+
+import duckdb
+
+from baho.data.reading.cells import Cells
+from baho.data.reading.options import ReadOptions
+from baho.data.reading.sql import one_row
+from baho.data.reading.survey import Fit, Survey, as_plain, as_text, find_plain, survey_column
+from baho.errors import InputError
+from baho.report.source import ColumnKind, ColumnReading
+
+_NUMBER_TYPES = {"tinyint", "smallint", "integer", "bigint", "utinyint", "usmallint", "uinteger", "ubigint"}
+_NUMBER_TYPES |= {"float", "double", "decimal", "hugeint", "uhugeint"}
+_NESTED_TYPES = {"list", "array", "struct", "map", "union", "blob", "variant"}
+_MOST_LABELS = 100
+_DETAILS = {"comma": "decimal commas", "day-first": "day first", "month-first": "month first"}
+
+
+@dataclass(frozen=True)
+class Column:
+    reading: ColumnReading
+    sql: str
+    note: str = ""
+
+
+class ColumnReader:
+    """Surveys the columns together, since one that allows two readings follows those that allow one."""
+
+    def __init__(self, db: duckdb.DuckDBPyConnection, cells: Cells, columns: list[str], options: ReadOptions) -> None:
+        self._db, self._place, self._options = db, cells.place, options
+        self.rows: int = one_row(db, "SELECT count(*) FROM cells")[0]
+        view = db.view("cells")
+        self._types = {column: type.id for column, type in zip(view.columns, view.types, strict=True)}
+        texts = [column for column in columns if self._types[column] == "varchar"]
+        self._plain = find_plain(db, texts, options.na)
+        self._surveys = {column: survey_column(db, column, options.na) for column in texts if column not in self._plain}
+
+        shown = {
+            survey.fits[0].notation.name
+            for survey in self._surveys.values()
+            if len(survey.fits) == 1 and survey.fits[0].rows == survey.rows
+        }
+        if any(plain.shows_point for plain in self._plain.values()):
+            shown.add("point")
+        self._habits = {options.decimal or _only(shown & {"point", "comma"})}
+        self._habits.add(options.date_order or _only(shown & {"day-first", "month-first"}))
+        self._points_are_decimal = not cells.semicolons and "comma" not in shown
+
+    def read(self, column: str, name: str, as_category: bool) -> Column:
+        if self._types[column] in _NESTED_TYPES:
+            raise InputError(
+                f'Column "{name}" holds a {self._types[column]} in each cell. '
+                f"Spread it over columns, or pass --drop {shlex.quote(name)}."
+            )
+        if as_category:
+            return self._counted(name, "category", as_text(f"{column}::VARCHAR", self._options.na), "as asked")
+        if plain := self._plain.get(column):
+            sql = as_plain(column, self._options.na) + "::BIGINT" * plain.whole
+            return Column(ColumnReading(name, "number", plain.missing), sql)
+        if survey := self._surveys.get(column):
+            return self._from_text(column, name, survey)
+        return self._typed(column, name)
+
+    def _typed(self, column: str, name: str) -> Column:
+        stored = self._types[column]
+        if stored == "boolean":
+            return self._booleans(name, column)
+        if stored == "date" or stored.startswith("timestamp"):
+            return self._counted(name, "date", f"{column}::TIMESTAMP")
+        if stored == "interval":
+            return self._counted(name, "number", f"epoch({column})", "seconds")
+        if stored not in _NUMBER_TYPES:
+            return self._counted(name, "category", f"{column}::VARCHAR")
+        value = f"{column}::DOUBLE" if stored in ("decimal", "hugeint", "uhugeint") else column
+        if self._options.na:
+            value = f"CASE WHEN {as_plain(column, self._options.na)} NOTNULL THEN {value} END"
+        elif stored in ("float", "double"):
+            value = f"nullif({value}, 'nan')"
+        return self._counted(name, "number", value)
+
+    def _from_text(self, column: str, name: str, survey: Survey) -> Column:
+        text = as_text(column, self._options.na)
+        if survey.booleans:
+            return self._booleans(name, f"TRY_CAST({text} AS BOOLEAN)")
+        detail = note = ""
+        if survey.codes:
+            detail = "codes: leading zeros or many digits"
+        elif survey.fits:
+            fit = survey.fits[0]
+            if fit.rows == survey.rows:
+                fit = self._settle(name, survey)
+                details = [_DETAILS.get(fit.notation.name) if survey.doubt or len(survey.fits) == 1 else None]
+                details.append(f"in {survey.unit}" if survey.unit and fit.notation.kind == "number" else None)
+                reading = ColumnReading(name, fit.notation.kind, self.rows - fit.rows, ", ".join(filter(None, details)))
+                return Column(reading, fit.notation.parse(text) + "::BIGINT" * fit.whole)
+            if _has_strays(survey):
+                raise self._stray(name, survey)
+            if fit.rows >= survey.rows / 4:
+                detail = f"{fit.notation.kind}s mixed with words"
+                note = f'"{name}" mixes {fit.notation.kind}s and words, so it was read as categories.'
+        if survey.padded and not note and survey.distinct <= _MOST_LABELS:
+            note = f'In "{name}", values that differ only in outer spaces or in how accents are stored count as one.'
+        return Column(ColumnReading(name, "category", self.rows - survey.words, detail), text, note)
+
+    def _settle(self, name: str, survey: Survey) -> Fit:
+        if survey.doubt is None:
+            return survey.fits[0]
+        for fit in survey.fits:
+            if fit.notation.name in self._habits:
+                return fit
+        is_number = survey.fits[0].notation.kind == "number"
+        if is_number and self._points_are_decimal and "," not in survey.doubt.text:
+            return survey.fits[0]
+        way_out = (
+            "whose mark may part decimals or thousands. Name the decimal mark: --decimal point or --decimal comma."
+            if is_number
+            else "which may be day first or month first. Pass --date-order day-first or --date-order month-first."
+        )
+        raise InputError(f'Column "{name}" has "{survey.doubt.text}" on {self._place} {survey.doubt.line}, {way_out}')
+
+    def _stray(self, name: str, survey: Survey) -> InputError:
+        fit = survey.fits[0]
+        assert fit.first_misfit is not None
+        line, text = fit.first_misfit.line, fit.first_misfit.text[:80]
+        others = survey.rows - fit.rows - 1
+        return InputError(
+            f'Column "{name}" holds {fit.notation.kind}s, but {self._place} {line} has "{text}"'
+            + (f" (and {others:,} more cannot be read)" if others else "")
+            + f". Correct it; or pass --na {shlex.quote(text)} if it means missing, --skip-line {line} if the row is "
+            f"no data, or --category {shlex.quote(name)} to read the column as categories."
+        )
+
+    def _booleans(self, name: str, sql: str) -> Column:
+        column = self._counted(name, "category", sql, "true or false")
+        return Column(column.reading, f"{sql}::VARCHAR") if column.reading.missing else column
+
+    def _counted(self, name: str, kind: ColumnKind, sql: str, detail: str = "") -> Column:
+        (present,) = one_row(self._db, f"SELECT count({sql}) FROM cells")
+        return Column(ColumnReading(name, kind, self.rows - present, detail), sql)
+
+
+def _has_strays(survey: Survey) -> bool:
+    """Whether the words are slips in a column of numbers or dates, and not codes such as 12, B5 and A/5."""
+    fit = survey.fits[0]
+    words, distinct_words = survey.rows - fit.rows, survey.distinct - fit.distinct
+    rare = words <= 0.05 * survey.rows or (words <= 2 and fit.distinct > max(words, 2))
+    return rare or (distinct_words <= 3 and fit.distinct > 10) or (words == 1 and fit.rows > 1)
+
+
+def _only(names: set[str]) -> str | None:
+    return next(iter(names)) if len(names) == 1 else None

@@ -1,0 +1,29 @@
+"""What the user can say about a file, and the most that a file may hold."""
+
+from dataclasses import dataclass
+
+MOST_COLUMNS = 20_000
+MOST_CELL_CHARACTERS = 1_000_000
+MOST_LINE_CHARACTERS = 16_000_000
+# A compressed file may grow to the larger of these two.
+UNPACKED_BYTES = 256_000_000
+UNPACKED_RATIO = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    sheet: str | None = None
+    encoding: str = "utf-8"
+    separator: str | None = None
+    header: bool = True
+    skip_rows: int | None = None  # lines above the table; None finds the header
+    skip_lines: tuple[int, ...] = ()  # counted from 1
+    pad_rows: bool = False  # a short row lacks only its last cells
+    na: tuple[str, ...] = ()
+    decimal: str | None = None  # "point" or "comma", where a column allows both
+    date_order: str | None = None  # "day-first" or "month-first", likewise
+    categories: tuple[str, ...] = ()  # columns to keep as they are written
+    drop: tuple[str, ...] = ()  # columns that are not read
+    needed: tuple[str, ...] = ()  # columns that must be there, and readable
+    # What becomes of the columns that are not needed: "read" them, "try" to, or "skip" them.
+    others: str = "read"

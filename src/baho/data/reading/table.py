@@ -1,0 +1,125 @@
+"""From a path to a typed table."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+
+from baho.data.reading.cells import Cells, load_cells
+from baho.data.reading.columns import Column, ColumnReader
+from baho.data.reading.names import find_column, is_number, name_columns
+from baho.data.reading.options import ReadOptions
+from baho.data.reading.sql import connect, identifier
+from baho.data.reading.unpacking import plain_file
+from baho.errors import InputError
+from baho.report.source import Source
+
+_DEFAULTS = ReadOptions()
+
+
+@dataclass(frozen=True)
+class Table:
+    relation: duckdb.DuckDBPyRelation  # usable only inside `open_table`
+    rows: int
+    source: Source
+    notes: tuple[str, ...]
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        with _faults_named(self.source.name):
+            typed = self.relation.to_arrow_table(100_000).rename_columns(self.names)
+        frame = typed.to_pandas(self_destruct=True)
+        pa.default_memory_pool().release_unused()
+        return frame
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.source.columns]
+
+    def find(self, name: str) -> str:
+        """The column that a name means, whatever its letter case."""
+        return find_column(name, self.names)
+
+
+def read_table(path: str | Path, options: ReadOptions = _DEFAULTS) -> Table:
+    """A file's table, held in memory as `frame`. The path "-" stands for standard input."""
+    with open_table(path, options) as table:
+        _ = table.frame
+    return table
+
+
+@contextmanager
+def open_table(path: str | Path, options: ReadOptions = _DEFAULTS) -> Iterator[Table]:
+    """A file's table, which `relation` reads without holding it in memory."""
+    path = Path(path)
+    name = "standard input" if path == Path("-") else path.name.encode(errors="replace").decode()
+    with TemporaryDirectory(prefix="baho-") as folder, connect(scratch := Path(folder)) as db:
+        with _faults_named(name):
+            cells = load_cells(db, plain_file(path, scratch), scratch, options)
+            table = _typed_table(db, cells, name, options)
+        yield table
+
+
+@contextmanager
+def _faults_named(name: str | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except (OSError, pa.ArrowException, duckdb.Error) as error:
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise InputError(f"{name} cannot be read: {cause.rstrip('.')}. Check the file, or save it again.") from error
+
+
+def _typed_table(db: duckdb.DuckDBPyConnection, cells: Cells, file_name: str, options: ReadOptions) -> Table:
+    names = name_columns(cells.header)
+    needed, dropped, categories = (
+        {find_column(name, names, _hint(cells, options)) for name in wanted}
+        for wanted in (options.needed, options.drop, options.categories)
+    )
+    chosen = {
+        position: name
+        for position, name in enumerate(names)
+        if name in needed or (options.others != "skip" and name not in dropped)
+    }
+    reader = ColumnReader(db, cells, [f"c{position}" for position in chosen], options)
+    if not reader.rows:
+        raise InputError("It has a header, but no rows under it. Check the step that wrote it.")
+
+    columns: list[Column] = []
+    notes = list(cells.notes)
+    for position, name in chosen.items():
+        try:
+            column = reader.read(f"c{position}", name, name in categories)
+        except InputError:
+            if name in needed or options.others == "read":
+                raise
+            notes.append(f'"{name}" could not be read with certainty, and was left out.')
+            continue
+        if name in needed or cells.header[position].strip() or column.reading.missing < reader.rows:
+            columns.append(column)
+    notes += [column.note for column in columns if column.note]
+    if not columns:
+        raise InputError("No column is left to read. Drop fewer.")
+    selected = ", ".join(f"{column.sql} AS {identifier(column.reading.name)}" for column in columns)
+    source = Source(file_name, tuple(column.reading for column in columns), cells.rows_left_out)
+    return Table(db.sql(f"SELECT {selected} FROM cells"), reader.rows, source, tuple(notes))
+
+
+def _hint(cells: Cells, options: ReadOptions) -> str:
+    """Why a column that the user expects may not have been found."""
+    if not options.header:
+        return ""
+    if any(map(is_number, cells.header)):
+        return "If the first row is data, pass --no-header; if the header is further down, --skip-rows N."
+    if len(cells.header) == 1 and cells.place == "line":
+        return "If the cells are not parted by commas, name the mark with --separator."
+    return " ".join(cells.notes)
