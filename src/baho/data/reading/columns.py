@@ -8,13 +8,11 @@ import duckdb
 from baho.data.reading.cells import Cells
 from baho.data.reading.options import ReadOptions
 from baho.data.reading.sql import one_row
+from baho.data.reading.stored import stored_columns
 from baho.data.reading.survey import Fit, Survey, as_plain, as_text, find_plain, survey_column
 from baho.errors import InputError
-from baho.report.source import ColumnKind, ColumnReading
+from baho.report.source import ColumnReading
 
-_NUMBER_TYPES = {"tinyint", "smallint", "integer", "bigint", "utinyint", "usmallint", "uinteger", "ubigint"}
-_NUMBER_TYPES |= {"float", "double", "decimal", "hugeint", "uhugeint"}
-_NESTED_TYPES = {"list", "array", "struct", "map", "union", "blob", "variant"}
 _MOST_LABELS = 100
 _DETAILS = {"comma": "decimal commas", "day-first": "day first", "month-first": "month first"}
 
@@ -35,6 +33,7 @@ class ColumnReader:
         view = db.view("cells")
         self._types = {column: type.id for column, type in zip(view.columns, view.types, strict=True)}
         texts = [column for column in columns if self._types[column] == "varchar"]
+        self._stored = stored_columns(db, {column: self._types[column] for column in columns}, options.na)
         self._plain = find_plain(db, texts, options.na)
         self._surveys = {column: survey_column(db, column, options.na) for column in texts if column not in self._plain}
 
@@ -50,41 +49,29 @@ class ColumnReader:
         self._points_are_decimal = not cells.semicolons and "comma" not in shown
 
     def read(self, column: str, name: str, as_category: bool) -> Column:
-        if self._types[column] in _NESTED_TYPES:
+        if column not in self._stored and self._types[column] != "varchar":
             raise InputError(
                 f'Column "{name}" holds a {self._types[column]} in each cell. '
                 f"Spread it over columns, or pass --drop {shlex.quote(name)}."
             )
         if as_category:
-            return self._counted(name, "category", as_text(f"{column}::VARCHAR", self._options.na), "as asked")
+            sql = as_text(f"{column}::VARCHAR", self._options.na)
+            (present,) = one_row(self._db, f"SELECT count({sql}) FROM cells")
+            return Column(ColumnReading(name, "category", self.rows - present, "as asked"), sql)
         if plain := self._plain.get(column):
             sql = as_plain(column, self._options.na) + "::BIGINT" * plain.whole
-            return Column(ColumnReading(name, "number", plain.missing), sql)
+            return Column(ColumnReading(name, "number", self.rows - plain.rows), sql)
         if survey := self._surveys.get(column):
             return self._from_text(column, name, survey)
-        return self._typed(column, name)
-
-    def _typed(self, column: str, name: str) -> Column:
-        stored = self._types[column]
-        if stored == "boolean":
-            return self._booleans(name, column)
-        if stored == "date" or stored.startswith("timestamp"):
-            return self._counted(name, "date", f"{column}::TIMESTAMP")
-        if stored == "interval":
-            return self._counted(name, "number", f"epoch({column})", "seconds")
-        if stored not in _NUMBER_TYPES:
-            return self._counted(name, "category", f"{column}::VARCHAR")
-        value = f"{column}::DOUBLE" if stored in ("decimal", "hugeint", "uhugeint") else column
-        if self._options.na:
-            value = f"CASE WHEN {as_plain(column, self._options.na)} NOTNULL THEN {value} END"
-        elif stored in ("float", "double"):
-            value = f"nullif({value}, 'nan')"
-        return self._counted(name, "number", value)
+        kind, sql, present = self._stored[column]
+        if self._types[column] == "boolean":
+            return self._booleans(name, sql, present)
+        return Column(ColumnReading(name, kind, self.rows - present), sql)
 
     def _from_text(self, column: str, name: str, survey: Survey) -> Column:
         text = as_text(column, self._options.na)
         if survey.booleans:
-            return self._booleans(name, f"TRY_CAST({text} AS BOOLEAN)")
+            return self._booleans(name, f"TRY_CAST({text} AS BOOLEAN)", survey.rows)
         detail = note = ""
         if survey.codes:
             detail = "codes: leading zeros or many digits"
@@ -133,13 +120,9 @@ class ColumnReader:
             f"no data, or --category {shlex.quote(name)} to read the column as categories."
         )
 
-    def _booleans(self, name: str, sql: str) -> Column:
-        column = self._counted(name, "category", sql, "true or false")
-        return Column(column.reading, f"{sql}::VARCHAR") if column.reading.missing else column
-
-    def _counted(self, name: str, kind: ColumnKind, sql: str, detail: str = "") -> Column:
-        (present,) = one_row(self._db, f"SELECT count({sql}) FROM cells")
-        return Column(ColumnReading(name, kind, self.rows - present, detail), sql)
+    def _booleans(self, name: str, sql: str, present: int) -> Column:
+        reading = ColumnReading(name, "category", self.rows - present, "true or false")
+        return Column(reading, f"{sql}::VARCHAR" if reading.missing else sql)  # numpy has no missing boolean
 
 
 def _has_strays(survey: Survey) -> bool:

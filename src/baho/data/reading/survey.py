@@ -1,7 +1,6 @@
 """What the text of each column could be read as, counted over all rows."""
 
 from dataclasses import dataclass
-from itertools import islice
 
 import duckdb
 
@@ -12,7 +11,7 @@ from baho.data.reading.sql import literal, literals, one_row
 NO_VALUE = ("", "?", "nan", "NaN", "\\N", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 NO_NUMBER = ("na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none", "-", "--", "–", "—", ".")
 
-_COLUMNS_AT_ONCE = 100
+_FIRST_ROWS = 100
 _LONGEST_NUMBER = 64
 _SPACES = literal(" \t\r\n\u00a0\u3000\u200b\ufeff") + " || chr(0)"
 _OTHER, _FRACTION, _POINT, _DOUBT = 1, 2, 4, 8
@@ -22,7 +21,7 @@ _OTHER, _FRACTION, _POINT, _DOUBT = 1, 2, 4, 8
 class Plain:
     """A column of numbers as programs write them."""
 
-    missing: int
+    rows: int
     whole: bool
     shows_point: bool
 
@@ -73,28 +72,37 @@ def as_plain(column: str, na: tuple[str, ...]) -> str:
 
 def find_plain(db: duckdb.DuckDBPyConnection, columns: list[str], na: tuple[str, ...]) -> dict[str, Plain]:
     """Most columns hold plain numbers. This finds them cheaply, many in one pass."""
-    plain = {}
-    remaining = iter(columns)
-    while some := list(islice(remaining, _COLUMNS_AT_ONCE)):
-        numbers = ", ".join(f"{column}, {as_plain(column, na)} AS x{column}" for column in some)
-        counts = ", ".join(f"bit_or({_traits(column, na)}), count(*) - count(x{column})" for column in some)
-        rows, *found = one_row(db, f"SELECT count(*), {counts} FROM (SELECT {numbers} FROM cells)")
-        for column, traits, missing in zip(some, found[::2], found[1::2], strict=True):
-            if missing < rows and not traits & _OTHER and (traits & _POINT or not traits & _DOUBT):
-                plain[column] = Plain(missing, not traits & _FRACTION, bool(traits & _POINT))
-    return plain
+    # A cast that fails is slow, so the first rows rule out the columns of words.
+    early = _sum_up(db, f"(FROM cells LIMIT {_FIRST_ROWS})", columns, na)
+    likely = [column for column, traits, _ in early if not traits & _OTHER]
+    return {
+        column: Plain(rows, not traits & _FRACTION, bool(traits & _POINT))
+        for column, traits, rows in _sum_up(db, "cells", likely, na)
+        if rows and not traits & _OTHER and (traits & _POINT or not traits & _DOUBT)
+    }
 
 
-def _traits(text: str, na: tuple[str, ...]) -> str:
-    x = f"x{text}"
+def _sum_up(
+    db: duckdb.DuckDBPyConnection, rows: str, columns: list[str], na: tuple[str, ...]
+) -> list[tuple[str, int, int]]:
+    """Each column, with the traits that any of its cells has, and its count of numbers."""
+    if not columns:
+        return []
+    cells = f"UNPIVOT (SELECT {', '.join(columns)} FROM {rows}) ON COLUMNS(*) INTO NAME name VALUE text"
+    return db.execute(f"""
+        SELECT name, bit_or({_traits(na)}), count(x)
+        FROM (SELECT *, {as_plain("text", na)} AS x FROM ({cells})) GROUP BY name""").fetchall()
+
+
+def _traits(na: tuple[str, ...]) -> str:
     return f"""CASE
-        WHEN {x} IS NULL THEN CASE
-            WHEN lower(trim({text})) NOT IN {literals(NO_NUMBER)} AND trim({text}) NOT IN {literals(NO_VALUE + na)}
-                AND TRY_CAST({text} AS DOUBLE) IS NULL THEN {_OTHER} ELSE 0 END
-        WHEN {text} >= '00' AND {text} < '0:' OR contains({text}, '_') OR abs({x}) >= 1e15 THEN {_OTHER}
-        WHEN NOT contains({text}, '.') THEN 0
-        WHEN {text} LIKE '%.___' AND abs({x}) BETWEEN 1 AND 1000 THEN {_DOUBT}
-        ELSE {_POINT} END + CASE WHEN {x} != floor({x}) THEN {_FRACTION} ELSE 0 END"""
+        WHEN x IS NULL THEN CASE
+            WHEN lower(trim(text)) NOT IN {literals(NO_NUMBER)} AND trim(text) NOT IN {literals(NO_VALUE + na)}
+                AND TRY_CAST(text AS DOUBLE) IS NULL THEN {_OTHER} ELSE 0 END
+        WHEN text >= '00' AND text < '0:' OR contains(text, '_') OR abs(x) >= 1e15 THEN {_OTHER}
+        WHEN NOT contains(text, '.') THEN 0
+        WHEN text LIKE '%.___' AND abs(x) BETWEEN 1 AND 1000 THEN {_DOUBT}
+        ELSE {_POINT} END + CASE WHEN x != floor(x) THEN {_FRACTION} ELSE 0 END"""
 
 
 def survey_column(db: duckdb.DuckDBPyConnection, column: str, na: tuple[str, ...]) -> Survey:
