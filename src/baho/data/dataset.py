@@ -56,7 +56,9 @@ class Dataset:
         return [name for name, held in self.kinds.items() if held == kind]
 
     def take(self, rows: Rows) -> "Dataset":
-        parts: dict[str, Any] = {name: getattr(self, name)[rows] for name in _PER_ROW if getattr(self, name) is not None}
+        parts: dict[str, Any] = {
+            name: getattr(self, name)[rows] for name in _PER_ROW if getattr(self, name) is not None
+        }
         return replace(self, X=take_rows(self.X, rows), **parts)
 
     def without(self, names: Sequence[str]) -> "Dataset":

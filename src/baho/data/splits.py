@@ -7,12 +7,13 @@ import pandas as pd
 
 from baho.data.dataset import Dataset
 from baho.data.kinds import Rows
+from baho.data.labels import MOST_CLASSES
 from baho.errors import InputError
 
 FOLDS = 4
 FEWEST_ROWS = FOLDS + 1
 _PLENTY_ROWS, _PLENTY_UNITS, _PLENTY_OF_A_CLASS = 30_000, 2_000, 1_000
-_MOST_STRATA, _NUMBER_STRATA = 200, 10
+_NUMBER_STRATA = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,9 @@ def seal(target: np.ndarray, units: Rows, times: Rows | None, seed: int) -> np.n
     """
     if times is not None:
         return times >= _cut(times, FEWEST_ROWS)
-    parts = _deal(_strata(target), units, FEWEST_ROWS, np.random.default_rng([seed, 0]))
+    counts = np.unique(target, return_counts=True)[1]
+    discrete = len(counts) <= MOST_CLASSES and bool(np.mean(counts == 1) <= 0.5)
+    parts = _deal(_strata(target, discrete=discrete), units, FEWEST_ROWS, np.random.default_rng([seed, 0]))
     return np.asarray(parts == FOLDS)
 
 
@@ -42,7 +45,7 @@ def plan_folds(data: Dataset, seed: int) -> tuple[Fold, ...]:
         order = np.argsort(data.times, kind="stable")
         late = data.times[order] >= _cut(data.times, FOLDS)
         return (Fold(apart_from(data, order[~late], order[late]), order[late]),)
-    strata, units = _strata(data.y), _units(data)
+    strata, units = _strata(data.y, discrete=bool(data.classes)), _units(data)
     folds = []
     for repeat in range(_repeats(data)):
         rng = np.random.default_rng([seed, 1, repeat])
@@ -58,7 +61,8 @@ def fixed_fold(data: Dataset, train: Rows, validation: Rows, seed: int) -> Fold:
     """A fold whose two sides are given."""
     if data.times is not None:
         return Fold(train[np.argsort(data.times[train], kind="stable")], validation)
-    order = _sampling_order(_strata(data.y[train]), _units(data)[train], np.random.default_rng([seed, 2]))
+    strata = _strata(data.y[train], discrete=bool(data.classes))
+    order = _sampling_order(strata, _units(data)[train], np.random.default_rng([seed, 2]))
     return Fold(train[order], validation)
 
 
@@ -95,19 +99,19 @@ def _cut(times: Rows, parts: int) -> int:
     return int(distinct[1 + np.abs(before - len(times) * (1 - 1 / parts)).argmin()])
 
 
-def _strata(target: np.ndarray) -> Rows:
-    """Codes from the rarest value to the commonest; a number with many values is cut into tenths."""
-    codes, values = pd.factorize(target)
-    if target.dtype.kind in "fiu" and (len(values) > _MOST_STRATA or np.mean(np.bincount(codes) == 1) > 0.5):
-        distinct, ranks = np.unique(target, return_inverse=True)
-        return ranks * min(_NUMBER_STRATA, max(len(distinct) // 10, 1)) // len(distinct)
-    return np.argsort(np.argsort(np.bincount(codes), kind="stable"))[codes]
+def _strata(target: np.ndarray, *, discrete: bool) -> Rows:
+    """Classes, numbered from the rarest to the commonest; or tenths of the distinct values."""
+    if discrete:
+        codes = pd.factorize(target)[0]
+        return np.argsort(np.argsort(np.bincount(codes), kind="stable"))[codes]
+    distinct, ranks = np.unique(target, return_inverse=True)
+    return ranks * min(_NUMBER_STRATA, len(distinct)) // len(distinct) if len(target) >= 50 else 0 * ranks
 
 
 def _by_unit(strata: Rows, units: Rows) -> tuple[Rows, Rows]:
     """Each row's unit, counted from 0, and each unit's rarest stratum."""
     unit_of, names = pd.factorize(units)
-    rarest = np.full(len(names), len(strata) + _NUMBER_STRATA + strata.max(initial=0))
+    rarest = np.full(len(names), strata.max(initial=0))
     np.minimum.at(rarest, unit_of, strata)
     return unit_of, rarest
 

@@ -1,0 +1,168 @@
+"""Scores of trials, and paired differences between them, with honest intervals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import inf, isfinite, isnan, nan, sqrt
+
+import numpy as np
+from msgspec.structs import replace as amend
+from scipy.special import stdtr
+
+from baho.fitting.trial import Trial
+from baho.metrics.intervals import t_quantile
+from baho.metrics.predictions import Predictions
+from baho.metrics.registry import Metric, baseline_estimate, standard_error
+from baho.report.estimates import Estimate, Outcome
+
+TOLERANCE = 0.01
+# Rows alone leave out that another sample would give other fits; the intervals are widened for it.
+REFIT_ALLOWANCE = 1.1
+_LEVEL = 0.05
+_DRAWS = 2_000
+
+
+@dataclass(frozen=True)
+class Gain:
+    """How much better a second set of predictions is than a first, on the same rows."""
+
+    value: float  # NaN where either score is undefined
+    error: float = inf  # the standard error
+    degrees: float = 1.0
+
+    @property
+    def reach(self) -> float:
+        return t_quantile(self.degrees) * self.error
+
+    @property
+    def p_value(self) -> float:
+        """One-sided, in the direction of the value."""
+        if self.value == 0 or not isfinite(self.value):
+            return 0.5
+        return float(stdtr(self.degrees, -abs(self.value) / self.error)) if self.error else 0.0
+
+    def less(self, optimism: float) -> "Gain":
+        return replace(self, value=self.value - optimism)
+
+    def estimate(self) -> Estimate:
+        if not isfinite(self.value):
+            return Estimate(reason="the metric is undefined for one of the two models")
+        if not isfinite(self.reach):
+            return Estimate(self.value, warning="There are too few rows for an interval.")
+        return Estimate(self.value, self.value - self.reach, self.value + self.reach, "paired by row")
+
+
+@dataclass(frozen=True)
+class Grade:
+    outcome: Outcome
+    reason: str | None = None
+
+
+def predictions_for(trial: Trial, metric: Metric) -> tuple[Predictions, ...]:
+    return trial.rankings if metric.needs == "ranking" else trial.validation
+
+
+def score(trial: Trial, metric: Metric) -> float:
+    """The validation score; NaN where it is undefined, or the model failed."""
+    return nan if trial.failure else float(np.mean([metric.value(p) for p in predictions_for(trial, metric)]))
+
+
+def best_of(trials: Sequence[Trial], metric: Metric) -> Trial | None:
+    """The first of the best. A trial without a score never wins."""
+    scored = [(metric.sign * value, trial) for trial in trials if not isnan(value := score(trial, metric))]
+    return max(scored, key=lambda pair: pair[0])[1] if scored else None
+
+
+def validation_estimate(trial: Trial, metric: Metric) -> Estimate:
+    found = _average([metric.estimate(p) for p in predictions_for(trial, metric)])
+    if found.value is None or found.low is None or found.high is None:
+        return found
+    low = max(found.value - REFIT_ALLOWANCE * (found.value - found.low), metric.low)
+    high = min(found.value + REFIT_ALLOWANCE * (found.high - found.value), metric.high)
+    return amend(found, low=low, high=high, method=f"{found.method}, widened for refitting")
+
+
+def training_estimate(trial: Trial, metric: Metric) -> Estimate:
+    return _average([metric.estimate(p) for p in trial.training])
+
+
+def baseline(trial: Trial, metric: Metric) -> Estimate:
+    """What the best constant guess gets on the trial's validation rows."""
+    return baseline_estimate(trial.validation[0], metric)
+
+
+def paired_gain(first: Trial, second: Trial, metric: Metric) -> Gain:
+    """The gain of the second trial over the first. They must share their folds."""
+    if first.failure or second.failure:
+        return Gain(nan)
+    return gain_between(predictions_for(first, metric), predictions_for(second, metric), metric, refitted=True)
+
+
+def gain_between(
+    first: Sequence[Predictions], second: Sequence[Predictions], metric: Metric, *, refitted: bool = False
+) -> Gain:
+    """Each side holds one set of predictions a repeat.
+
+    Repeats steady the value, but bring no new rows, so the error stays that of one repeat.
+    """
+    pairs = list(zip(first, second, strict=True))
+    value = metric.sign * float(np.mean([metric.value(after) - metric.value(before) for before, after in pairs]))
+    if not isfinite(value):
+        return Gain(nan)
+    errors = [
+        standard_error(metric.influence(after) - metric.influence(before), before.groups) for before, after in pairs
+    ]
+    error = sqrt(np.mean([error**2 for error, _ in errors])) * (REFIT_ALLOWANCE if refitted else 1)
+    return Gain(value + 0.0, error, errors[0][1])
+
+
+def optimism(trials: Sequence[Trial], metric: Metric, seed: int) -> float:
+    """How far the best of these scores is flattered by having been picked.
+
+    A bootstrap of the rows, to first order: in each draw, the winner's luck is its score there less its score here.
+    """
+    trials = [trial for trial in trials if not isnan(score(trial, metric))]
+    if len(trials) < 2:
+        return 0.0
+    scores = metric.sign * np.array([score(trial, metric) for trial in trials])
+    parts = np.array([np.mean([metric.influence(p) for p in predictions_for(t, metric)], axis=0) for t in trials])
+    if (groups := trials[0].validation[0].groups) is not None:
+        parts = np.array([np.bincount(groups, row) for row in parts])
+    parts -= parts[scores.argmax()].copy()  # luck that all share flatters none
+    variances, axes = np.linalg.eigh(parts @ parts.T)
+    root = axes * np.sqrt(variances.clip(0)) @ axes.T
+    luck = np.random.default_rng(seed).standard_normal((_DRAWS, len(trials))) @ root
+    luck = np.concatenate([luck, -luck])
+    return max(float(np.take_along_axis(luck, (scores + luck).argmax(axis=1)[:, None], axis=1).mean()), 0.0)
+
+
+def grade(gains: Sequence[Gain], least: float, *, two_sided: bool = False) -> list[Grade]:
+    """Outcomes that allow for the number of gains (Holm). A difference under `least` is too small to matter.
+
+    Advice bounds the chance of any false `helps` by 5%. A comparison is `two_sided`: it bounds both errors together.
+    """
+    level = _LEVEL / 2 if two_sided else _LEVEL
+    sure: set[int] = set()
+    for place in sorted(range(len(gains)), key=lambda place: gains[place].p_value):
+        if gains[place].p_value > level / (len(gains) - len(sure)):
+            break
+        sure.add(place)
+    return [_grade(gain, least, place in sure, len(gains)) for place, gain in enumerate(gains)]
+
+
+def _grade(gain: Gain, least: float, sure: bool, tried: int) -> Grade:
+    if not abs(gain.value) > gain.reach:
+        return Grade("unclear")
+    if abs(gain.value) < least:
+        return Grade("unclear", "too small to matter")
+    if not sure:
+        return Grade("unclear", f"may be luck, with {tried} tried")
+    return Grade("helps" if gain.value > 0 else "hurts")
+
+
+def _average(estimates: Sequence[Estimate]) -> Estimate:
+    defined = [estimate for estimate in estimates if estimate.value is not None]
+    if not defined:
+        return estimates[0] if estimates else Estimate(reason="it was not measured")
+    sides = {side: [getattr(estimate, side) for estimate in defined] for side in ("value", "low", "high")}
+    means = {side: None if None in values else float(np.mean(values)) for side, values in sides.items()}
+    return amend(defined[0], **means, warning=next((each.warning for each in defined if each.warning), None))

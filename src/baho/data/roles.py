@@ -1,0 +1,96 @@
+"""Sorting the user's arguments into features, the target, and columns with other roles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from baho.data.kinds import (
+    Features,
+    Rows,
+    as_features,
+    column_names,
+    count_rows,
+    drop_columns,
+    find_column,
+    is_flat,
+)
+from baho.data.vectors import as_vector, as_weights, check_pairing, group_codes, name_row
+from baho.errors import InputError
+
+_PART_NAMES = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
+    ["validation", "valid", "val"], "validation"
+)
+
+
+@dataclass(frozen=True)
+class Roles:
+    X: Features
+    undropped: Features  # with the columns that `drop` names, so that dropping them moves no test row
+    target: Any  # as given
+    target_name: str | None
+    weights: np.ndarray | None
+    groups: Rows | None
+    times: Rows | None
+    parts: np.ndarray | None  # "train", "validation" or "test"
+
+
+def assign_roles(X: Any, y: Any, *, groups: Any, time: Any, weights: Any, split: Any, drop: Sequence[str]) -> Roles:
+    """Each role is given as values, or as the name of a column, which is then no feature."""
+    if X is None or y is None:
+        raise InputError("Both the features X and the target y are needed.")
+    features = as_features(X)
+    given = {"y": y, "groups": groups, "time": time, "weights": weights, "split": split}
+    named = {role: find_column(features, value) for role, value in given.items() if isinstance(value, str | int)}
+    if clash := next((role for role, name in named.items() if role != "y" and name == named.get("y")), None):
+        raise InputError(f'The column "{named["y"]}" is the target, so it cannot serve as {clash} too.')
+    values = given | {role: features[name] for role, name in named.items()}
+    check_pairing({"X": features} | values)
+    if count_rows(features) == 0:
+        raise InputError("The table has no rows.")
+
+    undropped = drop_columns(features, list(dict.fromkeys(named.values())))
+    dropped = {find_column(features, name) for name in ([drop] if isinstance(drop, str) else drop)}
+    kept = drop_columns(undropped, [name for name in column_names(undropped) if name in dropped])
+    if not is_flat(kept) and kept.shape[1] == 0:
+        raise InputError("No column is left to predict from. The table needs a feature beside the target.")
+    name = getattr(values["y"], "name", None)
+    return Roles(
+        X=kept,
+        undropped=undropped,
+        target=values["y"],
+        target_name=None if name in (None, "") else str(name),
+        weights=None if weights is None else as_weights(values["weights"]),
+        groups=None if groups is None else group_codes(values["groups"]).astype(np.intp),
+        times=None if time is None else _time_ranks(values["time"]),
+        parts=None if split is None else _parts(values["split"]),
+    )
+
+
+def _time_ranks(values: Any) -> Rows:
+    times = pd.Series(as_vector(values, "time")).infer_objects()
+    if times.isna().any():
+        raise InputError(f"time has no value in {name_row(int(times.isna().argmax()))}. Give every row a time.")
+    if not pd.api.types.is_numeric_dtype(times) and times.dtype.kind not in "mM":
+        parsed = pd.to_datetime(times, format="ISO8601", errors="coerce", utc=True)
+        if parsed.isna().any():
+            row = int(parsed.isna().argmax())
+            raise InputError(
+                f'time has "{times[row]}" in {name_row(row)}, whose place in time is not certain. '
+                "Give numbers, datetimes, or dates such as 2024-01-31."
+            )
+        times = parsed
+    return np.asarray(pd.factorize(times, sort=True)[0])
+
+
+def _parts(values: Any) -> np.ndarray:
+    words = pd.Series(as_vector(values, "split"), dtype=object)
+    parts = words.astype(str).str.strip().str.lower().map(_PART_NAMES)
+    if parts.isna().any():
+        row = int(parts.isna().argmax())
+        raise InputError(f'The split has "{words[row]}" in {name_row(row)}. Use train, validation or test.')
+    if not (parts == "train").any():
+        raise InputError('The split marks no row as "train", so there is nothing to fit on.')
+    return np.asarray(parts, dtype=object)

@@ -1,0 +1,157 @@
+"""Calling one estimator: seeded, on one core, with weights, and with its answers put in baho's class order."""
+
+import io
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import ThreadpoolController
+
+from baho.data.dataset import Dataset
+from baho.data.kinds import Features, count_rows
+from baho.models.anatomy import ancestry, core, library, parts, settings, steps
+from baho.models.recipes import Estimator
+
+# Their predict is the likeliest class of predict_proba, and as slow.
+_PREDICTS_LIKELIEST = {"KNeighborsClassifier", "ForestClassifier", "HistGradientBoostingClassifier"}
+
+
+@dataclass(frozen=True)
+class Guess:
+    """What a fitted model says of some rows."""
+
+    pred: np.ndarray  # numbers, or class codes
+    score: np.ndarray | None = None  # of the positive class, or of each class
+    is_probability: bool = False
+
+
+@contextmanager
+def quietly() -> Iterator[list[warnings.WarningMessage]]:
+    """Keeps hundreds of fits from flooding the screen, and gives the warnings that they raised."""
+    with warnings.catch_warnings(record=True) as caught, redirect_stdout(io.StringIO()):
+        warnings.simplefilter("always")
+        yield caught
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """The cores are shared out by fit. Sums then come out the same, too, however many workers there are."""
+    limit: AbstractContextManager[object] = _thread_pools(len(sys.modules)).limit(limits=1)
+    return limit
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
+    """The search is slow, so it is made again only after an import."""
+    return ThreadpoolController()
+
+
+def tamed(estimator: Estimator, seed: int) -> Estimator:
+    """A clone that is seeded, and that leaves the other cores to the other fits."""
+    estimator = clone(estimator, safe=False)
+    for part in parts(estimator):
+        own = settings(part)
+        if own.get("random_state", 0) is None:
+            part.set_params(random_state=seed)
+        if "n_jobs" in own and (own["n_jobs"] is not None or library(part) != "sklearn"):
+            part.set_params(n_jobs=1)
+    return estimator
+
+
+def class_labels(estimator: Estimator, data: Dataset) -> np.ndarray:
+    """The label that the estimator is shown for each class: the user's own, unless it would refuse them."""
+    labels = np.array(data.classes)
+    if "XGBModel" in ancestry(core(estimator)[1]) or (labels.dtype.kind == "f" and (labels % 1).any()):
+        present = np.flatnonzero(data.class_counts)
+        in_order = present[np.argsort(labels[present])]
+        codes = -1 - np.arange(len(labels))
+        codes[in_order] = np.arange(len(in_order))
+        return codes
+    return labels
+
+
+def target(estimator: Estimator, data: Dataset) -> np.ndarray:
+    return data.y.copy() if data.task == "regression" else class_labels(estimator, data)[data.y]
+
+
+def takes_weights(estimator: Estimator) -> bool:
+    learner = core(estimator)[1]
+    members = [core(member)[1] for _, member in settings(learner).get("estimators", [])]
+    return all(has_fit_parameter(part, "sample_weight") for part in members or [learner])
+
+
+def fit(estimator: Estimator, X: Features, y: np.ndarray, weights: np.ndarray | None) -> Estimator:
+    """Weights reach the estimator that learns, if it takes them."""
+    if weights is None or not takes_weights(estimator):
+        estimator.fit(X, y)
+    elif has_fit_parameter(estimator, "sample_weight"):
+        estimator.fit(X, y, sample_weight=weights)
+    elif isinstance(estimator, Pipeline) and has_fit_parameter(estimator[-1], "sample_weight"):
+        estimator.fit(X, y, **{f"{estimator.steps[-1][0]}__sample_weight": weights})
+    else:
+        _fit_by_routing(estimator, X, y, weights)
+    return estimator
+
+
+def guess(fitted: Estimator, X: Features, training: Dataset) -> Guess:
+    """Raises ValueError where the answers are not one usable value a row."""
+    if training.task == "regression":
+        pred = _flat(fitted.predict(X), X).astype(float)
+        if not np.isfinite(pred).all():
+            raise ValueError("it predicted NaN or infinity")
+        return Guess(pred)
+    labels = pd.Index(class_labels(fitted, training))
+    known = np.asarray(getattr(fitted, "classes_", np.sort(labels[training.class_counts > 0])))
+    is_probability = hasattr(fitted, "predict_proba")
+    scorer = fitted.predict_proba if is_probability else getattr(fitted, "decision_function", None)
+    scores = np.asarray(scorer(X), dtype=float) if scorer else None
+    final = steps(fitted)[-1]
+    if scores is not None and library(final) == "sklearn" and _PREDICTS_LIKELIEST & ancestry(final):
+        pred = _codes(known, labels)[scores.argmax(axis=1)]
+    else:
+        pred = _codes(_flat(fitted.predict(X), X), labels)
+    if scores is None:
+        return Guess(pred)
+    if not np.isfinite(scores).all():
+        raise ValueError("its scores hold NaN or infinity")
+    if scores.ndim == 1:
+        scores = np.column_stack([1 - scores if is_probability else -scores, scores])
+    if scores.shape[1] < len(known) or (scores.shape[1] > len(known) > 1):  # such as a score for each pair of classes
+        return Guess(pred)
+    aligned = np.full((len(pred), len(labels)), 0.0 if is_probability else scores.min() - 1)
+    aligned[:, _codes(known, labels)] = scores[:, : len(known)]
+    return Guess(pred, aligned[:, 1].copy() if training.task == "binary" else aligned, is_probability)
+
+
+def _fit_by_routing(estimator: Estimator, X: Features, y: np.ndarray, weights: np.ndarray) -> None:
+    """Wrappers pass weights on only under scikit-learn's metadata routing."""
+    with config_context(enable_metadata_routing=True):
+        for part in parts(estimator):
+            if hasattr(part, "set_fit_request") and has_fit_parameter(part, "sample_weight"):
+                part.set_fit_request(sample_weight=hasattr(part, "predict"))
+        estimator.fit(X, y, sample_weight=weights)
+
+
+def _flat(answers: Any, X: Features) -> np.ndarray:
+    flat = np.asarray(answers).ravel()
+    if len(flat) != count_rows(X):
+        raise ValueError(f"it gave {len(flat):,} predictions for {count_rows(X):,} rows")
+    return flat
+
+
+def _codes(answers: np.ndarray, labels: pd.Index) -> np.ndarray:
+    positions, distinct = pd.factorize(answers, use_na_sentinel=False)
+    code_of = {label: code for code, label in enumerate(labels.tolist())}
+    for answer in distinct.tolist():
+        if answer not in code_of:
+            raise ValueError(f"it predicted {answer!r}, which is none of the classes")
+    return np.array([code_of[answer] for answer in distinct.tolist()], dtype=np.intp)[positions]

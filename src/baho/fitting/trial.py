@@ -1,0 +1,119 @@
+"""One model's stored predictions on some folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.stats import rankdata
+
+from baho.data.dataset import Dataset
+from baho.data.kinds import Rows
+from baho.data.splits import Fold
+from baho.fitting.batch import TRAINING_ROWS_SCORED, Fit
+from baho.fitting.estimators import Guess
+from baho.metrics.predictions import Predictions
+from baho.models.spec import Model
+
+_TIME_BLOCKS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    model: Model
+    data: Dataset
+    folds: tuple[Fold, ...]
+    fits: tuple[Fit, ...]  # one a fold
+
+    @property
+    def failure(self) -> str | None:
+        return next((fit.failure for fit in self.fits if fit.failure), None)
+
+    @property
+    def converged(self) -> bool:
+        return all(fit.converged for fit in self.fits)
+
+    @property
+    def train_rows(self) -> int:
+        return round(float(np.mean([len(fold.train) for fold in self.folds])))
+
+    @cached_property
+    def positions(self) -> Rows:
+        """The rows of `data` that each of `validation` holds, in order."""
+        return np.sort(np.concatenate([fold.validation for fold in self.folds if fold.repeat == self.folds[0].repeat]))
+
+    @cached_property
+    def validation(self) -> tuple[Predictions, ...]:
+        """Out-of-fold predictions, pooled: one set for each repeat, all of the same rows."""
+        return self._pooled([fit.validation for fit in self.fits])
+
+    @cached_property
+    def rankings(self) -> tuple[Predictions, ...]:
+        """As `validation`, with each score as its rank within its fold.
+
+        Two fits may score on different scales, which would spoil a pooled ranking metric. Ranks can stand in
+        only where the folds are stratified, and so alike.
+        """
+        guesses = [fit.validation for fit in self.fits]
+        if len(self.folds) == 1 or self.data.groups is not None or any(g is None or g.score is None for g in guesses):
+            return self.validation
+        return self._pooled([Guess(guess.pred, _ranks(guess.score)) for guess in guesses if guess is not None])
+
+    @cached_property
+    def training(self) -> tuple[Predictions, ...]:
+        """Each fit's predictions of its own training rows; empty unless they were asked for."""
+        return tuple(
+            as_predictions(self.data, fold.train[-TRAINING_ROWS_SCORED:], fit.training)
+            for fold, fit in zip(self.folds, self.fits, strict=True)
+            if fit.training is not None
+        )
+
+    def on(self, folds: Sequence[Fold]) -> "Trial":
+        """The same trial, cut down to some of its folds."""
+        return replace(self, folds=tuple(folds), fits=tuple(self.fits[self.folds.index(fold)] for fold in folds))
+
+    def _pooled(self, guesses: Sequence[Guess | None]) -> tuple[Predictions, ...]:
+        pooled = []
+        for repeat in dict.fromkeys(fold.repeat for fold in self.folds):
+            parts = [(f.validation, g) for f, g in zip(self.folds, guesses, strict=True) if f.repeat == repeat and g]
+            order = np.argsort(np.concatenate([rows for rows, _ in parts]))
+            scores = [guess.score for _, guess in parts if guess.score is not None]
+            joined = Guess(
+                np.concatenate([guess.pred for _, guess in parts])[order],
+                np.concatenate(scores)[order] if len(scores) == len(parts) else None,
+                all(guess.is_probability for _, guess in parts),
+            )
+            pooled.append(as_predictions(self.data, self.positions, joined))
+        return tuple(pooled)
+
+
+def as_predictions(data: Dataset, rows: Rows, guess: Guess) -> Predictions:
+    return Predictions(
+        task=data.task,
+        truth=data.y[rows],
+        pred=guess.pred,
+        score=guess.score,
+        is_probability=guess.is_probability,
+        weights=None if data.weights is None else data.weights[rows],
+        groups=_varying_units(data, rows),
+        classes=data.classes,
+        rows=data.rows[rows],
+    )
+
+
+def _varying_units(data: Dataset, rows: Rows) -> Rows | None:
+    """What an interval counts as independent: groups, else stretches of time, else rows with their copies."""
+    if data.groups is not None:
+        codes = data.groups[rows]
+    elif data.times is not None:
+        codes = np.argsort(np.argsort(data.times[rows], kind="stable")) * _TIME_BLOCKS // len(rows)
+    elif data.has_copies:
+        codes = data.copies[rows]
+    else:
+        return None
+    return np.unique(codes, return_inverse=True)[1]
+
+
+def _ranks(scores: np.ndarray | None) -> np.ndarray:
+    assert scores is not None
+    return np.asarray((rankdata(scores, axis=0) - 0.5) / len(scores))

@@ -1,0 +1,146 @@
+"""Running batches here, in worker processes, or on whatever joblib backend is active."""
+
+import os
+import pickle
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Generator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import joblib
+from joblib.parallel import LokyBackend, get_active_backend
+
+from baho.data.dataset import Dataset
+from baho.errors import InputError
+from baho.fitting.batch import Batch, Fit, run_batch
+from baho.fitting.estimators import quietly
+
+Finished = Generator[tuple[int, list[Fit]], None, None]  # a batch's position, and its fits
+
+_DIED = Fit(failure="its worker process died again and again, perhaps for want of memory")
+_TRIES = 3
+
+
+class Workers:
+    """Each table is sent once, however many batches read it."""
+
+    def __init__(self, n_jobs: int | None) -> None:
+        if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
+            raise InputError(f"The number of jobs is {n_jobs!r}. Give a positive whole number, or -1 for all cores.")
+        self._backend, configured = get_active_backend()
+        self._client = getattr(self._backend, "client", None)  # Dask's
+        self._n_jobs = n_jobs or configured or -1
+        self._sent: dict[Dataset, Any] = {}
+        self._resources = ExitStack()
+
+    @property
+    def count(self) -> int:
+        return max(int(joblib.effective_n_jobs(self._n_jobs)), 1)
+
+    def close(self) -> None:
+        self._sent.clear()
+        self._resources.close()
+
+    def run(self, data: Dataset, batches: Sequence[Batch]) -> Finished:
+        if self._client is not None:
+            return self._on_dask(data, batches)
+        if self.count == 1:
+            return ((place, run_batch(data, batch)) for place, batch in enumerate(batches))
+        return self._with_retries(data, batches)
+
+    def _with_retries(self, data: Dataset, batches: Sequence[Batch]) -> Finished:
+        waiting = dict(enumerate(batches))
+        for _ in range(_TRIES):
+            try:
+                for place, fits in self._on_joblib(data, dict(waiting)):
+                    del waiting[place]
+                    yield place, fits
+                return
+            except pickle.PicklingError:  # a model that cannot leave this process
+                self._n_jobs = 1
+                yield from ((place, run_batch(data, batch)) for place, batch in waiting.items())
+                return
+            except BrokenExecutor:
+                continue
+        for place, batch in waiting.items():
+            yield place, [self._alone(data, replace(batch, jobs=(job,))) for job in batch.jobs]
+
+    def _alone(self, data: Dataset, batch: Batch) -> Fit:
+        """One fit by itself, so that a fit which kills its worker fails alone."""
+        try:
+            ((_, (fit,)),) = self._on_joblib(data, {0: batch})
+        except BrokenExecutor:
+            return _DIED
+        return fit
+
+    def _on_joblib(self, data: Dataset, batches: dict[int, Batch]) -> Finished:
+        options: dict[str, Any] = {"batch_size": 1}
+        if self._backend.supports_return_generator:
+            options["return_as"] = "generator_unordered"
+        table: Dataset | Path = data
+        if isinstance(self._backend, LokyBackend):
+            table = self._as_file(data)
+            options |= {"initializer": _serve, "initargs": (os.getpid(),), "max_nbytes": None}
+        parallel = joblib.Parallel(self._n_jobs, **options)
+        with quietly():  # threads share the warning filters and standard output, and may restore them out of turn
+            yield from parallel(joblib.delayed(_work)(table, place, batch) for place, batch in batches.items())
+
+    def _as_file(self, data: Dataset) -> Path:
+        if data not in self._sent:
+            folder = self._resources.enter_context(
+                tempfile.TemporaryDirectory(prefix="baho-", ignore_cleanup_errors=True)
+            )
+            self._sent[data] = Path(folder) / "table"
+            joblib.dump(data, self._sent[data])
+        return Path(self._sent[data])
+
+    def _on_dask(self, data: Dataset, batches: Sequence[Batch]) -> Finished:
+        """Straight to the client: joblib would send the table again with each call."""
+        from distributed import KilledWorker, as_completed
+
+        waiting = dict(enumerate(batches))
+        for _ in range(_TRIES):
+            if data not in self._sent or self._sent[data].status != "finished":  # its holders may all have died
+                (self._sent[data],) = self._client.scatter([data], broadcast=True, hash=False)
+            futures = [self._client.submit(_work, self._sent[data], *task, pure=False) for task in waiting.items()]
+            try:
+                for future in as_completed(futures):
+                    if future.status != "cancelled" and not isinstance(future.exception(), KilledWorker):
+                        place, fits = future.result()
+                        del waiting[place]
+                        yield place, fits
+            finally:
+                self._client.cancel(futures)
+            if not waiting:
+                return
+        yield from ((place, [_DIED] * len(batch.jobs)) for place, batch in waiting.items())
+
+
+def _work(table: Dataset | Path, place: int, batch: Batch) -> tuple[int, list[Fit]]:
+    return place, run_batch(_open(table) if isinstance(table, Path) else table, batch)
+
+
+@lru_cache(maxsize=1)
+def _open(path: Path) -> Dataset:
+    data: Dataset = joblib.load(path, mmap_mode="r")
+    return data
+
+
+def _serve(parent: int) -> None:
+    """Ctrl-C is the parent's to handle, and a worker does not outlive a parent that was killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

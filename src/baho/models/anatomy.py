@@ -1,0 +1,69 @@
+"""Finding the parts of an estimator, however it is nested."""
+
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from baho.models.recipes import Estimator
+
+# Wrappers that hand all the learning to one estimator, and the parameter that holds it.
+_WRAPPERS = {
+    "CalibratedClassifierCV": "estimator",
+    "FixedThresholdClassifier": "estimator",
+    "OneVsOneClassifier": "estimator",
+    "OneVsRestClassifier": "estimator",
+    "TransformedTargetRegressor": "regressor",
+    "TunedThresholdClassifierCV": "estimator",
+}
+
+
+def core(estimator: Estimator) -> tuple[str, Estimator]:
+    """The estimator that does the learning, and the prefix by which `set_params` reaches it."""
+    if isinstance(estimator, Pipeline):
+        name, inner = estimator.steps[-1]
+    else:
+        name = _WRAPPERS.get(type(estimator).__name__, "")
+        inner = getattr(estimator, name, None)
+    if inner is None:
+        return "", estimator
+    prefix, found = core(inner)
+    return f"{name}__{prefix}", found
+
+
+def steps(estimator: Estimator) -> list[Estimator]:
+    """The transformers in order, then the final estimator. A subclass of Pipeline may resample, so it stays whole."""
+    if type(estimator) is not Pipeline:
+        return [estimator]
+    return [part for _, step in estimator.steps if step not in (None, "passthrough") for part in steps(step)]
+
+
+def parts(estimator: Estimator) -> list[Estimator]:
+    """The estimator and every estimator inside it."""
+    inner = [part for part in settings(estimator, deep=True).values() if hasattr(part, "get_params")]
+    return [estimator, *(part for part in inner if not isinstance(part, type))]
+
+
+def settings(estimator: Estimator, *, deep: bool = False) -> dict[str, Any]:
+    return dict(estimator.get_params(deep=deep)) if hasattr(estimator, "get_params") else {}
+
+
+def library(estimator: Estimator) -> str:
+    return type(estimator).__module__.partition(".")[0]
+
+
+def ancestry(estimator: Estimator) -> set[str]:
+    """The names of its classes, so that a family is recognised without importing its library."""
+    return {ancestor.__name__ for ancestor in type(estimator).__mro__}
+
+
+def role(estimator: Estimator) -> str | None:
+    """Whether it is a classifier or a regressor, where the estimator says."""
+    final = steps(estimator)[-1]
+    declared = get_tags(final).estimator_type if hasattr(final, "__sklearn_tags__") else None
+    return declared or getattr(final, "_estimator_type", None)
+
+
+def takes_sparse(estimator: Estimator) -> bool:
+    learner = core(estimator)[1]
+    return hasattr(learner, "__sklearn_tags__") and bool(get_tags(learner).input_tags.sparse)

@@ -1,0 +1,91 @@
+"""Recipes as Python that a person can read and paste."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable
+
+from baho.models.recipes import HOMES, Estimator, Recipe, to_recipe
+
+_WIDTH = 80
+_INDENT = "    "
+
+
+class Script:
+    """Statements, and the imports that they turn out to need."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self._imports: dict[str, set[str]] = defaultdict(set)
+
+    def __str__(self) -> str:
+        imports = [
+            f"from {module} import {', '.join(sorted(names))}" for module, names in sorted(self._imports.items())
+        ]
+        return "\n".join([*imports, "", *self.lines]).strip() + "\n"
+
+    def use(self, name: str, module: str | None = None) -> str:
+        self._imports[module or HOMES[name]].add(name)
+        return name
+
+    def expression(self, recipe: Recipe) -> str:
+        match recipe:
+            case list():
+                return bracket("[", map(self.expression, recipe), "]")
+            case {"float": text}:
+                return f"float({text!r})"
+            case {"tuple": [only]}:
+                return f"({self.expression(only)},)"
+            case {"tuple": items}:
+                return bracket("(", map(self.expression, items), ")")
+            case {"dict": pairs}:
+                return bracket("{", (": ".join(map(self.expression, pair)) for pair in pairs), "}")
+            case {"method": name}:
+                return f"{self.use('methodcaller', 'operator')}({name!r})"
+            case {"function": name}:
+                return self.use(name)
+            case {"class": "Pipeline", "params": {"steps": steps}} if _named_by_class(steps):
+                maker = self.use("make_pipeline", "sklearn.pipeline")
+                return bracket(f"{maker}(", (self.expression(step["tuple"][1]) for step in steps), ")")
+            case {"class": name, "params": params}:
+                return self.call(self.use(name), params)
+        return repr(recipe)
+
+    def call(self, function: str, params: dict[str, Recipe], first: str | None = None) -> str:
+        arguments = [first] if first else []
+        for name, recipe in params.items():
+            value = self.expression(recipe)
+            if name in ("steps", "transformers", "transformer_list", "estimators"):
+                arguments.append(value)
+            else:
+                arguments.append(f"{name}={value}" if name.isidentifier() else f"**{{{name!r}: {value}}}")
+        if len(arguments) == 1 and arguments[0].startswith("["):
+            return f"{function}({arguments[0]})"
+        return bracket(f"{function}(", arguments, ")")
+
+
+def to_code(estimator: Estimator) -> str:
+    """Python that builds, as `model`, an estimator made of the parts that recipes know."""
+    script = Script()
+    script.lines.append(f"model = {script.expression(to_recipe(estimator))}")
+    return str(script)
+
+
+def bracket(opening: str, parts: Iterable[str], closing: str) -> str:
+    """Items on one line if they fit, else on lines of their own; short literals share lines."""
+    items = list(parts)
+    flat = f"{opening}{', '.join(items)}{closing}"
+    if len(flat) <= _WIDTH and "\n" not in flat:
+        return flat
+    literals = all(item[0] in "'\"0123456789" for item in items)
+    lines: list[str] = []
+    for item in items:
+        if literals and lines and len(lines[-1]) + len(item) < _WIDTH - 8:
+            lines[-1] += f" {item},"
+        else:
+            lines.append(f"{item},")
+    return "\n".join([opening, textwrap.indent("\n".join(lines), _INDENT), closing])
+
+
+def _named_by_class(steps: list[Recipe]) -> bool:
+    pairs = (step["tuple"] for step in steps)
+    return all(name.partition("-")[0] == recipe["class"].lower() for name, recipe in pairs)

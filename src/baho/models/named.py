@@ -1,0 +1,77 @@
+"""The models that a name stands for."""
+
+from sklearn import dummy, ensemble, linear_model, neighbors, neural_network, tree
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+
+from baho.data.dataset import Dataset
+from baho.errors import InputError, suggest
+from baho.models.anatomy import ancestry, core, settings, takes_sparse
+from baho.models.preprocessing import Scaling, preprocessing
+from baho.models.recipes import Estimator
+
+# For each name, a classifier and a regressor.
+_LEARNERS = {
+    "linear": (linear_model.LogisticRegression, linear_model.Ridge),
+    "knn": (neighbors.KNeighborsClassifier, neighbors.KNeighborsRegressor),
+    "tree": (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor),
+    "forest": (ensemble.RandomForestClassifier, ensemble.RandomForestRegressor),
+    "boosting": (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor),
+    "mlp": (neural_network.MLPClassifier, neural_network.MLPRegressor),
+    "constant": (dummy.DummyClassifier, dummy.DummyRegressor),
+}
+NAMES = tuple(_LEARNERS)
+
+
+def named_model(name: str, data: Dataset, seed: int) -> Estimator:
+    return with_preprocessing(learner(name, data, seed), data)
+
+
+def learner(name: str, data: Dataset, seed: int) -> Estimator:
+    if name not in _LEARNERS:
+        raise InputError(f'There is no model "{name}". {suggest(name, NAMES)}')
+    regression = data.task == "regression"
+    estimator = _LEARNERS[name][regression]()
+    if name not in ("linear", "constant") and "random_state" in settings(estimator):
+        estimator.set_params(random_state=seed)
+    if name == "linear" and not regression:
+        estimator.set_params(max_iter=1000)
+    if name == "knn":
+        estimator.set_params(n_neighbors=min(5, max(len(data) // 4, 1)))
+    if name == "boosting" and not regression and data.class_counts.min() < 10:
+        estimator.set_params(early_stopping=False)  # its own stratified split fails on a tiny class
+    return with_standard_target(estimator) if name == "mlp" and regression else estimator
+
+
+def with_standard_target(regressor: Estimator) -> Estimator:
+    """For learners whose settings would otherwise depend on the target's units."""
+    return TransformedTargetRegressor(regressor, transformer=StandardScaler())
+
+
+def with_preprocessing(estimator: Estimator, data: Dataset) -> Estimator:
+    return Pipeline([("prepare", preprocessing_for(estimator, data)), ("model", estimator)])
+
+
+def preprocessing_for(estimator: Estimator, data: Dataset) -> Estimator:
+    return preprocessing(data, _scaling(estimator), dense=not takes_sparse(estimator))
+
+
+def splits_columns(estimator: Estimator) -> bool:
+    """Whether it is made of trees, to which the scale and shape of a column mean nothing."""
+    trees = {
+        "BaseDecisionTree",
+        "BaseForest",
+        "BaseGradientBoosting",
+        "BaseHistGradientBoosting",
+        "LGBMModel",
+        "XGBModel",
+    }
+    return bool(trees & ancestry(core(estimator)[1]))
+
+
+def _scaling(estimator: Estimator) -> Scaling:
+    # Standardising blows up columns that are nearly constant, such as edge pixels, and distances follow them.
+    if {"NeighborsBase", "MultinomialNB", "ComplementNB"} & ancestry(core(estimator)[1]):
+        return "range"
+    return "none" if splits_columns(estimator) else "standard"

@@ -1,0 +1,129 @@
+"""Steps that turn any table into numbers. They are plain scikit-learn, fitted inside each fold."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.compose import ColumnTransformer
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import KFold
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MaxAbsScaler,
+    MinMaxScaler,
+    OneHotEncoder,
+    StandardScaler,
+    TargetEncoder,
+)
+
+from baho.data.dataset import Dataset
+from baho.data.kinds import column_names, is_flat, lacks_spaces
+from baho.errors import InputError
+from baho.models.recipes import DENSIFY, Estimator
+
+Scaling = Literal["standard", "range", "none"]
+Branch = tuple[str, Estimator, Any]  # a name, a transformer, and the column or columns that it reads
+
+_MOST_LEVELS = 50
+_DENSE_WORDS = 300  # for estimators that cannot take a sparse matrix
+
+
+def preprocessing(data: Dataset, scaling: Scaling, *, dense: bool = False) -> Estimator:
+    """Numbers come first in the output, in the order of the table."""
+    if sparse.issparse(data.X):
+        if not dense:
+            return MaxAbsScaler()
+        wide = data.X.shape[1] > _DENSE_WORDS
+        return TruncatedSVD(100, random_state=0) if wide else FunctionTransformer(DENSIFY)
+    if data.frame is None:
+        raise InputError(
+            "A named model needs a table, a matrix or texts. For other input, pass a pipeline of your own."
+        )
+    if not column_names(data.X) and len(data.columns("number")) == len(data.kinds):
+        return numbers(data.frame, scaling)
+    few, many = _by_levels(data)
+    branches: list[Branch] = [
+        ("numbers", numbers(data.frame[data.columns("number")], scaling), data.columns("number")),
+        ("categories", chain(as_text(), _one_hot()), few),
+        ("codes", chain(as_text(), _target_encoder(data), _scaler(scaling)), many),
+    ]
+    for number, name in enumerate(data.columns("date"), 1):
+        branches.append((f"date{number}", chain(*read_dates(resolution=None), SimpleImputer(), _scaler(scaling)), name))
+    for number, name in enumerate(data.columns("text"), 1):
+        branches.append((f"text{number}", tfidf(characters=lacks_spaces(data.frame[name]), dense=dense), name))
+    return by_column(data, [branch for branch in branches if branch[2] != []], dense=dense)
+
+
+def by_column(data: Dataset, branches: list[Branch], *, dense: bool) -> Estimator:
+    """Branches side by side. The output is sparse only where it holds words, and `dense` is not asked for."""
+    if is_flat(data.X):
+        ((_, transformer, _),) = branches
+        return chain(transformer, FunctionTransformer(DENSIFY) if dense else None)
+    named = bool(column_names(data.X)) and all(isinstance(name, str) for name in column_names(data.X))
+    address = {name: name if named else position for position, name in enumerate(data.kinds)}
+    addressed = [
+        (label, transformer, address[columns] if isinstance(columns, str) else [address[name] for name in columns])
+        for label, transformer, columns in branches
+    ]
+    return ColumnTransformer(addressed, sparse_threshold=0 if dense or not data.columns("text") else 1)
+
+
+def chain(*steps: Estimator | None) -> Estimator:
+    """The steps in a row, leaving out None."""
+    flat = [part for step in steps if step is not None for part in (step if isinstance(step, Pipeline) else [step])]
+    return flat[0] if len(flat) == 1 else make_pipeline(*flat)
+
+
+def numbers(frame: pd.DataFrame, scaling: Scaling) -> Estimator:
+    """A missing or infinite value becomes the mean, with a mark that it was missing."""
+    infinite = any(np.isinf(frame[name].to_numpy(dtype=float, na_value=0)).any() for name in frame.columns)
+    as_missing = FunctionTransformer(np.nan_to_num, kw_args={"nan": np.nan, "posinf": np.nan, "neginf": np.nan})
+    as_floats = FunctionTransformer(np.asarray, kw_args={"dtype": "float64"})
+    narrow = any(dtype in (np.dtype("float32"), np.dtype("float16")) for dtype in frame.dtypes)
+    imputer = SimpleImputer(add_indicator=True, keep_empty_features=True)
+    return chain(as_floats if infinite or narrow else None, as_missing if infinite else None, imputer, _scaler(scaling))
+
+
+def as_text(*, long: bool = False) -> Estimator:
+    """Cells of any type as strings, so that a missing one is a value like any other."""
+    return FunctionTransformer(np.asarray, kw_args={"dtype": "T" if long else "str"})
+
+
+def tfidf(*, characters: bool, dense: bool) -> Estimator:
+    vectorizer = TfidfVectorizer(sublinear_tf=True, max_features=_DENSE_WORDS if dense else None)
+    if characters:
+        vectorizer.set_params(analyzer="char_wb", ngram_range=(1, 3))
+    return chain(as_text(long=True), vectorizer)
+
+
+def read_dates(**parts: Any) -> list[Estimator]:
+    from skrub import DatetimeEncoder, ToDatetime  # slow to import, and most tables hold no date
+
+    return [ToDatetime(), DatetimeEncoder(**parts)]
+
+
+def _by_levels(data: Dataset) -> tuple[list[str], list[str]]:
+    """Categories to spread over columns, and those whose many levels repeat enough to be encoded by the target."""
+    assert data.frame is not None
+    levels = {name: data.frame[name].nunique() for name in data.columns("category")}
+    many = [name for name, count in levels.items() if _MOST_LEVELS < count <= len(data) / 5 and len(data.classes) <= 10]
+    return [name for name in levels if name not in many], many
+
+
+def _one_hot() -> Estimator:
+    return OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=_MOST_LEVELS, sparse_output=False)
+
+
+def _target_encoder(data: Dataset) -> Estimator:
+    encoder = TargetEncoder(target_type="continuous" if data.task == "regression" else "auto")
+    if encoder.shuffle == "deprecated":  # from scikit-learn 1.9 on, the splitter holds the seed
+        return encoder.set_params(cv=KFold(5, shuffle=True, random_state=0))
+    return encoder.set_params(random_state=0)
+
+
+def _scaler(scaling: Scaling) -> Estimator | None:
+    return {"standard": StandardScaler(), "range": MinMaxScaler(), "none": None}[scaling]

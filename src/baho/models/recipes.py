@@ -1,0 +1,102 @@
+"""Estimators as plain data, and back. Only the parts listed here can be built, so a recipe runs no foreign code."""
+
+import inspect
+import math
+from importlib import import_module
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+
+from baho.errors import InputError
+
+Estimator = Any
+Recipe = Any  # JSON: a scalar, a list, or a dict whose key says what it stands for
+
+_PARTS = {
+    "numpy": "asarray log1p nan_to_num positive rint",
+    "skrub": "DatetimeEncoder ToDatetime",
+    "sklearn.calibration": "CalibratedClassifierCV",
+    "sklearn.compose": "ColumnTransformer TransformedTargetRegressor",
+    "sklearn.decomposition": "PCA TruncatedSVD",
+    "sklearn.discriminant_analysis": "LinearDiscriminantAnalysis",
+    "sklearn.dummy": "DummyClassifier DummyRegressor",
+    "sklearn.ensemble": "ExtraTreesClassifier ExtraTreesRegressor HistGradientBoostingClassifier "
+    "HistGradientBoostingRegressor RandomForestClassifier RandomForestRegressor VotingClassifier VotingRegressor",
+    "sklearn.feature_extraction.text": "CountVectorizer TfidfVectorizer",
+    "sklearn.feature_selection": "SelectKBest SelectPercentile f_classif f_regression",
+    "sklearn.impute": "SimpleImputer",
+    "sklearn.linear_model": "LinearRegression LogisticRegression Ridge",
+    "sklearn.model_selection": "FixedThresholdClassifier KFold",
+    "sklearn.neighbors": "KNeighborsClassifier KNeighborsRegressor",
+    "sklearn.neural_network": "MLPClassifier MLPRegressor",
+    "sklearn.pipeline": "FeatureUnion Pipeline",
+    "sklearn.preprocessing": "FunctionTransformer MaxAbsScaler MinMaxScaler OneHotEncoder PolynomialFeatures "
+    "QuantileTransformer SplineTransformer StandardScaler TargetEncoder",
+    "sklearn.svm": "SVC SVR",
+    "sklearn.tree": "DecisionTreeClassifier DecisionTreeRegressor",
+}
+HOMES = {name: module for module, names in _PARTS.items() for name in names.split()}
+DENSIFY = methodcaller("toarray")
+
+
+def chosen_params(estimator: Estimator) -> dict[str, Any]:
+    """The arguments that differ from their defaults."""
+    declared = inspect.signature(type(estimator)).parameters
+    given = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else vars(estimator)
+    return {name: given[name] for name in declared if name in given and not _same(given[name], declared[name].default)}
+
+
+def to_recipe(value: Any) -> Recipe:
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    match value:
+        case float() if not math.isfinite(value):
+            return {"float": str(value)}
+        case None | bool() | int() | float() | str():
+            return value
+        case list():
+            return [to_recipe(item) for item in value]
+        case tuple():
+            return {"tuple": to_recipe(list(value))}
+        case dict():
+            return {"dict": [[to_recipe(key), to_recipe(item)] for key, item in value.items()]}
+        case methodcaller() if repr(value) == repr(DENSIFY):
+            return {"method": "toarray"}
+    if getattr(value, "__name__", None) in HOMES:
+        return {"function": value.__name__}
+    if type(value).__name__ in HOMES:
+        params = {name: to_recipe(param) for name, param in chosen_params(value).items()}
+        return {"class": type(value).__name__, "params": params}
+    raise InputError(f"{value!r} cannot be written as plain data. Use numbers, text, lists or None for settings.")
+
+
+def from_recipe(recipe: Recipe) -> Any:
+    match recipe:
+        case None | bool() | int() | float() | str():
+            return recipe
+        case list():
+            return [from_recipe(item) for item in recipe]
+        case {"float": str(text)}:
+            return float(text)
+        case {"tuple": list(items)}:
+            return tuple(from_recipe(items))
+        case {"dict": list(pairs)}:
+            return dict(from_recipe(pairs))
+        case {"method": "toarray"}:
+            return DENSIFY
+        case {"function": str(name)} if name in HOMES:
+            return _part(name)
+        case {"class": str(name), "params": dict(params)} if name in HOMES and inspect.isclass(_part(name)):
+            return _part(name)(**{key: from_recipe(param) for key, param in params.items()})
+    raise InputError(f"This change names a part that baho does not build: {str(recipe)[:80]}")
+
+
+def _part(name: str) -> Any:
+    return getattr(import_module(HOMES[name]), name)
+
+
+def _same(value: Any, default: Any) -> bool:
+    if value is default:
+        return True
+    return isinstance(value, int | float | str | tuple) and repr(value) == repr(default)

@@ -1,0 +1,106 @@
+"""A model as the user gave it, and as baho has edited it since."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sklearn.base import clone
+
+from baho.data.dataset import Dataset
+from baho.errors import InputError
+from baho.models import edits
+from baho.models.anatomy import core, parts, role
+from baho.models.code import Script, to_code
+from baho.models.edits import Edit
+from baho.models.named import NAMES, named_model
+from baho.models.recipes import Estimator, to_recipe
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A name or an estimator, with settings to apply to it."""
+
+    model: str | Estimator
+    params: Mapping[str, Any] = field(default_factory=dict)
+    label: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    estimator: Estimator  # unfitted, with every edit carried out
+    label: str
+    given: Estimator  # before any edit
+    name: str | None = None  # of a named model
+    history: tuple[Edit, ...] = ()
+
+    def edited(self, *changes: Edit, label: str | None = None) -> "Model":
+        estimator = self.estimator
+        for edit in changes:
+            estimator = edits.carry_out(edit, estimator)
+        history = (*self.history, *changes)
+        start = max((place for place, edit in enumerate(history) if "replace" in edit), default=0)
+        return replace(self, estimator=estimator, label=label or self.label, history=history[start:])
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether baho built all of it."""
+        return self.name is not None or any("replace" in edit for edit in self.history)
+
+    @property
+    def change(self) -> dict[str, Any]:
+        """What `apply` needs in order to get here from the model given. A name's meaning depends on the table."""
+        named = {"name": self.name, "start": to_recipe(self.given)} if self.name else {}
+        return named | {"edits": list(self.history)}
+
+    @property
+    def code(self) -> str:
+        """Python that leaves this estimator in `model`. If the user gave an estimator, `model` is that at first."""
+        if self.is_ours:
+            return to_code(self.estimator)
+        script, estimator = Script(), self.given
+        script.lines.append(f"model = {script.use('clone', 'sklearn.base')}(model, safe=False)")
+        for edit in self.history:
+            edits.write(edit, estimator, script)
+            estimator = edits.carry_out(edit, estimator)
+        return str(script)
+
+
+def as_spec(model: object) -> ModelSpec:
+    spec = model if isinstance(model, ModelSpec) else ModelSpec("linear" if model is None else model)
+    if isinstance(spec.model, type):
+        raise InputError(f"The model is a class. Pass an instance of it: {spec.model.__name__}().")
+    if not isinstance(spec.model, str) and not (hasattr(spec.model, "fit") and hasattr(spec.model, "predict")):
+        raise InputError(
+            f"The model, a {type(spec.model).__name__}, has no fit and predict. "
+            f"Pass a scikit-learn-compatible estimator, or one of {', '.join(NAMES)}."
+        )
+    return spec
+
+
+def declared_role(model: object) -> str | None:
+    given = as_spec(model).model
+    return None if isinstance(given, str) else role(given)
+
+
+def is_fitted(model: object) -> bool:
+    given = as_spec(model).model
+    return not isinstance(given, str) and any(
+        (name.endswith("_") and not name.startswith("_")) or name == "_Booster"
+        for part in parts(given)
+        for name in getattr(part, "__dict__", ())
+    )
+
+
+def resolve(model: object, data: Dataset, seed: int) -> Model:
+    """The model for this table. The user's own object is cloned, and never touched again."""
+    spec = as_spec(model)
+    name = spec.model.strip().lower() if isinstance(spec.model, str) else None
+    try:
+        given = named_model(name, data, seed) if name is not None else clone(spec.model, safe=False)
+    except (RuntimeError, TypeError, AttributeError) as error:
+        raise InputError(f"The model cannot be copied: {error}. Its __init__ must only store its arguments.") from error
+    chosen = ", ".join(f"{key}={value}" for key, value in spec.params.items())
+    title = spec.label or name or type(core(given)[1]).__name__
+    label = f"{title} ({chosen})" if chosen and not spec.label else title
+    resolved = Model(given, label, given, name)
+    return resolved.edited(edits.set_params(**spec.params)) if spec.params else resolved

@@ -1,0 +1,29 @@
+"""The model that a piece of advice describes."""
+
+from baho.errors import InputError
+from baho.models.edits import carry_out
+from baho.models.recipes import Estimator, from_recipe
+from baho.models.spec import as_spec
+from baho.report.diagnosis import Advice
+
+
+def apply(advice: Advice, model: str | Estimator) -> Estimator:
+    """An unfitted estimator: `model`, the name or estimator that was diagnosed, with the advice followed.
+
+    It is built from `advice.change`, which is plain data. `advice.code` is never run, and `model` is not changed.
+    """
+    if not isinstance(advice, Advice):
+        raise InputError("apply takes one piece of advice, such as report.advice[0], and then the model.")
+    if advice.remedy == "more_data":
+        raise InputError("more_data changes no model: collect the rows, and fit the same one.")
+    if advice.change is None:
+        raise InputError(f"{advice.remedy} was not tried ({advice.reason}), so there is no model to build.")
+    estimator, name = as_spec(model).model, advice.change.get("name")
+    if isinstance(estimator, str):
+        if estimator.strip().lower() != name:
+            diagnosed = f'"{name}"' if name else "an estimator"
+            raise InputError(f'This advice is about {diagnosed}, not "{estimator}". Pass the model that was diagnosed.')
+        estimator = from_recipe(advice.change["start"])
+    for edit in advice.change["edits"]:
+        estimator = carry_out(edit, estimator)
+    return estimator
