@@ -1,7 +1,7 @@
 """The report that every verb gives."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
@@ -15,6 +15,9 @@ from baho.report.mistakes import Mistakes, Slice, Suspect
 from baho.report.performance import Performance, Threshold
 from baho.report.selection import Comparison, Selection
 from baho.report.source import Run, Source
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SCHEMA = 1
 
@@ -88,6 +91,12 @@ class Report(Record, frozen=True, kw_only=True):
 
         return markdown(self)
 
+    def to_frame(self, name: str) -> "pd.DataFrame":
+        """One of the report's tables, such as "metrics", "advice" or "slices"."""
+        from baho.views.frames import frame
+
+        return frame(self, name)
+
     def save(self, path: AnyPath) -> None:
         """Write the page to a name that ends in .html, the summary to one in .md, and JSON to any other."""
         writers = {".html": self.to_html, ".htm": self.to_html, ".md": self.to_markdown}
@@ -105,6 +114,11 @@ class Report(Record, frozen=True, kw_only=True):
         from baho.views.terminal import plain_text
 
         return plain_text(self)
+
+    def _repr_html_(self) -> str:
+        from baho.views.html import framed
+
+        return framed(self)
 
 
 class _Stamp(Record, frozen=True):

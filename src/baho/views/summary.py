@@ -1,15 +1,27 @@
 """The phrases that every view opens with."""
 
+from collections import Counter
 from typing import Literal
 
 from baho.report.estimates import Estimate
 from baho.report.findings import Finding
+from baho.report.mistakes import Mistakes
 from baho.report.report import Report
+from baho.report.selection import Comparison
 from baho.views import numbers
+from baho.views.sweep import cut
 from baho.views.words import VERDICTS, clause, metric_name, quoted, sentence, settings
 
 _COMPANIONS = ("balanced_accuracy", "accuracy", "mae", "mse")
 _COSTS = ("log_loss", "error_rate")
+_CHECK_STATES = {
+    "passed": "passed",
+    "found": "found something",
+    "crashed": "crashed",
+    "ignored": "ignored",
+    "skipped": "skipped",
+    "not_applicable": "did not apply",
+}
 
 
 def subject(report: Report) -> list[str]:
@@ -83,7 +95,7 @@ def threshold(report: Report) -> list[str]:
     if chosen.value is None:
         return [sentence(chosen.reason or f"no threshold gives the {chosen.rule}")]
     shown = [name for name in ("precision", "recall", "f1") if name in chosen.metrics]
-    parts = [f"score ≥ {chosen.value:.6g} ({chosen.rule})"]
+    parts = [f"score ≥ {cut(chosen.value, chosen)} ({chosen.rule})"]
     parts += [f"{metric_name(name)} {numbers.point(chosen.metrics[name])}" for name in shown]
     if chosen.gain.value is not None:
         gain = numbers.gain(chosen.gain, chosen.metrics.get(chosen.metric, chosen.gain))
@@ -126,16 +138,23 @@ def seal(report: Report) -> str:
     return f"{report.split.test_rows:,} test rows stay sealed{opening}."
 
 
+def settling(other: Comparison) -> str:
+    """Why a comparison ended as it did, and the rows that would settle an unclear one."""
+    parts = [sentence(other.reason)] if other.reason else []
+    if other.rows_to_settle and f"{other.rows_to_settle:,}" not in (other.reason or ""):
+        parts.append(f"About {other.rows_to_settle:,} rows would settle it.")
+    return " ".join(parts)
+
+
 def unsettled(report: Report) -> list[str]:
-    """Why each comparison ended as it did, and the rows that would settle an unclear one."""
-    lines = []
-    for other in report.comparison:
-        parts = [sentence(other.reason)] if other.reason else []
-        if other.rows_to_settle and f"{other.rows_to_settle:,}" not in (other.reason or ""):
-            parts.append(f"About {other.rows_to_settle:,} rows would settle it.")
-        if parts:
-            lines.append(f"{other.name}: {clause(' '.join(parts))}")
-    return lines
+    return [f"{other.name}: {clause(why)}" for other in report.comparison if (why := settling(other))]
+
+
+def has_errors(report: Report) -> bool:
+    """Whether the analysis of errors found anything that the confusion matrix does not show."""
+    mistakes = report.mistakes or Mistakes()
+    confused = mistakes.confused if report.task == "multiclass" else ()
+    return any((report.slices, report.suspects, confused, mistakes.worst, mistakes.markers, mistakes.tags))
 
 
 def by_cause(report: Report, field: Literal["reason", "warning"]) -> list[str]:
@@ -145,3 +164,45 @@ def by_cause(report: Report, field: Literal["reason", "warning"]) -> list[str]:
         if cause := getattr(estimate, field):
             names.setdefault(cause, []).append(metric_name(name))
     return [f"{', '.join(metrics)}: {clause(cause)}" for cause, metrics in names.items()]
+
+
+def result(report: Report) -> str:
+    """What the steps of `improve` came to on the test rows."""
+    made, test = report.improvement, report.scores.test
+    if made is None or not made.steps or test is None:
+        return ""
+    change = f"from {numbers.beside(made.first_test, test)} to {numbers.point(test)}"
+    return (
+        f"On the test rows, {metric_name(report.metric)} went {change}: a gain of {numbers.gain(made.test_gain, test)}."
+    )
+
+
+def forecast_warnings(report: Report) -> list[str]:
+    return list(dict.fromkeys(sentence(point.score.warning) for point in report.forecast if point.score.warning))
+
+
+def crashes(report: Report) -> list[str]:
+    return [f"The check {check.code} crashed: {check.detail}" for check in report.checks if check.status == "crashed"]
+
+
+def tally(report: Report) -> list[str]:
+    """How many checks ended in each state."""
+    states = Counter(check.status for check in report.checks)
+    return [f"{states[state]} {words}" for state, words in _CHECK_STATES.items() if states[state]]
+
+
+def method(report: Report) -> list[tuple[str, str]]:
+    """What a reader needs to know to repeat the run, but for its command."""
+    left_out = report.source.rows_left_out
+    interval = report.scores.validation.method
+    facts = [
+        ("Rows", f"{report.rows:,} used" + (f", {left_out:,} left out" if left_out else "")),
+        ("Split", " ".join(filter(None, (sentence(report.split.description), seal(report)))) if report.split else ""),
+        ("Metric", metric_reason(report) or metric_name(report.metric)),
+        ("Positive class", "" if report.positive is None else quoted(report.positive)),
+        ("Intervals", interval and f"95%; for {metric_name(report.metric)}: {interval}"),
+        ("Seed", str(report.run.seed)),
+        ("Versions", ", ".join(f"{name} {version}" for name, version in report.run.versions.items())),
+        *(("Note", note) for note in report.notes),
+    ]
+    return [(name, fact) for name, fact in facts if fact]

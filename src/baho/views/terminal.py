@@ -101,10 +101,7 @@ def _steps(screen: Screen, report: Report) -> None:
         gain = numbers.gain(step.advice.gain, step.validation)
         screen.entry(f"Step {position}", advice_title(step.advice), [f"{name} {numbers.point(step.validation)}", gain])
     screen.entry("Stopped", improvement.stopped)
-    if improvement.steps and report.scores.test is not None:
-        first, last = numbers.beside(improvement.first_test, report.scores.test), numbers.point(report.scores.test)
-        gain = numbers.gain(improvement.test_gain, report.scores.test)
-        screen.entry("Result", f"on the test rows, {name} {first} → {last}, a gain of {gain}")
+    screen.entry("Result", summary.result(report))
     screen.gap()
 
 
@@ -151,7 +148,7 @@ def _forecast(screen: Screen, report: Report) -> None:
         header = ("Rows", f"forecast {metric_name(report.metric)} (95% interval)")
         screen.table(header, [(f"{point.rows:,}", numbers.full(point.score)) for point in report.forecast])
         screen.gap()
-        screen.entry("Caution", *dict.fromkeys(point.score.warning or "" for point in report.forecast))
+        screen.entry("Caution", *summary.forecast_warnings(report))
     if report.goal:
         screen.entry("Goal", report.goal.message)
 
@@ -174,7 +171,5 @@ def _errors(screen: Screen, report: Report) -> None:
 def _remarks(screen: Screen, report: Report) -> None:
     for finding in summary.findings(report, serious=False):
         screen.entry("Note", f"{finding.message} [{finding.code}]")
-    for check in report.checks:
-        if check.status == "crashed":
-            screen.entry("Unchecked", f"The check {check.code} crashed: {check.detail}", style="bold yellow")
+    screen.entry("Unchecked", *summary.crashes(report), style="bold yellow")
     screen.entry("Note", summary.out_of_range(report), *report.notes)

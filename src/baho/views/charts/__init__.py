@@ -1,0 +1,5 @@
+"""A report's charts, drawn with matplotlib on a page or on the user's axes."""
+
+from baho.views.charts.catalog import plot
+
+__all__ = ["plot"]

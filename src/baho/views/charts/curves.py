@@ -1,0 +1,129 @@
+"""Training and validation scores along the number of rows, or along one setting."""
+
+from collections.abc import Iterator, Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from baho.report.diagnosis import ValidationCurve
+from baho.report.estimates import Estimate
+from baho.report.report import Report
+from baho.views import numbers
+from baho.views.charts.drawing import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Chart,
+    band,
+    label_axes,
+    legend,
+    name_ticks,
+    number_ticks,
+    tick,
+)
+from baho.views.spans import ends, padded
+from baho.views.words import metric_name
+
+
+def learning_curve(report: Report) -> Iterator[Chart]:
+    points = [point for point in report.learning_curve if point.validation.value is not None]
+    if not points:
+        return
+    rows, last = [point.rows for point in points], points[-1]
+    ahead = sorted((each for each in report.forecast if each.score.value is not None), key=lambda each: each.rows)
+    ahead = [each for each in ahead if each.rows > last.rows]
+
+    def draw(ax: Axes) -> None:
+        train, validation = [point.train for point in points], [point.validation for point in points]
+        _lines(ax, rows, train, validation)
+        forecast = [last.validation, *(each.score for each in ahead)]
+        if ahead:
+            later = [last.rows, *(each.rows for each in ahead)]
+            band(ax, later, forecast, BLUE, linestyle=(0, (1, 1.5)), label="forecast")
+        _frame(ax, report, [*train, *validation, *forecast], last.validation)
+        _row_ticks(ax, rows[0], ahead[-1].rows if ahead else last.rows)
+        label_axes(ax, "training rows", _score_label(report))
+        legend(ax)
+
+    first, now = numbers.beside(points[0].validation, last.validation), numbers.point(last.validation)
+    caption = (
+        f"From {rows[0]:,} to {last.rows:,} rows, validation {metric_name(report.metric)} goes from {first} to {now}"
+    )
+    if last.train.value is not None:
+        caption += f", against {numbers.beside(last.train, last.validation)} in training (more rows narrow such a gap)"
+    if ahead:
+        caption += f"; the forecast for {ahead[-1].rows:,} rows is {numbers.full(ahead[-1].score)}"
+    yield Chart("learning_curve", "Learning curve", f"{caption}.", draw)
+
+
+def validation_curves(report: Report) -> Iterator[Chart]:
+    curves = report.selection.curves if report.selection else (report.validation_curve,)
+    for curve in curves:
+        if curve and len(curve.points) > 1 and ends(point.validation for point in curve.points):
+            yield _validation_curve(report, curve)
+
+
+def _validation_curve(report: Report, curve: ValidationCurve) -> Chart:
+    points = curve.points
+    marked = "chosen" if report.selection else "as given"
+
+    def draw(ax: Axes) -> None:
+        train, validation = [point.train for point in points], [point.validation for point in points]
+        _lines(ax, range(len(points)), train, validation)
+        if curve.current is not None:
+            ax.axvline(curve.current, color=GREY, linewidth=1, label=marked)
+        if curve.best is not None and (best := validation[curve.best].value) is not None:
+            ax.plot(curve.best, best, "o", color=BLUE, markersize=11, fillstyle="none", label="best")
+        _frame(ax, report, [*train, *validation], validation[curve.current or 0])
+        name_ticks(ax.xaxis, [point.label for point in points], most=16)
+        label_axes(ax, curve.setting, _score_label(report))
+        for side, text, align in ((0, "← more bias", "left"), (1, "more variance →", "right")):
+            place = {"xycoords": ("axes fraction", ax.xaxis.label), "xytext": (0, -2), "textcoords": "offset points"}
+            ax.annotate(text, (side, 0), ha=align, va="top", color=GREY, fontsize="small", **place)  # type: ignore[arg-type]
+        legend(ax)
+
+    caption = "The model grows more flexible from left to right"
+    if curve.best is not None:
+        best = points[curve.best]
+        caption += f", and its validation {metric_name(report.metric)} is best at {curve.setting}={best.label}"
+        caption += f" ({numbers.point(best.validation)})"
+        if curve.current not in (None, curve.best):
+            current = points[curve.current or 0]
+            caption += f", against {numbers.beside(current.validation, best.validation)} {marked}, at {current.label}"
+    return Chart(f"validation_curve:{curve.setting}", f"Validation curve: {curve.setting}", f"{caption}.", draw)
+
+
+def _lines(ax: Axes, x: Sequence[float], train: Sequence[Estimate], validation: Sequence[Estimate]) -> None:
+    if ends(train):
+        band(ax, x, train, ORANGE, linestyle="--", marker="s", linewidth=1.4, markersize=3.5, label="training")
+    band(ax, x, validation, BLUE, marker="o", label="validation")
+
+
+def _score_label(report: Report) -> str:
+    return metric_name(report.metric) + ("" if report.higher_is_better else " (lower is better)")
+
+
+def _frame(ax: Axes, report: Report, scores: Sequence[Estimate], kept: Estimate) -> None:
+    """Scores far worse than a constant guess run off the chart; the guess shows if it is near enough."""
+    sign = 1 if report.higher_is_better else -1
+    merits = [sign * end for end in ends(scores)]
+    guess = report.scores.baseline.value
+    if guess is not None:
+        worst = min(sign * guess, sign * (guess if kept.value is None else kept.value))
+        floor = worst - abs(max(merits) - worst) / 2
+        merits = [max(merit, floor) for merit in merits]
+        if min(merits) - (max(merits) - min(merits)) / 2 <= sign * guess <= max(merits):
+            merits.append(sign * guess)
+            ax.axhline(guess, color=GREY, linewidth=1, linestyle=(0, (4, 3)))
+            place = {"xycoords": ax.get_yaxis_transform(), "xytext": (-2, 2), "textcoords": "offset points"}
+            ax.annotate("a constant guess", (1, guess), ha="right", va="bottom", color=GREY, size="small", **place)  # type: ignore[arg-type]
+    ax.set_ylim(padded([sign * merit for merit in merits], 0.09))
+    number_ticks(ax.yaxis)
+
+
+def _row_ticks(ax: Axes, least: int, most: int) -> None:
+    ax.set_xscale("log")
+    ratio = most / max(least, 1)
+    ax.xaxis.set_major_locator(LogLocator(subs=(1,) if ratio > 500 else (1, 3) if ratio > 50 else (1, 2, 5)))
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: tick(value)))

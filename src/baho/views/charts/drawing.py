@@ -1,0 +1,106 @@
+"""What all charts share: colours that colour-blind readers can tell apart, and text that stays text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import to_rgb
+from matplotlib.font_manager import get_font_names
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import ArrayLike, NDArray
+
+from baho.report.estimates import Estimate
+from baho.views.words import printable, shortened
+
+BLUE = "#0b6fb8"
+ORANGE = "#c75a00"
+GREY = "#667080"
+
+_FILLS = {BLUE: "#2f8fdd", ORANGE: "#e8791a"}  # pictures cannot follow the page's theme, so these suit both
+_WIDE_SCRIPT_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei", "Malgun Gothic")
+_AXIS_LETTERS = 46  # that fit side by side along the bottom of a chart
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    title: str
+    caption: str  # one sentence on what it shows for this model
+    draw: Callable[[Axes], None]
+    size: tuple[float, float] = (5.0, 3.4)
+
+
+def literal(*texts: str) -> dict[str, Any]:
+    """Text properties under which "$" starts no maths, and Japanese finds a font."""
+    if all(map(str.isascii, texts)):
+        return {"parse_math": False}
+    installed = get_font_names()
+    fallbacks = [name for name in _WIDE_SCRIPT_FONTS if name in installed]
+    return {"parse_math": False, "fontfamily": [*rcParams["font.family"], *fallbacks]}
+
+
+def label_axes(ax: Axes, x: str, y: str) -> None:
+    ax.set_xlabel(shortened(x, 52), **literal(x))
+    ax.set_ylabel(shortened(y, 34), **literal(y))
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def number_ticks(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: tick(value)))
+    axis.grid(True, color=GREY, alpha=0.16, linewidth=0.8)
+
+
+def tick(value: float) -> str:
+    for unit, suffix in ((1e9, "bn"), (1e6, "M"), (1e3, "k")):
+        if unit <= abs(value) < unit * 1000 and abs(value) >= 1e4:
+            return tick(value / unit) + suffix
+    return f"{value + 0.0:,.6g}".replace("-", "−")
+
+
+def name_ticks(axis: Axis, names: Sequence[object], most: int = 26, width: int = 14) -> None:
+    """Names at 0, 1, 2 and on: thinned where they are many, and slanted where they would touch."""
+    positions = range(0, len(names), -(-len(names) // most))
+    labels = [shortened(names[position], width) for position in positions]
+    style = literal(*labels) | ({"fontsize": "x-small"} if len(labels) > 16 else {})
+    longest = max(len(printable(label).encode("utf-8")) for label in labels)
+    if axis is axis.axes.xaxis and longest > 1 and (longest + 1) * len(labels) > _AXIS_LETTERS:
+        style |= {"rotation": 45 if len(labels) <= 16 else 90, "rotation_mode": "anchor", "ha": "right"}
+        style |= {"va": "top" if len(labels) <= 16 else "center"}
+    axis.set_ticks(positions, labels, **style)
+
+
+def legend(ax: Axes) -> None:
+    """In a line above the chart, where it hides nothing."""
+    spacing = {"handlelength": 1.5, "handletextpad": 0.4, "columnspacing": 1.0, "borderpad": 0.0}
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False, fontsize="small", **spacing)
+
+
+def floats(values: Sequence[float | None]) -> NDArray[np.float64]:
+    """None becomes a gap in the line."""
+    return np.array(values, dtype=float)
+
+
+def band(ax: Axes, x: Sequence[float], scores: Sequence[Estimate], color: str, **line: Any) -> None:
+    """A line through estimates, with their intervals shaded."""
+    lows, highs = floats([score.low for score in scores]), floats([score.high for score in scores])
+    ax.fill_between(x, lows, highs, color=color, alpha=0.14, linewidth=0)
+    style: dict[str, Any] = {"linewidth": 1.8, "markersize": 4} | line
+    ax.plot(x, floats([score.value for score in scores]), color=color, **style)
+
+
+def tinted(color: str, strength: ArrayLike) -> NDArray[np.float64]:
+    """RGBA cells of one colour, as opaque as they are strong."""
+    alpha = np.asarray(strength, dtype=float)
+    return np.dstack([*(np.full(alpha.shape, part) for part in to_rgb(_FILLS[color])), alpha])
+
+
+def cells(ax: Axes, picture: NDArray[np.float64]) -> None:
+    ax.imshow(picture, interpolation="none", aspect="auto", origin="upper")
+    ax.grid(False)
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)

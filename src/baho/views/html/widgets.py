@@ -1,0 +1,78 @@
+"""The parts of the page that are drawn in HTML, so that they reflow on a phone."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from baho.report.estimates import Estimate
+from baho.report.performance import Threshold
+from baho.report.report import Report
+from baho.views import numbers
+from baho.views.charts.classes import MOST_COUNTED, shades
+from baho.views.spans import Span, ends, padded
+from baho.views.sweep import cut, rates
+
+
+class Mark(NamedTuple):
+    """An estimate on a track, in percent of the track's width."""
+
+    low: float
+    value: float
+    high: float
+    is_beyond: bool  # the value lies off the track
+
+
+def position(value: float, span: Span) -> float:
+    return round(100 * min(max((value - span[0]) / (span[1] - span[0]), 0), 1), 1)
+
+
+def mark(estimate: Estimate, span: Span) -> Mark:
+    value = estimate.value or 0.0
+    low, high = (value if end is None else end for end in (estimate.low, estimate.high))
+    return Mark(position(low, span), position(value, span), position(high, span), not span[0] <= value <= span[1])
+
+
+class Rung(NamedTuple):
+    kind: str
+    name: str
+    score: Estimate
+
+
+def ladder(report: Report) -> list[Rung]:
+    """The headline score among those that give it meaning."""
+    scores, shortfall = report.scores, report.shortfall
+    own = {"score": "These predictions", "forecast": "Last measured"}.get(report.verb, "Validation rows")
+    rungs = [
+        ("guess", "A constant guess", scores.baseline),
+        ("own", own, scores.validation),
+        ("own", "Test rows", scores.test),
+        ("train", "Training rows", scores.train),
+        ("guess", f"Yardstick: {shortfall.yardstick_name}", Estimate(shortfall.yardstick)) if shortfall else None,
+    ]
+    return [Rung(kind, name, score) for kind, name, score in filter(None, rungs) if score and score.value is not None]
+
+
+def score_span(rungs: Sequence[Rung]) -> Span:
+    return padded(ends(rung.score for rung in rungs), 0.04)
+
+
+def matrix(report: Report) -> list[list[tuple[str, int]]]:
+    """Each cell's count and its tint in percent; nothing where the classes are too many for a table."""
+    confusion = report.performance.confusion if report.performance else ()
+    if not 0 < len(confusion) <= MOST_COUNTED:
+        return []
+    tints = np.rint(45 * shades(np.array(confusion, dtype=float))).astype(int).tolist()
+    return [list(zip(map(numbers.count, row), tint, strict=True)) for row, tint in zip(confusion, tints, strict=True)]
+
+
+def slider(threshold: Threshold) -> tuple[list[dict[str, str]], int]:
+    """What to show at each stop, and the stop to start at. The page's script only copies these."""
+    stops = [
+        {"threshold": cut(point.threshold, threshold)}
+        | {name: numbers.count(getattr(point, name)) for name in ("tp", "fp", "fn", "tn")}
+        | {name: numbers.number(rate, 3) for name, rate in rates(point)._asdict().items()}
+        for point in threshold.sweep
+    ]
+    cuts = [point.threshold for point in threshold.sweep]
+    return stops, cuts.index(threshold.value) if threshold.value in cuts else len(cuts) // 2

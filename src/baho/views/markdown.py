@@ -1,0 +1,91 @@
+"""A report's summary for a pull request."""
+
+import re
+from collections.abc import Iterable
+
+from baho.report.report import Report
+from baho.views import summary, tables
+from baho.views.tables import Table
+from baho.views.words import PARTIAL, advice_title, printable
+
+# An underscore inside a word, as in max_depth, starts nothing.
+_MARKUP = re.compile(r"[\\`*\[\]<>|$~&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S*:|//)")
+
+
+def markdown(report: Report) -> str:
+    scores = report.scores
+    blocks = [
+        f"### baho {report.verb}: {_joined(summary.subject(report))}",
+        f"> **Partial.** {PARTIAL}" if report.partial else "",
+        *(
+            f"> **Warning** ({_text(each.code)}): {_text(each.message)}"
+            for each in summary.findings(report, serious=True)
+        ),
+        _entry("Choice", summary.choice(report)),
+        _entry("Score", [*summary.headline(report, scores.validation, report.metrics), *summary.yardsticks(report)]),
+        _entry("Caution", [scores.validation.warning or ""]),
+        _entry("Test", summary.headline(report, scores.test, report.test_metrics) if scores.test else []),
+        _entry("Verdict", [summary.verdict(report)]),
+        _table(tables.steps(report)),
+        _entry("Result", [summary.result(report)]),
+        _table(tables.advice(report)),
+        _table(tables.comparison(report)),
+        _entry("Why", summary.unsettled(report)),
+        _table(tables.forecast(report)) if report.verb == "forecast" else "",
+        _entry("Caution", summary.forecast_warnings(report)),
+        _entry("Goal", [report.goal.message] if report.goal else []),
+        _entry("Threshold", summary.threshold(report)),
+        _table(tables.slices(report)),
+        *(_entry("Note", [f"{each.message} ({each.code})"]) for each in summary.findings(report, serious=False)),
+        *(_entry("Unchecked", [line]) for line in summary.crashes(report)),
+        _folded(
+            "All metrics",
+            _table(tables.metrics(report)),
+            *(_entry("Undefined", [line]) for line in summary.by_cause(report, "reason")),
+        ),
+        _folded("Code", *_snippets(report)),
+        _folded(
+            "How it was measured",
+            "\n".join(f"- {_entry(name, [fact])}" for name, fact in summary.method(report)),
+            _fenced(report.run.command, "sh"),
+        ),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _snippets(report: Report) -> list[str]:
+    if made := report.improvement or report.selection:
+        return [_fenced(made.code, "python")]
+    helping = [advice for advice in report.advice if advice.outcome == "helps" and advice.code]
+    return [f"{_text(advice_title(advice))}\n\n{_fenced(advice.code, 'python')}" for advice in helping]
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", printable(text))
+
+
+def _joined(parts: Iterable[str]) -> str:
+    return " · ".join(_text(part) for part in parts if part)
+
+
+def _entry(label: str, parts: Iterable[str]) -> str:
+    text = _joined(parts)
+    return text and f"**{label}:** {text}"
+
+
+def _table(table: Table) -> str:
+    rule = ["--:" if column in table.figures else "---" for column in range(len(table.header))]
+    lines = [map(_text, table.header), rule, *(map(_text, row) for row in table.rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines) if table else ""
+
+
+def _fenced(code: str | None, language: str) -> str:
+    if not code:
+        return ""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return "\n".join([fence + language, *map(printable, code.rstrip().split("\n")), fence])
+
+
+def _folded(title: str, *blocks: str) -> str:
+    body = "\n\n".join(filter(None, blocks))
+    return body and f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"

@@ -1,0 +1,183 @@
+"""A report's tables as text, for the page and for Markdown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from baho.report.diagnosis import ValidationCurve
+from baho.report.estimates import Estimate, Label
+from baho.report.report import Report
+from baho.views import numbers
+from baho.views.words import advice_title, metric_name, quoted, sentence, setting, spoken
+
+_NONE = "–"
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    figures: range = range(1, 99)  # the columns that hold numbers
+
+    def __bool__(self) -> bool:
+        return bool(self.rows)
+
+
+def metrics(report: Report) -> Table:
+    columns = {
+        "Value" if report.verb == "score" else "Validation": report.metrics,
+        "Test": report.test_metrics,
+        "Training": report.train_metrics,
+        "Constant guess": report.baseline_metrics,
+    }
+    columns = {title: column for title, column in columns.items() if column}
+
+    def cell(title: str, name: str) -> str:
+        estimate = columns[title].get(name)
+        if estimate is None:
+            return _NONE
+        is_context = title in ("Training", "Constant guess")
+        return numbers.beside(estimate, report.metrics[name]) if is_context else numbers.full(estimate)
+
+    rows = [[metric_name(name), *(cell(title, name) for title in columns)] for name in report.metrics]
+    return Table(["Metric", *columns], rows)
+
+
+def by_class(report: Report) -> Table:
+    rows = [
+        [str(each.label), f"{each.support:,}", numbers.full(each.precision, 2), numbers.full(each.recall, 2)]
+        for each in (report.performance.by_class if report.performance else ())
+    ]
+    return Table(["Class", "Rows", "Precision", "Recall"], rows)
+
+
+def advice(report: Report) -> Table:
+    rows = [
+        [spoken(each.outcome), advice_title(each), _gain(each.gain, report), each.reason or ""]
+        for each in report.advice
+    ]
+    return Table(["Outcome", "Remedy", f"Gain in {metric_name(report.metric)}", "Remark"], rows, range(2, 3))
+
+
+def comparison(report: Report) -> Table:
+    rows = [
+        [spoken(each.outcome), each.name, numbers.full(each.score), _gain(each.gain, report)]
+        for each in report.comparison
+    ]
+    return Table(["Outcome", "Model", metric_name(report.metric), "Gain"], rows, range(2, 4))
+
+
+def steps(report: Report) -> Table:
+    made = report.improvement
+    rows = [["Start", made.first_model, numbers.full(made.first_validation), ""]] if made else []
+    for position, step in enumerate(made.steps if made else (), 1):
+        gain = _gain(step.advice.gain, report)
+        rows.append([str(position), advice_title(step.advice), numbers.full(step.validation), gain])
+    return Table(["Step", "Change", f"Validation {metric_name(report.metric)}", "Gain"], rows, range(2, 4))
+
+
+def learning_curve(report: Report) -> Table:
+    rows = [[f"{each.rows:,}", _known(each.train), _known(each.validation)] for each in report.learning_curve]
+    return Table(["Training rows", "Training", "Validation"], rows)
+
+
+def forecast(report: Report) -> Table:
+    rows = [[f"{each.rows:,}", numbers.full(each.score)] for each in report.forecast]
+    return Table(["Training rows", f"Forecast {metric_name(report.metric)}"], rows)
+
+
+def validation_curve(curve: ValidationCurve) -> Table:
+    rows = [[each.label, _known(each.train), _known(each.validation)] for each in curve.points]
+    return Table([curve.setting, "Training", "Validation"], rows)
+
+
+def candidates(report: Report) -> Table:
+    names = list(report.selection.best) if report.selection else []
+    decimals = numbers.places(report.scores.validation) + 1
+    rows = [
+        [
+            *(setting(each.settings.get(name)) for name in names),
+            _NONE if each.train is None else numbers.number(each.train, decimals),
+            each.failure or numbers.number(each.validation, decimals),
+        ]
+        for each in (report.selection.candidates if report.selection else ())
+    ]
+    return Table([*names, "Training", "Validation"], rows, range(len(names), len(names) + 2))
+
+
+def slices(report: Report) -> Table:
+    rows = [
+        [
+            each.rule,
+            f"{each.rows:,} ({numbers.percent(each.row_share)})",
+            numbers.percent(each.error_share),
+            _known(each.score),
+            _at_most(each.most_gain, report),
+        ]
+        for each in report.slices
+    ]
+    return Table(["Slice", "Rows", "Of the errors", metric_name(report.metric), "Most to win"], rows)
+
+
+def confused(report: Report) -> Table:
+    rows = [
+        [str(each.truth), str(each.predicted), f"{each.rows:,}", numbers.percent(each.error_share)]
+        for each in (report.mistakes.confused if report.mistakes else ())
+    ]
+    return Table(["Truth", "Taken for", "Rows", "Of the errors"], rows, range(2, 4))
+
+
+def markers(report: Report) -> Table:
+    rows = [
+        [
+            f"{quoted(each.marker) if each.kind == 'word' else each.marker} in {each.column}",
+            each.error,
+            numbers.percent(each.share_in_errors),
+            numbers.percent(each.share_elsewhere),
+        ]
+        for each in (report.mistakes.markers if report.mistakes else ())
+    ]
+    return Table(["Marker", "Error", "In these errors", "In like rows"], rows, range(2, 4))
+
+
+def tags(report: Report) -> Table:
+    rows = [
+        [each.tag, f"{each.rows:,}", numbers.percent(each.error_share), _at_most(each.most_gain, report)]
+        for each in (report.mistakes.tags if report.mistakes else ())
+    ]
+    return Table(["Tag", "Rows", "Of the errors", "Most to win"], rows)
+
+
+def suspects(report: Report) -> Table:
+    rows = [
+        [str(each.row), str(each.label), str(each.likely), numbers.percent(each.confidence)] for each in report.suspects
+    ]
+    return Table(["Row", "Labelled", "Likely", "Probability"], rows, range(3, 4))
+
+
+def checks(report: Report) -> Table:
+    rows = [[each.code, spoken(each.status), each.detail and sentence(each.detail)] for each in report.checks]
+    return Table(["Check", "State", "Detail"], rows, range(0))
+
+
+def columns(report: Report) -> Table:
+    rows = [[each.name, each.kind, f"{each.missing:,}", each.detail] for each in report.source.columns]
+    return Table(["Column", "Read as", "Missing", "Detail"], rows, range(2, 3))
+
+
+def answer(label: Label, report: Report) -> str:
+    """A true or predicted value of one row."""
+    if report.task != "regression" or isinstance(label, str):
+        return str(label)
+    return numbers.number(label, 0 if label == round(label) else numbers.places(Estimate(label)) + (abs(label) < 1))
+
+
+def _known(estimate: Estimate) -> str:
+    return _NONE if estimate.value is None else numbers.full(estimate)
+
+
+def _gain(gain: Estimate, report: Report) -> str:
+    return "" if gain.value is None else numbers.gain(gain, report.scores.validation)
+
+
+def _at_most(gain: float | None, report: Report) -> str:
+    return _NONE if gain is None else _gain(Estimate(gain), report)
