@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import duckdb
 
 from baho.data.reading.cells import Cells
+from baho.data.reading.missing import as_text
 from baho.data.reading.options import ReadOptions
+from baho.data.reading.plain import find_plain
 from baho.data.reading.sql import one_row
 from baho.data.reading.stored import stored_columns
-from baho.data.reading.survey import Fit, Survey, as_plain, as_text, find_plain, survey_column
+from baho.data.reading.survey import Fit, Survey, survey_column
 from baho.errors import InputError
 from baho.report.source import ColumnReading
 
@@ -21,6 +23,7 @@ _DETAILS = {"comma": "decimal commas", "day-first": "day first", "month-first": 
 class Column:
     reading: ColumnReading
     sql: str
+    cleaned: str | None = None  # what `sql` takes in place of the cell, worked out once
     note: str = ""
 
 
@@ -42,8 +45,7 @@ class ColumnReader:
             for survey in self._surveys.values()
             if len(survey.fits) == 1 and survey.fits[0].rows == survey.rows
         }
-        if any(plain.shows_point for plain in self._plain.values()):
-            shown.add("point")
+        shown |= {plain.mark for plain in self._plain.values() if plain.mark}
         self._habits = {options.decimal or _only(shown & {"point", "comma"})}
         self._habits.add(options.date_order or _only(shown & {"day-first", "month-first"}))
         self._points_are_decimal = not cells.semicolons and "comma" not in shown
@@ -59,8 +61,8 @@ class ColumnReader:
             (present,) = one_row(self._db, f"SELECT count({sql}) FROM cells")
             return Column(ColumnReading(name, "category", self.rows - present, "as asked"), sql)
         if plain := self._plain.get(column):
-            sql = as_plain(column, self._options.na) + "::BIGINT" * plain.whole
-            return Column(ColumnReading(name, "number", self.rows - plain.rows), sql)
+            detail = _DETAILS.get(plain.mark or "", "")
+            return Column(ColumnReading(name, "number", self.rows - plain.rows, detail), plain.sql)
         if survey := self._surveys.get(column):
             return self._from_text(column, name, survey)
         kind, sql, present = self._stored[column]
@@ -69,9 +71,8 @@ class ColumnReader:
         return Column(ColumnReading(name, kind, self.rows - present), sql)
 
     def _from_text(self, column: str, name: str, survey: Survey) -> Column:
-        text = as_text(column, self._options.na)
         if survey.booleans:
-            return self._booleans(name, f"TRY_CAST({text} AS BOOLEAN)", survey.rows)
+            return self._booleans(name, f"TRY_CAST({survey.text} AS BOOLEAN)", survey.rows)
         detail = note = ""
         if survey.codes:
             detail = "codes: leading zeros or many digits"
@@ -82,7 +83,7 @@ class ColumnReader:
                 details = [_DETAILS.get(fit.notation.name) if survey.doubt or len(survey.fits) == 1 else None]
                 details.append(f"in {survey.unit}" if survey.unit and fit.notation.kind == "number" else None)
                 reading = ColumnReading(name, fit.notation.kind, self.rows - fit.rows, ", ".join(filter(None, details)))
-                return Column(reading, fit.notation.parse(text) + "::BIGINT" * fit.whole)
+                return Column(reading, fit.notation.parse(column) + "::BIGINT" * fit.whole, survey.text)
             if _has_strays(survey):
                 raise self._stray(name, survey)
             if fit.rows >= survey.rows / 4:
@@ -90,7 +91,7 @@ class ColumnReader:
                 note = f'"{name}" mixes {fit.notation.kind}s and words, so it was read as categories.'
         if survey.padded and not note and survey.distinct <= _MOST_LABELS:
             note = f'In "{name}", values that differ only in outer spaces or in how accents are stored count as one.'
-        return Column(ColumnReading(name, "category", self.rows - survey.words, detail), text, note)
+        return Column(ColumnReading(name, "category", self.rows - survey.words, detail), survey.text, note=note)
 
     def _settle(self, name: str, survey: Survey) -> Fit:
         if survey.doubt is None:

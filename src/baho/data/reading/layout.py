@@ -85,7 +85,9 @@ def _evened(batches: Iterator[Batch], width: int, usual: int, pad: bool, notes: 
         rows, short = rows + len(batch), short + len(ending_early)
         if len(ending_early) and first_short is None:
             first_short = ending_early[:1]
-        yield batch.set_column(1, "cells", pc.list_slice(batch["cells"], 0, width, return_fixed_size_list=True))
+        if len(ending_early) or usual > width:
+            batch = batch.set_column(1, "cells", pc.list_slice(batch["cells"], 0, width, return_fixed_size_list=True))
+        yield batch
     if short and not pad and short < max(_HABIT_ROWS, _HABIT_SHARE * rows):
         raise _ragged(first_short, width, "If only its last cells are missing, pass --pad-rows.")
     if short:
@@ -102,7 +104,10 @@ def _ragged(rows: Batch, width: int, way_out: str) -> InputError:
 
 
 def _check_cell_sizes(batch: Batch) -> None:
-    sizes = pc.utf8_length(pc.list_flatten(batch["cells"]))
+    cells = pc.list_flatten(batch["cells"])
+    if (pc.max(pc.binary_length(cells)).as_py() or 0) <= MOST_CELL_CHARACTERS:  # bytes are quicker to count
+        return
+    sizes = pc.utf8_length(cells)
     if (cell := pc.index(pc.greater(sizes, MOST_CELL_CHARACTERS), True).as_py()) >= 0:
         line = batch["line"][pc.list_parent_indices(batch["cells"])[cell].as_py()]
         raise InputError(

@@ -65,7 +65,8 @@ def _date(text: str, order: str) -> str:
     spaced = rf"regexp_replace({text}, '[-/,年月日 ]+', ' ', 'g')"
     spaced = rf"regexp_replace({spaced}, '^(\w+)\. ?(\w+)[. ]', '\1 \2 ')"
     spaced = rf"trim(regexp_replace({spaced}, '(?i)(\d)([ap]m)$', '\1 \2'))"
-    branches = [f"WHEN regexp_full_match({text}, '{_ISO}') THEN TRY_CAST({text} AS TIMESTAMPTZ)::TIMESTAMP"]
+    branches = [f"WHEN {text} LIKE '____-__-__' THEN TRY_CAST({text} AS TIMESTAMP)"]
+    branches += [f"WHEN regexp_full_match({text}, '{_ISO}') THEN TRY_CAST({text} AS TIMESTAMPTZ)::TIMESTAMP"]
     for pattern, dates in (
         (_YEAR_FIRST, ["%Y %m %d", "%Y %m"]),
         (_YEAR_LAST, [f"{order} %y", f"{order} %Y"]),

@@ -2,8 +2,8 @@
 
 import duckdb
 
+from baho.data.reading.missing import as_number
 from baho.data.reading.sql import one_row
-from baho.data.reading.survey import as_plain
 from baho.report.source import ColumnKind
 
 _INTEGERS = ("tinyint", "smallint", "integer", "bigint", "utinyint", "usmallint", "uinteger", "ubigint")
@@ -24,7 +24,7 @@ def _reading(column: str, type: str, na: tuple[str, ...]) -> tuple[ColumnKind, s
     if type in (*_INTEGERS, "float", "double", "decimal"):
         value = f"{column}::DOUBLE" if type == "decimal" else column
         if na:
-            return "number", f"CASE WHEN {as_plain(column, na)} NOTNULL THEN {value} END"
+            return "number", f"CASE WHEN {as_number(column, na)} NOTNULL THEN {value} END"
         return "number", value if type in _INTEGERS else f"nullif({value}, 'nan')"
     if type == "date" or type.startswith("timestamp"):
         return "date", f"{column}::TIMESTAMP"

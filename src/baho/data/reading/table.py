@@ -94,7 +94,7 @@ def _typed_table(db: duckdb.DuckDBPyConnection, cells: Cells, file_name: str, op
     if not reader.rows:
         raise InputError("It has a header, but no rows under it. Check the step that wrote it.")
 
-    columns: list[Column] = []
+    columns: dict[str, Column] = {}
     notes = list(cells.notes)
     for position, name in chosen.items():
         try:
@@ -105,13 +105,14 @@ def _typed_table(db: duckdb.DuckDBPyConnection, cells: Cells, file_name: str, op
             notes.append(f'"{name}" could not be read with certainty, and was left out.')
             continue
         if name in needed or cells.header[position].strip() or column.reading.missing < reader.rows:
-            columns.append(column)
-    notes += [column.note for column in columns if column.note]
+            columns[f"c{position}"] = column
+    notes += [column.note for column in columns.values() if column.note]
     if not columns:
         raise InputError("No column is left to read. Drop fewer.")
-    selected = ", ".join(f"{column.sql} AS {identifier(column.reading.name)}" for column in columns)
-    source = Source(file_name, tuple(column.reading for column in columns), cells.rows_left_out)
-    return Table(db.sql(f"SELECT {selected} FROM cells"), reader.rows, source, tuple(notes))
+    selected = ", ".join(f"{column.sql} AS {identifier(column.reading.name)}" for column in columns.values())
+    cleaned = ", ".join(f"{column.cleaned or cell} AS {cell}" for cell, column in columns.items())
+    source = Source(file_name, tuple(column.reading for column in columns.values()), cells.rows_left_out)
+    return Table(db.sql(f"SELECT {selected} FROM (SELECT {cleaned} FROM cells)"), reader.rows, source, tuple(notes))
 
 
 def _hint(cells: Cells, options: ReadOptions) -> str:
