@@ -1,73 +1,180 @@
-"""Extend a learning curve to more rows."""
+"""Extend a learning curve to more rows, in any metric."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from math import isfinite
 
 import numpy as np
 
-from baho.analysis.forecast_model import Floats, project, read
+from baho.analysis import forecast_model as model
+from baho.analysis.forecast_goal import GOAL_GROWTH, describe_goal
+from baho.data.vectors import Floats
+from baho.metrics.intervals import Z
+from baho.metrics.metric import Metric
 from baho.report.diagnosis import LearningPoint
 from baho.report.estimates import Estimate
 from baho.report.forecasts import ForecastPoint, Goal
 
-_AHEAD = np.linspace(0, 10, 201)
+FEWEST_SIZES = 3
 _METHOD = "fading trend"
+_TOO_SHORT = f"a forecast needs scores at {FEWEST_SIZES} or more sizes"
+_AHEAD = np.concatenate([np.linspace(0, 10, 101), np.geomspace(10.5, 64, 20)])  # doublings
+_CHECKED_GROWTH = 64  # as far as the intervals were calibrated
+_MOST_POINTS = 40
+_ERRATIC_NOISE = 0.06  # of the loss
+_NEGLIGIBLE = 0.005  # of a bounded metric's range
 
 
-class Metric(Protocol):
-    @property
-    def higher_is_better(self) -> bool: ...
-    @property
-    def low(self) -> float: ...
-    @property
-    def high(self) -> float: ...
+@dataclass(frozen=True)
+class Band:
+    """A forecast and the two ends of its interval, as losses, at each of `_AHEAD`."""
+
+    best: Floats
+    likely: Floats
+    worst: Floats
 
 
 @dataclass(frozen=True)
 class Extension:
+    """A learning curve past its last size. A loss is the distance from a score to `perfect`."""
+
     metric: Metric
+    perfect: float
     rows: Floats
-    loss: Floats
-    error: Floats
-    level_error: float
+    scores: Floats
+    band: Band | None = None  # None where the curve is too short
+    change: Band | None = None  # the same, were the curve's level known
+    warning: str | None = None
 
     def at(self, rows: int) -> ForecastPoint:
-        loss, error = self._read(rows)
-        error = float(np.hypot(error, self.level_error))
-        low, value, high = sorted(self._score(loss + side * error) for side in (-1, 0, 1))
-        return ForecastPoint(int(rows), Estimate(value, low, high, _METHOD))
+        """The score with that many training rows, which are no fewer than were measured."""
+        if self.band is None:
+            return ForecastPoint(int(rows), Estimate(reason=_TOO_SHORT))
+        low, value, high = sorted(self._score(loss) for loss in self._read(self.band, rows))
+        return ForecastPoint(int(rows), Estimate(value, low, high, _METHOD, warning=self._warning(rows)))
 
     def gain(self, from_rows: int, to_rows: int) -> Estimate:
-        (before, near), (after, far) = self._read(from_rows), self._read(to_rows)
-        gain, error = before - after, abs(far - near)
-        return Estimate(gain, gain - error, gain + error, _METHOD)
+        """What the added rows bring; positive is better. An error in the curve's level cancels."""
+        if self.change is None:
+            return Estimate(reason=_TOO_SHORT)
+        near, far = (self._read(self.change, rows) for rows in sorted([from_rows, to_rows]))
+        gain = near[1] - far[1]
+        # Errors add up along the way: those made before the first size do not count.
+        more, _, less = np.sqrt(((far - far[1]) ** 2 - ((near - near[1]) * far[1] / near[1]) ** 2).clip(0))
+        sign = 1 if to_rows >= from_rows else -1
+        low, value, high = sorted(float(sign * each) for each in (gain - less, gain, gain + more))
+        return Estimate(value, low, high, _METHOD, warning=self._warning(max(from_rows, to_rows)))
 
     def goal(self, score: float) -> Goal:
-        wanted = self.metric.high - score if self.metric.higher_is_better else score - self.metric.low
-        error = np.hypot(self.error, self.level_error)
+        """The sizes at which the forecast, and each end of its interval, first reach a score."""
+        score = float(score)
+        if self.band is None:
+            return Goal(score, None, None, None, f"The rows that {score:g} needs are unknown: {_TOO_SHORT}.")
+        wanted = self.metric.sign * (self.perfect - score)
         fewest, rows, most = (
-            next((int(n) for n in self.rows[self.loss + side * error <= wanted]), None) for side in (-1, 0, 1)
+            self._rows_for(wanted, losses) for losses in (self.band.best, self.band.likely, self.band.worst)
         )
-        message = f"About {rows:,} training rows." if rows else "More rows alone are unlikely to get there."
-        return Goal(score, rows, fewest, most, message)
+        met_from_here = np.logical_and.accumulate(self.metric.sign * self.scores[::-1] >= self.metric.sign * score)
+        if met := bool(met_from_here.any() and rows == self.rows[-1]):
+            fewest = rows = int(self.rows[::-1][met_from_here][-1])
+        farthest = self.at(GOAL_GROWTH * int(self.rows[-1]))
+        message = describe_goal(score, (fewest, rows, most), met, farthest)
+        return Goal(score, rows, fewest, most, f"{message} {self.warning}" if self.warning else message)
 
-    def _read(self, rows: int) -> tuple[float, float]:
-        return float(np.interp(rows, self.rows, self.loss)), float(np.interp(rows, self.rows, self.error))
+    def _read(self, band: Band, rows: int) -> Floats:
+        ahead = np.log2(rows / self.rows[-1])
+        return np.array([np.interp(ahead, _AHEAD, losses) for losses in (band.best, band.likely, band.worst)])
+
+    def _rows_for(self, wanted: float, losses: Floats) -> int | None:
+        if not (reached := losses <= wanted).any():
+            return None
+        first = int(reached.argmax())
+        step = [first, max(first - 1, 0)]
+        growth = 2 ** np.interp(wanted, losses[step], _AHEAD[step])
+        return int(np.ceil(growth * self.rows[-1])) if growth <= GOAL_GROWTH else None
 
     def _score(self, loss: float) -> float:
-        score = self.metric.high - loss if self.metric.higher_is_better else self.metric.low + loss
-        return float(np.clip(score, self.metric.low, self.metric.high))
+        return float(np.clip(self.perfect - self.metric.sign * loss, self.metric.low, self.metric.high))
+
+    def _warning(self, rows: int) -> str | None:
+        if self.warning or rows <= _CHECKED_GROWTH * self.rows[-1]:
+            return self.warning
+        return f"Past {_CHECKED_GROWTH} times the rows measured, the interval has not been checked against real curves."
 
 
 def extend(curve: Sequence[LearningPoint], metric: Metric, baseline: float | None = None) -> Extension:
+    """Points are in ascending order of size; those without a validation score are passed over.
+
+    The last point's interval, if it has one, is taken as the uncertainty of the whole curve's level.
+    `baseline`, a constant guess's score, gives a scale to a metric that has no known best value.
+    """
     points = [point for point in curve if point.validation.value is not None]
-    last = points[-1]
-    perfect = metric.high if metric.higher_is_better else metric.low
-    loss = np.abs(np.array([point.validation.value for point in points], float) - perfect)
-    offset = 0.01 * loss.max() + 1e-300
-    train = 0.0 if last.train.value is None else abs(last.train.value - perfect)
-    candidates = read(np.log2([point.rows / last.rows for point in points]), np.log(loss + offset))
-    centre, spread = project(candidates, float(np.clip((loss[-1] - train) / (loss[-1] + offset), 0, 1)), _AHEAD)
-    level_error = ((last.validation.high or 0) - (last.validation.low or 0)) / 2
-    return Extension(metric, last.rows * 2**_AHEAD, np.exp(centre) - offset, np.exp(centre) * spread, level_error)
+    table = [(point.rows, point.validation.value, point.train.value) for point in points]
+    rows, scores, train = np.array(table, dtype=np.float64).reshape(-1, 3).T
+    if len(np.unique(rows)) < FEWEST_SIZES:
+        return Extension(metric, 0.0, rows, scores)
+
+    perfect = _perfect(metric, np.array([*scores, *train, baseline], dtype=np.float64))
+    sizes, loss, train_loss = _thin(rows, *np.abs(perfect - np.stack([scores, train])))
+    cushion = float(model.cushion(loss, metric.high - metric.low)[0])
+    last = loss[-1] + cushion
+    better, worse = _level_margins(points[-1].validation, metric, last)
+    reading = model.read(sizes, loss[None] + cushion, train_loss[None] + cushion, (better + worse) / (2 * Z))
+    path = model.project(reading, _AHEAD)
+
+    def band(below: Floats, above: Floats) -> Band:
+        centre = path.level - path.fall
+        return Band(*(last * np.exp((centre + shift).clip(-30, 30))[0] for shift in (-below, 0, above)))
+
+    cushioned = band(model.margin(path, model.BETTER, better), model.margin(path, model.WORSE, worse))
+    best, likely, worst = (
+        np.maximum(each - cushion, 0) for each in (cushioned.best, cushioned.likely, cushioned.worst)
+    )
+    worst = best + np.maximum.accumulate(worst - best)  # looking farther never narrows the interval
+    change = band(model.change_margin(path, model.BETTER), model.change_margin(path, model.WORSE))
+    return Extension(
+        metric, perfect, rows, scores, Band(best, likely, worst), change, _caution(path, sizes, last, metric)
+    )
+
+
+def _perfect(metric: Metric, seen: Floats) -> float:
+    """The metric's best value. A scorer declares none, so it gets one somewhat past the best score seen."""
+    if isfinite(bound := metric.high if metric.higher_is_better else metric.low):
+        return bound
+    seen = metric.sign * seen[~np.isnan(seen)]
+    room = seen.max() - np.quantile(seen, 0.1, method="higher") or abs(seen.max()) or 1.0
+    perfect = seen.max() + room
+    # Scores that never cross 0 from below are taken to be errors, which cannot.
+    return float(metric.sign * (min(perfect, 0) if seen.max() <= 0 and seen.min() < 0 else perfect))
+
+
+def _thin(rows: Floats, *losses: Floats) -> list[Floats]:
+    """Average a dense curve over quarters of a doubling, as the cost grows with the cube of its points."""
+    steps = np.round(4 * np.log2(rows / rows[-1]))
+    if len(rows) <= _MOST_POINTS:
+        return [rows, *losses]
+    if len(np.unique(steps)) < FEWEST_SIZES:
+        steps = np.arange(len(rows)) * FEWEST_SIZES // len(rows)
+    _, bins, counts = np.unique(steps, return_inverse=True, return_counts=True)
+    return [np.bincount(bins, values) / counts for values in (rows, *losses)]
+
+
+def _level_margins(score: Estimate, metric: Metric, loss: float) -> tuple[float, float]:
+    """How far the score's interval reaches to the better and to the worse side, in log loss."""
+    if score.value is None or score.low is None or score.high is None:
+        return 0.0, 0.0
+    better, worse = (score.high - score.value, score.value - score.low)[:: metric.sign]
+    return float(-np.log(max(1 - better / loss, 0.05))), float(np.log1p(worse / loss))
+
+
+def _caution(path: model.Projection, rows: Floats, loss: float, metric: Metric) -> str | None:
+    whole_range = metric.high - metric.low
+    matters = max(_ERRATIC_NOISE, _NEGLIGIBLE * whole_range / loss if isfinite(whole_range) else 0)
+    doubled = np.searchsorted(_AHEAD, 1)
+    if rows[-1] < 2 * rows[0]:
+        return "The sizes span less than one doubling, which is too little to show a trend. Measure smaller sizes too."
+    if path.noise.item() > matters:
+        return "The curve is too erratic to extend with confidence. Average more runs at each size."
+    if path.rise[0, doubled] > max(matters / 3, 2 * path.fall[0, doubled]):
+        return "The score gets worse with more rows. The forecast assumes that this stops; look for the cause first."
+    return None
