@@ -22,8 +22,13 @@ class Fold:
     validation: Rows
     repeat: int = 0
 
-    def shrunk(self, train_rows: int) -> "Fold":
-        return self if train_rows >= len(self.train) else replace(self, train=self.train[-train_rows:])
+    def shrunk(self, train_rows: int, validation_rows: int | None = None) -> "Fold":
+        """A fair sample of the fold, with at most these many rows."""
+        keep = min(validation_rows or len(self.validation), len(self.validation))
+        if train_rows >= len(self.train) and keep == len(self.validation):
+            return self
+        kept = np.sort(np.random.default_rng(0).permutation(len(self.validation))[:keep])
+        return replace(self, train=self.train[-train_rows:], validation=self.validation[kept])
 
 
 def seal(target: np.ndarray, units: Rows, times: Rows | None, seed: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """One model's stored predictions on some folds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -45,7 +45,7 @@ class Trial:
     @cached_property
     def validation(self) -> tuple[Predictions, ...]:
         """Out-of-fold predictions, pooled: one set for each repeat, all of the same rows."""
-        return self._pooled([fit.validation for fit in self.fits])
+        return self._pooled(self.guesses)
 
     @cached_property
     def rankings(self) -> tuple[Predictions, ...]:
@@ -54,10 +54,9 @@ class Trial:
         Two fits may score on different scales, which would spoil a pooled ranking metric. Ranks can stand in
         only where the folds are stratified, and so alike.
         """
-        guesses = [fit.validation for fit in self.fits]
-        if len(self.folds) == 1 or self.data.groups is not None or any(g is None or g.score is None for g in guesses):
-            return self.validation
-        return self._pooled([Guess(guess.pred, _ranks(guess.score)) for guess in guesses if guess is not None])
+        ranked = [Guess(guess.pred, _ranks(guess.score)) for guess in self.guesses if guess.score is not None]
+        alike = len(self.folds) > 1 and self.data.groups is None and all(map(self._holds_every_class, self.folds))
+        return self._pooled(ranked) if alike and len(ranked) == len(self.folds) else self.validation
 
     @cached_property
     def training(self) -> tuple[Predictions, ...]:
@@ -68,14 +67,22 @@ class Trial:
             if fit.training is not None
         )
 
-    def on(self, folds: Sequence[Fold]) -> "Trial":
-        """The same trial, cut down to some of its folds."""
-        return replace(self, folds=tuple(folds), fits=tuple(self.fits[self.folds.index(fold)] for fold in folds))
+    def retold(self, model: Model, guesses: Iterable[Guess]) -> "Trial":
+        """The trial of a model whose predictions, one guess a fold, follow from stored ones."""
+        return replace(self, model=model, fits=tuple(map(Fit, guesses)))
 
-    def _pooled(self, guesses: Sequence[Guess | None]) -> tuple[Predictions, ...]:
+    @property
+    def guesses(self) -> list[Guess]:
+        return [fit.validation for fit in self.fits if fit.validation is not None]
+
+    def _holds_every_class(self, fold: Fold) -> bool:
+        """In about its share, so that perfect scores stay near perfect as ranks."""
+        return bool(np.bincount(self.data.y[fold.validation], minlength=len(self.data.classes)).min() > 0)
+
+    def _pooled(self, guesses: Sequence[Guess]) -> tuple[Predictions, ...]:
         pooled = []
         for repeat in dict.fromkeys(fold.repeat for fold in self.folds):
-            parts = [(f.validation, g) for f, g in zip(self.folds, guesses, strict=True) if f.repeat == repeat and g]
+            parts = [(f.validation, g) for f, g in zip(self.folds, guesses, strict=True) if f.repeat == repeat]
             order = np.argsort(np.concatenate([rows for rows, _ in parts]))
             scores = [guess.score for _, guess in parts if guess.score is not None]
             joined = Guess(
@@ -114,6 +121,5 @@ def _varying_units(data: Dataset, rows: Rows) -> Rows | None:
     return np.unique(codes, return_inverse=True)[1]
 
 
-def _ranks(scores: np.ndarray | None) -> np.ndarray:
-    assert scores is not None
+def _ranks(scores: np.ndarray) -> np.ndarray:
     return np.asarray((rankdata(scores, axis=0) - 0.5) / len(scores))

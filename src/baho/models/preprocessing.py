@@ -10,7 +10,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
     MaxAbsScaler,
@@ -61,8 +61,8 @@ def preprocessing(data: Dataset, scaling: Scaling, *, dense: bool = False) -> Es
 def by_column(data: Dataset, branches: list[Branch], *, dense: bool) -> Estimator:
     """Branches side by side. The output is sparse only where it holds words, and `dense` is not asked for."""
     if is_flat(data.X):
-        ((_, transformer, _),) = branches
-        return chain(transformer, FunctionTransformer(DENSIFY) if dense else None)
+        union = FeatureUnion([(label, transformer) for label, transformer, _ in branches])
+        return chain(union if len(branches) > 1 else branches[0][1], FunctionTransformer(DENSIFY) if dense else None)
     named = bool(column_names(data.X)) and all(isinstance(name, str) for name in column_names(data.X))
     address = {name: name if named else position for position, name in enumerate(data.kinds)}
     addressed = [
@@ -80,12 +80,13 @@ def chain(*steps: Estimator | None) -> Estimator:
 
 def numbers(frame: pd.DataFrame, scaling: Scaling) -> Estimator:
     """A missing or infinite value becomes the mean, with a mark that it was missing."""
-    infinite = any(np.isinf(frame[name].to_numpy(dtype=float, na_value=0)).any() for name in frame.columns)
-    as_missing = FunctionTransformer(np.nan_to_num, kw_args={"nan": np.nan, "posinf": np.nan, "neginf": np.nan})
-    as_floats = FunctionTransformer(np.asarray, kw_args={"dtype": "float64"})
-    narrow = any(dtype in (np.dtype("float32"), np.dtype("float16")) for dtype in frame.dtypes)
-    imputer = SimpleImputer(add_indicator=True, keep_empty_features=True)
-    return chain(as_floats if infinite or narrow else None, as_missing if infinite else None, imputer, _scaler(scaling))
+    return chain(_as_floats(frame), SimpleImputer(add_indicator=True, keep_empty_features=True), _scaler(scaling))
+
+
+def filled(data: Dataset, columns: list[str]) -> Estimator:
+    """Number columns with no gaps, and as many as before."""
+    assert data.frame is not None
+    return chain(_as_floats(data.frame[columns]), SimpleImputer(keep_empty_features=True))
 
 
 def as_text(*, long: bool = False) -> Estimator:
@@ -104,6 +105,15 @@ def read_dates(**parts: Any) -> list[Estimator]:
     from skrub import DatetimeEncoder, ToDatetime  # slow to import, and most tables hold no date
 
     return [ToDatetime(), DatetimeEncoder(**parts)]
+
+
+def _as_floats(frame: pd.DataFrame) -> Estimator | None:
+    """Only where it is needed: infinities would stop the next step, and narrow floats overflow in it."""
+    floats = FunctionTransformer(np.asarray, kw_args={"dtype": "float64"})
+    if any(np.isinf(frame[name].to_numpy(dtype=float, na_value=0)).any() for name in frame.columns):
+        gaps = dict.fromkeys(["nan", "posinf", "neginf"], np.nan)
+        return chain(floats, FunctionTransformer(np.nan_to_num, kw_args=gaps))
+    return floats if any(dtype in (np.dtype("float32"), np.dtype("float16")) for dtype in frame.dtypes) else None
 
 
 def _by_levels(data: Dataset) -> tuple[list[str], list[str]]:

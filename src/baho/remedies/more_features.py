@@ -1,0 +1,113 @@
+"""New features, built from the columns at hand."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_selection import SelectKBest
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MaxAbsScaler,
+    MinMaxScaler,
+    OneHotEncoder,
+    QuantileTransformer,
+    SplineTransformer,
+    StandardScaler,
+)
+
+from baho.analysis.search import Candidate, Proposal
+from baho.data.traits import TRAITS, word_pattern
+from baho.models import edits
+from baho.models.anatomy import takes_sparse
+from baho.models.named import splits_columns
+from baho.models.preprocessing import Branch, as_text, by_column, chain, filled, read_dates
+from baho.models.recipes import Estimator
+from baho.remedies.case import Case
+
+_MOST_COLUMNS = 30
+_SKEWED = 1.5
+
+
+def more_features(case: Case) -> Proposal:
+    of_numbers = _for_trees(case) if splits_columns(case.model.estimator) else _curves(case)
+    candidates = [*of_numbers, *_date_parts(case), *_of_text(case)]
+    return Proposal(candidates, "no column lends itself to splines, logs, date parts or n-grams")
+
+
+def _adding(case: Case, *branches: Branch) -> edits.Edit:
+    return edits.extend(by_column(case.data, list(branches), dense=not takes_sparse(case.model.estimator)))
+
+
+def _curves(case: Case) -> Iterator[Candidate]:
+    """Ranks and clipping keep every one of these bounded on new rows."""
+    columns = [name for name in case.numbers if case.numbers[name].nunique() > 2]
+    if not columns:
+        return
+    ranks = QuantileTransformer(n_quantiles=100, random_state=0)
+    best = SelectKBest(case.relevance, k=_MOST_COLUMNS) if len(columns) > _MOST_COLUMNS else None
+    for knots in (4, 12):
+        splines = chain(filled(case.data, columns), ranks, best, SplineTransformer(knots))
+        yield case.candidate(f"splines, {knots} knots", _adding(case, ("splines", splines, columns)))
+    if skewed := [name for name in columns if case.numbers[name].skew() > _SKEWED][: 10 * _MOST_COLUMNS]:
+        logs = chain(MinMaxScaler((0, 100), clip=True), FunctionTransformer(np.log1p), StandardScaler())
+        yield case.candidate(
+            "logs of skewed columns", _adding(case, ("logs", chain(filled(case.data, skewed), logs), skewed))
+        )
+    if isinstance(case.matrix, np.ndarray):
+        yield case.candidate("ranks in place of values", edits.insert("ranks", chain(ranks, StandardScaler())))
+        spreads = np.nanstd(case.matrix, axis=0)
+        if not case.model.is_ours and (spreads.max() > 10 or spreads.max() > 10 * np.median(spreads)):
+            yield case.candidate("standardised columns", edits.insert("standardise", StandardScaler()))
+
+
+def _for_trees(case: Case) -> Iterator[Candidate]:
+    """A tree is blind to the shape of one column, but cannot cut along a sum of several."""
+    columns = list(case.numbers)
+    if len(columns) > 1:
+        count = min(len(columns), 10, max(case.trial.train_rows // 20, 1))
+        components = chain(filled(case.data, columns), StandardScaler(), PCA(count, random_state=0))
+        yield case.candidate("principal components", _adding(case, ("components", components, columns)))
+
+
+def _date_parts(case: Case) -> Iterator[Candidate]:
+    spread = (
+        None if splits_columns(case.model.estimator) else OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    )
+    parts = chain(*read_dates(add_weekday=True, add_total_seconds=False), spread)
+    if dates := case.data.columns("date"):
+        yield case.candidate("date parts", _adding(case, *_each("parts", parts, dates)))
+
+
+def _of_text(case: Case) -> Iterator[Candidate]:
+    texts = case.data.columns("text")
+    if not texts:
+        return
+    few = splits_columns(case.model.estimator) or not takes_sparse(case.model.estimator)
+    ngrams = TfidfVectorizer(
+        analyzer="char_wb", ngram_range=(1, 4), sublinear_tf=True, max_features=500 if few else 30_000
+    )
+    branches = _each("ngrams", chain(as_text(long=True), ngrams), texts)
+    yield from case.at_two_penalties("character n-grams", _adding(case, *branches), 1 / 30)
+
+    marked = {
+        marker.marker: (marker.column, TRAITS[marker.marker] if marker.kind == "trait" else word_pattern(marker.marker))
+        for marker in case.markers
+    }
+    counts = {
+        name: (f"marker{n}", _count(pattern), column) for n, (name, (column, pattern)) in enumerate(marked.items())
+    }
+    for name in [name for name in counts if name in TRAITS]:
+        yield case.candidate(f"a count of {name}", _adding(case, counts[name]))
+    if counts.keys() - TRAITS.keys() or len(counts) > 1:
+        yield case.candidate("counts of what marks the errors", _adding(case, *counts.values()))
+
+
+def _count(pattern: str) -> Estimator:
+    """How often a pattern occurs. The empty group makes every match the same token."""
+    counter = CountVectorizer(token_pattern=f"(?:{pattern})()", lowercase=False, vocabulary=[""])
+    return chain(as_text(long=True), counter, FunctionTransformer(np.log1p), MaxAbsScaler())
+
+
+def _each(label: str, transformer: Estimator, columns: list[str]) -> list[Branch]:
+    return [(f"{label}{number}", transformer, name) for number, name in enumerate(columns, 1)]

@@ -1,0 +1,97 @@
+"""A few strong models of different kinds. They are also the yardstick of the verdict."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from sklearn import ensemble, svm
+from sklearn.calibration import CalibratedClassifierCV
+
+from baho.analysis.search import Candidate, Proposal
+from baho.fitting.estimators import Guess
+from baho.fitting.trial import Trial
+from baho.models import edits
+from baho.models.anatomy import steps
+from baho.models.named import learner, with_preprocessing, with_standard_target
+from baho.models.preprocessing import preprocessing
+from baho.models.recipes import Estimator
+from baho.models.spec import Model
+from baho.remedies.case import Case
+
+_MOST_KERNEL_ROWS = 6_000  # a kernel machine's time grows with their square
+_MOST_ROWS_A_TREE = 20_000
+_BOOSTING_WORK = 4_000_000  # rounds × classes × columns × leaves
+
+
+def other_model(case: Case) -> Proposal:
+    if case.data.frame is not None or sparse.issparse(case.data.X):
+        candidates = [
+            case.candidate(label, edits.replace(_prepared(estimator, case)), family=family)
+            for family, label, estimator in _rivals(case)
+        ]
+        return Proposal(candidates, combine=partial(_blend, case))
+    if len(steps(case.model.estimator)) > 1:  # only the user's own steps can read this input
+        return Proposal(
+            [case.candidate(label, edits.swap(rival), family=family) for family, label, rival in _rivals(case)]
+        )
+    return Proposal(reason="baho's models cannot read this input")
+
+
+def _prepared(estimator: Estimator, case: Case) -> Estimator:
+    pipeline = with_preprocessing(estimator, case.data)
+    if isinstance(estimator, CalibratedClassifierCV) and len(case.numbers.columns) > 100:
+        pipeline.set_params(prepare=preprocessing(case.data, "range"))  # as for neighbours
+    return pipeline
+
+
+def _rivals(case: Case) -> Iterator[tuple[str, str, Estimator]]:
+    data, rows, seed = case.data, case.trial.train_rows, case.lab.seed
+    regression, wordy = data.task == "regression", bool(data.columns("text")) or sparse.issparse(data.X)
+
+    yield "linear", "linear", learner("linear", data, seed)
+    penalty = {"alpha": 100.0} if regression else {"C": 30.0 if wordy else 0.03}
+    yield "linear", "linear", learner("linear", data, seed).set_params(**penalty)
+
+    width = 300 if wordy else len(data.kinds)
+    trees_a_round = len(data.classes) if data.task == "multiclass" else 1
+    leaf_size = min(20, max(rows // 60, 1))
+    for leaves, rate, most_rounds in [(6, 0.06, 150), (16, 0.1, 120) if rows < 3_000 else (31, 0.1, 200)]:
+        rounds = min(most_rounds, _BOOSTING_WORK // (trees_a_round * max(width, 20) * leaves))
+        if rounds >= 50:
+            boosting = learner("boosting", data, seed).set_params(
+                max_leaf_nodes=leaves, learning_rate=rate, max_iter=rounds, min_samples_leaf=leaf_size, max_features=0.5
+            )
+            yield "boosting", "boosting", boosting.set_params(l2_regularization=0.0 if regression else 1.0)
+
+    options = {"random_state": seed, "max_features": "sqrt" if wordy or width > 100 or not regression else 0.4}
+    if rows > _MOST_ROWS_A_TREE:
+        options |= {"bootstrap": True, "max_samples": round(_MOST_ROWS_A_TREE / rows, 3)}
+    extra_trees = ensemble.ExtraTreesRegressor if regression else ensemble.ExtraTreesClassifier
+    yield "forest", "forest", learner("forest", data, seed).set_params(min_samples_leaf=3, **options)
+    yield "forest", "extra trees", extra_trees(min_samples_leaf=1 if rows < 5_000 else 2, **options)
+
+    if rows <= _MOST_KERNEL_ROWS:
+        machine = CalibratedClassifierCV(svm.SVC(C=5.0), cv=3, ensemble=False)
+        yield "kernel", "SVM", with_standard_target(svm.SVR(C=2.0)) if regression else machine
+
+
+def _blend(case: Case, leaders: Sequence[Model]) -> Candidate | None:
+    """The mean of the leaders' predictions, which is known without another fit."""
+    if len(leaders) < 2:
+        return None
+    members = [(leader.label.replace(" ", "_"), leader.estimator) for leader in leaders]
+    regression = case.data.task == "regression"
+    voting = ensemble.VotingRegressor(members) if regression else ensemble.VotingClassifier(members, voting="soft")
+    model = case.model.edited(edits.replace(voting), label=" + ".join(leader.label for leader in leaders))
+    return Candidate(model, members=tuple(leaders), derive=_averaged)
+
+
+def _averaged(model: Model, members: Sequence[Trial]) -> Trial:
+    def mean(guesses: Sequence[Guess]) -> Guess:
+        if members[0].data.task == "regression":
+            return Guess(np.mean([guess.pred for guess in guesses], axis=0))
+        score = np.mean([guess.score for guess in guesses if guess.score is not None], axis=0)
+        return Guess((score > 0.5).astype(np.intp) if score.ndim == 1 else score.argmax(axis=1), score, True)
+
+    return members[0].retold(model, map(mean, zip(*(member.guesses for member in members), strict=True)))
