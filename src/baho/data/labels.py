@@ -59,14 +59,15 @@ def label_order(label: Label) -> tuple[bool, Label]:
     return isinstance(key, str), key
 
 
-def count_labels(values: Any, name: str, first_row: int = 0) -> dict[Label, int]:
+def count_labels(values: Any, name: str, most: int | None = 10 * MOST_CLASSES) -> dict[Label, int]:
     """The rows that hold each spelling. A missing label is refused."""
     vector = as_vector(values, name)
     codes, distinct = _distinct(vector, name)
-    check_class_count(len(distinct) // 10, name, len(distinct))
+    if most is not None and len(distinct) > most:  # too many, however their spellings merge
+        _check_class_count(len(distinct), name)
     blank = [place for place, value in enumerate(distinct) if label_key(value) in ("", "nan", "<na>")]
     if blank or (codes.size and codes.min() < 0):
-        row = name_row(first_row + int(np.argmax(np.isin(codes, [-1, *blank]))))
+        row = name_row(int(np.argmax(np.isin(codes, [-1, *blank]))))
         raise InputError(f"{name} has no label in {row}. Fill it in, or leave that row out.")
     if len(distinct) == 2:
         ones = int(np.count_nonzero(codes))
@@ -76,8 +77,8 @@ def count_labels(values: Any, name: str, first_row: int = 0) -> dict[Label, int]
     return {_plain(value): count for value, count in zip(distinct, counts, strict=True)}
 
 
-def check_class_count(classes: int, name: str, distinct: int) -> None:
-    if classes > MOST_CLASSES:
+def _check_class_count(distinct: int, name: str) -> None:
+    if distinct > MOST_CLASSES:
         raise InputError(
             f"{name} has {distinct:,} distinct values, and the limit is {MOST_CLASSES:,} classes. "
             "If they are quantities, set the task to regression; otherwise merge the rare classes."
@@ -104,7 +105,7 @@ def classes_from_counts(
     for label in map(_plain, others):
         if spellings.setdefault(label_key(label), [label]) == [label]:
             rows.setdefault(label, 0)
-    check_class_count(len(rows), name, len(rows))
+    _check_class_count(len(rows), name)
     labels = sorted(rows, key=label_order)
     if positive is not None:
         if label_key(positive) not in spellings:
@@ -112,7 +113,7 @@ def classes_from_counts(
         if len(labels) > 2:
             raise InputError(f"A positive class needs two classes, but there are {len(labels):,}. Leave it out.")
         labels.sort(key=lambda label: label_key(label) == label_key(positive))
-    elif len(labels) == 2 and 0 < rows[labels[0]] < rows[labels[1]]:
+    elif len(labels) == 2 and rows[labels[0]] < rows[labels[1]] and (rows[labels[0]] or {*spellings} != {0, 1}):
         labels.reverse()
     return Classes(tuple(labels), tuple(notes))
 

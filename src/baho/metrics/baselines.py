@@ -19,26 +19,18 @@ _MOST_TRIED = 5
 
 def constant_guess(p: S, metric: Metric) -> S:
     """The same rows with the one prediction that is best for the metric. Its scores are the classes' shares."""
-    return p.with_guess(*_best_constant(p, metric))
+    pred, shares = p.remember((metric, "constant"), lambda: _best_constant(p, metric))
+    return p.remember(("guess", pred), lambda: p.with_guess(pred, shares))
 
 
 def baseline_estimate(p: Scored, metric: Metric) -> Estimate:
     """The metric of the best constant guess. Where that is the same on any rows, the interval is that one point."""
     chance = {"mcc": 0.0, "r2": 0.0, "roc_auc": 0.5}.get(metric.name)
-    if p.task == "regression" or p.groups is not None or not _is_ours(metric):
-        guess = constant_guess(p, metric)
-    else:
-        guess = _one_row_a_class(p).with_guess(*_best_constant(p, metric))
-    varied = (
-        p.truth_range[0] < p.truth_range[1] if p.task == "regression" else np.count_nonzero(p.confusion.support) > 1
-    )
-    if chance is not None and varied:
+    if chance is not None and p.truth_varies:
         return Estimate(chance, chance, chance, "exact")
-    return metric.estimate(guess)
-
-
-def _is_ours(metric: Metric) -> bool:
-    return not hasattr(metric, "scorer")
+    if p.task == "regression" or p.groups is not None or not metric.is_own:
+        return metric.estimate(constant_guess(p, metric))
+    return metric.estimate(_one_row_a_class(p).with_guess(*_best_constant(p, metric)))
 
 
 def _one_row_a_class(p: Scored) -> Predictions:
@@ -71,7 +63,7 @@ def _best_number(p: Scored, metric: Metric) -> float:
     if metric.name == "mape":
         return _median(p, lambda truth: 1 / np.maximum(np.abs(truth), 1e-60))
     mean = p.mean(truths).value
-    if _is_ours(metric) or not isinstance(p, Predictions):
+    if metric.is_own or not isinstance(p, Predictions):
         return mean
     tried = [mean, sum(p.truth_range) / 2, *np.quantile(p.truth, np.linspace(0.05, 0.95, 19))]
     return float(tried[_best(np.array([metric.value(p.with_guess(guess, None)) for guess in tried]), metric)])

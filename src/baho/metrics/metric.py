@@ -33,6 +33,7 @@ class Metric(ABC):
     low: float = 0.0
     high: float = 1.0
     tasks: tuple[TaskKind, ...] = CLASSES
+    is_own: bool = True  # False for a user's scorer, which is slow and needs its rows in memory
 
     @property
     def sign(self) -> int:

@@ -59,8 +59,7 @@ class MeanLoss(Metric):
 @dataclass(frozen=True, kw_only=True)
 class RSquared(Metric):
     def _value(self, p: Scored) -> float:
-        low, high = p.truth_range
-        spread = _spread(p) if low < high else 0
+        spread = _spread(p) if p.truth_varies else 0
         return 1 - p.mean(squared_errors).value / spread if spread > 0 else nan
 
     def _gradient(self, p: Scored, piece: Predictions) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from baho.data.vectors import Codes, Floats, Vector
-from baho.metrics.ranking import BLOCK, Ranking, Sorted, Steps, sort_rows, summarise, to_steps
+from baho.metrics.ranking import BLOCK, Ranking, Sorted, Steps, between, sort_rows, summarise, to_steps
 from baho.metrics.summaries import Confusion, Mean, mean_of
 from baho.report.estimates import Label, TaskKind
 
@@ -76,6 +76,15 @@ class Scored(ABC):
     def truth_range(self) -> tuple[float, float]:
         return self.range_of(lambda piece: piece.truth)
 
+    @property
+    def truth_varies(self) -> bool:
+        if self.task == "regression":
+            return self.truth_range[0] < self.truth_range[1]
+        return bool(np.count_nonzero(self.confusion.support) > 1)
+
+    def label(self, code: int) -> Label:
+        return self.classes[code] if self.classes else int(code)
+
     def range_of(self, values: RowValue) -> tuple[float, float]:
         """The least and the greatest value among rows that have weight."""
         parts = (
@@ -88,8 +97,28 @@ class Scored(ABC):
         parts = ((values(piece), piece.weights, piece.copies) for piece in self.pieces() if len(piece))
         return self.remember(values, lambda: mean_of(parts))
 
+    def sample(self, most: int) -> "Predictions":
+        """Rows in memory: all of them, or `most` drawn at random, which are the same wherever the rows are kept."""
+        if isinstance(self, Predictions) and len(self) <= most:
+            return self
+        chosen = np.sort(np.random.default_rng(0).choice(len(self), min(most, len(self)), replace=False))
+        parts, start = [], 0
+        for piece in self.pieces():
+            first, stop = chosen.searchsorted([start, start + len(piece)])
+            parts.append(piece.take(chosen[first:stop] - start))
+            start += len(piece)
+        held = [name for name in _BY_ROW if getattr(parts[0], name) is not None]
+        arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in held}
+        return replace(parts[0], rows=chosen, **arrays)
+
     def steps(self, code: int = 1) -> Iterator[Steps]:
         return to_steps(self.sorted_rows(code))
+
+    def steps_between(self, first: int, last: int) -> Iterator[Steps]:
+        """Every step from one place in the positive class's outline to a later one."""
+        outline = self.ranking().outline
+        rows = between(self.sorted_rows(1), outline.score[first], outline.score[last])
+        return to_steps(rows, (outline.score[first], outline.tp[first], outline.fp[first]))
 
     def ranking(self, code: int = 1) -> Ranking:
         """One class against the rest."""

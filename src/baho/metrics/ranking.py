@@ -51,9 +51,9 @@ def sort_rows(score: Floats, positive: Vector, weights: Floats | None) -> Sorted
     return score[order], positive[order], None if weights is None else weights[order]
 
 
-def to_steps(blocks: Iterable[Sorted]) -> Iterator[Steps]:
+def to_steps(blocks: Iterable[Sorted], start: tuple[float, ...] = (np.inf, 0.0, 0.0)) -> Iterator[Steps]:
     """Blocks of steps from blocks of sorted rows. A run of equal scores may span blocks."""
-    start = last = (np.inf, 0.0, 0.0)  # `last` is held back until the next score shows that its run has ended
+    last = start  # it is held back until the next score shows that its run has ended
     for score, positive, weights in blocks:
         table = np.empty((3, len(score) + 2))
         table[:, 0], table[:, 1], table[0, 2:] = start, last, score
@@ -71,6 +71,16 @@ def to_steps(blocks: Iterable[Sorted]) -> Iterator[Steps]:
         if table.shape[1] > 1:
             yield Steps(*table)
     yield Steps(*np.array([start, last]).T)
+
+
+def between(blocks: Iterable[Sorted], below: float, down_to: float) -> Iterator[Sorted]:
+    for score, positive, weights in blocks:
+        if score[0] < down_to:
+            return
+        if score[-1] < below:
+            part = slice(np.count_nonzero(score >= below), np.count_nonzero(score >= down_to))
+            if part.start < part.stop:
+                yield score[part], positive[part], None if weights is None else weights[part]
 
 
 def join(blocks: Iterable[Steps]) -> Steps:
@@ -104,6 +114,19 @@ def _outline(block: Steps, positives: float, negatives: float) -> Steps:
         first, stop = levels.searchsorted([sums[0], sums[-1]], side="right")
         reached.append(sums.searchsorted(levels[first:stop]))
     return block.take(np.unique(np.concatenate(reached)))
+
+
+def thinned(steps: Steps, most: int = 200) -> Steps:
+    """Steps evenly spaced along the ROC and precision-recall curves."""
+    if len(steps.score) <= most:
+        return steps
+    precision = steps.tp[1:] / (steps.tp[1:] + steps.fp[1:])
+    moves = np.abs(np.diff(precision, prepend=precision[0])) / 4
+    for sums in (steps.tp, steps.fp):
+        moves += np.diff(sums) / (sums[-1] or 1)
+    way = np.cumsum(moves)
+    reached = way.searchsorted(np.linspace(0, way[-1], most - 2) * (1 - 1e-9)) + 1
+    return steps.take(np.unique([0, *reached, len(way)]))
 
 
 def auc_gradient(steps: Steps, value: float) -> tuple[Floats, Floats]:

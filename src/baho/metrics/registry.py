@@ -9,7 +9,7 @@ from baho.data.vectors import Codes
 from baho.errors import InputError
 from baho.metrics.baselines import baseline_estimate, constant_guess
 from baho.metrics.intervals import standard_error
-from baho.metrics.metric import Metric
+from baho.metrics.metric import Metric, Needs
 from baho.metrics.of_labels import LABEL_METRICS
 from baho.metrics.of_losses import LOSS_METRICS
 from baho.metrics.of_rankings import RANKING_METRICS
@@ -29,6 +29,8 @@ __all__ = [
 ]
 
 METRICS: dict[str, Metric] = {metric.name: metric for metric in (*LABEL_METRICS, *RANKING_METRICS, *LOSS_METRICS)}
+
+SKEW = 2  # classes are skewed where the largest is over this many times the smallest
 
 _SCIKIT_LEARN_NAMES = {
     "matthews_corrcoef": "mcc",
@@ -71,7 +73,7 @@ def _default(task: TaskKind, class_counts: Any) -> tuple[str, str]:
     present = counts[counts > 0]
     if task == "binary" and len(present) == 2 and 5 * counts[1] < counts.sum():
         return "f1", f"Only {percent(counts[1] / counts.sum())} of the rows are positive, so accuracy would mislead."
-    if len(present) and present.max() > 2 * present.min():
+    if len(present) and present.max() > SKEW * present.min():
         return "balanced_accuracy", "The largest class is over twice the smallest, so accuracy would mislead."
     return "accuracy", "The classes are of like size." if len(present) > 1 else "The truth has one class."
 
@@ -88,9 +90,9 @@ def _reported(task: TaskKind, headline: Metric | None) -> list[Metric]:
     return usual if headline is None or headline in usual else [headline, *usual]
 
 
-def estimate_all(p: Scored, headline: Metric | None = None) -> dict[str, Estimate]:
-    """Every metric of the task, and `headline` if it is none of them."""
-    return {metric.name: metric.estimate(p) for metric in _reported(p.task, headline)}
+def estimate_all(p: Scored, headline: Metric | None = None, needs: Needs | None = None) -> dict[str, Estimate]:
+    """Every metric of the task, and `headline` if it is none of them. `needs` keeps those of one kind."""
+    return {metric.name: metric.estimate(p) for metric in _reported(p.task, headline) if needs in (None, metric.needs)}
 
 
 def baseline_estimates(p: Scored, headline: Metric | None = None) -> dict[str, Estimate]:

@@ -87,6 +87,7 @@ class ScorerMetric(Metric):
     features: Features | None = None
     low: float = -inf
     high: float = inf
+    is_own: bool = False
     __hash__ = object.__hash__
     __eq__ = object.__eq__
 
@@ -119,11 +120,7 @@ class ScorerMetric(Metric):
         nothing about a single row, and sums to 0 only roughly.
         """
         assert isinstance(p, Predictions)
-        whole = p.remember((self, "influence"), lambda: self._jackknife(p))
-        if piece is None or piece is p:
-            return whole
-        start = sum(len(part) for part in list(p.pieces())[: [id(part) for part in p.pieces()].index(id(piece))])
-        return whole[start : start + len(piece)]
+        return p.remember((self, "influence"), lambda: self._jackknife(p))
 
     def _jackknife(self, p: Predictions) -> Floats:
         units = np.arange(len(p)) if p.groups is None else np.unique(p.groups, return_inverse=True)[1]

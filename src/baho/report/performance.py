@@ -69,3 +69,4 @@ class Threshold(Record, frozen=True):
     gain: Estimate  # over the predictions as given, on rows that did not choose the threshold
     sweep: tuple[ThresholdPoint, ...] = ()  # rising, thinned; it includes `value`
     reason: str | None = None  # why `value` is None
+    held_out: dict[str, Estimate] = {}  # noqa: RUF012 - as `metrics`, on rows that did not choose the threshold

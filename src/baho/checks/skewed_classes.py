@@ -1,0 +1,27 @@
+"""One class outnumbers another, so accuracy flatters."""
+
+from baho.checks.runner import NotApplicable, Passed, Result
+from baho.data.labels import quoted
+from baho.metrics.predictions import Scored
+from baho.metrics.registry import SKEW, percent
+from baho.report.findings import Finding
+
+
+def skewed_classes(p: Scored) -> Result:
+    if p.task == "regression":
+        return NotApplicable("The target is a number.")
+    support = p.confusion.support
+    present = support.nonzero()[0]
+    if len(present) < 2:
+        return NotApplicable("The truth has one class.")
+    common, rare = present[support[present].argmax()], present[support[present].argmin()]
+    largest, smallest = (support[[common, rare]] / support.sum()).tolist()
+    if support[common] <= SKEW * support[rare]:
+        return Passed(f"The largest class is {largest / smallest:.1f} times the smallest.")
+    return Finding(
+        "skewed_classes",
+        f"{quoted(p.label(common))} is {percent(largest)} of the truth and {quoted(p.label(rare))} only "
+        f"{percent(smallest)}, so a constant guess is already {percent(largest)} accurate. "
+        "Judge by balanced accuracy or F1.",
+        evidence={"largest_share": largest, "smallest_share": smallest},
+    )

@@ -1,0 +1,176 @@
+"""What given predictions mean: the task, the classes, and the class that each column of scores is for."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+
+from baho.data.labels import (
+    MOST_CLASSES,
+    Classes,
+    classes_from_counts,
+    guess_task_from_counts,
+    label_key,
+    label_order,
+    quoted,
+)
+from baho.data.vectors import as_vector
+from baho.errors import InputError, suggest
+from baho.metrics.registry import own_metric
+from baho.report.estimates import Label, TaskKind
+
+# The rows that hold each label of "truth" or "pred"; None where there are too many numbers to be classes.
+Counter = Callable[[str], dict[Label, int] | None]
+_TASKS = (*get_args(TaskKind), "classification")
+
+
+@dataclass(frozen=True)
+class Layout:
+    task: TaskKind
+    classes: Classes
+    columns: tuple[int, ...] = ()  # the column of scores for each class, where each has one
+    notes: tuple[str, ...] = ()
+
+
+def find_layout(
+    count: Counter, has_pred: bool, proba: Sequence[Any], *, task: str | None, metric: Any, positive: Any, classes: Any
+) -> Layout:
+    """`proba` has the name of each column of scores, or None for one that has no name."""
+    if not has_pred and not proba:
+        raise InputError("There is nothing to score. Pass pred (labels or numbers), proba (scores), or both.")
+    if task is not None and task not in _TASKS:
+        raise InputError(f'There is no task "{task}". {suggest(str(task), _TASKS)}')
+    of_classes = bool(proba) or positive is not None or classes is not None
+    if task is None and isinstance(metric, str) and (named := own_metric(metric)):
+        task = "regression" if named.needs == "numbers" else "classification"
+    if task == "regression":
+        if of_classes:
+            raise InputError("proba, positive and classes are for classes, not for regression. Pass only pred.")
+        return Layout("regression", Classes(()))
+
+    truth, pred = count("truth"), count("pred") if has_pred else {}
+    notes: tuple[str, ...] = ()
+    if task is None and not of_classes:
+        _refuse_scores_as_labels(truth, pred)
+        numbers = truth is None or pred is None or _are_quantities(truth, pred)
+        if truth and pred and len(truth | pred) > 2 and _are_whole([*truth, *pred]):
+            reading, other = ("quantities", "multiclass") if numbers else ("classes", "regression")
+            notes = (f"The whole numbers are read as {reading}. If they are not, set the task to {other}.",)
+        if numbers:
+            return Layout("regression", Classes(()), notes=notes)
+    if truth is None or pred is None:
+        raise InputError(
+            f"{'truth' if truth is None else 'pred'} has more distinct values than the limit of {MOST_CLASSES:,} "
+            "classes. Pass scores as proba; for quantities, set the task to regression."
+        )
+    _refuse_strangers(truth, pred)
+    layout = _class_layout(truth, pred, proba, positive, classes)
+    if task == "binary" and layout.task != "binary":
+        listed = ", ".join(map(quoted, layout.classes.labels[:6]))
+        raise InputError(f"The task is binary, but there are more than two labels: {listed}. Correct one or the other.")
+    return Layout(layout.task, layout.classes, layout.columns, (*notes, *layout.notes))
+
+
+def _is_number(label: Label) -> bool:
+    return isinstance(label, int | float)
+
+
+def _are_whole(labels: Sequence[Label]) -> bool:
+    return all(isinstance(label, int | float) and label % 1 == 0 for label in labels)
+
+
+def _refuse_scores_as_labels(truth: dict[Label, int] | None, pred: dict[Label, int] | None) -> None:
+    if truth is None or not (set(truth) == {0, 1} or not all(map(_is_number, truth))):
+        return
+    known = set(map(label_key, truth))
+    if pred is None or any(isinstance(label, float) and label % 1 and label not in known for label in pred):
+        raise InputError(
+            "truth holds classes, but pred holds fractions. If they are scores or probabilities, pass them as proba; "
+            "to judge them as numbers, set the task to regression."
+        )
+
+
+def _are_quantities(truth: dict[Label, int], pred: dict[Label, int]) -> bool:
+    labels = list(truth | pred)
+    if not all(map(_is_number, labels)):
+        return False
+    if not _are_whole(labels):
+        return True
+    if len(labels) <= 2:
+        return False
+    # A classifier predicts labels that it has seen, though the truth at hand may lack one of a numbered set.
+    strays = len(labels) > len(truth) and (
+        np.ptp(np.array(labels, dtype=float)) >= len(labels) or not {*truth} & {*pred}
+    )
+    counts = np.array(list(truth.values()))
+    return bool(strays) or guess_task_from_counts(np.array(list(truth), dtype=float), counts) == "regression"
+
+
+def _refuse_strangers(truth: dict[Label, int], pred: dict[Label, int]) -> None:
+    known, called = set(map(label_key, truth)), set(map(label_key, pred))
+    if fractions := [key for key in called - known if isinstance(key, float) and key % 1]:
+        raise InputError(f"pred holds {min(fractions)}, which is no class of the truth. Pass scores as proba.")
+    if called and not known & called and len(known | called) > 2:
+        examples = [", ".join(map(quoted, sorted(side, key=label_order)[:3])) for side in (truth, pred)]
+        raise InputError(f"truth ({examples[0]}) and pred ({examples[1]}) share no label. Spell them the same way.")
+
+
+def _class_layout(
+    truth: dict[Label, int], pred: dict[Label, int], proba: Sequence[Any], positive: Any, classes: Any
+) -> Layout:
+    listed = [] if classes is None else as_vector(list(classes), "classes").tolist()
+    if len(set(map(label_key, listed))) < len(listed):
+        raise InputError("classes names one class twice. Name each once, in the order of proba's columns.")
+    keys = set(map(label_key, [*truth, *pred, *listed]))
+    notes = []
+    if len(proba) == 1 and len(listed) == 1:
+        if positive is not None and label_key(positive) != label_key(listed[0]):
+            raise InputError(f'proba is for "{listed[0]}", but the positive class is "{positive}". Make them agree.')
+        positive, listed = listed[0], []
+    elif len(proba) == 1 and positive is None and keys == {0, 1}:
+        positive = 1  # one column of scores for 0 and 1 is always that of 1, even where 1 is the commoner
+    others = [*pred, *listed]
+    if len(keys) == 1:
+        others.append(_opposite(next(iter(truth)), positive))
+    found = classes_from_counts(truth, positive, others=others, name="truth")
+    labels = found.labels
+
+    if listed and (unlisted := [label for label in labels if label_key(label) in keys - set(map(label_key, listed))]):
+        raise InputError(f"The label {quoted(unlisted[0])} is not in classes. List every class there.")
+    if strays := sorted(set(map(label_key, pred)) - set(map(label_key, [*truth, *listed])), key=label_order):
+        named = [quoted(label) for label in labels if label_key(label) in strays[:5]]
+        notes.append(f"Predicted, but never true: {', '.join(named)}{' and more' if len(strays) > 5 else ''}.")
+    if proba and len(proba) != len(labels) and (len(proba), len(labels)) != (1, 2):
+        raise InputError(
+            f"proba has {len(proba):,} column{'s' * (len(proba) > 1)}, but there are {len(labels):,} classes. "
+            "Pass one column for each class, and name their order with classes."
+        )
+    columns: tuple[int, ...] = ()
+    if len(proba) > 1:
+        order = listed or _named_by_columns(proba, labels)
+        if not order:
+            order = sorted(labels, key=lambda label: (isinstance(label, str), label))  # as scikit-learn sorts them
+            shown = ", ".join(map(quoted, order[:4])) + (", …" if len(order) > 4 else "")
+            notes.append(f"The columns of proba are taken in sorted order: {shown}. Pass classes if they are not.")
+        places = {label_key(label): place for place, label in enumerate(order)}
+        columns = tuple(places[label_key(label)] for label in labels)
+    return Layout("binary" if len(labels) == 2 else "multiclass", found, columns, (*found.notes, *notes))
+
+
+def _opposite(only: Label, positive: Any) -> Label:
+    """The second class, where the rows show one."""
+    if _is_number(only) and only in (0, 1):
+        return type(only)(not only)
+    return positive if positive is not None and label_key(positive) != label_key(only) else f"not {only}"
+
+
+def _named_by_columns(names: Sequence[Any], labels: tuple[Label, ...]) -> list[Label]:
+    """The class of each column, if names such as "spam" or "p_spam" tell them all."""
+    known = {label_key(label): label for label in labels}
+    order = []
+    for name in map(str, names):
+        endings = [name, *(name[mark.end() :] for mark in re.finditer(r"[_. :=]|^\D+(?=\d)", name))]
+        order += [known[key] for key in map(label_key, endings) if key in known][:1]
+    return order if len(set(order)) == len(labels) else []
