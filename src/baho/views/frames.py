@@ -49,13 +49,14 @@ def _makers(report: Report) -> dict[str, Callable[[], pd.DataFrame]]:
         "columns": report.source.columns,
     }
     return {
+        **{name: partial(_records, rows) for name, rows in records.items()},
         "metrics": partial(_metrics, report),
         "confusion": partial(_confusion, report, performance),
         "threshold": lambda: pd.DataFrame([asdict(point) | rates(point)._asdict() for point in sweep]),
         "validation_curve": partial(
             _curves, report.selection.curves if report.selection else (report.validation_curve,)
         ),
-    } | {name: partial(_records, rows) for name, rows in records.items()}
+    }
 
 
 def _flat(record: Record) -> dict[str, Any]:

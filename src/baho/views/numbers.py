@@ -72,10 +72,10 @@ def gain(estimate: Estimate, score: Estimate) -> str:
 
 def percent(share: float) -> str:
     """A share that is neither none nor all never reads as 0% or 100%."""
-    edge = min(share, 1 - share) * 100
+    edge = round(min(share, 1 - share) * 100, 9)
     if edge <= 0 or edge >= 9.95:
         return f"{share:.0%}"
-    return f"{share:.{min(max(1, -_exponent(edge)), _MOST_PLACES)}%}"
+    return f"{share:.{min(max(1, -_exponent(edge)), _MOST_PLACES)}%}".replace(".0%", "%")
 
 
 def count(value: float) -> str:

@@ -31,9 +31,7 @@ class Screen:
         self.lines: list[Text] = []
         self._encoding = encoding
         self._console = Console(width=WIDTH, force_jupyter=False)
-        self._stand_ins = {
-            ord(sign): plain for sign, plain in _STAND_INS.items() if not sign.encode(encoding, "ignore")
-        }
+        self._stand_ins = {ord(sign): plain for sign, plain in _STAND_INS.items() if self._carried(sign) != sign}
 
     def gap(self) -> None:
         if self.lines and self.lines[-1].plain:

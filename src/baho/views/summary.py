@@ -187,7 +187,7 @@ def crashes(report: Report) -> list[str]:
 
 def tally(report: Report) -> list[str]:
     """How many checks ended in each state."""
-    states = Counter(check.status for check in report.checks)
+    states = Counter[str](check.status for check in report.checks)
     return [f"{states[state]} {words}" for state, words in _CHECK_STATES.items() if states[state]]
 
 
@@ -198,7 +198,7 @@ def method(report: Report) -> list[tuple[str, str]]:
     facts = [
         ("Rows", f"{report.rows:,} used" + (f", {left_out:,} left out" if left_out else "")),
         ("Split", " ".join(filter(None, (sentence(report.split.description), seal(report)))) if report.split else ""),
-        ("Metric", metric_reason(report) or metric_name(report.metric)),
+        ("Metric", f"{sentence(metric_name(report.metric))} {report.metric_reason and sentence(report.metric_reason)}"),
         ("Positive class", "" if report.positive is None else quoted(report.positive)),
         ("Intervals", interval and f"95%; for {metric_name(report.metric)}: {interval}"),
         ("Seed", str(report.run.seed)),

@@ -7,7 +7,7 @@ from baho.report.diagnosis import ValidationCurve
 from baho.report.estimates import Estimate, Label
 from baho.report.report import Report
 from baho.views import numbers
-from baho.views.words import advice_title, metric_name, quoted, sentence, setting, spoken
+from baho.views.words import advice_title, capital, metric_name, quoted, sentence, setting, spoken
 
 _NONE = "–"
 
@@ -63,7 +63,7 @@ def comparison(report: Report) -> Table:
         [spoken(each.outcome), each.name, numbers.full(each.score), _gain(each.gain, report)]
         for each in report.comparison
     ]
-    return Table(["Outcome", "Model", metric_name(report.metric), "Gain"], rows, range(2, 4))
+    return Table(["Outcome", "Model", capital(metric_name(report.metric)), "Gain"], rows, range(2, 4))
 
 
 def steps(report: Report) -> Table:
@@ -115,7 +115,7 @@ def slices(report: Report) -> Table:
         ]
         for each in report.slices
     ]
-    return Table(["Slice", "Rows", "Of the errors", metric_name(report.metric), "Most to win"], rows)
+    return Table(["Slice", "Rows", "Of the errors", capital(metric_name(report.metric)), "Most to win"], rows)
 
 
 def confused(report: Report) -> Table:

@@ -123,11 +123,11 @@ def _predictions(screen: Screen, report: Report) -> None:
     if report.verb != "score":
         return
     defined = {name: estimate for name, estimate in report.metrics.items() if estimate.value is not None}
-    baselines = {name: report.baseline_metrics.get(name, Estimate()) for name in defined}
+    guesses = {name: numbers.beside(guess, report.metrics[name]) for name, guess in report.baseline_metrics.items()}
     screen.table(
         ("Metric", "value (95% interval)", "a constant guess"),
         [
-            (f"  {metric_name(name)}", numbers.full(estimate), numbers.beside(baselines[name], estimate))
+            (f"  {metric_name(name)}", numbers.full(estimate), guesses.get(name, ""))
             for name, estimate in defined.items()
         ],
     )

@@ -67,7 +67,7 @@ def confusion(report: Report) -> Iterator[Chart]:
             f"Right answers lie on the diagonal, in blue; the commonest error takes {names[0]} for {names[1]}, "
             f"which happens to {numbers.percent(errors.max() / counts[truth].sum())} of that class."
         )
-    yield Chart("confusion", "Confusion matrix", caption, draw, (5.0, 4.7))
+    yield Chart("confusion", "Confusion matrix", caption, draw, (4.8, 4.6))
 
 
 def roc(report: Report) -> Iterator[Chart]:

@@ -12,9 +12,10 @@ from matplotlib.colors import to_rgb
 from matplotlib.font_manager import get_font_names
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike, NDArray
+from rich.cells import cell_len
 
 from baho.report.estimates import Estimate
-from baho.views.words import printable, shortened
+from baho.views.words import shortened
 
 BLUE = "#0b6fb8"
 ORANGE = "#c75a00"
@@ -22,7 +23,7 @@ GREY = "#667080"
 
 _FILLS = {BLUE: "#2f8fdd", ORANGE: "#e8791a"}  # pictures cannot follow the page's theme, so these suit both
 _WIDE_SCRIPT_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei", "Malgun Gothic")
-_AXIS_LETTERS = 46  # that fit side by side along the bottom of a chart
+_AXIS_LETTERS = 42  # that fit side by side along the bottom of a chart
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Chart:
     title: str
     caption: str  # one sentence on what it shows for this model
     draw: Callable[[Axes], None]
-    size: tuple[float, float] = (5.0, 3.4)
+    size: tuple[float, float] = (4.6, 3.3)
 
 
 def literal(*texts: str) -> dict[str, Any]:
@@ -44,13 +45,13 @@ def literal(*texts: str) -> dict[str, Any]:
 
 
 def label_axes(ax: Axes, x: str, y: str) -> None:
-    ax.set_xlabel(shortened(x, 52), **literal(x))
-    ax.set_ylabel(shortened(y, 34), **literal(y))
+    ax.set_xlabel(shortened(x, 38), **literal(x))
+    ax.set_ylabel(shortened(y, 38), **literal(y))
     ax.spines[["top", "right"]].set_visible(False)
 
 
 def number_ticks(axis: Axis) -> None:
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: tick(value)))
     axis.grid(True, color=GREY, alpha=0.16, linewidth=0.8)
 
@@ -66,8 +67,8 @@ def name_ticks(axis: Axis, names: Sequence[object], most: int = 26, width: int =
     """Names at 0, 1, 2 and on: thinned where they are many, and slanted where they would touch."""
     positions = range(0, len(names), -(-len(names) // most))
     labels = [shortened(names[position], width) for position in positions]
-    style = literal(*labels) | ({"fontsize": "x-small"} if len(labels) > 16 else {})
-    longest = max(len(printable(label).encode("utf-8")) for label in labels)
+    style: dict[str, Any] = literal(*labels) | ({"fontsize": "x-small"} if len(labels) > 16 else {})
+    longest = max(map(cell_len, labels))
     if axis is axis.axes.xaxis and longest > 1 and (longest + 1) * len(labels) > _AXIS_LETTERS:
         style |= {"rotation": 45 if len(labels) <= 16 else 90, "rotation_mode": "anchor", "ha": "right"}
         style |= {"va": "top" if len(labels) <= 16 else "center"}

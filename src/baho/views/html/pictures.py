@@ -13,6 +13,7 @@ from markupsafe import Markup
 from matplotlib import style
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
+from matplotlib.layout_engine import TightLayoutEngine
 
 from baho.views.charts.drawing import BLUE, GREY, ORANGE, Chart
 from baho.views.words import printable
@@ -22,15 +23,15 @@ _THEMED = {BLUE: "var(--blue)", ORANGE: "var(--orange)", GREY: "var(--muted)", _
 _STYLE = {
     "svg.fonttype": "none",  # the browser sets the text, in any script
     "svg.hashsalt": "baho",
-    "font.size": 11,
+    "font.size": 10.5,
     "text.color": _INK,
     "axes.labelcolor": _INK,
     "axes.edgecolor": GREY,
     "axes.axisbelow": True,
     "xtick.color": GREY,
     "ytick.color": GREY,
-    "xtick.labelsize": 10,
-    "ytick.labelsize": 10,
+    "xtick.labelsize": 9.5,
+    "ytick.labelsize": 9.5,
 }
 _STYLE_LOCK = Lock()  # matplotlib's settings are global
 
@@ -40,7 +41,7 @@ def svg(chart: Chart, prefix: str) -> Markup:
     text = StringIO()
     with _STYLE_LOCK, style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure(figsize=chart.size, layout="tight")
+        figure = Figure(figsize=chart.size, layout=TightLayoutEngine(pad=0.3))
         chart.draw(figure.add_subplot())
         figure.savefig(text, format="svg", transparent=True)
     root = ElementTree.fromstring(text.getvalue())
