@@ -39,12 +39,15 @@ class WorstError(Record, frozen=True):
 
 
 class TextMarker(Record, frozen=True):
-    """A word or trait that is commoner in one kind of error than in like rows that were predicted right."""
+    """A word or trait that is commoner in one kind of error than in ordinary rows.
+
+    Ordinary rows were predicted right and, where there are two classes, are negative.
+    """
 
     column: str
     kind: Literal["word", "trait"]
     marker: str
-    error: str  # such as "missed" or "false alarm"
+    error: str  # "missed", "false alarm" or, unless there are two classes, "error"
     share_in_errors: float
     share_elsewhere: float
 

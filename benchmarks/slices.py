@@ -1,0 +1,121 @@
+"""Does the slice search find a planted slice, keep quiet on noise, and keep up with sliceline?
+
+    python benchmarks/slices.py              # speed on adult
+    python benchmarks/slices.py --runs 200   # planted slices and shuffled errors too
+
+Needs sliceline.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
+from sklearn.preprocessing import scale
+from sliceline.slicefinder import Slicefinder
+
+from baho.analysis.slices import find_slices
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+TABLES = {
+    "adult.csv.gz": ["income"],
+    "bank-full.csv.gz": ["y"],
+    "california_housing.csv.gz": ["median_house_value"],
+    "letter_recognition.csv.gz": ["letter"],
+    "bike_hour.csv.gz": ["cnt", "instant", "dteday", "casual", "registered"],
+}
+ROWS = 5000
+
+
+def read(name):
+    return pd.read_csv(DATA / name, sep=";" if name.startswith("bank") else ",")
+
+
+def baho_slices(frame, wrong, seed):
+    kinds = {name: "number" if frame[name].dtype.kind in "if" else "category" for name in frame}
+    return [found.inside for found in find_slices(frame, kinds, wrong, seed=seed)]
+
+
+def binned(frame, bins):
+    """Sliceline takes categories only."""
+    numbers = [name for name in frame.select_dtypes("number") if frame[name].nunique() > bins]
+    cut = frame.assign(**{name: pd.qcut(frame[name], bins, duplicates="drop") for name in numbers})
+    return np.column_stack([pd.factorize(cut[name])[0] for name in cut])
+
+
+def sliceline_slices(codes, wrong, conditions):
+    finder = Slicefinder(alpha=0.95, k=3, max_l=conditions, min_sup=0.01, verbose=False).fit(codes, wrong.astype(float))
+    return [
+        np.all([codes[:, column] == value for column, value in enumerate(rule) if value is not None], axis=0)
+        for rule in finder.top_slices_
+    ]
+
+
+def plant(frame, rng):
+    """Rows that meet two random conditions, each of which matters, and make up about 5% of the table."""
+
+    def condition(column):
+        if column.dtype.kind not in "if":
+            return (column == column.iloc[rng.integers(len(column))]).to_numpy()
+        cut = column.quantile(rng.uniform(0.05, 0.95))
+        return (column <= cut if rng.random() < 0.5 else column > cut).to_numpy()
+
+    while True:
+        first, second = (condition(frame[name]) for name in rng.choice(frame.columns, 2, replace=False))
+        if 0.045 <= (first & second).mean() <= 0.055 and min(first.mean(), second.mean()) >= 0.1:
+            return first & second
+
+
+def matches(found, planted):
+    return any((inside & planted).sum() / (inside | planted).sum() >= 0.5 for inside in found[:3])
+
+
+def accuracy(runs):
+    tables = [read(name).drop(columns=left_out) for name, left_out in TABLES.items()]
+    results = []
+    for run in range(runs):
+        rng = np.random.default_rng(run)
+        frame = tables[run % len(tables)].sample(ROWS, random_state=run)
+        planted = plant(frame, rng)
+        wrong = rng.random(ROWS) < np.where(planted, 0.3, 0.1)
+        shuffled = rng.permutation(wrong)
+        found = baho_slices(frame, wrong, run)
+        results.append(("baho", matches(found, planted), bool(baho_slices(frame, shuffled, run))))
+        for bins in (3, 5, 10):
+            codes = binned(frame, bins)
+            found, in_noise = (sliceline_slices(codes, errors, 2) for errors in (wrong, shuffled))
+            results.append((f"sliceline, {bins} bins", matches(found, planted), bool(in_noise)))
+    print(f"Of {runs} runs:")
+    print(pd.DataFrame(results, columns=["", "planted slice matched", "slices in noise"]).groupby("").sum())
+
+
+def speed():
+    frame = read("adult.csv.gz")
+    truth = frame.pop("income")
+    predicted = cross_val_predict(LogisticRegression(), scale(pd.get_dummies(frame, dtype=float)), truth, cv=2)
+    wrong, codes = (predicted != truth).to_numpy(), binned(frame, 5)
+
+    def seconds(work):
+        times = []
+        for _ in range(3):
+            started = time.perf_counter()
+            work()
+            times.append(time.perf_counter() - started)
+        return min(times)
+
+    ours = seconds(lambda: baho_slices(frame, wrong, 0))
+    print(f"adult, {len(frame):,} rows: baho {ours:.2f} s (three conditions, binning included)")
+    for conditions in (3, 2):
+        theirs = seconds(lambda conditions=conditions: sliceline_slices(codes, wrong, conditions))
+        print(f"sliceline, {conditions} conditions, binning left out: {theirs:.2f} s, {theirs / ours:.1f}× baho's time")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--runs", type=int, default=0)
+    if runs := parser.parse_args().runs:
+        accuracy(runs)
+    speed()
