@@ -59,7 +59,7 @@ def label_order(label: Label) -> tuple[bool, Label]:
     return isinstance(key, str), key
 
 
-def count_labels(values: Any, name: str, most: int | None = 10 * MOST_CLASSES) -> dict[Label, int]:
+def count_labels(values: Any, name: str, most: int | None = 10 * MOST_CLASSES, first_row: int = 0) -> dict[Label, int]:
     """The rows that hold each spelling. A missing label is refused."""
     vector = as_vector(values, name)
     codes, distinct = _distinct(vector, name)
@@ -67,7 +67,7 @@ def count_labels(values: Any, name: str, most: int | None = 10 * MOST_CLASSES) -
         _check_class_count(len(distinct), name)
     blank = [place for place, value in enumerate(distinct) if label_key(value) in ("", "nan", "<na>")]
     if blank or (codes.size and codes.min() < 0):
-        row = name_row(int(np.argmax(np.isin(codes, [-1, *blank]))))
+        row = name_row(first_row + int(np.argmax(np.isin(codes, [-1, *blank]))))
         raise InputError(f"{name} has no label in {row}. Fill it in, or leave that row out.")
     if len(distinct) == 2:
         ones = int(np.count_nonzero(codes))

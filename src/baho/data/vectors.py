@@ -71,11 +71,15 @@ def refuse_negative_weights(weights: Floats, first_row: int = 0) -> None:
         raise InputError(f"The weight in {name_row(first_row + row)} is {weights[row]:g}. Weights must be 0 or more.")
 
 
+def refuse_no_weight(heaviest: float) -> None:
+    if heaviest < 1 / LARGEST_NUMBER:
+        raise InputError("Every weight is 0, or next to it, so no row counts. Give some rows a weight.")
+
+
 def as_weights(values: Any) -> Floats:
     weights = as_numbers(values, "weights")
     refuse_negative_weights(weights)
-    if not weights.any():
-        raise InputError("Every weight is 0, so no row counts. Give some rows a weight above 0.")
+    refuse_no_weight(weights.max(initial=0))
     return weights
 
 

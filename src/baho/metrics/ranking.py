@@ -97,6 +97,8 @@ def summarise(blocks: Iterable[Steps], positives: float, negatives: float, rows:
         area += gained @ fp[1:] + gained @ fp[:-1]
         precision += gained @ (tp[1:] / (tp[1:] + fp[1:]))
         kept.append(block if rows <= _EXACT_ROWS else _outline(block, positives, negatives))
+    if kept[-1].score[-1] != block.score[-1]:  # the last rows may weigh too little to reach a level
+        kept.append(block.take(slice(-2, None)))
     outline = join(kept)
     positives, negatives = outline.tp[-1], outline.fp[-1]
     return Ranking(

@@ -1,14 +1,18 @@
 """Judge predictions that were made anywhere."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from numbers import Integral
 from typing import Any
 
+from msgspec.structs import replace as revised
+
 from baho.analysis.threshold_rule import ThresholdRule, read_rule
 from baho.checks.runner import check_ignore
+from baho.data.kinds import as_features, as_frame, drop_columns, find_column, take_rows
 from baho.data.labels import quoted
 from baho.data.vectors import Codes, check_pairing
-from baho.errors import InputError, suggest
+from baho.errors import InputError
 from baho.metrics.predictions import Scored
 from baho.metrics.registry import Metric, choose_metric
 from baho.report.estimates import Estimate, Scores
@@ -48,23 +52,35 @@ def score(
     where the errors are, and `groups` and `weights` may name columns of it.
     """
     rule, ignore = read_rule(min_recall, min_precision, fp_cost, fn_cost), check_ignore(ignore)
-    check_pairing({"truth": truth, "features": features})
-    groups, weights = _column(groups, features, "groups"), _column(weights, features, "weights")
+    X, groups, weights = _named_columns(features, groups, weights)
+    check_pairing({"truth": truth, "pred": pred, "proba": proba, "features": X})
     p, notes = read_predictions(
         truth, pred, proba, task=task, metric=metric, positive=positive, classes=classes, weights=weights, groups=groups
     )
-    headline = choose_headline(p, metric, None)
-    target = getattr(truth, "name", None)
-    return report_on(p, headline, metric is not None, rule, notes, target, ignore, seed)
+    _, headline = choose_headline(p, metric, None if X is None else partial(take_rows, X))
+    report = report_on(p, headline, metric is not None, rule, notes, getattr(truth, "name", None), ignore, seed)
+    if X is None and image is None and errors is None and tags is None:
+        return report
+
+    from baho.workflows.review import check_review, review_mistakes  # it brings in the readers, and more of scipy
+
+    frame = None if X is None else as_frame(X)
+    check_review(frame, image=image, errors=errors, tags=tags)
+    found = review_mistakes(p, frame, headline[0], seed=seed, image=image, errors=errors, tags=tags)
+    return revised(report, **vars(found) | {"notes": report.notes + found.notes})
 
 
-def choose_headline(p: Scored, metric: Any, features: Callable[[Codes], Any] | None = None) -> tuple[Metric, str]:
-    headline, reason = choose_metric(
-        metric, p.task, () if p.task == "regression" else p.confusion.support, features=features
-    )
-    if not headline.is_own and (fault := headline.estimate(p).reason):
-        raise InputError(f'The metric "{headline.name}" cannot score these predictions: {fault.rstrip(".")}.')
-    return headline, reason
+def choose_headline(
+    p: Scored, metric: Any, features: Callable[[Codes], Any] | None = None
+) -> tuple[Scored, tuple[Metric, str]]:
+    """The metric with its reason, and the predictions as it needs them: a user's scorer needs them in memory."""
+    support = () if p.task == "regression" else p.confusion.support
+    headline, reason = choose_metric(metric, p.task, support, features=features)
+    if not headline.is_own:
+        p = p.sample(len(p))
+        if fault := headline.estimate(p).reason:
+            raise InputError(f'The metric "{headline.name}" cannot score these predictions: {fault.rstrip(".")}.')
+    return p, (headline, reason)
 
 
 def report_on(
@@ -109,11 +125,14 @@ def _backwards(p: Scored, auc: Estimate) -> tuple[str, ...]:
     return (f"The scores rank backwards for {positive}. If they are for {negative}, make that the positive class.",)
 
 
-def _column(values: Any, features: Any, role: str) -> Any:
-    if not isinstance(values, str):
-        return values
-    names = list(getattr(features, "columns", ()))
-    if values not in names:
-        way_out = suggest(values, names) if names else "Pass the values themselves, or the table as features."
-        raise InputError(f'{role} names the column "{values}", which features does not have. {way_out}')
-    return features[values]
+def _named_columns(features: Any, *roles: Any) -> list[Any]:
+    """The features without the columns that have a role, and then each role's values."""
+    named = [role for role in roles if isinstance(role, str)]
+    if features is None:
+        if named:
+            raise InputError(f'"{named[0]}" names a column, but there is no table. Pass the values, or features.')
+        return [None, *roles]
+    X = as_features(features)
+    columns = {name: find_column(X, name) for name in named}
+    values = [X[columns[role]] if isinstance(role, str) else role for role in roles]
+    return [drop_columns(X, list(set(columns.values()))), *values]

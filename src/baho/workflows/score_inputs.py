@@ -8,7 +8,7 @@ import numpy as np
 from baho.data.labels import MOST_CLASSES, count_labels
 from baho.data.vectors import Floats, Vector, as_array, as_numbers, as_vector, as_weights, check_pairing, group_codes
 from baho.errors import InputError
-from baho.metrics.predictions import Predictions, labels_from
+from baho.metrics.predictions import Predictions, Scored, labels_from
 from baho.report.estimates import Label
 from baho.workflows.score_layout import Layout, find_layout
 
@@ -47,7 +47,7 @@ def read_predictions(
     weights, groups = None if weights is None else as_weights(weights), None if groups is None else group_codes(groups)
     numbers = [as_numbers(column, "proba") for column in scores]
     p = build(layout, labelled["truth"], labelled.get("pred"), numbers, are_probabilities(numbers), weights, groups)
-    return p, layout.notes + score_notes(p.has_score and not p.is_probability, p.task, pred is not None)
+    return p, layout.notes + score_notes(p, pred is not None)
 
 
 def build(
@@ -82,12 +82,12 @@ def are_probabilities(scores: Sequence[Floats]) -> bool:
     return in_range and (len(scores) == 1 or bool(np.abs(sum(scores, np.float64(-1))).max() <= _SUM_TOLERANCE))
 
 
-def score_notes(raw_scores: bool, task: str, has_pred: bool) -> tuple[str, ...]:
-    if not raw_scores:
+def score_notes(p: Scored, has_pred: bool) -> tuple[str, ...]:
+    if p.is_probability or not p.has_score:
         return ()
     note = "The scores are not probabilities (from 0 to 1, and summing to 1), so they serve only to rank."
     cut = " A single column is cut at 0.5 to give labels; pass pred for another rule."
-    return (note + cut * (task == "binary" and not has_pred),)
+    return (note + cut * (p.task == "binary" and not has_pred),)
 
 
 def _score_columns(proba: Any) -> list[Vector]:

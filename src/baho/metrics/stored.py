@@ -1,0 +1,89 @@
+"""Predictions that are too many for memory: they wait in a scratch folder, and DuckDB sorts them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from baho.data.reading.sql import connect
+from baho.data.vectors import Vector
+from baho.metrics.predictions import Predictions, Scored
+from baho.metrics.ranking import BLOCK, Sorted
+
+_SORT_MEMORY = "700MB"
+
+
+class StoredPredictions(Scored):
+    """It gives the same estimates as `Predictions` of the same rows, since both feed the same sums."""
+
+    def __init__(self, pieces: Iterable[Predictions], folder: Path) -> None:
+        self._folder, self._rows, self._changes = folder, 0, tuple[Callable[[Predictions], Predictions], ...]()
+        _write(folder / "rows", map(self._columns, pieces))
+        self.task, self.classes, self.is_probability = self._like.task, self._like.classes, self._like.is_probability
+        self.groups = None
+
+    def _columns(self, piece: Predictions) -> Sequence[Vector | None]:
+        self._like, self._rows = piece, self._rows + len(piece)
+        kind = np.float64 if piece.task == "regression" else np.int8 if piece.task == "binary" else np.int16
+        return piece.truth.astype(kind, copy=False), piece.pred.astype(kind, copy=False), piece.score, piece.weights
+
+    def __len__(self) -> int:
+        return self._rows
+
+    @property
+    def has_score(self) -> bool:
+        return self._like.has_score
+
+    def pieces(self) -> Iterator[Predictions]:
+        for truth, pred, score, weights in _read(self._folder / "rows", 4):
+            piece = replace(self._like, truth=truth, pred=pred, score=score, weights=weights)
+            for change in self._changes:
+                piece = change(piece)
+            yield piece
+
+    def changed(self, change: Callable[[Predictions], Predictions]) -> Self:
+        other = copy(self)
+        other._changes, other._like = (*self._changes, change), change(self._like)
+        for cached in ("_memory", "confusion"):
+            vars(other).pop(cached, None)
+        return other
+
+    def sorted_rows(self, code: int) -> Iterator[Sorted]:
+        if self.task == "multiclass":  # each class is read once, so keeping it would only fill the disk
+            return self._sort(code)
+        path = self._folder / f"sorted-{id(self)}"
+        self.remember("sorted", lambda: _write(path, self._sort(code)))
+        return ((score, positive, weights) for score, positive, weights in _read(path, 3))
+
+    def _sort(self, code: int) -> Iterator[Sorted]:
+        weighted = self._like.weights is not None
+
+        def batch(piece: Predictions) -> pa.RecordBatch:
+            columns = {"score": piece.score_for(code), "positive": (piece.truth == code).view(np.uint8)}
+            return pa.record_batch(columns | ({"weight": piece.weights} if weighted else {}))
+
+        with connect(self._folder) as db:
+            db.execute(f"SET memory_limit = '{_SORT_MEMORY}'")
+            rows = db.from_arrow(pa.RecordBatchReader.from_batches(batch(self._like).schema, map(batch, self.pieces())))
+            for part in rows.filter("weight > 0" if weighted else "true").order("score DESC").to_arrow_reader(BLOCK):
+                score, positive, *weights = (column.to_numpy() for column in part.columns)
+                yield score, positive, weights[0] if weighted else None
+
+
+def _write(path: Path, rows: Iterable[Sequence[Vector | None]]) -> None:
+    with path.open("wb") as file:
+        for arrays in rows:
+            for array in arrays:
+                np.save(file, np.empty(0) if array is None else array)
+
+
+def _read(path: Path, width: int) -> Iterator[list[Any]]:
+    """Read, not mapped: mapped pages would count as the process's memory."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        while file.tell() < size:
+            yield [array if (array := np.load(file)).size else None for _ in range(width)]

@@ -1,0 +1,124 @@
+"""`score` for a table that is larger than memory."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from baho.analysis.threshold_rule import read_rule
+from baho.checks.runner import check_ignore
+from baho.data.labels import MOST_CLASSES, count_labels
+from baho.data.reading import Table
+from baho.data.reading.sql import identifier
+from baho.data.vectors import Floats, Vector, as_numbers, refuse_negative_weights, refuse_no_weight
+from baho.errors import InputError
+from baho.metrics.predictions import Predictions, Scored
+from baho.metrics.ranking import BLOCK
+from baho.metrics.stored import StoredPredictions
+from baho.report.estimates import Label
+from baho.report.report import Report
+from baho.workflows.score import choose_headline, report_on
+from baho.workflows.score_inputs import are_probabilities, build, score_notes
+from baho.workflows.score_layout import Layout, find_layout
+
+_MOST_SPELLINGS = 10 * MOST_CLASSES
+
+
+def score_table(
+    table: Table,
+    *,
+    truth: str,
+    pred: str | None = None,
+    proba: Sequence[str] = (),
+    weights: str | None = None,
+    metric: Any = None,
+    task: str | None = None,
+    positive: Any = None,
+    classes: Any = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    fp_cost: float | None = None,
+    fn_cost: float | None = None,
+    ignore: Iterable[str] = (),
+    seed: int = 0,
+) -> Report:
+    """The report that `score` gives for these columns of an open table, in memory that does not grow with it."""
+    rule, ignore = read_rule(min_recall, min_precision, fp_cost, fn_cost), check_ignore(ignore)
+    roles = {"truth": truth, "pred": pred, "weights": weights}
+    names = {role: table.find(name) for role, name in roles.items() if name is not None}
+    scores = [table.find(name) for name in proba]
+    try:
+        layout = find_layout(
+            lambda role: _count(table, names[role], role),
+            pred is not None,
+            scores,
+            task=task,
+            metric=metric,
+            positive=positive,
+            classes=classes,
+        )
+        is_probability = all(are_probabilities(_numbers(part, start)) for start, part in _batches(table, scores))
+        with TemporaryDirectory(prefix="baho-") as folder:
+            pieces = _pieces(table, layout, names, scores, bool(scores) and is_probability)
+            p: Scored = StoredPredictions(pieces, Path(folder))
+            p, headline = choose_headline(p, metric)
+            notes = layout.notes + score_notes(p, pred is not None)
+            return report_on(p, headline, metric is not None, rule, notes, names["truth"], ignore, seed)
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except (OSError, duckdb.Error) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise InputError(
+            f"{table.source.name} could not be scored: {cause}. Check the file, and that the folder for temporary "
+            "files (TMPDIR) has about 40 bytes free for each row."
+        ) from error
+
+
+def _batches(table: Table, names: Sequence[str]) -> Iterator[tuple[int, list[Vector]]]:
+    """Some columns, a few rows at a time, with the position of the first row."""
+    if not names:
+        return
+    start = 0
+    for batch in table.relation.select(", ".join(map(identifier, names))).to_arrow_reader(8 * BLOCK):
+        if len(batch):
+            yield start, [column.to_numpy(zero_copy_only=False) for column in batch.columns]
+        start += len(batch)
+
+
+def _count(table: Table, name: str, role: str) -> dict[Label, int] | None:
+    column = identifier(name)
+    for rows in (table.relation.limit(10 * _MOST_SPELLINGS), table.relation):  # the first rows settle it for quantities
+        found = rows.aggregate(f"{column}, count(*)", column).order("1").limit(_MOST_SPELLINGS + 1).to_arrow_table()
+        labels = found.column(0).to_numpy()
+        if len(labels) > (MOST_CLASSES if labels.dtype.kind in "iuf" else _MOST_SPELLINGS):
+            return None
+    try:
+        spelled = count_labels(labels, role)
+    except InputError:  # a label is missing: go through the rows to name the first
+        for start, (part,) in _batches(table, [name]):
+            count_labels(part, role, first_row=start)
+        raise
+    return dict(zip(spelled, found.column(1).to_pylist(), strict=True))
+
+
+def _numbers(columns: Sequence[Vector], start: int) -> list[Floats]:
+    return [as_numbers(column, "proba", start) for column in columns]
+
+
+def _pieces(
+    table: Table, layout: Layout, names: dict[str, str], scores: list[str], is_probability: bool
+) -> Iterator[Predictions]:
+    heaviest = 0.0
+    for start, columns in _batches(table, [*names.values(), *scores]):
+        given, weights = dict(zip(names, columns, strict=False)), None
+        if "weights" in given:
+            weights = as_numbers(given["weights"], "weights", start)
+            refuse_negative_weights(weights, start)
+            heaviest = max(heaviest, np.max(weights))
+        numbers = _numbers(columns[len(names) :], start)
+        yield build(layout, given["truth"], given.get("pred"), numbers, is_probability, weights, first_row=start)
+    if "weights" in names:
+        refuse_no_weight(heaviest)
