@@ -81,6 +81,12 @@ def validation_estimate(trial: Trial, metric: Metric) -> Estimate:
     return amend(found, low=low, high=high, method=f"{found.method}, widened for refitting")
 
 
+def score_error(trial: Trial, metric: Metric) -> float:
+    """The standard error of the validation score."""
+    first = predictions_for(trial, metric)[0]
+    return REFIT_ALLOWANCE * standard_error(metric.influence(first), first.groups)[0]
+
+
 def training_estimate(trial: Trial, metric: Metric) -> Estimate:
     return _average([metric.estimate(p) for p in trial.training])
 
@@ -100,19 +106,20 @@ def paired_gain(first: Trial, second: Trial, metric: Metric) -> Gain:
 def gain_between(
     first: Sequence[Predictions], second: Sequence[Predictions], metric: Metric, *, refitted: bool = False
 ) -> Gain:
-    """Each side holds one set of predictions a repeat.
-
-    Repeats steady the value, but bring no new rows, so the error stays that of one repeat.
-    """
-    pairs = list(zip(first, second, strict=True))
-    value = metric.sign * float(np.mean([metric.value(after) - metric.value(before) for before, after in pairs]))
-    if not isfinite(value):
+    """Each side holds one set of predictions a repeat."""
+    gains = [metric.sign * (metric.value(b) - metric.value(a)) for a, b in zip(first, second, strict=True)]
+    if not isfinite(sum(gains)):
         return Gain(nan)
+    error, degrees = paired_error(first, second, metric)
+    return Gain(float(np.mean(gains)) + 0.0, error * (REFIT_ALLOWANCE if refitted else 1), degrees)
+
+
+def paired_error(first: Sequence[Predictions], second: Sequence[Predictions], metric: Metric) -> tuple[float, float]:
+    """Repeats steady a difference, but bring no new rows, so its standard error stays that of one repeat."""
     errors = [
-        standard_error(metric.influence(after) - metric.influence(before), before.groups) for before, after in pairs
+        standard_error(metric.influence(b) - metric.influence(a), a.groups) for a, b in zip(first, second, strict=True)
     ]
-    error = sqrt(np.mean([error**2 for error, _ in errors])) * (REFIT_ALLOWANCE if refitted else 1)
-    return Gain(value + 0.0, error, errors[0][1])
+    return sqrt(np.mean([error**2 for error, _ in errors])), errors[0][1]
 
 
 def optimism(trials: Sequence[Trial], metric: Metric, seed: int) -> float:

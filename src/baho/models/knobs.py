@@ -193,3 +193,11 @@ def _on_scale(name: str, current: float, *, stiff: float, loose: float) -> Knob:
     if current == 0 or not isfinite(current):  # no penalty at all
         return Knob(name, current, tuple(float(f"{value:.0e}") for value in np.geomspace(loose, stiff, 5)), ())
     return Knob(name, current, towards(stiff, stiff > loose), towards(loose, loose > stiff))
+
+
+def spell(changes: Settings) -> str:
+    return ", ".join(f"{name}={spell_value(value)}" for name, value in changes.items())
+
+
+def spell_value(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

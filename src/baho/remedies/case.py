@@ -16,7 +16,7 @@ from baho.fitting.trial import Trial
 from baho.metrics.registry import Metric
 from baho.models import edits
 from baho.models.edits import Edit
-from baho.models.knobs import Knob, knobs
+from baho.models.knobs import Knob, knobs, spell
 from baho.models.spec import Model
 from baho.report.mistakes import TextMarker
 
@@ -86,11 +86,3 @@ class Case:
                 moved = {knob.name: float(f"{knob.current * (factor if knob.name == 'alpha' else 1 / factor):.1e}")}
                 candidates.append(self.candidate(f"{summary}, {spell(moved)}", change, edits.set_params(**moved)))
         return candidates
-
-
-def spell(settings: dict[str, Any]) -> str:
-    return ", ".join(f"{name}={spell_value(value)}" for name, value in settings.items())
-
-
-def spell_value(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)

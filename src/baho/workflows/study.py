@@ -1,6 +1,6 @@
 """What every verb that fits models begins and ends with: a lab, sealed test rows, and a report's common parts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from numbers import Integral
@@ -10,6 +10,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from baho.analysis import experiments
+from baho.analysis.threshold import ThresholdRule
 from baho.data.partition import Partition, partition
 from baho.data.roles import assign_roles
 from baho.errors import InputError, suggest
@@ -29,6 +30,7 @@ from baho.models.spec import Model, declared_role, is_fitted, resolve
 from baho.report.estimates import Scores
 from baho.report.report import Report
 from baho.report.source import ColumnReading, Source
+from baho.workflows.assess import Assessment, assess
 from baho.workflows.provenance import describe_run
 
 
@@ -55,9 +57,15 @@ class Study:
     lab: Lab
     metric: Metric
     metric_reason: str
+    metric_was_named: bool
     target: str | None
     notes: list[str]
     partition: Partition  # it holds the test rows, so it is handed to nothing that makes a choice
+
+    @property
+    def rows(self) -> int:
+        """All the rows given, whatever became of them."""
+        return len(self.lab.data) + self.partition.split.test_rows + self.partition.rows_left_out
 
     def resolve(self, given: object) -> Model:
         model = resolve(given, self.lab.data, self.lab.seed)
@@ -103,9 +111,13 @@ class Study:
             opened.append((fitted, as_predictions(test, np.arange(len(test)), guess)))
         return opened
 
-    def note(self, note: str) -> None:
-        if note not in self.notes:
-            self.notes.append(note)
+    def assess(self, trial: Trial, ignore: Iterable[str] = ()) -> Assessment:
+        """The trial's out-of-fold predictions in detail, as `score` would judge them."""
+        rule = ThresholdRule.best_for(self.metric if self.metric_was_named else None)
+        return assess(trial.validation[0], self.metric, rule=rule, seed=self.lab.seed, ignore=ignore)
+
+    def note(self, *notes: str) -> None:
+        self.notes.extend(note for note in notes if note not in self.notes)
 
     def report(self, verb: Any, trial: Trial, test: Predictions | None = None, **parts: Any) -> Report:
         """A report on the trial's model. `parts` add to it, or take the place of what is worked out here."""
@@ -174,7 +186,7 @@ def open_study(models: Sequence[object], X: Any, y: Any, shared: Shared) -> Iter
     metric, reason = choose_metric(shared.get("metric"), data.task, data.class_counts, features=parts.features)
     with closing(Workers(shared.get("n_jobs"))) as workers, clock.deferring_ctrl_c():
         lab = Lab(data, parts.folds, int(seed), workers, clock, shared.get("cache"), shared.get("progress"))
-        yield Study(lab, metric, reason, roles.target_name, list(parts.notes), parts)
+        yield Study(lab, metric, reason, shared.get("metric") is not None, roles.target_name, list(parts.notes), parts)
 
 
 def _declared_task(models: Sequence[object], shared: Shared) -> str | None:

@@ -1,0 +1,78 @@
+"""Trying every remedy on one model: the part of a diagnosis that `improve` repeats."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from baho.analysis import advice, yardstick
+from baho.analysis.search import Proposal, Search, search
+from baho.analysis.yardstick import Contender, Yardstick
+from baho.errors import InputError
+from baho.fitting.batch import describe_failure
+from baho.fitting.trial import Trial
+from baho.remedies.case import Case
+from baho.remedies.catalogue import FINISHING, REFITTING, Remedy
+from baho.report.diagnosis import Advice
+from baho.report.mistakes import TextMarker
+from baho.workflows.study import Study
+
+_MOST_TRAINING_ROWS, _MOST_VALIDATION_ROWS = 100_000, 50_000
+
+
+@dataclass(frozen=True)
+class Examination:
+    case: Case
+    searches: dict[str, Search]
+    contenders: list[Contender]  # those that were refitted
+    yardstick: Yardstick
+    least: float  # the smallest gain that matters
+    advice: list[Advice]
+    notes: list[str]
+
+
+def check_tolerance(tolerance: float) -> None:
+    if not (isinstance(tolerance, int | float) and 0 <= tolerance < 1):
+        raise InputError(f"The tolerance is {tolerance!r}. Give a share from 0 up to 1, such as 0.02.")
+
+
+def examine(
+    study: Study,
+    current: Trial,
+    tolerance: float,
+    markers: Sequence[TextMarker] = (),
+    remedies: Sequence[Remedy] = REFITTING,
+) -> Examination:
+    case, notes = _on_a_sample(study, current, tuple(markers))
+    # With a budget, each remedy is finished before the next begins; without, they share the workers better together.
+    waves = [remedies] if case.lab.clock.deadline is None else [[remedy] for remedy in remedies]
+    refitted = {name: found for wave in waves for name, found in _search(case, wave, notes).items()}
+    searches = refitted | _search(case, FINISHING, notes)
+    contenders = advice.contenders(refitted)
+    measured = yardstick.measure(case.trial, contenders, study.metric)
+    least = tolerance * max(yardstick.measure(case.trial, advice.contenders(searches), study.metric).span, 0)
+    graded = advice.advise(searches, measured, least)
+    return Examination(case, searches, contenders, measured, least, graded, notes + advice.failure_notes(searches))
+
+
+def _on_a_sample(study: Study, current: Trial, markers: tuple[TextMarker, ...]) -> tuple[Case, list[str]]:
+    lab = study.lab
+    if current.train_rows > _MOST_TRAINING_ROWS:
+        sample = lab.on(lab.data, [fold.shrunk(_MOST_TRAINING_ROWS, _MOST_VALIDATION_ROWS) for fold in lab.folds])
+        (trial,) = sample.run([current.model], train=True, optional=True, stage="validation on a sample")
+        if not trial.failure:
+            note = f"The verdict and the advice come from fits on a sample of {_MOST_TRAINING_ROWS:,} training rows."
+            return Case(sample, trial, study.metric, markers), [note]
+    return Case(lab, current, study.metric, markers), []
+
+
+def _search(case: Case, remedies: Sequence[Remedy], notes: list[str]) -> dict[str, Search]:
+    proposals = {}
+    for remedy in remedies:
+        try:
+            proposal = remedy(case)
+        except Exception as error:  # a user's estimator may refuse any change, in any way
+            notes.append(f"The remedy {remedy.__name__} failed. {describe_failure(error)}.")
+            proposal = Proposal(reason="it failed: see the notes")
+        if proposal is not None:
+            proposals[remedy.__name__] = proposal
+    stage = remedies[0].__name__ if len(remedies) == 1 else "remedies"
+    return search(case.lab, proposals, case.metric, stage)
