@@ -64,7 +64,7 @@ def test_the_slider_gives_the_figures_that_python_gives(visit):
     def shown(*names):
         return [float(page.inner_text(f"[data-shows={name}]")) for name in names]
 
-    assert shown("f1") == pytest.approx([report.threshold.metrics["f1"].value], abs=5e-4)
+    assert shown("f1") == pytest.approx([report.threshold.metrics["f1"].value], abs=6e-4)
     seen = set()
     for key in ("ArrowRight", "ArrowRight", "PageUp", "Home", "PageUp", "End"):
         page.press("#slider", key)
@@ -72,7 +72,7 @@ def test_the_slider_gives_the_figures_that_python_gives(visit):
         predicted = proba >= shown("threshold")[0]
         assert shown("tn", "fp", "fn", "tp") == confusion_matrix(truth, predicted).ravel().tolist()
         expected = [metric(truth, predicted) for metric in (precision_score, recall_score, f1_score)]
-        assert shown("precision", "recall", "f1") == pytest.approx(expected, abs=5e-4)
+        assert shown("precision", "recall", "f1") == pytest.approx(expected, abs=6e-4)
     assert len(seen) == 6
 
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from baho import Estimate
+from baho.report import numbers
 from baho.report.performance import Threshold, ThresholdPoint
-from baho.views import numbers
 from baho.views.spans import gain_span
 from baho.views.sweep import cut
 

@@ -34,7 +34,7 @@ def markdown(report: Report) -> str:
         _table(tables.forecast(report)) if report.verb == "forecast" else "",
         _entry("Caution", summary.forecast_warnings(report)),
         _entry("Goal", [report.goal.message] if report.goal else []),
-        _entry("Threshold", summary.threshold(report)),
+        _entry("Threshold", [*summary.threshold(report), summary.threshold_held_out(report)]),
         _table(tables.slices(report)),
         *(_entry("Note", [f"{each.message} ({each.code})"]) for each in summary.findings(report, serious=False)),
         *(_entry("Unchecked", [line]) for line in summary.crashes(report)),

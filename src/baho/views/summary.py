@@ -1,18 +1,21 @@
 """The phrases that every view opens with."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Literal
 
+from baho.report import numbers
 from baho.report.estimates import Estimate
 from baho.report.findings import Finding
 from baho.report.mistakes import Mistakes
+from baho.report.numbers import metric_name
 from baho.report.report import Report
 from baho.report.selection import Comparison
-from baho.views import numbers
 from baho.views.sweep import cut
-from baho.views.words import VERDICTS, clause, metric_name, quoted, sentence, settings
+from baho.views.words import VERDICTS, clause, quoted, sentence, settings
 
 _COMPANIONS = ("balanced_accuracy", "accuracy", "mae", "mse")
+_RATES = ("precision", "recall", "f1")
 _COSTS = ("log_loss", "error_rate")
 _CHECK_STATES = {
     "passed": "passed",
@@ -52,8 +55,11 @@ def headline(report: Report, score: Estimate, metrics: dict[str, Estimate]) -> l
 
 
 def companions(report: Report, metrics: dict[str, Estimate]) -> list[str]:
-    names = [name for name in _COMPANIONS if name in metrics and name != report.metric]
-    return [f"{metric_name(name)} {numbers.point(metrics[name])}" for name in names]
+    return _points(metrics, [name for name in _COMPANIONS if name != report.metric])
+
+
+def _points(metrics: dict[str, Estimate], names: Sequence[str]) -> list[str]:
+    return [f"{metric_name(name)} {numbers.point(metrics[name])}" for name in names if name in metrics]
 
 
 def yardsticks(report: Report) -> list[str]:
@@ -88,19 +94,22 @@ def verdict(report: Report) -> str:
 
 
 def threshold(report: Report) -> list[str]:
-    """The threshold, the figures at it, and what it gains on rows that did not choose it."""
+    """The threshold, and the figures at it."""
     chosen = report.threshold
     if chosen is None:
         return []
     if chosen.value is None:
         return [sentence(chosen.reason or f"no threshold gives the {chosen.rule}")]
-    shown = [name for name in ("precision", "recall", "f1") if name in chosen.metrics]
-    parts = [f"score ≥ {cut(chosen.value, chosen)} ({chosen.rule})"]
-    parts += [f"{metric_name(name)} {numbers.point(chosen.metrics[name])}" for name in shown]
-    if chosen.gain.value is not None:
-        gain = numbers.gain(chosen.gain, chosen.metrics.get(chosen.metric, chosen.gain))
-        parts.append(f"{metric_name(chosen.metric)} {gain} on rows that did not choose it")
-    return parts
+    return [f"score ≥ {cut(chosen.value, chosen)} ({chosen.rule})", *_points(chosen.metrics, _RATES)]
+
+
+def threshold_held_out(report: Report) -> str:
+    chosen = report.threshold
+    if chosen is None or chosen.gain.value is None:
+        return ""
+    gain = numbers.gain(chosen.gain, chosen.metrics.get(chosen.metric, chosen.gain))
+    figures = [*_points(chosen.held_out, _RATES[:2]), f"a gain in {metric_name(chosen.metric)} of {gain}"]
+    return f"On rows that did not choose it: {', '.join(figures)}."
 
 
 def choice(report: Report) -> list[str]:
@@ -127,7 +136,8 @@ def rounding(report: Report) -> str:
     if residuals is None or residuals.rounding_gain is None or residuals.rounding_gain.value is None:
         return ""
     gain = numbers.gain(residuals.rounding_gain, report.scores.validation)
-    return f"Rounding to whole numbers gains {gain} in {metric_name(report.metric)}."
+    effect = f"gains {gain}" if gain.strip("0.( to)") else "changes nothing"
+    return f"Rounding to whole numbers {effect} in {metric_name(report.metric)}."
 
 
 def seal(report: Report) -> str:

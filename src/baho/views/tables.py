@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from baho.report import numbers
 from baho.report.diagnosis import ValidationCurve
 from baho.report.estimates import Estimate, Label
+from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.views import numbers
-from baho.views.words import advice_title, capital, metric_name, quoted, sentence, setting, spoken
+from baho.views.words import advice_title, capital, quoted, setting, spoken
 
 _NONE = "–"
 
@@ -27,7 +28,7 @@ def metrics(report: Report) -> Table:
         "Value" if report.verb == "score" else "Validation": report.metrics,
         "Test": report.test_metrics,
         "Training": report.train_metrics,
-        "Constant guess": report.baseline_metrics,
+        "Best constant guess": report.baseline_metrics,
     }
     columns = {title: column for title, column in columns.items() if column}
 
@@ -35,7 +36,7 @@ def metrics(report: Report) -> Table:
         estimate = columns[title].get(name)
         if estimate is None:
             return _NONE
-        is_context = title in ("Training", "Constant guess")
+        is_context = title in ("Training", "Best constant guess")
         return numbers.beside(estimate, report.metrics[name]) if is_context else numbers.full(estimate)
 
     rows = [[metric_name(name), *(cell(title, name) for title in columns)] for name in report.metrics]
@@ -136,7 +137,7 @@ def markers(report: Report) -> Table:
         ]
         for each in (report.mistakes.markers if report.mistakes else ())
     ]
-    return Table(["Marker", "Error", "In these errors", "In like rows"], rows, range(2, 4))
+    return Table(["Marker", "Error", "In these errors", "Elsewhere"], rows, range(2, 4))
 
 
 def tags(report: Report) -> Table:
@@ -155,7 +156,14 @@ def suspects(report: Report) -> Table:
 
 
 def checks(report: Report) -> Table:
-    rows = [[each.code, spoken(each.status), each.detail and sentence(each.detail)] for each in report.checks]
+    rows = [
+        [
+            each.code,
+            spoken(each.status),
+            each.detail or ("See the top of the report." if each.status == "found" else ""),
+        ]
+        for each in report.checks
+    ]
     return Table(["Check", "State", "Detail"], rows, range(0))
 
 

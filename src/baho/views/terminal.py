@@ -4,12 +4,14 @@ from typing import IO
 
 from rich.console import Console
 
+from baho.report import numbers
 from baho.report.estimates import Estimate
 from baho.report.files import AnyPath
+from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.views import numbers, summary
+from baho.views import summary
 from baho.views.screen import WIDTH, Screen
-from baho.views.words import PARTIAL, advice_title, clause, metric_name, quoted, remedy_name, shortened, spoken
+from baho.views.words import PARTIAL, advice_title, clause, quoted, remedy_name, shortened, spoken
 
 _STYLES = {"helps": "bold green", "hurts": "bold red", "unclear": "yellow", "not_tried": "dim"}
 _MOST_SLICES = 2
@@ -123,9 +125,10 @@ def _predictions(screen: Screen, report: Report) -> None:
     if report.verb != "score":
         return
     defined = {name: estimate for name, estimate in report.metrics.items() if estimate.value is not None}
+    positive = "" if report.positive is None else f", for {quoted(shortened(report.positive, 14))}"
     guesses = {name: numbers.beside(guess, report.metrics[name]) for name, guess in report.baseline_metrics.items()}
     screen.table(
-        ("Metric", "value (95% interval)", "a constant guess"),
+        (f"Metric{positive}", "value (95% interval)", "best constant guess"),
         [
             (f"  {metric_name(name)}", numbers.full(estimate), guesses.get(name, ""))
             for name, estimate in defined.items()
@@ -139,7 +142,7 @@ def _predictions(screen: Screen, report: Report) -> None:
         screen.gap()
     screen.entry("Undefined", *summary.by_cause(report, "reason"))
     screen.entry("Caution", *summary.by_cause(report, "warning"))
-    screen.entry("Threshold", summary.threshold(report))
+    screen.entry("Threshold", summary.threshold(report), summary.threshold_held_out(report))
     screen.entry("Rounding", summary.rounding(report))
 
 

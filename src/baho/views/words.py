@@ -16,17 +16,6 @@ VERDICTS = {
 }
 PARTIAL = "The run was interrupted: this report holds only what was finished."
 
-_METRICS = {
-    "brier": "Brier score",
-    "f1": "F1",
-    "mae": "MAE",
-    "mape": "MAPE",
-    "mcc": "MCC",
-    "mse": "MSE",
-    "r2": "R²",
-    "rmse": "RMSE",
-    "roc_auc": "ROC AUC",
-}
 _REMEDIES = {"other_model": "another model"}
 # Control codes, lone surrogates, non-characters, and the marks that reverse the text after them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -34,10 +23,6 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 def spoken(code: str) -> str:
     return code.replace("_", " ")
-
-
-def metric_name(metric: str) -> str:
-    return _METRICS.get(metric, spoken(metric))
 
 
 def remedy_name(remedy: str) -> str:

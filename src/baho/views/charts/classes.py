@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from baho.report import numbers
 from baho.report.estimates import Estimate
 from baho.report.report import Report
-from baho.views import numbers
 from baho.views.charts.drawing import (
     BLUE,
     GREY,

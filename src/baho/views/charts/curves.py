@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
+from baho.report import numbers
 from baho.report.diagnosis import ValidationCurve
 from baho.report.estimates import Estimate
+from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.views import numbers
 from baho.views.charts.drawing import (
     BLUE,
     GREY,
@@ -22,7 +23,6 @@ from baho.views.charts.drawing import (
     tick,
 )
 from baho.views.spans import ends, padded
-from baho.views.words import metric_name
 
 
 def learning_curve(report: Report) -> Iterator[Chart]:

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib.axes import Axes
 
+from baho.report import numbers
 from baho.report.estimates import Estimate
+from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.views import numbers
 from baho.views.charts.drawing import BLUE, GREY, ORANGE, Chart, label_axes, legend, name_ticks, number_ticks
 from baho.views.spans import gain_span
-from baho.views.words import advice_title, metric_name
+from baho.views.words import advice_title
 
 _MARKS = {"helps": (BLUE, "^"), "unclear": (GREY, "o"), "hurts": (ORANGE, "v")}
 

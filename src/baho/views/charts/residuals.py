@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter
 
+from baho.report import numbers
 from baho.report.report import Report
-from baho.views import numbers
-from baho.views.charts.drawing import BLUE, GREY, Chart, label_axes, legend, number_ticks
+from baho.views.charts.drawing import BLUE, GREY, Chart, label_axes, legend, number_ticks, tick
 
 _RESIDUAL = "truth − prediction"
 
@@ -51,11 +51,11 @@ def histogram(report: Report) -> Iterator[Chart]:
         number_ticks(ax.xaxis)
         number_ticks(ax.yaxis)
         ax.xaxis.grid(False)
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{tick(100 * share)}%"))
         label_axes(ax, _RESIDUAL, "share of rows")
 
     caption = (
-        "Bars right of zero are predictions that fell short, and bars left of it overshot; "
+        "Predictions right of zero fell short and those left of it overshot, with the tails in the end bars; "
         f"the mean residual is {numbers.full(found.mean, signed=True)}."
     )
     yield Chart("residual_histogram", "Size of the errors", caption, draw)

@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
+from baho.report import numbers
+from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.views import numbers
 from baho.views.charts.drawing import BLUE, Chart, cells, label_axes, name_ticks, tinted
-from baho.views.words import metric_name, setting, settings
+from baho.views.words import setting, settings
 
 _MOST_LETTERS = 48  # of figures across the map
 

@@ -6,8 +6,9 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from baho.report import numbers
 from baho.report.report import Report
-from baho.views import numbers, spans, summary, tables, words
+from baho.views import spans, summary, tables, words
 from baho.views.charts.catalog import charts_of
 from baho.views.html import pictures, widgets
 

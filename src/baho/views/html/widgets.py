@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from baho.report import numbers
 from baho.report.estimates import Estimate
 from baho.report.performance import Threshold
 from baho.report.report import Report
-from baho.views import numbers
 from baho.views.charts.classes import MOST_COUNTED, shades
-from baho.views.spans import Span, ends, padded
+from baho.views.spans import Span, ends
 from baho.views.sweep import cut, rates
+from baho.views.tables import Table
 
 
 class Mark(NamedTuple):
@@ -53,8 +54,15 @@ def ladder(report: Report) -> list[Rung]:
     return [Rung(kind, name, score) for kind, name, score in filter(None, rungs) if score and score.value is not None]
 
 
-def score_span(rungs: Sequence[Rung]) -> Span:
-    return padded(ends(rung.score for rung in rungs), 0.04)
+def score_span(report: Report, rungs: Sequence[Rung]) -> Span:
+    """From 0, and up to 1 for a share, so that a small difference looks small."""
+    values = [0.0, *ends(rung.score for rung in rungs)]
+    return min(values), max(*values, 1.0 if report.higher_is_better else 0.0) or 1.0
+
+
+def interval_widths(table: Table) -> list[int]:
+    """The longest bracket in each column: room for it in every row lines the values up."""
+    return [max(len(cell.partition(" (")[2]) for cell in column) for column in zip(*table.rows, strict=True)]
 
 
 def matrix(report: Report) -> list[list[tuple[str, int]]]:

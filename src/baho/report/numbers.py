@@ -1,4 +1,4 @@
-"""Numbers with the digits that their size and their interval deserve."""
+"""Figures as messages and views write them: with the digits that their size and their interval deserve."""
 
 import math
 
@@ -8,6 +8,21 @@ UNDEFINED = "undefined"
 _MOST_DIGITS = 6
 _MOST_PLACES = 6
 _LARGE = 1e7  # from here on, and past _MOST_PLACES, powers of ten read better
+_METRICS = {
+    "brier": "Brier score",
+    "f1": "F1",
+    "mae": "MAE",
+    "mape": "MAPE",
+    "mcc": "MCC",
+    "mse": "MSE",
+    "r2": "R²",
+    "rmse": "RMSE",
+    "roc_auc": "ROC AUC",
+}
+
+
+def metric_name(metric: str) -> str:
+    return _METRICS.get(metric, metric.replace("_", " "))
 
 
 def places(estimate: Estimate) -> int:
@@ -17,7 +32,7 @@ def places(estimate: Estimate) -> int:
     if not 0 < width < math.inf:
         return _places_for(size)
     finest = _MOST_DIGITS - 1 - _exponent(max(size, width))
-    return min(max(_places_for(max(size, width / 10)), -_exponent(width / 2.5)), finest)
+    return min(max(_places_for(max(size or width, width / 10)), -_exponent(width / 2.5)), finest)
 
 
 def number(value: float | None, decimals: int | None = None, *, signed: bool = False) -> str:
