@@ -1,18 +1,17 @@
 """Logistic regression along a path of penalties, each fit starting where the last one ended."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import linalg
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from baho.fitting.moments import Floats, Rows, in_blocks
+from baho.data.kinds import Rows
+from baho.data.vectors import Floats
+from baho.fitting.moments import in_blocks
 
-_MOST_NEWTON_UNKNOWNS = 1000  # beyond this, one Hessian costs more than a whole fit by L-BFGS
+MOST_NEWTON_UNKNOWNS = 1000  # beyond this, one Hessian costs more than a whole fit by L-BFGS
 _MOST_STEPS = 200
 _MOST_HALVINGS = 40
 _TOLERANCE = 1e-12  # the fall in the mean loss that one more step promises
@@ -43,7 +42,7 @@ def logistic_path(columns: Floats, codes: Rows, weights: Floats | None, lambdas:
     """
     descending = sorted(set(lambdas), reverse=True)
     loss = _Loss(columns, codes, weights)
-    follow = _by_newton if loss.outputs * len(columns) <= _MOST_NEWTON_UNKNOWNS else _by_lbfgs
+    follow = _by_newton if loss.outputs * len(columns) <= MOST_NEWTON_UNKNOWNS else _by_lbfgs
     fits = dict(zip(descending, follow(loss, descending), strict=True))
     return [fits[penalty] for penalty in lambdas]
 
@@ -119,7 +118,7 @@ def _by_newton(loss: _Loss, lambdas: Sequence[float]) -> Iterator[LogisticFit]:
         yield LogisticFit((point.coefficients + converged * step).reshape(loss.outputs, -1), converged)
 
 
-def _descend(loss: _Loss, point: _Point, step: Floats, penalty: NDArray[np.floating]) -> _Point:
+def _descend(loss: _Loss, point: _Point, step: Floats, penalty: Floats) -> _Point:
     """As much of the step as lowers the penalised loss."""
 
     def cost(at: _Point) -> float:
@@ -136,8 +135,5 @@ def _by_lbfgs(loss: _Loss, lambdas: Sequence[float]) -> Iterator[LogisticFit]:
     model = LogisticRegression(warm_start=True, tol=1e-6, max_iter=_MOST_STEPS * 5)
     rows = np.ascontiguousarray(loss.columns[1:].T)
     for strength in lambdas:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", "Setting penalty=None")  # said of C=inf, though it is the advised way
-            model.set_params(C=1 / strength if strength else np.inf).fit(rows, loss.codes, sample_weight=loss.weights)
+        model.set_params(C=1 / strength if strength else np.inf).fit(rows, loss.codes, sample_weight=loss.weights)
         yield LogisticFit(np.column_stack([model.intercept_, model.coef_]), bool(model.n_iter_.max() < model.max_iter))

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Rows = NDArray[np.intp]
+from baho.data.kinds import Rows
+from baho.data.vectors import Floats
 
 EPSILON = float(np.finfo(np.float64).eps)
 _BLOCK_CELLS = 2**19  # 4 MB, which stays in the processor's cache
 _FEWEST_BLOCK_ROWS = 1024  # with fewer, adding up the blocks' Gram matrices costs more than making them
 
 
-def in_blocks(rows: Rows, width: int) -> Iterator[Rows]:
-    step = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // max(width, 1))
+def in_blocks(rows: Rows, width: int, tall: int = 1) -> Iterator[Rows]:
+    step = tall * max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // max(width, 1))
     return (rows[start : start + step] for start in range(0, len(rows), step))
 
 

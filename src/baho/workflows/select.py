@@ -1,0 +1,63 @@
+"""Choose settings on the validation rows, then test the choice once."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+from msgspec.structs import replace as amend
+
+from baho.analysis import selection
+from baho.analysis.candidates import plan_search, try_candidates
+from baho.fitting.estimators import guess
+from baho.fitting.trial import as_predictions
+from baho.models.saving import save_model
+from baho.report.report import Report
+from baho.workflows.study import Shared, open_study
+
+
+def select(
+    model: object,
+    X: Any,
+    y: Any,
+    *,
+    degrees: Iterable[int] | int | None = None,
+    lambdas: Iterable[float] | float | None = None,
+    grid: Mapping[str, Any] | None = None,
+    save: str | Path | None = None,
+    **shared: Unpack[Shared],
+) -> Report:
+    """Tries every candidate on the same folds, picks the best, and scores it once on the test rows.
+
+    For a linear model the candidates are `degrees` × `lambdas`. `grid` maps any settings of any model to their
+    values. With neither, the usual grid for the model is tried, and widened while the best lies on its edge.
+    `save` is a file for the model that was tested.
+    """
+    with open_study([model], X, y, shared) as study:
+        metric = study.metric
+        search = plan_search(study.lab, study.resolve(model), degrees, lambdas, grid)
+        trials = try_candidates(search, metric)
+        if all(
+            trial.failure for trial in trials.values()
+        ):  # it may lack preprocessing; if not, this says what is wrong
+            search = replace(search, base=study.validate(search.base).model)
+            trials = try_candidates(search, metric)
+        best = selection.choose(trials, metric)
+        chosen = selection.describe(search, trials, best, metric)
+        for remark in selection.remarks(search, trials, best):
+            study.note(remark)
+
+        training, test = study.partition.open_test()
+        fitted = search.fit(search.settings(best), training)
+        report = study.report(
+            "select",
+            trials[best],
+            as_predictions(test, np.arange(len(test)), guess(fitted, test.X, training)),
+            selection=chosen,
+        )
+
+    if save is not None:
+        save_model(fitted, save)
+    metrics = selection.corrected(report.metrics, trials[best], chosen.optimism, metric)
+    return amend(report, metrics=metrics, scores=amend(report.scores, validation=metrics[metric.name]))
