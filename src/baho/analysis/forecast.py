@@ -120,17 +120,19 @@ def extend(curve: Sequence[LearningPoint], metric: Metric, baseline: float | Non
     last = loss[-1] + cushion
     better, worse = _level_margins(points[-1].validation, metric, last)
     reading = model.read(sizes, loss[None] + cushion, train_loss[None] + cushion, (better + worse) / (2 * Z))
-    path = model.project(reading, _AHEAD)
+    path = model.project(model.weigh(reading), _AHEAD)
 
     def band(below: Floats, above: Floats) -> Band:
         centre = path.level - path.fall
-        return Band(*(last * np.exp((centre + shift).clip(-30, 30))[0] for shift in (-below, 0, above)))
+        return Band(*(last * np.exp(ratio.clip(-30, 30))[0] for ratio in (centre - below, centre, centre + above)))
 
     cushioned = band(model.margin(path, model.BETTER, better), model.margin(path, model.WORSE, worse))
     best, likely, worst = (
         np.maximum(each - cushion, 0) for each in (cushioned.best, cushioned.likely, cushioned.worst)
     )
     worst = best + np.maximum.accumulate(worst - best)  # looking farther never narrows the interval
+    if not loss.any() and not isfinite(metric.high - metric.low):
+        worst = best  # with no error at any size, nothing tells how large one could be
     change = band(model.change_margin(path, model.BETTER), model.change_margin(path, model.WORSE))
     return Extension(
         metric, perfect, rows, scores, Band(best, likely, worst), change, _caution(path, sizes, last, metric)

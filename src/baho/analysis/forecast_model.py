@@ -15,20 +15,24 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 
-class Trend(NamedTuple):
-    """A slope is in log loss a doubling. The gap is the share of the loss that the training rows do not show."""
+class Prior(NamedTuple):
+    """What to expect before a curve is seen. The gap is the share of the loss that the training rows do not show."""
 
-    slope_by_gap: float  # the slope to expect before the curve is seen
+    slope_by_gap: float  # a slope is in log loss a doubling
     slope_spread: float
-    fade: float  # expected likewise: each doubling shrinks the slope by the factor exp(-fade)
+    fade: float  # each doubling shrinks the slope by the factor exp(-fade)
     fade_spread: float
-    later_fade: float  # past the last point, with the next three terms added
+
+
+class Trend(NamedTuple):
+    """How the slope fades past the last point."""
+
+    fade: float
     fade_kept: float  # how much of the fading seen so far goes on
     fade_by_gap: float
     fade_by_closing: float  # the faster the gap closes, the sooner the gains end
     horizon_fade: float  # even a curve that speeds up levels off in the end
-    usual_gap: float  # these two stand in where there are no training scores
-    usual_closing: float
+    usual_closing: float  # stands in where there are no training scores
 
 
 class Reach(NamedTuple):
@@ -38,19 +42,25 @@ class Reach(NamedTuple):
     fall: float
     rise: float
     doubt: float
-    drift: float
+    ragged: float  # a noisy curve also keeps its course less well
     noise: float
 
 
 # Fitted by benchmarks/forecast.py.
-TREND = Trend(-0.24, 0.178, 0.334, 0.305, -0.137, 0.445, -0.4, 0.864, 0.31, 0.181, -0.146)
-BETTER = Reach(0.065, 0.436, 0.0, 2.694, 0.0, 3.227)
-WORSE = Reach(0.021, 0.599, 1.436, 0.32, 0.523, 2.819)
+PRIOR = Prior(slope_by_gap=-0.215, slope_spread=0.169, fade=0.21, fade_spread=0.238)
+TREND = Trend(
+    fade=-0.204, fade_kept=0.743, fade_by_gap=-0.391, fade_by_closing=0.876, horizon_fade=0.353, usual_closing=0.0
+)
+BETTER = Reach(ahead=0.034, fall=0.656, rise=0.511, doubt=2.976, ragged=0.502, noise=2.772)
+WORSE = Reach(ahead=0.024, fall=0.427, rise=1.729, doubt=0.944, ragged=0.001, noise=3.026)
 
 _FADES = np.linspace(-0.75, 1.25, 9)  # at -0.69 each doubling gains twice what the last did
 _NOISES, _DRIFTS = (grid.ravel() for grid in np.meshgrid(np.geomspace(3e-4, 0.4, 8), np.geomspace(3e-4, 0.3, 5)))
+_SMOOTH = np.maximum(_NOISES, _DRIFTS) < 0.002
 _WINDOW = 4.1  # doublings before the last point that are read
 _MOST_LOG_RATIO = 3  # a fit that blew up says no more than one that is twenty times worse
+_SMALL_GAP = 0.1
+_USUAL_GAP = 0.3  # stands in where there are no training scores
 _SHARED_NOISE = 0.55  # in one doubling, a model that is all gap moves this many standard errors on the same rows
 
 
@@ -66,6 +76,18 @@ class Reading(NamedTuple):
     train_slope: Floats
 
 
+class Belief(NamedTuple):
+    """The candidates, weighed and summed up for each rate of fading. Axes: curve, fade, and one of length 1."""
+
+    share: Floats
+    slope: Floats
+    slope_variance: Floats
+    level: Floats  # the rest have one value for each curve
+    noise: Floats
+    gap: Floats
+    train_slope: Floats
+
+
 class Projection(NamedTuple):
     """In log loss. Axes: curve and horizon."""
 
@@ -74,7 +96,6 @@ class Projection(NamedTuple):
     fall: Floats  # the forecast lies this far below that level
     rise: Floats  # a turn for the worse seldom lasts, so it only widens the interval
     doubt: Floats  # the candidates' standard deviation about the change
-    drift: Floats
     noise: Floats
 
 
@@ -118,43 +139,59 @@ def read(rows: Floats, loss: Floats, train_loss: Floats, relative_error: float =
     )
 
 
-def project(reading: Reading, ahead: Floats, trend: Trend = TREND) -> Projection:
-    """The curves `ahead` doublings past their last size."""
-    gap = np.nan_to_num(reading.gap, nan=trend.usual_gap)[:, None, None]
-    prior = trend.slope_spread**-2
-    variance = 1 / (reading.information + prior)
-    slopes = (reading.pull + trend.slope_by_gap * gap * prior) * variance
-    belief = 2 * reading.evidence + slopes**2 / variance + np.log(variance)
-    belief -= ((_FADES[:, None] - trend.fade) / trend.fade_spread) ** 2
-    weights = np.exp((belief - belief.max(axis=(1, 2), keepdims=True)).clip(-100) / 2)
+def weigh(reading: Reading, prior: Prior = PRIOR) -> Belief:
+    """Bayes' rule over the candidates, with a normal prior on each one's slope."""
+    gap = np.nan_to_num(reading.gap, nan=_USUAL_GAP)[:, None, None]
+    variance = 1 / (reading.information + prior.slope_spread**-2)
+    slopes = (reading.pull + prior.slope_by_gap * gap * prior.slope_spread**-2) * variance
+    surprise = (1 - _stiff(gap) * _SMOOTH) * ((_FADES[:, None] - prior.fade) / prior.fade_spread) ** 2
+    log_weights = reading.evidence + (slopes**2 / variance + np.log(variance) - surprise) / 2
+    weights = np.exp((log_weights - log_weights.max(axis=(1, 2), keepdims=True)).clip(-50))
     weights /= weights.sum(axis=(1, 2), keepdims=True)
 
-    share = weights.sum(axis=2, keepdims=True)  # from here on, one slope for each rate of fading
+    share = weights.sum(axis=2, keepdims=True)
     slope = (weights * slopes).sum(axis=2, keepdims=True) / share
-    slope_variance = (weights * (variance + (slopes - slope) ** 2)).sum(axis=2, keepdims=True) / share
-    closing = ((reading.train_slope[:, None, None] - slope) / (gap + 0.1)).clip(-0.5, 1.5)
-    closing = np.nan_to_num(closing, nan=trend.usual_closing)
-    fade = trend.later_fade + trend.fade_kept * _FADES[:, None] + trend.fade_by_gap * gap
-    fade = fade + trend.fade_by_closing * closing
+    return Belief(
+        share=share,
+        slope=slope,
+        slope_variance=(weights * (variance + (slopes - slope) ** 2)).sum(axis=2, keepdims=True) / share,
+        level=(weights * (reading.level + slopes * reading.level_by_slope)).sum(axis=(1, 2))[:, None],
+        noise=(weights.sum(axis=1) @ _NOISES)[:, None],
+        gap=gap,
+        train_slope=reading.train_slope[:, None, None],
+    )
+
+
+def project(belief: Belief, ahead: Floats, trend: Trend = TREND) -> Projection:
+    """The curves `ahead` doublings past their last size."""
+    closing = ((belief.train_slope - belief.slope) / (belief.gap + _SMALL_GAP)).clip(-0.5, 1.5)
+    fade = (
+        trend.fade
+        + (trend.fade_kept + (1 - trend.fade_kept) * _stiff(belief.gap)) * _FADES[:, None]
+        + trend.fade_by_gap * belief.gap
+        + trend.fade_by_closing * np.nan_to_num(closing, nan=trend.usual_closing)
+    )
     distance = _travel(_travel(ahead, trend.horizon_fade), fade)
-    changes = slope * distance
-    spread = slope_variance * distance**2 + (changes - (share * changes).sum(axis=1, keepdims=True)) ** 2
-    by_noise = weights.sum(axis=1)
+    changes = belief.slope * distance
+    disagreement = changes - (belief.share * changes).sum(axis=1, keepdims=True)
     return Projection(
         ahead=ahead,
-        level=(weights * (reading.level + slopes * reading.level_by_slope)).sum(axis=(1, 2))[:, None],
-        fall=-(share * changes.clip(max=0)).sum(axis=1),
-        rise=(share * changes.clip(min=0)).sum(axis=1),
-        doubt=np.sqrt((share * spread).sum(axis=1)),
-        drift=(by_noise @ _DRIFTS)[:, None],
-        noise=(by_noise @ _NOISES)[:, None],
+        level=belief.level,
+        fall=-(belief.share * changes.clip(max=0)).sum(axis=1),
+        rise=(belief.share * changes.clip(min=0)).sum(axis=1),
+        doubt=np.sqrt((belief.share * (belief.slope_variance * distance**2 + disagreement**2)).sum(axis=1)),
+        noise=belief.noise,
     )
 
 
 def change_margin(path: Projection, reach: Reach) -> Floats:
     """How far, in log loss, the change from the last size may be off."""
-    trend = reach.fall * path.fall + reach.rise * path.rise + reach.doubt * path.doubt
-    return trend + (reach.ahead + reach.drift * path.drift) * np.sqrt(path.ahead)
+    return np.sqrt(
+        (reach.ahead**2 + reach.ragged**2 * path.noise) * path.ahead**2
+        + (reach.fall**2 * path.ahead).clip(max=1) * path.fall**2  # at most, from no gain to twice the gain
+        + (reach.rise * path.rise) ** 2
+        + (reach.doubt * path.doubt) ** 2
+    )
 
 
 def margin(path: Projection, reach: Reach, level_margin: float = 0.0) -> Floats:
@@ -163,6 +200,11 @@ def margin(path: Projection, reach: Reach, level_margin: float = 0.0) -> Floats:
     `level_margin` is that of the last point's own interval. It takes in the curve's noise, so the two are not added.
     """
     return np.hypot(change_margin(path, reach), np.maximum(reach.noise * path.noise, level_margin))
+
+
+def _stiff(gap: Floats) -> Floats:
+    """1 for candidates that speed up with no gap: rows are outweighing a fixed penalty. That is usual, and goes on."""
+    return np.asarray((_FADES[:, None] < -0.3) * (1 - gap / _SMALL_GAP).clip(0))
 
 
 def _travel(doublings: Floats, fade: Floats | float) -> Floats:

@@ -1,0 +1,145 @@
+"""Fit the forecast's constants on real learning curves, and print its figures, cross-validated by data set.
+
+    python benchmarks/forecast.py
+
+The curves are accuracies from LCDB 1.0 (Mohr, Viering, Loog and van Rijn). Each is cut short and forecast further on.
+"""
+
+from collections import defaultdict
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import least_squares, minimize
+
+from baho.analysis import forecast_model as model
+from baho.analysis.forecast_model import Floats, Prior, Projection, Reach, Reading, Trend
+
+CURVES = Path(__file__).resolve().parents[2] / "shared" / "data" / "lcdb_curves.parquet"
+CUTS = (64, 256, 1024, 4096)
+GROWTH = (2, 4, 16, 64)
+AHEAD = np.log2(GROWTH)
+FOLDS = 4
+WHOLE = "whole curve"
+DEGRADED = ("no training scores", "halvings only", "three points", "added noise")
+# Round guesses, so that no fold starts from constants that have seen its data sets.
+FIRST_PRIOR = Prior(-0.2, 0.1, 0.5, 0.4)
+FIRST_TREND = Trend(0.1, 0.5, -0.1, 0.5, 0.2, 0.1)
+FIRST_REACH = Reach(0.05, 0.5, 0.5, 2, 0.5, 2)
+
+
+class Cases(NamedTuple):
+    reading: Reading
+    kind: np.ndarray
+    dataset: np.ndarray
+    cushion: Floats
+    last: Floats  # errors, with one column
+    truth: Floats  # and one for each growth; NaN where the curve ends sooner
+
+    def take(self, chosen: np.ndarray) -> "Cases":
+        return Cases(Reading(*(part[chosen] for part in self.reading)), *(part[chosen] for part in self[1:]))
+
+    def errors(self, log_ratio: Floats) -> Floats:
+        return ((self.last + self.cushion) * np.exp(log_ratio.clip(max=10)) - self.cushion).clip(0, 1)
+
+
+def degrade(points: Floats, kind: str, random: np.random.Generator) -> Floats:
+    """A curve (rows, validation error, training error) as a user with less patience would have measured it."""
+    rows, error, train = points
+    noise = 0.03 * np.sqrt(error * (1 - error)) * (rows[-1] / rows) ** 0.25 * random.normal(size=len(rows))
+    return {
+        WHOLE: points,
+        "no training scores": np.array([rows, error, train * np.nan]),
+        "halvings only": points[:, ::-2][:, ::-1],
+        "three points": points[:, -5::2],
+        "added noise": np.array([rows, (error + noise).clip(0, 1), train]),
+    }[kind]
+
+
+def cut_curves(curves: pd.DataFrame) -> Cases:
+    """Every cut with eight points or more as it is, and every cut once in a degraded form."""
+    random, alike = np.random.default_rng(0), defaultdict(list)
+    for (dataset, _), curve in curves.sort_values("rows").groupby(["dataset", "learner"]):
+        points = np.array([curve.rows, 1 - curve.validation, 1 - curve.train])
+        errors = dict(zip(*points[:2], strict=True))
+        for cut in CUTS:
+            seen = points[:, points[0] <= cut]
+            if cut in errors and 4 * cut in errors and seen.shape[1] >= 5:
+                truth = [errors.get(growth * cut, np.nan) for growth in GROWTH]
+                for kind in [random.choice(DEGRADED), *[WHOLE] * (seen.shape[1] >= 8)]:
+                    rows, error, train = degrade(seen, kind, random)
+                    alike[tuple(rows)].append((kind, dataset, error, train, truth))
+    readings, details = [], []
+    for rows, cases in alike.items():
+        kind, dataset, error, train, truth = map(np.array, zip(*cases, strict=True))
+        cushion = model.cushion(error, 1.0)
+        readings.append(model.read(np.array(rows), error + cushion, train + cushion))
+        details.append((kind, dataset, cushion, error[:, -1:], truth))
+    reading = Reading(*map(np.concatenate, zip(*readings, strict=True)))
+    return Cases(reading, *map(np.concatenate, zip(*details, strict=True)))
+
+
+def fit_trend(cases: Cases) -> tuple[Prior, Trend]:
+    """The least absolute error, with the far horizons weighted less as their errors are larger."""
+    known, split = np.isfinite(cases.truth), len(FIRST_PRIOR)
+    weigh = lru_cache(maxsize=split + 1)(lambda prior: model.weigh(cases.reading, prior))  # the costly step
+
+    def misses(constants: Floats) -> Floats:
+        path = model.project(weigh(Prior(*constants[:split])), AHEAD, Trend(*constants[split:]))
+        return ((cases.errors(path.level - path.fall) - cases.truth) / np.sqrt(AHEAD))[known]
+
+    found = least_squares(misses, FIRST_PRIOR + FIRST_TREND, loss="soft_l1", f_scale=0.002, x_scale="jac", ftol=1e-3)
+    constants = found.x.round(3).tolist()
+    return Prior(*constants[:split]), Trend(*constants[split:])
+
+
+def fit_reach(path: Projection, overshoot: Floats) -> Reach:
+    """A quantile regression for the margin that 97.5% of the overshoots stay within."""
+
+    def pinball(constants: Floats) -> float:
+        excess = overshoot - model.margin(path, Reach(*constants))
+        return 100 * float(np.nanmean(np.maximum(0.975 * excess, -0.025 * excess)))
+
+    found = minimize(pinball, FIRST_REACH, bounds=[(0.001, None)] * len(FIRST_REACH))
+    return Reach(*found.x.round(3).tolist())
+
+
+def fit(cases: Cases) -> tuple[Prior, Trend, Reach, Reach]:
+    prior, trend = fit_trend(cases)
+    path = model.project(model.weigh(cases.reading, prior), AHEAD, trend)
+    worse_by = np.log((cases.truth + cases.cushion) / (cases.last + cases.cushion)) - (path.level - path.fall)
+    return prior, trend, fit_reach(path, -worse_by), fit_reach(path, worse_by)
+
+
+def judge(cases: Cases, prior: Prior, trend: Trend, better: Reach, worse: Reach) -> pd.DataFrame:
+    path = model.project(model.weigh(cases.reading, prior), AHEAD, trend)
+    shifts = (-model.margin(path, better), 0, model.margin(path, worse))
+    low, value, high = (cases.errors(path.level - path.fall + shift) for shift in shifts)
+    columns = {
+        "curve": np.repeat(cases.kind, len(GROWTH)),
+        "growth": np.tile(GROWTH, len(cases.kind)),
+        "miss": np.abs(value - cases.truth),
+        "miss_of_last": np.abs(cases.last - cases.truth),
+        "coverage": (low <= cases.truth) & (cases.truth <= high),
+        "width": high - low,
+    }
+    return pd.DataFrame({name: values.ravel() for name, values in columns.items()}).dropna()
+
+
+def main() -> None:
+    cases = cut_curves(pd.read_parquet(CURVES))
+    fold = np.unique(cases.dataset, return_inverse=True)[1] % FOLDS
+    judged = pd.concat(judge(cases.take(fold == k), *fit(cases.take(fold != k))) for k in range(FOLDS))
+    groups = judged.groupby(["curve", "growth"])
+    means = groups.mean().assign(forecasts=groups.size(), error_ratio=lambda mean: mean.miss / mean.miss_of_last)
+    print("On data sets left out of the fit. The error is a ratio to that of repeating the last value.")
+    print(means[["forecasts", "error_ratio", "coverage", "width"]].round(3).to_string(), end="\n\n")
+    print("Fitted on all curves, for analysis/forecast_model.py:")
+    for name, constants in zip(("PRIOR", "TREND", "BETTER", "WORSE"), fit(cases), strict=True):
+        print(f"{name} = {constants}")
+
+
+if __name__ == "__main__":
+    main()
