@@ -20,7 +20,10 @@ def explain_shortfall(lab: Lab, stand: Standing, verdict: Verdict, more_data: Es
     if verdict.kind == "no_signal":
         message = "These columns say nothing about the target that a model could find. Only new information would help."
         return Shortfall(stand.goal, stand.goal_name, 0.0, 0.0, False, None, message)
-    capacity, levelled = _has_capacity(stand, more_data), _best_has_levelled(lab, stand)
+    capacity = _has_capacity(stand, more_data)
+    # While a better model is known, and nobody asks about a reference, the limit of the columns is no concern yet.
+    at_the_limit = stand.is_reference or verdict.kind == "good_fit"
+    levelled = at_the_limit and _best_has_levelled(lab, stand)
     suffice = _features_suffice(stand, levelled)
     about_rows = {
         True: "This model can use more rows.",
@@ -33,6 +36,8 @@ def explain_shortfall(lab: Lab, stand: Standing, verdict: Verdict, more_data: Es
         )
     elif suffice is False:
         about_features = "The best model has levelled off short of your reference, so only new information would help."
+    elif not at_the_limit:
+        about_features = "The columns carry more than it draws from them."
     elif levelled:
         about_features = "The best model has levelled off, so going past it would take new information: new columns."
     else:

@@ -71,12 +71,11 @@ def _for_trees(case: Case) -> Iterator[Candidate]:
 
 
 def _date_parts(case: Case) -> Iterator[Candidate]:
-    spread = (
-        None if splits_columns(case.model.estimator) else OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    )
-    parts = chain(*read_dates(add_weekday=True, add_total_seconds=False), spread)
     if dates := case.data.columns("date"):
-        yield case.candidate("date parts", _adding(case, *_each("parts", parts, dates)))
+        spread = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+        parts = read_dates(add_weekday=True, add_total_seconds=False)
+        steps = chain(*parts, None if splits_columns(case.model.estimator) else spread)
+        yield case.candidate("date parts", _adding(case, *_each("parts", steps, dates)))
 
 
 def _of_text(case: Case) -> Iterator[Candidate]:
