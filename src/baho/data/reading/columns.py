@@ -37,7 +37,7 @@ class ColumnReader:
         self._types = {column: type.id for column, type in zip(view.columns, view.types, strict=True)}
         texts = [column for column in columns if self._types[column] == "varchar"]
         self._stored = stored_columns(db, {column: self._types[column] for column in columns}, options.na)
-        self._plain = find_plain(db, texts, options.na)
+        self._plain = find_plain(db, texts, self.rows, options.na)
         self._surveys = {column: survey_column(db, column, options.na) for column in texts if column not in self._plain}
 
         shown = {
@@ -51,15 +51,15 @@ class ColumnReader:
         self._points_are_decimal = not cells.semicolons and "comma" not in shown
 
     def read(self, column: str, name: str, as_category: bool) -> Column:
+        if as_category:
+            sql = as_text(f"{column}::VARCHAR", self._options.na)
+            (present,) = one_row(self._db, f"SELECT count({sql}) FROM cells")
+            return Column(ColumnReading(name, "category", self.rows - present, "as asked"), sql)
         if column not in self._stored and self._types[column] != "varchar":
             raise InputError(
                 f'Column "{name}" holds a {self._types[column]} in each cell. '
                 f"Spread it over columns, or pass --drop {shlex.quote(name)}."
             )
-        if as_category:
-            sql = as_text(f"{column}::VARCHAR", self._options.na)
-            (present,) = one_row(self._db, f"SELECT count({sql}) FROM cells")
-            return Column(ColumnReading(name, "category", self.rows - present, "as asked"), sql)
         if plain := self._plain.get(column):
             detail = _DETAILS.get(plain.mark or "", "")
             return Column(ColumnReading(name, "number", self.rows - plain.rows, detail), plain.sql)

@@ -23,7 +23,7 @@ class ReadOptions:
     decimal: str | None = None  # "point" or "comma", where a column allows both
     date_order: str | None = None  # "day-first" or "month-first", likewise
     categories: tuple[str, ...] = ()  # columns to keep as they are written
-    drop: tuple[str, ...] = ()  # columns that are not read
+    unused: tuple[str, ...] = ()  # columns whose faults do not matter: where they have any, they stay text
     needed: tuple[str, ...] = ()  # columns that must be there, and readable
     # What becomes of the columns that are not needed: "read" them, "try" to, or "skip" them.
     others: str = "read"

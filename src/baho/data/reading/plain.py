@@ -18,26 +18,21 @@ class Plain:
     mark: str | None  # "point" or "comma", where a cell shows which parts the decimals
 
 
-def find_plain(db: duckdb.DuckDBPyConnection, columns: list[str], na: tuple[str, ...]) -> dict[str, Plain]:
-    plain = _with_mark(db, {column: column for column in columns}, na, "point")
-    swapped = {name: f"replace(replace({name}, '.', '_'), ',', '.')" for name in columns if name not in plain}
-    return plain | _with_mark(db, swapped, tuple(text.replace(".", "_").replace(",", ".") for text in na), "comma")
-
-
-def _with_mark(
-    db: duckdb.DuckDBPyConnection, texts: dict[str, str], na: tuple[str, ...], mark: str
-) -> dict[str, Plain]:
-    early = _sum_up(db, f"(FROM cells LIMIT {_FIRST_ROWS})", texts, na)
-    likely = {column: texts[column] for column, traits, _ in early if not traits & _OTHER}
-    return {
-        column: Plain(
-            as_number(texts[column], na) + ("" if traits & _FRACTION else "::BIGINT"),
-            rows,
-            mark if traits & _MARK else None,
-        )
-        for column, traits, rows in _sum_up(db, "cells", likely, na)
-        if rows and not traits & _OTHER and (traits & _MARK or not traits & _DOUBT)
-    }
+def find_plain(db: duckdb.DuckDBPyConnection, columns: list[str], rows: int, na: tuple[str, ...]) -> dict[str, Plain]:
+    plain: dict[str, Plain] = {}
+    for mark, cell, absent in (
+        ("point", "{}", na),
+        ("comma", "replace(replace({}, '.', '_'), ',', '.')", tuple(t.replace(".", "_").replace(",", ".") for t in na)),
+    ):
+        texts = {column: cell.format(column) for column in columns if column not in plain}
+        early = _sum_up(db, f"(FROM cells LIMIT {_FIRST_ROWS})", texts, absent)
+        likely = {column: texts[column] for column, traits, _ in early if not traits & _OTHER}
+        for column, traits, numbers in _sum_up(db, "cells", likely, absent):
+            if numbers and not traits & _OTHER and (traits & _MARK or not traits & _DOUBT):
+                sql = f"{texts[column]}::DOUBLE" if numbers == rows else as_number(texts[column], absent)
+                sql += "" if traits & _FRACTION else "::BIGINT"
+                plain[column] = Plain(sql, numbers, mark if traits & _MARK else None)
+    return plain
 
 
 def _sum_up(

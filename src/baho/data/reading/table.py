@@ -81,15 +81,11 @@ def _faults_named(name: str | None) -> Iterator[None]:
 
 def _typed_table(db: duckdb.DuckDBPyConnection, cells: Cells, file_name: str, options: ReadOptions) -> Table:
     names = name_columns(cells.header)
-    needed, dropped, categories = (
+    needed, unused, categories = (
         {find_column(name, names, _hint(cells, options)) for name in wanted}
-        for wanted in (options.needed, options.drop, options.categories)
+        for wanted in (options.needed, options.unused, options.categories)
     )
-    chosen = {
-        position: name
-        for position, name in enumerate(names)
-        if name in needed or (options.others != "skip" and name not in dropped)
-    }
+    chosen = {position: name for position, name in enumerate(names) if name in needed or options.others != "skip"}
     reader = ColumnReader(db, cells, [f"c{position}" for position in chosen], options)
     if not reader.rows:
         raise InputError("It has a header, but no rows under it. Check the step that wrote it.")
@@ -100,15 +96,17 @@ def _typed_table(db: duckdb.DuckDBPyConnection, cells: Cells, file_name: str, op
         try:
             column = reader.read(f"c{position}", name, name in categories)
         except InputError:
-            if name in needed or options.others == "read":
+            if name in needed or (options.others == "read" and name not in unused):
                 raise
-            notes.append(f'"{name}" could not be read with certainty, and was left out.')
-            continue
-        if name in needed or cells.header[position].strip() or column.reading.missing < reader.rows:
+            if name not in unused:
+                notes.append(f'"{name}" could not be read with certainty, and was left out.')
+                continue
+            column = reader.read(f"c{position}", name, as_category=True)
+        if name in needed | unused or cells.header[position].strip() or column.reading.missing < reader.rows:
             columns[f"c{position}"] = column
-    notes += [column.note for column in columns.values() if column.note]
+    notes += [column.note for column in columns.values() if column.note and column.reading.name not in unused]
     if not columns:
-        raise InputError("No column is left to read. Drop fewer.")
+        raise InputError("It has no column that can be read. Check the step that wrote it.")
     selected = ", ".join(f"{column.sql} AS {identifier(column.reading.name)}" for column in columns.values())
     cleaned = ", ".join(f"{column.cleaned or cell} AS {cell}" for cell, column in columns.items())
     source = Source(file_name, tuple(column.reading for column in columns.values()), cells.rows_left_out)

@@ -1,0 +1,198 @@
+"""The commands that fit models to a table."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import baho
+from baho.cli import flags
+from baho.cli.delivery import Delivery
+from baho.cli.flags import Fitting, Output, Problem, Reading, Review, flag, switch
+from baho.cli.models import load_model, load_models, model_file
+from baho.cli.predictions import compare_predictions
+from baho.cli.running import running
+from baho.cli.tables import problem_keywords, read_options, role_columns, with_source
+from baho.cli.values import given, parse_grid, parse_numbers
+from baho.errors import InputError
+
+if TYPE_CHECKING:
+    from baho.data.reading import Table
+
+
+def diagnose(
+    context: typer.Context,
+    table: flags.TableFile,
+    *,
+    target: flags.Target,
+    model: flags.Model = "linear",
+    param: flags.Params = None,
+    test: Annotated[bool, switch("--test", "Open the sealed test rows, and score the model on them.")] = False,
+    reference: Annotated[float | None, flag("SCORE", "What an expert scores, as the yardstick.")] = None,
+    goal: flags.Goal = None,
+    tolerance: flags.Tolerance = None,
+    problem: Problem,
+    fitting: Fitting,
+    review: Review,
+    ignore: flags.Ignore = None,
+    require: flags.Require = None,
+    output: Output,
+    no_html: Annotated[bool, switch("--no-html", "Do not write baho-report.html.")] = False,
+    reading: Reading,
+) -> None:
+    """Score a model, find what limits it, and test what to try next.
+
+    \b
+    Examples:
+      baho diagnose churn.csv --target churned
+      baho diagnose homes.xlsx --target price --model tree --param max_depth=4
+      baho diagnose visits.csv --target ill --model mine.py:model --group patient
+    """
+    delivery = Delivery(
+        output,
+        [table, model_file(model), review.tags],
+        require=require,
+        metric=problem.metric,
+        opens_test=test,
+        default_page=not no_html,
+        errors=review.errors,
+    )
+    spec = load_model(model, param)
+    own = given(test=test, reference=reference, goal=goal, tolerance=tolerance, ignore=ignore, **asdict(review))
+    with _opened(table, target, problem, fitting, reading) as (read, shared):
+        report = baho.diagnose(spec, read.frame, read.find(target), **own, **shared)
+    delivery.deliver(with_source(report, read, problem.drop), context)
+
+
+def improve(
+    context: typer.Context,
+    table: flags.TableFile,
+    *,
+    target: flags.Target,
+    model: flags.Model = "linear",
+    param: flags.Params = None,
+    keep_model: Annotated[bool, switch("--keep-model", "Stay within this kind of model.")] = False,
+    tolerance: flags.Tolerance = None,
+    save: flags.Save = None,
+    problem: Problem,
+    fitting: Fitting,
+    ignore: flags.Ignore = None,
+    require: flags.Require = None,
+    output: Output,
+    reading: Reading,
+) -> None:
+    """Follow the advice until none helps, then test once.
+
+    \b
+    Examples:
+      baho improve messages.csv --target label --save filter.skops
+      baho improve homes.csv --target price --keep-model --budget 120
+    """
+    from baho.models.saving import save_model
+
+    inputs = [table, model_file(model)]
+    delivery = Delivery(output, inputs, require=require, metric=problem.metric, opens_test=True, save=save)
+    spec = load_model(model, param)
+    own = given(keep_model=keep_model, tolerance=tolerance, ignore=ignore)
+    with _opened(table, target, problem, fitting, reading) as (read, shared):
+        report, fitted = baho.improve(spec, read.frame, read.find(target), **own, **shared)
+    delivery.show(with_source(report, read, problem.drop), context)  # first, so that a failure to save loses no work
+    if save is not None and not report.partial:
+        save_model(fitted, save)
+    delivery.judge(report)
+
+
+def select(
+    context: typer.Context,
+    table: flags.TableFile,
+    *,
+    target: flags.Target,
+    model: flags.Model = "linear",
+    param: flags.Params = None,
+    degree: Annotated[list[str] | None, flag("1,2,3", "The polynomial degrees to try.")] = None,
+    lambdas: Annotated[list[str] | None, flag("0,0.1,1", "The penalties to try.", "--lambda")] = None,
+    grid: Annotated[list[str] | None, flag("KEY=A,B", "Values to try for any setting. Repeatable.")] = None,
+    save: flags.Save = None,
+    problem: Problem,
+    fitting: Fitting,
+    require: flags.Require = None,
+    output: Output,
+    reading: Reading,
+) -> None:
+    """Choose settings on validation rows, then test once.
+
+    \b
+    Examples:
+      baho select homes.csv --target price --degree 1,2,3 --lambda 0,0.1,1,10
+      baho select churn.csv --target churned --model tree --grid max_depth=2,4,8
+    """
+    inputs = [table, model_file(model)]
+    delivery = Delivery(output, inputs, require=require, metric=problem.metric, opens_test=True, save=save)
+    own = given(
+        degrees=parse_numbers(degree, int, "--degree"),
+        lambdas=parse_numbers(lambdas, float, "--lambda"),
+        grid=parse_grid(grid),
+        save=save,
+    )
+    spec = load_model(model, param)
+    with _opened(table, target, problem, fitting, reading) as (read, shared):
+        report = baho.select(spec, read.frame, read.find(target), **own, **shared)
+    delivery.deliver(with_source(report, read, problem.drop), context)
+
+
+def compare(
+    context: typer.Context,
+    table: flags.TableFile,
+    *,
+    target: Annotated[str, flag("COL", "The column to predict, or that was predicted.", "--target", "--truth")],
+    model: flags.Models = None,
+    param: Annotated[list[str] | None, flag("[N:]KEY=VALUE", "A setting of every model, or of the Nth.")] = None,
+    without: Annotated[list[str] | None, flag("COL", "Also fit without this column. Repeatable.")] = None,
+    pred: Annotated[list[str] | None, flag("COL", "Ready predictions, in place of a model. Repeatable.")] = None,
+    proba: Annotated[list[str] | None, flag("COL", "Ready probabilities of the positive class. Repeatable.")] = None,
+    tolerance: flags.Tolerance = None,
+    problem: Problem,
+    fitting: Fitting,
+    require: flags.Require = None,
+    output: Output,
+    reading: Reading,
+) -> None:
+    """Tell whether a model, a column or an idea helped.
+
+    \b
+    Examples:
+      baho compare churn.csv --target churned --model linear --model boosting
+      baho compare calls.csv --target sold --without duration
+      baho compare predictions.csv --truth label --pred old --pred new
+    """
+    delivery = Delivery(output, [table, *map(model_file, model or ())], require=require, metric=problem.metric)
+    if pred or proba:
+        if model or param or without or fitting.time or fitting.split_column or (pred and proba):
+            raise InputError(
+                "Ready predictions take --pred twice or --proba twice, and none of "
+                "--model, --param, --without, --time and --split-column. Choose one way to compare."
+            )
+        report = compare_predictions(table, target, pred or proba or [], tolerance, problem, reading)
+        return delivery.deliver(report, context)
+    specs = load_models(model or ["linear"], param)
+    with _opened(table, target, problem, fitting, reading, without or ()) as (read, shared):
+        own = given(without=list(map(read.find, without or ())), tolerance=tolerance)
+        report = baho.compare(specs, read.frame, read.find(target), **own, **shared)
+    return delivery.deliver(with_source(report, read, problem.drop), context)
+
+
+@contextmanager
+def _opened(
+    path: Path, target: str, problem: Problem, fitting: Fitting, reading: Reading, needed: Sequence[str] = ()
+) -> Iterator[tuple["Table", dict[str, Any]]]:
+    """The table, and the keywords that every fitting verb takes."""
+    from baho.data.reading import read_table
+
+    roles, dropped = role_columns(problem, fitting), problem.drop or ()
+    with running(fitting) as how:
+        table = read_table(path, read_options(reading, [target, *roles.values(), *needed], unused=dropped))
+        columns = {role: table.find(name) for role, name in roles.items()}
+        yield table, problem_keywords(problem) | columns | how | {"drop": list(map(table.find, dropped))}

@@ -1,0 +1,93 @@
+"""The flags that commands share, each declared once."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+
+def flag(metavar: str, help: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False, **limits)
+
+
+def switch(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
+_MODELS = "linear (the default), knn, tree, forest, boosting, mlp, constant, or file.py:name."
+
+TableFile = Annotated[
+    Path,
+    typer.Argument(metavar="TABLE", help="CSV, TSV, Parquet, JSON Lines or a workbook; - for standard input."),
+]
+Target = Annotated[str, flag("COL", "The column to predict.")]
+Model = Annotated[str, flag("NAME", _MODELS)]
+Models = Annotated[list[str] | None, flag("NAME", f"Repeatable; the first is the one to beat. {_MODELS}")]
+Params = Annotated[list[str] | None, flag("KEY=VALUE", "A setting of the model. Repeatable.")]
+Tolerance = Annotated[
+    float | None, flag("SHARE", "The least gain that matters, as a share of the way from a constant guess to the best.")
+]
+Save = Annotated[Path | None, flag("FILE", "Write the fitted model, as a skops file.")]
+Goal = Annotated[float | None, flag("SCORE", "Say how many rows this score would need.")]
+Jobs = Annotated[int | None, flag("N", "Worker processes. By default one a core.")]
+Ignore = Annotated[list[str] | None, flag("CODE", "Mute a finding. Repeatable.")]
+Require = Annotated[
+    list[str] | None, flag("RULE", 'Exit 1 unless it holds: "recall>=0.8", or "recall.low>=0.8". Repeatable.')
+]
+
+
+@dataclass(frozen=True)
+class Problem:
+    metric: Annotated[str | None, flag("NAME", "The headline metric. By default it suits the task and skew.")] = None
+    task: Annotated[
+        Literal["classification", "binary", "multiclass", "regression"] | None,
+        flag("KIND", "classification, binary, multiclass or regression."),
+    ] = None
+    positive: Annotated[str | None, flag("LABEL", "The positive one of two classes. By default the rarer.")] = None
+    group: Annotated[str | None, flag("COL", "Rows that share a value here belong together.")] = None
+    weight: Annotated[str | None, flag("COL", "The weight of each row.")] = None
+    drop: Annotated[list[str] | None, flag("COL", "Leave a column out. Repeatable.")] = None
+    seed: Annotated[int, flag("N", "The same seed gives the same report. By default 0.", min=0, max=2**32 - 1)] = 0
+
+
+@dataclass(frozen=True)
+class Fitting:
+    time: Annotated[str | None, flag("COL", "Split by time, and never train on the future.")] = None
+    split_column: Annotated[str | None, flag("COL", "Your own split: train, validation or test for each row.")] = None
+    budget: Annotated[float | None, flag("SECONDS", "Do the most useful work first, and stop in time.")] = None
+    jobs: Jobs = None
+    cache: Annotated[Path | None, flag("DIR", "Keep finished fits here, so that a run can resume.")] = None
+    scheduler: Annotated[str | None, flag("ADDRESS", "Fit on the Dask cluster at this address.")] = None
+
+
+@dataclass(frozen=True)
+class Review:
+    image: Annotated[str | None, flag("HxW", "The columns are pixels: draw the worst errors. Such as 28x28.")] = None
+    errors: Annotated[Path | None, flag("FILE", "Write the errors as CSV, with an empty tags column.")] = None
+    tags: Annotated[Path | None, flag("FILE", "Count the tags that you typed into a file of errors.")] = None
+
+
+@dataclass(frozen=True)
+class Output:
+    json: Annotated[Path | None, flag("PATH", "Write the report as JSON; - for standard output.")] = None
+    html: Annotated[Path | None, flag("PATH", "Write the report as one page.")] = None
+    markdown: Annotated[Path | None, flag("[PATH]", "Print a summary for a pull request, or write it to PATH.")] = None
+    no_rows: Annotated[bool, switch("--no-rows", "Leave the table's rows out of the report.")] = False
+
+
+@dataclass(frozen=True)
+class Reading:
+    sheet: Annotated[str | None, flag("NAME", "The workbook's sheet. By default the first with a table.")] = None
+    encoding: Annotated[str, flag("NAME", "The text's encoding, if it is not UTF-8.")] = "utf-8"
+    separator: Annotated[str | None, flag("MARK", "What parts the cells: a character, tab or space.")] = None
+    no_header: Annotated[bool, switch("--no-header", "Name the columns column1, column2 and so on.")] = False
+    skip_rows: Annotated[int | None, flag("N", "The number of lines above the header.", min=0, max=2**62)] = None
+    skip_line: Annotated[list[int] | None, flag("N", "Leave out this line. Repeatable.", min=1, max=2**62)] = None
+    pad_rows: Annotated[bool, switch("--pad-rows", "A short row lacks only its last cells.")] = False
+    na: Annotated[list[str] | None, flag("TEXT", "A cell that means missing. Repeatable.")] = None
+    decimal: Annotated[Literal["point", "comma"] | None, flag("point|comma", "The mark before decimals.")] = None
+    date_order: Annotated[
+        Literal["day-first", "month-first"] | None, flag("ORDER", "day-first or month-first, for 01/02/2024.")
+    ] = None
+    category: Annotated[list[str] | None, flag("COL", "Read this column as categories. Repeatable.")] = None

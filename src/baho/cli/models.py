@@ -1,0 +1,78 @@
+"""What --model and --param name."""
+
+import re
+import runpy
+import sys
+import traceback
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from baho.cli.values import parse_params
+from baho.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from baho.models.spec import ModelSpec
+
+
+def model_file(model: str) -> Path | None:
+    if model.lower().endswith(".py"):
+        raise InputError(f"--model needs the estimator's name too: --model {model}:NAME.")
+    return Path(model.rpartition(":")[0]) if ":" in model else None
+
+
+def load_model(model: str, params: list[str] | None) -> "ModelSpec":
+    from baho.models.spec import ModelSpec
+
+    settings = parse_params(params)
+    if (file := model_file(model)) is None:
+        return ModelSpec(model, settings)
+    name = model.rpartition(":")[2]
+    return ModelSpec(_from_file(file, name), settings, _label(f"{file.name}:{name}", settings))
+
+
+def load_models(models: list[str], params: list[str] | None) -> dict[str, "ModelSpec"]:
+    """The models by distinct names. A setting such as 2:max_depth=3 is for the second model alone."""
+    settings: list[list[str]] = [[] for _ in models]
+    for param in params or ():
+        place = re.match(r"([0-9]+):", param)
+        if place and not 1 <= int(place[1]) <= len(models):
+            raise InputError(f'--param "{param}" is for model {place[1]}, but there are only {len(models)}.')
+        for own in [settings[int(place[1]) - 1]] if place else settings:
+            own.append(param[place.end() :] if place else param)
+    named = {}
+    for number, (model, own) in enumerate(zip(models, settings, strict=True), 1):
+        spec = load_model(model, own)
+        name = spec.label or _label(model, dict(spec.params))
+        named[f"{name} #{number}" if name in named else name] = spec
+    return named
+
+
+def _label(name: str, settings: dict[str, Any]) -> str:
+    return f"{name} ({', '.join(f'{key}={value}' for key, value in settings.items())})" if settings else name
+
+
+def _from_file(file: Path, name: str) -> Any:
+    if not file.is_file():
+        raise InputError(f'There is no model file "{file}". Give its path, then the name in it: file.py:name.')
+    sys.path.append(str(file.resolve().parent))  # for the modules beside it
+    try:
+        # runpy leaves no module behind, so cloudpickle sends the file's classes to workers by value.
+        with redirect_stdout(sys.stderr):
+            defined = runpy.run_path(str(file), run_name=file.stem)
+            found = defined.get(name)
+            if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")):
+                found = found()
+    except (Exception, SystemExit) as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
+        where = f" on line {lines[-1]}" if lines else ""
+        raise InputError(
+            f'"{file}" failed{where}. {type(error).__name__}: {error}. '
+            f'"{name}" must be an estimator, or a function or class that makes one from no arguments.'
+        ) from error
+    if name not in defined:
+        public = [known for known in defined if not known.startswith("_")]
+        raise InputError(f'"{file}" defines no "{name}". {suggest(name, public) if public else "It defines nothing."}')
+    if found is None:
+        raise InputError(f'"{name}" in "{file}" gives None. It must give an estimator.')
+    return found

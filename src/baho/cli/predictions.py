@@ -1,0 +1,100 @@
+"""The commands that judge predictions made anywhere."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import baho
+from baho.cli import flags
+from baho.cli.delivery import Delivery
+from baho.cli.flags import Output, Problem, Reading, Review, flag
+from baho.cli.tables import problem_keywords, read_options, role_columns, with_source
+from baho.cli.values import given
+from baho.errors import InputError
+
+if TYPE_CHECKING:
+    from baho.data.reading import Table
+    from baho.report.report import Report
+
+
+def score(
+    context: typer.Context,
+    table: flags.TableFile,
+    *,
+    truth: Annotated[str, flag("COL", "The true labels or values.", "--truth", "--target")],
+    pred: Annotated[str | None, flag("COL", "The predicted labels or values.")] = None,
+    proba: Annotated[
+        list[str] | None, flag("COL", "The positive class's probability or score; or, repeated, one column a class.")
+    ] = None,
+    classes: Annotated[str | None, flag("A,B,C", "The class of each --proba, where its name does not say.")] = None,
+    min_recall: Annotated[float | None, flag("SHARE", "Choose a threshold with at least this recall.")] = None,
+    min_precision: Annotated[float | None, flag("SHARE", "Choose a threshold with at least this precision.")] = None,
+    fp_cost: Annotated[float | None, flag("COST", "Choose the cheapest threshold: a false alarm's cost.")] = None,
+    fn_cost: Annotated[float | None, flag("COST", "The cost of a missed positive.")] = None,
+    problem: Problem,
+    review: Review,
+    ignore: flags.Ignore = None,
+    require: flags.Require = None,
+    output: Output,
+    reading: Reading,
+) -> None:
+    """Judge predictions that were made anywhere.
+
+    The table's other columns are searched for where the errors lie.
+
+    \b
+    Examples:
+      baho score predictions.csv --truth label --pred predicted
+      baho score fraud.parquet --truth fraud --proba p --min-recall 0.9
+      baho score pets.csv --truth kind --proba p_cat --proba p_dog --proba p_fish
+      baho score predictions.csv --truth label --proba p --require "recall.low>=0.8"
+    """
+    from baho.data.reading import open_table
+
+    delivery = Delivery(output, [table, review.tags], require=require, metric=problem.metric, errors=review.errors)
+    if pred is None and not proba:
+        raise InputError("There is nothing to judge. Name the predictions with --pred COL, --proba COL or both.")
+    roles = role_columns(problem)
+    needed = [truth, pred, *(proba or ()), *roles.values()]
+    keywords = problem_keywords(problem) | given(
+        min_recall=min_recall, min_precision=min_precision, fp_cost=fp_cost, fn_cost=fn_cost, ignore=ignore
+    )
+    with open_table(table, read_options(reading, needed, unused=problem.drop or (), others="try")) as read:
+        keywords["classes"] = _classes(read, truth, proba or [], classes)
+        frame = read.frame
+        used = {read.find(name) for name in (*needed, *(problem.drop or ())) if name is not None}
+        features = frame.drop(columns=list(used))
+        probas = [read.find(name) for name in proba or ()]
+        report = baho.score(
+            frame[read.find(truth)],
+            None if pred is None else frame[read.find(pred)],
+            None if not probas else frame[probas if len(probas) > 1 else probas[0]],
+            features=features if len(features.columns) else None,
+            **{role: frame[read.find(name)] for role, name in roles.items()},
+            **asdict(review),
+            **keywords,
+        )
+    delivery.deliver(with_source(report, read, problem.drop), context)
+
+
+def compare_predictions(
+    path: Path, truth: str, columns: list[str], tolerance: float | None, problem: Problem, reading: Reading
+) -> "Report":
+    from baho.data.reading import read_table
+
+    if len(columns) < 2:
+        raise InputError("A comparison needs two columns of predictions. Give --pred twice, or --proba twice.")
+    roles = role_columns(problem)
+    table = read_table(path, read_options(reading, [truth, *columns, *roles.values()], others="skip"))
+    ready: dict[str, Any] = {}
+    for number, name in enumerate(map(table.find, columns), 1):
+        ready[f"{name} #{number}" if name in ready else name] = table.frame[name]
+    keywords = problem_keywords(problem) | {role: table.frame[table.find(name)] for role, name in roles.items()}
+    report = baho.compare(ready, None, table.frame[table.find(truth)], **given(tolerance=tolerance), **keywords)
+    return with_source(report, table)
+
+
+def _classes(table: "Table", truth: str, columns: list[str], listed: str | None) -> list[str] | None:
+    return None

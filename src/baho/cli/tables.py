@@ -1,0 +1,61 @@
+"""From flags to a table, and from the table's reading back into the report."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from baho.cli.flags import Fitting, Problem, Reading
+
+if TYPE_CHECKING:
+    from baho.data.reading import ReadOptions, Table
+    from baho.report.report import Report
+
+
+def read_options(
+    reading: Reading, needed: Iterable[str | None], *, unused: Iterable[str] = (), others: str = "read"
+) -> "ReadOptions":
+    from baho.data.reading import ReadOptions
+
+    return ReadOptions(
+        sheet=reading.sheet,
+        encoding=reading.encoding,
+        separator=reading.separator,
+        header=not reading.no_header,
+        skip_rows=reading.skip_rows,
+        skip_lines=tuple(reading.skip_line or ()),
+        pad_rows=reading.pad_rows,
+        na=tuple(reading.na or ()),
+        decimal=reading.decimal,
+        date_order=reading.date_order,
+        categories=tuple(reading.category or ()),
+        needed=tuple(name for name in needed if name is not None),
+        unused=tuple(unused),
+        others=others,
+    )
+
+
+def role_columns(problem: Problem, fitting: Fitting | None = None) -> dict[str, str]:
+    """The columns that have a role, under the verbs' keywords."""
+    roles = {"groups": problem.group, "weights": problem.weight}
+    if fitting:
+        roles |= {"time": fitting.time, "split": fitting.split_column}
+    return {role: name for role, name in roles.items() if name is not None}
+
+
+def problem_keywords(problem: Problem) -> dict[str, Any]:
+    return {"metric": problem.metric, "task": problem.task, "positive": problem.positive, "seed": problem.seed}
+
+
+def with_source(report: "Report", table: "Table", dropped: list[str] | None = None) -> "Report":
+    """The report, with how the file was read. Only the verb tells categories from free text."""
+    from msgspec.structs import replace
+
+    texts = {column.name for column in report.source.columns if column.kind == "text"}
+    left_out = set(map(table.find, dropped or ()))
+    columns = tuple(
+        replace(column, kind="text") if column.name in texts else column
+        for column in table.source.columns
+        if column.name not in left_out
+    )
+    rows_left_out = table.source.rows_left_out + report.source.rows_left_out
+    source = replace(table.source, columns=columns, rows_left_out=rows_left_out)
+    return replace(report, source=source, notes=(*table.notes, *report.notes))
