@@ -20,6 +20,7 @@ from baho.metrics.predictions import Predictions
 from baho.report.mistakes import ConfusedPair, Mistakes, Slice, Suspect
 from baho.report.source import ColumnKind
 
+_LEAST_LIFT = 1.2
 _MOST_PAIRS = 10
 _MOST_TEXT_COLUMNS = 3
 _ROUNDING = 1e-9  # as a share of the target's range
@@ -120,7 +121,9 @@ def _slices(errors: Errors, frame: pd.DataFrame, kinds: Mapping[str, ColumnKind]
     p = errors.p
     for found in find_slices(frame, kinds, errors.wrong, groups=p.groups, seed=seed):
         shares = errors.row_share(found.inside), errors.error_share(found.inside)
-        if shares[1] > shares[0]:  # the search counts errors, and knows neither their sizes nor their weights
+        if (
+            shares[1] >= _LEAST_LIFT * shares[0]
+        ):  # the search counts errors, and knows neither their sizes nor their weights
             score = errors.metric.estimate(p.take(np.flatnonzero(found.inside)))
             rows = int(found.inside.sum())
             yield Slice(found.rule, found.columns, rows, score, *shares, errors.most_gain(found.inside))

@@ -11,15 +11,15 @@ from baho.analysis.conditions import Axis, Condition, Mask, holds
 Term = tuple[int, Condition]  # the position of an axis, and a condition on it
 Rule = tuple[Term, ...]
 
-MOST_TERMS = 3
-TERM_COST = 3.0  # the log-likelihood that one more term must gain
+_MOST_TERMS = 3
+_TERM_COST = 3.0  # the log-likelihood that one more term must gain
 _BEAM = 8
-_KEPT = 3  # of each round
+_KEPT = {1: 1, 2: 3, 3: 1}  # of each round's rules, by their number of terms
 _ROUNDS = 4
 _WORTH_TESTING = 3.0
 _FEWEST_ROWS = 8
 _LEAST_SHARE = 0.005
-_LARGEST_SHARE = 0.5
+_LARGEST_SHARE = 0.6
 
 
 def evidence(rows: Any, errors: Any, all_rows: int, all_errors: int) -> Any:
@@ -37,7 +37,7 @@ def _x_log_x(count: Any) -> Any:
 
 
 def cost(rule: Rule) -> float:
-    return sum(TERM_COST + condition.cost for _, condition in rule)
+    return sum(_TERM_COST + condition.cost for _, condition in rule)
 
 
 def covered(rule: Rule, axes: Sequence[Axis], rows: NDArray[np.intp]) -> Mask:
@@ -89,13 +89,12 @@ class RuleSearch:
                     merits.update(self._extensions(rule, rows, fewest))
 
         extend([()])
-        for terms in range(1, MOST_TERMS):
+        for terms in range(1, _MOST_TERMS):
             extend(best(terms, _BEAM // terms))
             # A term chosen early was chosen without the later ones: take each out, and choose it again.
             for _ in range(2):
                 extend([rule[:out] + rule[out + 1 :] for rule in best(terms + 1, 2) for out in range(terms + 1)])
-        leaders = [rule for terms in range(1, MOST_TERMS + 1) for rule in best(terms, _KEPT - abs(terms - 2) * 2)]
-        leaders = [rule for rule in leaders if covered(rule, self._axes, rows).mean() <= _LARGEST_SHARE]
+        leaders = [rule for terms, count in _KEPT.items() for rule in best(terms, count)]
         return sorted((rule for rule in leaders if merits[rule] >= _WORTH_TESTING), key=lambda rule: -merits[rule])
 
     def _extensions(self, rule: Rule, rows: NDArray[np.intp], fewest: int) -> dict[Rule, float]:
@@ -103,7 +102,8 @@ class RuleSearch:
         inside = rows[covered(rule, self._axes, rows)]
         counts, errors = self._count(inside), self._count(inside[self._wrong[inside]])
         all_errors = int(self._wrong[rows].sum())
-        usable = (counts >= fewest) & (counts < len(inside)) & (errors * len(rows) > all_errors * counts)
+        most = min(len(inside), _LARGEST_SHARE * len(rows))
+        usable = (counts >= fewest) & (counts < most) & (errors * len(rows) > all_errors * counts)
         for axis, _ in rule:
             usable[self._first[axis] : self._first[axis + 1]] = False
         merit = np.full(len(counts), -np.inf)
@@ -113,7 +113,7 @@ class RuleSearch:
         for axis in np.argsort(-by_axis, kind="stable")[:_BEAM].tolist():
             if np.isfinite(by_axis[axis]):
                 condition = self._axes[axis].conditions[merit[self._first[axis] : self._first[axis + 1]].argmax()]
-                found[tuple(sorted([*rule, (axis, condition)]))] = float(by_axis[axis]) - cost(rule) - TERM_COST
+                found[tuple(sorted([*rule, (axis, condition)]))] = float(by_axis[axis]) - cost(rule) - _TERM_COST
         return found
 
     def _count(self, rows: NDArray[np.intp]) -> NDArray[np.int64]:

@@ -22,7 +22,7 @@ _MOST_COLUMNS = 1_000
 _COLUMNS_PER_TEXT = 160
 _FEWEST_ERRORS = 8
 _LEAST_ODDS_RATIO = 1.5
-_MOST_OVERLAP = 0.5
+_MOST_OVERLAP = 0.5  # of a slice's errors, the share that stronger slices may hold
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ def _distinct(rules: list[Rule], axes: Sequence[Axis], wrong: Mask) -> list[Rule
     while rules and len(chosen) < _MOST_SLICES and merit(best := max(rules, key=merit)) > 0:
         chosen.append(best)
         left &= ~masks[best]
-        rules = [rule for rule in rules if (masks[rule] & ~left).sum() < _MOST_OVERLAP * masks[rule].sum()]
+        rules = [rule for rule in rules if (~left[masks[rule] & wrong]).mean() < _MOST_OVERLAP]
     return chosen
 
 

@@ -1,0 +1,150 @@
+"""Quick looks at a sample of each column, so that a check fits models only where there is something to confirm."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from baho.analysis.conditions import Mask, numbers_of, seconds_of
+from baho.data.dataset import Dataset
+from baho.data.kinds import Rows
+from baho.data.vectors import Floats
+from baho.report.source import ColumnKind
+
+Pairs = tuple[Rows, Rows]
+
+_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 20_000, 1_000, 1_500_000
+JAGGED = 0.4  # the unlikeness of a column's steps above which its order means nothing
+_KEY_LEVELS = 15
+_LARGEST_LEVEL = 0.25
+_KEY_WORDS = {"id", "uid", "uuid", "guid", "key", "index", "idx", "unnamed", "serial"}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column on the sample, whose rows are in random order."""
+
+    name: str
+    kind: ColumnKind
+    values: Floats  # numbers, seconds, or the codes of categories and texts; NaN where missing
+
+    @property
+    def is_quantity(self) -> bool:
+        return self.kind in ("number", "date")
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Of its name: "patientID" and "patient_id" have the same."""
+        return set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name).lower()))
+
+    @cached_property
+    def missing(self) -> Mask:
+        return np.isnan(self.values)
+
+    @cached_property
+    def order(self) -> Rows:
+        return np.argsort(self.values, kind="stable")
+
+    @cached_property
+    def starts(self) -> Rows:
+        """Where in `order` each distinct value begins. Being missing is one value."""
+        ordered, missing = self.values[self.order], self.missing[self.order]
+        return np.flatnonzero(np.append(True, (ordered[1:] != ordered[:-1]) & ~missing[:-1]))
+
+    @cached_property
+    def sizes(self) -> Rows:
+        return np.diff(self.starts, append=len(self.values))
+
+    @cached_property
+    def largest_share(self) -> float:
+        return float(self.sizes.max() / len(self.values))
+
+    @cached_property
+    def could_be_key(self) -> bool:
+        """Whether it holds names or whole numbers."""
+        whole = self.kind == "number" and bool(np.all(self.missing | (self.values == np.rint(self.values))))
+        return whole or self.kind == "category"
+
+    @property
+    def is_named_as_key(self) -> bool:
+        return bool(self.words & _KEY_WORDS)
+
+    @cached_property
+    def ranks(self) -> Floats:
+        ranks = np.empty(len(self.values))
+        ranks[self.order] = np.repeat(self.starts + self.sizes / 2, self.sizes)
+        return ranks
+
+    @cached_property
+    def ties(self) -> Pairs:
+        """Pairs of rows with the same value."""
+        first, second = self.order[:-1], self.order[1:]
+        same = self.values[first] == self.values[second]
+        return first[same], second[same]
+
+    @property
+    def neighbours(self) -> Pairs:
+        """Pairs of rows with equal or adjacent values."""
+        return self.order[:-1], self.order[1:]
+
+    @property
+    def steps(self) -> Pairs:
+        """Pairs of rows with adjacent values. They are alike if the column measures something, but not if it is a key."""
+        rows = self.order[self.starts]
+        return rows[:-1], rows[1:]
+
+    @property
+    def has_many_levels(self) -> bool:
+        return len(self.starts) >= _KEY_LEVELS and self.largest_share < _LARGEST_LEVEL
+
+    def differences(self, pairs: Pairs) -> tuple[float, float]:
+        """How much the rows of these pairs differ in this column, and how much random pairs would."""
+        first, second = self.ranks[pairs[0]], self.ranks[pairs[1]]
+        if self.is_quantity:
+            return float(((first - second) ** 2).sum()), 2 * float(self.ranks.var()) * len(first)
+        chance = 1 - float(((self.sizes / len(self.values)) ** 2).sum())
+        return float((first != second).sum()), chance * len(first)
+
+    def unlikeness(self, pairs: Pairs) -> float:
+        """0 where the pairs agree in this column, and about 1 where they are no more alike than any rows."""
+        found, by_chance = self.differences(pairs)
+        return found / by_chance if by_chance else 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    target: Column
+    columns: tuple[Column, ...]
+
+
+def screen(data: Dataset, seed: int) -> Screen:
+    """Copies count once."""
+    size = min(_MOST_ROWS, max(_MOST_CELLS // max(len(data.kinds), 1), _FEWEST_ROWS))
+    rows = np.random.default_rng(seed).permutation(np.unique(data.copies, return_index=True)[1])[:size]
+    target = Column("the target", "category" if data.classes else "number", data.y[rows].astype(float))
+    return Screen(target, () if data.frame is None else _columns(data.frame.iloc[rows], data.kinds))
+
+
+def _columns(frame: pd.DataFrame, kinds: Mapping[str, ColumnKind]) -> tuple[Column, ...]:
+    return tuple(Column(name, kind, values_of(frame[name], kind)) for name, kind in kinds.items())
+
+
+def values_of(column: pd.Series, kind: ColumnKind) -> Floats:
+    if kind in ("number", "date"):
+        values = numbers_of(column) if kind == "number" else seconds_of(column)
+        return np.where(np.isfinite(values), values, np.nan)
+    codes = pd.factorize(column)[0]
+    return np.where(codes < 0, np.nan, codes)
+
+
+def count_runs(values: np.ndarray) -> int:
+    """The stretches of equal values, in the order given."""
+    return 1 + int(np.count_nonzero(np.diff(pd.factorize(values)[0])))
+
+
+def is_sorted(values: np.ndarray) -> bool:
+    steps = np.diff(values)
+    return bool((steps >= 0).all() or (steps <= 0).all())
