@@ -47,12 +47,12 @@ class Reach(NamedTuple):
 
 
 # Fitted by benchmarks/forecast.py.
-PRIOR = Prior(slope_by_gap=-0.215, slope_spread=0.169, fade=0.21, fade_spread=0.238)
+PRIOR = Prior(slope_by_gap=-0.212, slope_spread=0.162, fade=0.238, fade_spread=0.256)
 TREND = Trend(
-    fade=-0.204, fade_kept=0.743, fade_by_gap=-0.391, fade_by_closing=0.876, horizon_fade=0.353, usual_closing=0.0
+    fade=-0.201, fade_kept=0.766, fade_by_gap=-0.373, fade_by_closing=0.877, horizon_fade=0.34, usual_closing=-0.098
 )
-BETTER = Reach(ahead=0.034, fall=0.656, rise=0.511, doubt=2.976, ragged=0.502, noise=2.772)
-WORSE = Reach(ahead=0.024, fall=0.427, rise=1.729, doubt=0.944, ragged=0.001, noise=3.026)
+BETTER = Reach(ahead=0.045, fall=0.587, rise=0.001, doubt=3.244, ragged=0.482, noise=2.76)
+WORSE = Reach(ahead=0.017, fall=0.653, rise=2.048, doubt=0.528, ragged=0.14, noise=2.865)
 
 _FADES = np.linspace(-0.75, 1.25, 9)  # at -0.69 each doubling gains twice what the last did
 _NOISES, _DRIFTS = (grid.ravel() for grid in np.meshgrid(np.geomspace(3e-4, 0.4, 8), np.geomspace(3e-4, 0.3, 5)))
@@ -104,7 +104,7 @@ def cushion(loss: Floats, whole_range: float) -> Floats:
     if np.isfinite(whole_range):
         return np.asarray(0.002 * whole_range + 0.03 * loss.min(axis=-1, keepdims=True))
     largest = loss.max(axis=-1, keepdims=True)
-    return np.maximum(0.03 * np.where(loss > 0, loss, largest).min(axis=-1, keepdims=True), 1e-200)
+    return np.asarray(0.03 * np.where(loss > 0, loss, largest).min(axis=-1, keepdims=True)).clip(1e-200)
 
 
 def read(rows: Floats, loss: Floats, train_loss: Floats, relative_error: float = 0.0) -> Reading:
@@ -186,12 +186,13 @@ def project(belief: Belief, ahead: Floats, trend: Trend = TREND) -> Projection:
 
 def change_margin(path: Projection, reach: Reach) -> Floats:
     """How far, in log loss, the change from the last size may be off."""
-    return np.sqrt(
+    variance: Floats = (
         (reach.ahead**2 + reach.ragged**2 * path.noise) * path.ahead**2
         + (reach.fall**2 * path.ahead).clip(max=1) * path.fall**2  # at most, from no gain to twice the gain
         + (reach.rise * path.rise) ** 2
         + (reach.doubt * path.doubt) ** 2
     )
+    return np.sqrt(variance)
 
 
 def margin(path: Projection, reach: Reach, level_margin: float = 0.0) -> Floats:
