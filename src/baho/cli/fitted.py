@@ -64,7 +64,7 @@ def diagnose(
     own = given(test=test, reference=reference, goal=goal, tolerance=tolerance, ignore=ignore, **asdict(review))
     with _opened(table, target, problem, fitting, reading) as (read, shared):
         report = baho.diagnose(spec, read.frame, read.find(target), **own, **shared)
-    delivery.deliver(with_source(report, read, problem.drop), context)
+    delivery.deliver(with_source(report, read), context)
 
 
 def improve(
@@ -99,7 +99,7 @@ def improve(
     own = given(keep_model=keep_model, tolerance=tolerance, ignore=ignore)
     with _opened(table, target, problem, fitting, reading) as (read, shared):
         report, fitted = baho.improve(spec, read.frame, read.find(target), **own, **shared)
-    delivery.show(with_source(report, read, problem.drop), context)  # first, so that a failure to save loses no work
+    delivery.show(with_source(report, read), context)  # first, so that a failure to save loses no work
     if save is not None and not report.partial:
         save_model(fitted, save)
     delivery.judge(report)
@@ -140,7 +140,7 @@ def select(
     spec = load_model(model, param)
     with _opened(table, target, problem, fitting, reading) as (read, shared):
         report = baho.select(spec, read.frame, read.find(target), **own, **shared)
-    delivery.deliver(with_source(report, read, problem.drop), context)
+    delivery.deliver(with_source(report, read), context)
 
 
 def compare(
@@ -181,7 +181,7 @@ def compare(
     with _opened(table, target, problem, fitting, reading, without or ()) as (read, shared):
         own = given(without=list(map(read.find, without or ())), tolerance=tolerance)
         report = baho.compare(specs, read.frame, read.find(target), **own, **shared)
-    return delivery.deliver(with_source(report, read, problem.drop), context)
+    return delivery.deliver(with_source(report, read), context)
 
 
 @contextmanager
@@ -195,4 +195,4 @@ def _opened(
     with running(fitting) as how:
         table = read_table(path, read_options(reading, [target, *roles.values(), *needed], unused=dropped))
         columns = {role: table.find(name) for role, name in roles.items()}
-        yield table, problem_keywords(problem) | columns | how | {"drop": list(map(table.find, dropped))}
+        yield table, problem_keywords(problem) | columns | how | {"drop": table.unused}

@@ -48,7 +48,7 @@ class Problem:
     group: Annotated[str | None, flag("COL", "Rows that share a value here belong together.")] = None
     weight: Annotated[str | None, flag("COL", "The weight of each row.")] = None
     drop: Annotated[list[str] | None, flag("COL", "Leave a column out. Repeatable.")] = None
-    seed: Annotated[int, flag("N", "The same seed gives the same report. By default 0.", min=0, max=2**32 - 1)] = 0
+    seed: Annotated[int, flag("N", "The same seed gives the same report. By default 0.", min=0)] = 0
 
 
 @dataclass(frozen=True)
@@ -82,12 +82,13 @@ class Reading:
     encoding: Annotated[str, flag("NAME", "The text's encoding, if it is not UTF-8.")] = "utf-8"
     separator: Annotated[str | None, flag("MARK", "What parts the cells: a character, tab or space.")] = None
     no_header: Annotated[bool, switch("--no-header", "Name the columns column1, column2 and so on.")] = False
-    skip_rows: Annotated[int | None, flag("N", "The number of lines above the header.", min=0, max=2**62)] = None
-    skip_line: Annotated[list[int] | None, flag("N", "Leave out this line. Repeatable.", min=1, max=2**62)] = None
+    skip_rows: Annotated[int | None, flag("N", "The number of lines above the header.", min=0)] = None
+    skip_line: Annotated[list[int] | None, flag("N", "Leave out this line. Repeatable.", min=1)] = None
     pad_rows: Annotated[bool, switch("--pad-rows", "A short row lacks only its last cells.")] = False
     na: Annotated[list[str] | None, flag("TEXT", "A cell that means missing. Repeatable.")] = None
     decimal: Annotated[Literal["point", "comma"] | None, flag("point|comma", "The mark before decimals.")] = None
     date_order: Annotated[
-        Literal["day-first", "month-first"] | None, flag("ORDER", "day-first or month-first, for 01/02/2024.")
+        Literal["day-first", "month-first", "year-first"] | None,
+        flag("ORDER", "day-first, month-first or year-first, for 01/02/03."),
     ] = None
     category: Annotated[list[str] | None, flag("COL", "Read this column as categories. Repeatable.")] = None

@@ -15,7 +15,6 @@ from baho.cli.values import given
 from baho.errors import InputError
 
 if TYPE_CHECKING:
-    from baho.data.reading import Table
     from baho.report.report import Report
 
 
@@ -52,6 +51,8 @@ def score(
       baho score predictions.csv --truth label --proba p --require "recall.low>=0.8"
     """
     from baho.data.reading import open_table
+    from baho.data.reading.options import MOST_ROWS_IN_MEMORY
+    from baho.workflows.score_file import score_table
 
     delivery = Delivery(output, [table, review.tags], require=require, metric=problem.metric, errors=review.errors)
     if pred is None and not proba:
@@ -62,21 +63,16 @@ def score(
         min_recall=min_recall, min_precision=min_precision, fp_cost=fp_cost, fn_cost=fn_cost, ignore=ignore
     )
     with open_table(table, read_options(reading, needed, unused=problem.drop or (), others="try")) as read:
-        keywords["classes"] = _classes(read, truth, proba or [], classes)
-        frame = read.frame
-        used = {read.find(name) for name in (*needed, *(problem.drop or ())) if name is not None}
-        features = frame.drop(columns=list(used))
-        probas = [read.find(name) for name in proba or ()]
-        report = baho.score(
-            frame[read.find(truth)],
-            None if pred is None else frame[read.find(pred)],
-            None if not probas else frame[probas if len(probas) > 1 else probas[0]],
-            features=features if len(features.columns) else None,
-            **{role: frame[read.find(name)] for role, name in roles.items()},
-            **asdict(review),
-            **keywords,
-        )
-    delivery.deliver(with_source(report, read, problem.drop), context)
+        keywords["classes"] = None if classes is None else [label.strip() for label in classes.split(",")]
+        if read.rows > MOST_ROWS_IN_MEMORY and problem.group is None and review == Review():
+            report = score_table(read, truth=truth, pred=pred, proba=proba or (), weights=problem.weight, **keywords)
+        else:
+            columns = {"truth": truth, "pred": pred, **roles}
+            values = {role: read.frame[read.find(name)] for role, name in columns.items() if name is not None}
+            values["proba"] = read.frame[list(map(read.find, proba))] if proba else None
+            others = read.frame.drop(columns=[*map(read.find, filter(None, needed)), *read.unused])
+            report = baho.score(**values, features=None if others.empty else others, **asdict(review), **keywords)
+    delivery.deliver(with_source(report, read), context)
 
 
 def compare_predictions(
@@ -94,7 +90,3 @@ def compare_predictions(
     keywords = problem_keywords(problem) | {role: table.frame[table.find(name)] for role, name in roles.items()}
     report = baho.compare(ready, None, table.frame[table.find(truth)], **given(tolerance=tolerance), **keywords)
     return with_source(report, table)
-
-
-def _classes(table: "Table", truth: str, columns: list[str], listed: str | None) -> list[str] | None:
-    return None

@@ -45,16 +45,15 @@ def problem_keywords(problem: Problem) -> dict[str, Any]:
     return {"metric": problem.metric, "task": problem.task, "positive": problem.positive, "seed": problem.seed}
 
 
-def with_source(report: "Report", table: "Table", dropped: list[str] | None = None) -> "Report":
+def with_source(report: "Report", table: "Table") -> "Report":
     """The report, with how the file was read. Only the verb tells categories from free text."""
     from msgspec.structs import replace
 
     texts = {column.name for column in report.source.columns if column.kind == "text"}
-    left_out = set(map(table.find, dropped or ()))
     columns = tuple(
         replace(column, kind="text") if column.name in texts else column
         for column in table.source.columns
-        if column.name not in left_out
+        if column.name not in table.unused
     )
     rows_left_out = table.source.rows_left_out + report.source.rows_left_out
     source = replace(table.source, columns=columns, rows_left_out=rows_left_out)

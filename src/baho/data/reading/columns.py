@@ -7,6 +7,7 @@ import duckdb
 
 from baho.data.reading.cells import Cells
 from baho.data.reading.missing import as_text
+from baho.data.reading.notations import DATE_NOTATIONS
 from baho.data.reading.options import ReadOptions
 from baho.data.reading.plain import find_plain
 from baho.data.reading.sql import one_row
@@ -15,8 +16,15 @@ from baho.data.reading.survey import Fit, Survey, survey_column
 from baho.errors import InputError
 from baho.report.source import ColumnReading
 
+_FEW_VALUES = 10
+_STRAY_SHARE = 0.05
 _MOST_LABELS = 100
-_DETAILS = {"comma": "decimal commas", "day-first": "day first", "month-first": "month first"}
+_DETAILS = {
+    "comma": "decimal commas",
+    "day-first": "day first",
+    "month-first": "month first",
+    "year-first": "year first",
+}
 
 
 @dataclass(frozen=True)
@@ -30,14 +38,16 @@ class Column:
 class ColumnReader:
     """Surveys the columns together, since one that allows two readings follows those that allow one."""
 
-    def __init__(self, db: duckdb.DuckDBPyConnection, cells: Cells, columns: list[str], options: ReadOptions) -> None:
+    def __init__(
+        self, db: duckdb.DuckDBPyConnection, cells: Cells, rows: int, columns: list[str], options: ReadOptions
+    ) -> None:
         self._db, self._place, self._options = db, cells.place, options
-        self.rows: int = one_row(db, "SELECT count(*) FROM cells")[0]
+        self._rows = rows
         view = db.view("cells")
         self._types = {column: type.id for column, type in zip(view.columns, view.types, strict=True)}
         texts = [column for column in columns if self._types[column] == "varchar"]
         self._stored = stored_columns(db, {column: self._types[column] for column in columns}, options.na)
-        self._plain = find_plain(db, texts, self.rows, options.na)
+        self._plain = find_plain(db, texts, self._rows, options.na)
         self._surveys = {column: survey_column(db, column, options.na) for column in texts if column not in self._plain}
 
         shown = {
@@ -47,14 +57,14 @@ class ColumnReader:
         }
         shown |= {plain.mark for plain in self._plain.values() if plain.mark}
         self._habits = {options.decimal or _only(shown & {"point", "comma"})}
-        self._habits.add(options.date_order or _only(shown & {"day-first", "month-first"}))
+        self._habits.add(options.date_order or _only(shown & {notation.name for notation in DATE_NOTATIONS}))
         self._points_are_decimal = not cells.semicolons and "comma" not in shown
 
     def read(self, column: str, name: str, as_category: bool) -> Column:
         if as_category:
             sql = as_text(f"{column}::VARCHAR", self._options.na)
             (present,) = one_row(self._db, f"SELECT count({sql}) FROM cells")
-            return Column(ColumnReading(name, "category", self.rows - present, "as asked"), sql)
+            return Column(ColumnReading(name, "category", self._rows - present, "as asked"), sql)
         if column not in self._stored and self._types[column] != "varchar":
             raise InputError(
                 f'Column "{name}" holds a {self._types[column]} in each cell. '
@@ -62,13 +72,13 @@ class ColumnReader:
             )
         if plain := self._plain.get(column):
             detail = _DETAILS.get(plain.mark or "", "")
-            return Column(ColumnReading(name, "number", self.rows - plain.rows, detail), plain.sql)
+            return Column(ColumnReading(name, "number", self._rows - plain.rows, detail), plain.sql)
         if survey := self._surveys.get(column):
             return self._from_text(column, name, survey)
         kind, sql, present = self._stored[column]
         if self._types[column] == "boolean":
             return self._booleans(name, sql, present)
-        return Column(ColumnReading(name, kind, self.rows - present), sql)
+        return Column(ColumnReading(name, kind, self._rows - present), sql)
 
     def _from_text(self, column: str, name: str, survey: Survey) -> Column:
         if survey.booleans:
@@ -82,16 +92,18 @@ class ColumnReader:
                 fit = self._settle(name, survey)
                 details = [_DETAILS.get(fit.notation.name) if survey.doubt or len(survey.fits) == 1 else None]
                 details.append(f"in {survey.unit}" if survey.unit and fit.notation.kind == "number" else None)
-                reading = ColumnReading(name, fit.notation.kind, self.rows - fit.rows, ", ".join(filter(None, details)))
+                reading = ColumnReading(
+                    name, fit.notation.kind, self._rows - fit.rows, ", ".join(filter(None, details))
+                )
                 return Column(reading, fit.notation.parse(column) + "::BIGINT" * fit.whole, survey.text)
             if _has_strays(survey):
                 raise self._stray(name, survey)
-            if fit.rows >= survey.rows / 4:
+            if fit.rows >= survey.rows / 4 and (fit.distinct > 1 or not survey.unit):  # not 1st, 2nd and 3rd
                 detail = f"{fit.notation.kind}s mixed with words"
                 note = f'"{name}" mixes {fit.notation.kind}s and words, so it was read as categories.'
         if survey.padded and not note and survey.distinct <= _MOST_LABELS:
             note = f'In "{name}", values that differ only in outer spaces or in how accents are stored count as one.'
-        return Column(ColumnReading(name, "category", self.rows - survey.words, detail), survey.text, note=note)
+        return Column(ColumnReading(name, "category", self._rows - survey.words, detail), survey.text, note=note)
 
     def _settle(self, name: str, survey: Survey) -> Fit:
         if survey.doubt is None:
@@ -102,10 +114,11 @@ class ColumnReader:
         is_number = survey.fits[0].notation.kind == "number"
         if is_number and self._points_are_decimal and "," not in survey.doubt.text:
             return survey.fits[0]
+        orders = [f"--date-order {fit.notation.name}" for fit in survey.fits]
         way_out = (
             "whose mark may part decimals or thousands. Name the decimal mark: --decimal point or --decimal comma."
             if is_number
-            else "which may be day first or month first. Pass --date-order day-first or --date-order month-first."
+            else f"whose parts may stand in more than one order. Pass {' or '.join(orders)}."
         )
         raise InputError(f'Column "{name}" has "{survey.doubt.text}" on {self._place} {survey.doubt.line}, {way_out}')
 
@@ -122,7 +135,7 @@ class ColumnReader:
         )
 
     def _booleans(self, name: str, sql: str, present: int) -> Column:
-        reading = ColumnReading(name, "category", self.rows - present, "true or false")
+        reading = ColumnReading(name, "category", self._rows - present, "true or false")
         return Column(reading, f"{sql}::VARCHAR" if reading.missing else sql)  # numpy has no missing boolean
 
 
@@ -130,8 +143,9 @@ def _has_strays(survey: Survey) -> bool:
     """Whether the words are slips in a column of numbers or dates, and not codes such as 12, B5 and A/5."""
     fit = survey.fits[0]
     words, distinct_words = survey.rows - fit.rows, survey.distinct - fit.distinct
-    rare = words <= 0.05 * survey.rows or (words <= 2 and fit.distinct > max(words, 2))
-    return rare or (distinct_words <= 3 and fit.distinct > 10) or (words == 1 and fit.rows > 1)
+    if fit.distinct > _FEW_VALUES and (distinct_words <= 3 or (fit.rows > words and not fit.whole)):
+        return True
+    return fit.distinct > 1 and words <= max(_STRAY_SHARE * survey.rows, min(2, fit.distinct - 1))
 
 
 def _only(names: set[str]) -> str | None:

@@ -33,7 +33,7 @@ def find_layout(batches: Iterator[Batch], options: ReadOptions) -> Layout:
     sample: list[Row] = [(row["line"], row["cells"]) for row in first[:_SAMPLE_ROWS].to_pylist()]
     if "\0" in "".join(sample[0][1]).strip("\0"):
         raise InputError("It is not plain text. If it is UTF-16, pass --encoding utf-16-le; or save it as CSV.")
-    start = 0 if options.skip_rows is not None else _table_start([cells for _, cells in sample])
+    start = 0 if options.skip_rows is not None else _table_start([cells for _, cells in sample], options.needed)
     line, top = sample[start]
     body = start + options.header
     usual = Counter(len(cells) for _, cells in sample[body:] or sample).most_common(1)[0][0]
@@ -53,9 +53,15 @@ def _without_skipped(batch: Batch, options: ReadOptions) -> Batch:
     return batch if pc.all(keep).as_py() else batch.filter(keep)
 
 
-def _table_start(rows: list[list[str]]) -> int:
+def _table_start(rows: list[list[str]], needed: tuple[str, ...]) -> int:
     """The first row that has a word over every column in use. Failing that, the first that is no lone title."""
-    used = set().union(*map(_filled, rows[len(rows) // 2 :]))
+    if len(wanted := {name.casefold() for name in needed}) > 1:  # a row with all these names is surely the header
+        for index, row in enumerate(rows):
+            if wanted <= {cell.strip().casefold() for cell in row}:
+                return index
+    lower = rows[len(rows) // 2 :]
+    fill = Counter(position for row in lower for position in _filled(row))
+    used = {position for position, count in fill.items() if 2 * count >= len(lower)}
     named = used - {min(used)} if len(used) > 2 else used  # pandas and R write no name over the row numbers
     start = next((index for index, row in enumerate(rows) if len(_filled(row)) > 1), 0) if len(used) > 2 else 0
     for index, row in enumerate(rows[: min(_MOST_TITLE_ROWS, len(rows) - 1)]):

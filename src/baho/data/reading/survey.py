@@ -40,8 +40,8 @@ class Survey:
     booleans: bool
     padded: bool  # two values differ only in their outer spaces
     unit: str
-    fits: tuple[Fit, ...]  # the notation that fits most rows, and its rival if that fits as many
-    doubt: Cell | None  # the first cell on which the two disagree
+    fits: tuple[Fit, ...]  # the notation that fits most rows, and any rivals that fit as many
+    doubt: Cell | None  # the first cell on which they disagree
 
 
 def survey_column(db: duckdb.DuckDBPyConnection, column: str, na: tuple[str, ...]) -> Survey:
@@ -70,7 +70,8 @@ def survey_column(db: duckdb.DuckDBPyConnection, column: str, na: tuple[str, ...
 
 def _usual_unit(db: duckdb.DuckDBPyConnection) -> str:
     """The unit that most of the first values carry, or ""."""
-    unit = f"array_to_string(list_transform([1, 2, 3], lambda i: regexp_extract_all(text, {literal(UNIT_PATTERN)}, i)[1]), '')"
+    found = f"regexp_extract(text, {literal(UNIT_PATTERN)}, ['before', 'after'])"
+    unit = f"trim({found}.before || {found}.after)"
     first = "(FROM texts WHERE counts ORDER BY line LIMIT 1000)"
     query = f"SELECT coalesce({unit}, '') AS unit FROM {first} GROUP BY unit ORDER BY sum(n) DESC, unit LIMIT 1"
     return str(one_row(db, query)[0])
@@ -92,7 +93,7 @@ def _fit(db: duckdb.DuckDBPyConnection, notations: tuple[Notation, ...]) -> tupl
     ranked = sorted(fits, key=lambda value: -fits[value].rows)
     rivals = [value for value in ranked if fits[value].rows == fits[ranked[0]].rows]
     rivals = [value for value in rivals if fits[value].notation.kind == fits[ranked[0]].notation.kind]
-    doubt = _first(db, " != ".join(rivals)) if len(rivals) == 2 else None
+    doubt = _first(db, " OR ".join(f"{rivals[0]} != {other}" for other in rivals[1:])) if len(rivals) > 1 else None
     return tuple(fits[value] for value in rivals), doubt
 
 

@@ -14,8 +14,8 @@ import pyarrow as pa
 from baho.data.reading.cells import Cells, load_cells
 from baho.data.reading.columns import Column, ColumnReader
 from baho.data.reading.names import find_column, is_number, name_columns
-from baho.data.reading.options import ReadOptions
-from baho.data.reading.sql import connect, identifier
+from baho.data.reading.options import MOST_CELLS_IN_MEMORY, MOST_ROWS_IN_MEMORY, ReadOptions
+from baho.data.reading.sql import connect, identifier, one_row
 from baho.data.reading.unpacking import plain_file
 from baho.errors import InputError
 from baho.report.source import Source
@@ -29,6 +29,7 @@ class Table:
     rows: int
     source: Source
     notes: tuple[str, ...]
+    unused: tuple[str, ...]  # those of the columns that the options call unused
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -85,13 +86,18 @@ def _typed_table(db: duckdb.DuckDBPyConnection, cells: Cells, file_name: str, op
         {find_column(name, names, _hint(cells, options)) for name in wanted}
         for wanted in (options.needed, options.unused, options.categories)
     )
-    chosen = {position: name for position, name in enumerate(names) if name in needed or options.others != "skip"}
-    reader = ColumnReader(db, cells, [f"c{position}" for position in chosen], options)
-    if not reader.rows:
+    (rows,) = one_row(db, "SELECT count(*) FROM cells")
+    if not rows:
         raise InputError("It has a header, but no rows under it. Check the step that wrote it.")
+    notes = list(cells.notes)
+    too_large = options.others == "try" and (rows > MOST_ROWS_IN_MEMORY or rows * len(names) > MOST_CELLS_IN_MEMORY)
+    if too_large and set(names) - needed - unused:
+        notes.append("The table is too large to hold, so only the columns named were read.")
+    reads_all = options.others != "skip" and not too_large
+    chosen = {position: name for position, name in enumerate(names) if reads_all or name in needed}
+    reader = ColumnReader(db, cells, rows, [f"c{position}" for position in chosen], options)
 
     columns: dict[str, Column] = {}
-    notes = list(cells.notes)
     for position, name in chosen.items():
         try:
             column = reader.read(f"c{position}", name, name in categories)
@@ -102,15 +108,16 @@ def _typed_table(db: duckdb.DuckDBPyConnection, cells: Cells, file_name: str, op
                 notes.append(f'"{name}" could not be read with certainty, and was left out.')
                 continue
             column = reader.read(f"c{position}", name, as_category=True)
-        if name in needed | unused or cells.header[position].strip() or column.reading.missing < reader.rows:
+        if name in needed | unused or cells.header[position].strip() or column.reading.missing < rows:
             columns[f"c{position}"] = column
     notes += [column.note for column in columns.values() if column.note and column.reading.name not in unused]
     if not columns:
         raise InputError("It has no column that can be read. Check the step that wrote it.")
     selected = ", ".join(f"{column.sql} AS {identifier(column.reading.name)}" for column in columns.values())
     cleaned = ", ".join(f"{column.cleaned or cell} AS {cell}" for cell, column in columns.items())
+    set_aside = tuple(name for name in chosen.values() if name in unused)
     source = Source(file_name, tuple(column.reading for column in columns.values()), cells.rows_left_out)
-    return Table(db.sql(f"SELECT {selected} FROM (SELECT {cleaned} FROM cells)"), reader.rows, source, tuple(notes))
+    return Table(db.sql(f"SELECT {selected} FROM (SELECT {cleaned} FROM cells)"), rows, source, tuple(notes), set_aside)
 
 
 def _hint(cells: Cells, options: ReadOptions) -> str:

@@ -8,7 +8,8 @@ import duckdb
 from baho.data.reading.sql import literal, one_row
 
 _LABEL = re.compile(
-    r"((grand|sub) ?)?(totals?|sum|average|mean)|summe|gesamt|totale|totaal|somme|suma|итого|всего|jami|合計|合计|总计|합계",
+    r"((grand|sub) ?)?(totals?|sum|average|mean)|summe|gesamt|totale|totaal|somme"
+    r"|итого|всего|合計|合计|总计|합계",
     re.IGNORECASE,
 )
 _MOST_ROWS = 5
@@ -17,7 +18,7 @@ _FIRST_LINES = 1000
 
 
 def find_totals(db: duckdb.DuckDBPyConnection, cells: str) -> list[int]:
-    """The lines at the end that are labelled as totals, or that hold the sum of a column."""
+    """The lines at the end that are labelled as totals, or that hold the sums of most columns."""
     (last,) = one_row(db, f"SELECT coalesce(max(line), 0) FROM {cells}")
     ending = db.execute(f"FROM {cells} WHERE line > {last - 2 * _MOST_ROWS} ORDER BY line DESC").fetchall()
     totals: list[int] = []
@@ -42,7 +43,8 @@ def _holds_a_sum(db: duckdb.DuckDBPyConnection, above: str, row: list[str]) -> b
     # The first lines rule out nearly every column, which spares a pass over the file.
     early = _sums(db, f"(FROM {above} LIMIT {_FIRST_LINES})", list(numbers))
     likely = [position for position, total in early.items() if total <= numbers[position] * (1 + 1e-6)]
-    return any(math.isclose(total, numbers[at], rel_tol=1e-6) for at, total in _sums(db, above, likely).items())
+    matches = sum(math.isclose(total, numbers[at], rel_tol=1e-6) for at, total in _sums(db, above, likely).items())
+    return 2 * matches >= len(early) > 0
 
 
 def _sums(db: duckdb.DuckDBPyConnection, rows: str, positions: list[int]) -> dict[int, float]:
