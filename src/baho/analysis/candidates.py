@@ -12,7 +12,6 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from baho.analysis import grids
 from baho.analysis.experiments import best_of
 from baho.analysis.grids import Axis
-from baho.data.dataset import Dataset
 from baho.errors import InputError
 from baho.fitting.lab import Lab
 from baho.fitting.linear_path import LinearPath
@@ -52,9 +51,6 @@ class Search:
         if not optional and self.lab.clock.deadline is not None:
             self.lab.run(models[:1], train=True, stage="candidates")
         return self.lab.run(models, train=True, optional=True, stage="candidates")
-
-    def fit(self, chosen: Settings, training: Dataset) -> Estimator:
-        return self.lab.fit(self.model(chosen), training)
 
     def code(self, chosen: Settings) -> str:
         objects = _objects(chosen)
@@ -103,11 +99,6 @@ class PolynomialSearch(Search):
         for degree, alike in groupby(candidates, lambda chosen: chosen["degree"]):
             trials += self.path.run(degree, [chosen["lambda"] for chosen in alike], optional=optional or bool(trials))
         return trials
-
-    def fit(self, chosen: Settings, training: Dataset) -> Estimator:
-        if self.path is None:
-            return super().fit(chosen, training)
-        return self.path.fit(chosen["degree"], chosen["lambda"], training)
 
 
 def plan_search(lab: Lab, base: Model, degrees: object, lambdas: object, grid: Mapping[str, Any] | None) -> Search:

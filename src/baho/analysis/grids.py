@@ -73,7 +73,7 @@ def default_degrees(family: Polynomials, rows: int, *, on_path: bool) -> Axis:
 
     degrees = (1, *filter(affordable, range(2, _HIGHEST_DEGREE + 1)))
     at_once = sum(degree <= _USUAL_DEGREE or (degree <= 8 and family.width(degree) <= _NARROW) for degree in degrees)
-    return Axis("degree", degrees, range(at_once))
+    return Axis("degree", degrees, range(at_once), stride=2)  # an odd curve gains nothing from an even degree
 
 
 def refuse_too_large(columns: int, degree: int, rows: int, *, in_blocks: bool) -> None:

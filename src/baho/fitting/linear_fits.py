@@ -1,7 +1,7 @@
 """Linear fits at several λ to one expansion: solving them, predicting from them, and handing them to scikit-learn."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.preprocessing import StandardScaler
@@ -29,11 +29,11 @@ class LinearFits:
     scale: Floats
     classes: Rows | None = None  # those that the training rows hold
 
-    def guesses(self, rows: Rows, data: Dataset) -> list[Guess]:
-        """One for each λ."""
-        width = self.expansion.width
-        flat = self.coefficients.reshape(-1, width)
-        scores = np.hstack([flat @ self.expansion.columns(block) for block in in_blocks(rows, width)])
+    def guesses(self, matrix: Floats, rows: Rows, data: Dataset) -> list[Guess]:
+        """One for each λ, of some rows of a prepared matrix."""
+        expansion = replace(self.expansion, matrix=matrix)
+        flat = self.coefficients.reshape(-1, expansion.width)
+        scores = np.hstack([flat @ expansion.columns(block) for block in in_blocks(rows, expansion.width)])
         scores += self.intercepts.reshape(-1, 1)
         if not np.isfinite(scores).all():
             raise ValueError("it predicted NaN or infinity")

@@ -20,7 +20,9 @@ from baho.fitting.expansion import Expansion
 from baho.fitting.lab import Lab
 from baho.fitting.linear_fits import LinearFits, as_regression, fit_logistic, fit_ridge
 from baho.fitting.moments import Moments, pool
-from baho.fitting.trial import Trial
+from baho.fitting.power_sums import moments_by_sums
+from baho.fitting.trial import Trial, as_predictions
+from baho.metrics.predictions import Predictions
 from baho.models.polynomial import Polynomials
 from baho.models.recipes import Estimator
 
@@ -52,14 +54,14 @@ class LinearPath:
             for strength, fits in zip(lambdas, zip(*by_fold, strict=True), strict=True)
         ]
 
-    def fit(self, degree: int, strength: float, training: Dataset) -> Estimator:
-        """A fitted pipeline of plain scikit-learn.
+    def test(self, degree: int, strength: float, training: Dataset, test: Dataset) -> tuple[Estimator, Predictions]:
+        """The last fit, as a pipeline of plain scikit-learn, and its predictions of the test rows.
 
-        Its last steps learn their shapes from a few rows and are then given the path's figures,
+        The pipeline's last steps learn their shapes from a few rows and are then given the path's figures,
         so that the expansion of all the rows is never held.
         """
         data = self.lab.data
-        rows = np.searchsorted(data.rows, training.rows)
+        rows, test_rows = np.searchsorted(data.rows, training.rows), np.arange(len(test))
         model = estimators.tamed(self.family.model(degree, strength).estimator, self.lab.seed)
         with self.lab.clock.fitting(optional=False), estimators.one_thread(), estimators.quietly():
             try:
@@ -68,18 +70,20 @@ class LinearPath:
                 matrix = np.zeros((len(data), prepared.shape[1]))
                 matrix[rows] = prepared
                 fits = self._solve(self._table if self.family.is_complete else matrix, rows, degree, [strength])
+                (guess,) = fits.guesses(np.asarray(model[0].transform(test.X), dtype=np.float64), test_rows, test)
             except Exception as error:
-                raise InputError(f"The chosen model failed to fit. {describe_failure(error)}.") from error
+                raise InputError(f"The chosen model failed on the test rows. {describe_failure(error)}.") from error
             few = np.unique(training.y, return_index=True)[1] if data.classes else np.arange(2)
             model[1:].fit(matrix[rows[few]], y[few])
         fits.install(_scaler_of(model), model[-1], estimators.class_labels(model, training))
-        return model
+        return model, as_predictions(test, test_rows, guess)
 
     def _try(self, fold: Fold, degree: int, lambdas: Sequence[float]) -> list[Fit]:
         try:
-            fits = self._solve(self._prepare(fold), fold.train, degree, lambdas)
-            on_validation = fits.guesses(fold.validation, self.lab.data)
-            on_training = fits.guesses(fold.train[-TRAINING_ROWS_SCORED:], self.lab.data)
+            matrix = self._prepare(fold)
+            fits = self._solve(matrix, fold.train, degree, lambdas)
+            on_validation = fits.guesses(matrix, fold.validation, self.lab.data)
+            on_training = fits.guesses(matrix, fold.train[-TRAINING_ROWS_SCORED:], self.lab.data)
         except Exception as error:
             return [Fit(failure=describe_failure(error))] * len(lambdas)
         return [Fit(*sides) for sides in zip(on_validation, on_training, fits.converged, strict=True)]
@@ -118,8 +122,10 @@ class LinearPath:
 
     def _gram(self, degree: int, cell: int) -> Moments:
         if (degree, cell) not in self._grams:
-            problem = as_regression(Expansion(self._table, self.family.numbers, degree), self.lab.data)
-            self._grams[degree, cell] = problem.moments(np.flatnonzero(self._cells == cell), gram=True)
+            data, rows = self.lab.data, np.flatnonzero(self._cells == cell)
+            expansion = Expansion(self._table, self.family.numbers, degree)
+            quick = moments_by_sums(expansion, data.y, data.weights, rows)
+            self._grams[degree, cell] = quick or as_regression(expansion, data).moments(rows, gram=True)
         return self._grams[degree, cell]
 
     @cached_property

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
+from scipy.linalg import lapack
 from sklearn.linear_model import Ridge
 
 from baho.data.kinds import Rows
@@ -46,22 +47,34 @@ def ridge_path(
     if len(live):
         factors = _Factors(problem, rows, moments, live, scale[live])
         for row, alpha in zip(coefficients, alphas, strict=True):
-            spectrum = factors.by_gram if factors.by_gram.resolves(alpha) else factors.by_svd
-            row[live] = spectrum.solve(alpha) / scale[live]
+            row[live] = factors.solve(alpha) / scale[live]
     return coefficients, np.array([moments.mean[-1] - row @ moments.mean[:-1] for row in coefficients])
 
 
-@dataclass(frozen=True)
-class _Spectrum:
-    values: Floats  # eigenvalues of the Gram matrix
-    directions: Floats
-    target: Floats  # along each direction
+class _Tridiagonal:
+    """A Gram matrix rotated to tridiagonal form, which any penalty keeps. It costs a third of its eigenvectors."""
+
+    def __init__(self, gram: Floats, target: Floats) -> None:
+        packed, self._diagonal, self._beside, self._factors, _ = lapack.dsytrd(gram, lower=1, lwork=32 * len(gram))
+        self._reflectors = np.asfortranarray(packed[1:, :-1])
+        self._target = self._turned(target, "T")
+        self._least, self._most = (
+            linalg.eigvalsh_tridiagonal(self._diagonal, self._beside, select="i", select_range=(end, end))[0]
+            for end in (0, len(gram) - 1)
+        )
 
     def resolves(self, alpha: float) -> bool:
-        return bool(self.values.max() + alpha < _WORST_CONDITION * (self.values.min() + alpha))
+        return bool(self._most + alpha < _WORST_CONDITION * (self._least + alpha))
 
     def solve(self, alpha: float) -> Floats:
-        return self.directions @ (self.target / (self.values + alpha))
+        if len(self._target) == 1:
+            return np.asarray(self._target / (self._diagonal + alpha))
+        return self._turned(lapack.dptsv(self._diagonal + alpha, self._beside, self._target)[2], "N")
+
+    def _turned(self, vector: Floats, way: str) -> Floats:
+        if len(vector) == 1:
+            return vector
+        return np.append(vector[0], lapack.dormqr("L", way, self._reflectors, self._factors, vector[1:, None], 1)[0])
 
 
 @dataclass(frozen=True)
@@ -72,25 +85,31 @@ class _Factors:
     live: Rows  # the columns that vary
     scale: Floats
 
-    @cached_property
-    def by_gram(self) -> _Spectrum:
-        scatter = self.moments.scatter
-        if scatter.ndim == 2:
-            values, vectors = np.linalg.eigh(scatter[np.ix_(self.live, self.live)] / np.outer(self.scale, self.scale))
-            return _Spectrum(values, vectors, vectors.T @ (scatter[self.live, -1] / self.scale))
-        # With more columns than rows, the rows' Gram matrix is the smaller one.
-        design, target = self._condensed
-        values, vectors = np.linalg.eigh(design @ design.T)
-        return _Spectrum(values, design.T @ vectors, vectors.T @ target)
+    def solve(self, alpha: float) -> Floats:
+        if not self._gram.resolves(alpha):
+            left, singular, right = self._svd
+            return np.asarray(singular / (singular**2 + alpha) * (self._condensed[1] @ left) @ right)
+        return self._gram.solve(alpha) @ self._condensed[0] if self._is_wide else self._gram.solve(alpha)
+
+    @property
+    def _is_wide(self) -> bool:
+        return self.moments.scatter.ndim == 1
 
     @cached_property
-    def by_svd(self) -> _Spectrum:
-        design, target = self._condensed
-        left, singular, right = linalg.svd(design, full_matrices=False)
+    def _gram(self) -> _Tridiagonal:
+        if self._is_wide:  # with more columns than rows, the rows' Gram matrix is the smaller one
+            design, target = self._condensed
+            return _Tridiagonal(design @ design.T, target)
+        scatter = self.moments.scatter[self.live] / self.scale[:, None]
+        return _Tridiagonal(scatter.take(self.live, axis=1) / self.scale, scatter[:, -1])
+
+    @cached_property
+    def _svd(self) -> tuple[Floats, Floats, Floats]:
+        left, singular, right = linalg.svd(self._condensed[0], full_matrices=False)
         # Centring leaves rounding errors in proportion to the means, which must not pass for a direction.
         offset = np.linalg.norm(self.moments.mean[self.live] / self.scale) * self.moments.weight**0.5
         real = singular > EPSILON * max(max(len(self.rows), len(self.live)) * singular[0], 8 * offset)
-        return _Spectrum(singular[real] ** 2, right[real].T, (singular * (target @ left))[real])
+        return left[:, real], singular[real], right[real]
 
     @cached_property
     def _condensed(self) -> tuple[Floats, Floats]:

@@ -1,5 +1,6 @@
 """The linear models that `select` chooses among: powers and products of the numbers, standardised, then a penalty."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from math import comb, inf
@@ -39,7 +40,9 @@ def penalty_setting(learner: Estimator, strength: float) -> dict[str, float]:
 def penalised(learner: Estimator, strength: float) -> Estimator:
     """The learner with λ·Σθ² for its penalty. `Ridge(alpha=0)` is unsafe on collinear columns, so it is never made."""
     if isinstance(learner, LogisticRegression) or (strength and isinstance(learner, Ridge)):
-        return clone(learner).set_params(**penalty_setting(learner, strength))
+        changed = copy(learner)  # set_params would take as long as solving for this λ
+        vars(changed).update(penalty_setting(learner, strength))
+        return changed
     kept = {"fit_intercept": learner.fit_intercept, "positive": learner.positive}
     return Ridge(strength, **kept) if strength else LinearRegression(**kept)
 

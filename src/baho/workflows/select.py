@@ -5,16 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
 from msgspec.structs import replace as amend
 
 from baho.analysis import selection
-from baho.analysis.candidates import plan_search, try_candidates
-from baho.fitting.estimators import guess
-from baho.fitting.trial import as_predictions
+from baho.analysis.candidates import PolynomialSearch, Search, Settings, plan_search, try_candidates
+from baho.metrics.predictions import Predictions
+from baho.models.recipes import Estimator
 from baho.models.saving import save_model
 from baho.report.report import Report
-from baho.workflows.study import Shared, open_study
+from baho.workflows.study import Shared, Study, open_study
 
 
 def select(
@@ -48,16 +47,16 @@ def select(
         for remark in selection.remarks(search, trials, best):
             study.note(remark)
 
-        training, test = study.partition.open_test()
-        fitted = search.fit(search.settings(best), training)
-        report = study.report(
-            "select",
-            trials[best],
-            as_predictions(test, np.arange(len(test)), guess(fitted, test.X, training)),
-            selection=chosen,
-        )
+        fitted, test = _open_test(study, search, search.settings(best))
+        report = study.report("select", trials[best], test, selection=chosen)
 
     if save is not None:
         save_model(fitted, save)
     metrics = selection.corrected(report.metrics, trials[best], chosen.optimism, metric)
     return amend(report, metrics=metrics, scores=amend(report.scores, validation=metrics[metric.name]))
+
+
+def _open_test(study: Study, search: Search, chosen: Settings) -> tuple[Estimator, Predictions]:
+    if isinstance(search, PolynomialSearch) and search.path is not None:
+        return search.path.test(chosen["degree"], chosen["lambda"], *study.partition.open_test())
+    return study.open_test(search.model(chosen))[0]
