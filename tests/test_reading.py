@@ -102,7 +102,20 @@ def test_cells_get_their_values(read, cells, expected):
 
 @pytest.mark.parametrize(
     "text",
-    ["2024-09-30", "30/09/2024", "9/30/24", "30.09.2024", "2024/9/30", "30 Sept 2024", "30-Sep-24", "2024年9月30日", "Monday, September 30th, 2024", "2024-09-30T02:00:00+02:00", "9/30/2024 12:00 AM", "30.09.2024 00:00:00"],
+    [
+        "2024-09-30",
+        "30/09/2024",
+        "9/30/24",
+        "30.09.2024",
+        "2024/9/30",
+        "30 Sept 2024",
+        "30-Sep-24",
+        "2024年9月30日",
+        "Monday, September 30th, 2024",
+        "2024-09-30T02:00:00+02:00",
+        "9/30/2024 12:00 AM",
+        "30.09.2024 00:00:00",
+    ],
 )
 def test_usual_spellings_of_dates(read, text):
     assert values(read(column(text, "n/a")))["x"] == [dt.datetime(2024, 9, 30), None]

@@ -62,7 +62,7 @@ class ColumnReader:
 
     def read(self, column: str, name: str, as_category: bool) -> Column:
         if as_category:
-            sql = as_text(f"{column}::VARCHAR", self._options.na)
+            sql = as_text(f"({column}::VARCHAR)", self._options.na)
             (present,) = one_row(self._db, f"SELECT count({sql}) FROM cells")
             return Column(ColumnReading(name, "category", self._rows - present, "as asked"), sql)
         if column not in self._stored and self._types[column] != "varchar":

@@ -98,5 +98,5 @@ def _fit(db: duckdb.DuckDBPyConnection, notations: tuple[Notation, ...]) -> tupl
 
 
 def _first(db: duckdb.DuckDBPyConnection, condition: str) -> Cell | None:
-    found = db.execute(f"SELECT line, text FROM readings WHERE {condition} ORDER BY line LIMIT 1").fetchone()
-    return Cell(*found) if found else None
+    found = db.execute(f"SELECT line, text FROM readings WHERE {condition} ORDER BY line LIMIT 1").fetchall()
+    return Cell(*found[0]) if found else None
