@@ -46,6 +46,7 @@ def test_the_first_screen(make_diagnosis):
         "High variance: it memorises its training rows.",
         "+0.10 (+0.08 to +0.12)",
         "4× the rows (a forecast)",
+        "unclear  fewer features · more features\n",
         "less regularization (the tree has no limit to lift)",
         "19% of the rows, 41% of the errors",
         "1,409 test rows stay sealed; --test opens them.",

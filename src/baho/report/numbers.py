@@ -32,7 +32,7 @@ def places(estimate: Estimate) -> int:
     if not 0 < width < math.inf:
         return _places_for(size)
     finest = _MOST_DIGITS - 1 - _exponent(max(size, width))
-    return min(max(_places_for(max(size or width, width / 10)), -_exponent(width / 2.5)), finest)
+    return min(max(_places_for(max(size or width, width / 4)), -_exponent(width / 2.5)), finest)
 
 
 def number(value: float | None, decimals: int | None = None, *, signed: bool = False) -> str:
@@ -78,10 +78,12 @@ def beside(other: Estimate, lead: Estimate) -> str:
 
 
 def gain(estimate: Estimate, score: Estimate) -> str:
-    """A gain in the places of its score, and one more where a bound would lose its sign."""
+    """A gain in the places of its score, and more where an interval would seem to touch zero, or to be zero."""
     decimals = places(score)
-    if any(end and not round(end, decimals) for end in (estimate.low, estimate.high)):
-        decimals += 1
+    low, high = estimate.low or 0.0, estimate.high or 0.0
+    telling = min(abs(low), abs(high)) if low * high > 0 else max(abs(low), abs(high))
+    if telling and not round(telling, decimals):
+        decimals = min(-_exponent(telling * 2), decimals + 2)
     return full(estimate, decimals, signed=True)
 
 

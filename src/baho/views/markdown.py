@@ -25,7 +25,7 @@ def markdown(report: Report) -> str:
         _entry("Score", [*summary.headline(report, scores.validation, report.metrics), *summary.yardsticks(report)]),
         _entry("Caution", [scores.validation.warning or ""]),
         _entry("Test", summary.headline(report, scores.test, report.test_metrics) if scores.test else []),
-        _entry("Verdict", [summary.verdict(report)]),
+        _entry("Verdict", [summary.verdict(report), summary.limit(report)]),
         _table(tables.steps(report)),
         _entry("Result", [summary.result(report)]),
         _table(tables.advice(report)),
@@ -37,6 +37,7 @@ def markdown(report: Report) -> str:
         _entry("Threshold", [*summary.threshold(report), summary.threshold_held_out(report)]),
         _table(tables.slices(report)),
         *(_entry("Note", [f"{each.message} ({each.code})"]) for each in summary.findings(report, serious=False)),
+        *(_entry("Note", [note]) for note in report.notes),
         *(_entry("Unchecked", [line]) for line in summary.crashes(report)),
         _folded(
             "All metrics",

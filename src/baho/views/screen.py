@@ -37,8 +37,8 @@ class Screen:
         if self.lines and self.lines[-1].plain:
             self.lines.append(Text())
 
-    def title(self, parts: Sequence[str], style: str = "bold") -> None:
-        for line in self._packed(parts, WIDTH):
+    def title(self, parts: Sequence[str], style: str = "bold", joint: str = " · ") -> None:
+        for line in self._packed(parts, WIDTH, joint):
             self.lines += self._wrapped(line, WIDTH, style)
 
     def entry(self, label: str, *paragraphs: str | Sequence[str], style: str = "bold") -> None:
@@ -81,11 +81,11 @@ class Screen:
     def _carried(self, text: str) -> str:
         return text.encode(self._encoding, "backslashreplace").decode(self._encoding)
 
-    def _packed(self, parts: Sequence[str], room: int) -> list[str]:
+    def _packed(self, parts: Sequence[str], room: int, joint: str = " · ") -> list[str]:
         """Phrases joined into lines, which break between phrases."""
         lines: list[str] = []
-        for part in map(self._spelt, parts):
-            if lines and cell_len(joined := lines[-1] + self._spelt(" · ") + part) <= room:
+        for part in map(self._spelt, filter(None, parts)):
+            if lines and cell_len(joined := lines[-1] + self._spelt(joint) + part) <= room:
                 lines[-1] = joined
             else:
                 lines.append(part)

@@ -22,5 +22,5 @@ def gain_span(gains: Sequence[Estimate]) -> Span:
     """Zero and every gain; a great loss or a very wide interval runs off the edge."""
     values = [0.0, *(gain.value for gain in gains if gain.value is not None)]
     sizes = [max(map(abs, ends([gain]))) for gain in gains if gain.value is not None]
-    reach = 3 * max(*values, median(sizes or [0.0])) or max(sizes, default=0.0)
-    return padded([0.0, *(min(max(end, -reach), reach) for end in ends(gains))])
+    reach = 1.5 * max(*values, median(sizes or [0.0])) or max(sizes, default=0.0)
+    return padded([0.0, *(min(max(end, -reach), 2 * reach) for end in ends(gains))])

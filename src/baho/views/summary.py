@@ -93,6 +93,12 @@ def verdict(report: Report) -> str:
     return f"{VERDICTS[report.verdict.kind]}: {clause(report.verdict.message)}" if report.verdict else ""
 
 
+def limit(report: Report) -> str:
+    """What the report says where the columns, and not the model, are the limit."""
+    gap = report.shortfall
+    return gap.message if gap and gap.features_suffice is False else ""
+
+
 def threshold(report: Report) -> list[str]:
     """The threshold, and the figures at it."""
     chosen = report.threshold
@@ -213,6 +219,5 @@ def method(report: Report) -> list[tuple[str, str]]:
         ("Intervals", interval and f"95%; for {metric_name(report.metric)}: {interval}"),
         ("Seed", str(report.run.seed)),
         ("Versions", ", ".join(f"{name} {version}" for name, version in report.run.versions.items())),
-        *(("Note", note) for note in report.notes),
     ]
     return [(name, fact) for name, fact in facts if fact]

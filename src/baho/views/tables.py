@@ -8,9 +8,10 @@ from baho.report.diagnosis import ValidationCurve
 from baho.report.estimates import Estimate, Label
 from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.views.words import advice_title, capital, quoted, setting, spoken
+from baho.views.words import advice_title, capital, quoted, setting, shortened, spoken
 
 _NONE = "–"
+_LONGEST_CELL = 32
 
 
 @dataclass(frozen=True)
@@ -128,16 +129,19 @@ def confused(report: Report) -> Table:
 
 
 def markers(report: Report) -> Table:
+    found = report.mistakes.markers if report.mistakes else ()
+    has_one_column = len({each.column for each in found}) == 1
     rows = [
         [
-            f"{quoted(each.marker) if each.kind == 'word' else each.marker} in {each.column}",
+            (quoted(each.marker) if each.kind == "word" else each.marker)
+            + ("" if has_one_column else f" in {each.column}"),
             each.error,
             numbers.percent(each.share_in_errors),
             numbers.percent(each.share_elsewhere),
         ]
-        for each in (report.mistakes.markers if report.mistakes else ())
+        for each in found
     ]
-    return Table(["Marker", "Error", "In these errors", "Elsewhere"], rows, range(2, 4))
+    return Table(["Word or trait", "Error", "In these errors", "Elsewhere"], rows, range(2, 4))
 
 
 def tags(report: Report) -> Table:
@@ -146,6 +150,24 @@ def tags(report: Report) -> Table:
         for each in (report.mistakes.tags if report.mistakes else ())
     ]
     return Table(["Tag", "Rows", "Of the errors", "Most to win"], rows)
+
+
+def worst(report: Report) -> Table:
+    """Empty where the rows hold pictures or long texts, which read better as a list."""
+    errors = report.mistakes.worst if report.mistakes else ()
+    if any(each.image or any(len(cell) > _LONGEST_CELL for cell in each.cells.values()) for each in errors):
+        return Table([], [])
+    names = list(dict.fromkeys(name for each in errors for name in each.cells))
+    rows = [
+        [
+            str(each.row),
+            answer(each.truth, report),
+            answer(each.predicted, report) + (f" ({numbers.percent(each.confidence)})" if each.confidence else ""),
+            *(each.cells.get(name, "") for name in names),
+        ]
+        for each in errors
+    ]
+    return Table(["Row", "Truth", "Predicted", *(shortened(name, _LONGEST_CELL) for name in names)], rows, range(0))
 
 
 def suspects(report: Report) -> Table:

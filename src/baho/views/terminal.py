@@ -1,10 +1,12 @@
 """A report on one screen."""
 
+from collections.abc import Sequence
 from typing import IO
 
 from rich.console import Console
 
 from baho.report import numbers
+from baho.report.diagnosis import Advice
 from baho.report.estimates import Estimate
 from baho.report.files import AnyPath
 from baho.report.numbers import metric_name
@@ -14,8 +16,9 @@ from baho.views.screen import WIDTH, Screen
 from baho.views.words import PARTIAL, advice_title, clause, quoted, remedy_name, shortened, spoken
 
 _STYLES = {"helps": "bold green", "hurts": "bold red", "unclear": "yellow", "not_tried": "dim"}
-_MOST_SLICES = 2
 _MOST_CLASSES = 4  # in a confusion matrix that fits the screen
+
+_Row = tuple[str, str, Estimate]  # an outcome, what was tried, and its gain
 
 
 def print_report(report: Report, file: IO[str] | None = None, html_path: AnyPath | None = None) -> None:
@@ -41,7 +44,7 @@ def _screen(report: Report, encoding: str, html_path: AnyPath | None) -> Screen:
         screen.entry("Warning", f"{finding.message} [{finding.code}]", style="bold red")
     for section in (_score, _steps, _predictions, _comparison, _advice, _forecast, _errors, _remarks):
         section(screen, report)
-    screen.title([part for part in (summary.seal(report), html_path and f"Full report: {html_path}") if part], "dim")
+    screen.title([summary.seal(report), f"Full report: {html_path}" if html_path else ""], "dim", " ")
     if made := report.improvement or report.selection:
         screen.gap()
         screen.code(made.code)
@@ -59,18 +62,20 @@ def _score(screen: Screen, report: Report) -> None:
         summary.yardsticks(report),
         summary.costs(report),
         summary.metric_reason(report),
-        scores.validation.warning or "",
     )
+    if report.verb != "score":  # whose table has the cautions of all metrics
+        screen.entry("Caution", scores.validation.warning or "")
     if scores.test is not None:
         screen.entry("Test", summary.headline(report, scores.test, report.test_metrics))
-    screen.entry("Verdict", summary.verdict(report))
+    screen.entry("Verdict", summary.verdict(report), summary.limit(report))
     screen.gap()
 
 
-def _gains(screen: Screen, report: Report, title: str, rows: list[tuple[str, str, Estimate]]) -> None:
+def _gains(screen: Screen, report: Report, title: str, rows: Sequence[_Row]) -> None:
     figures = [numbers.gain(gain, report.scores.validation) if gain.value is not None else "" for *_, gain in rows]
+    figures = [f" {figure}" if figure[:1].isdigit() else figure for figure in figures]  # zero has no sign
     width = max(len(figure) for figure in (*figures, "gain"))
-    screen.heading(title, "gain", width)
+    screen.heading(title, "gain" if rows else "", width)
     for (outcome, what, _), figure in zip(rows, figures, strict=True):
         screen.outcome(spoken(outcome), _STYLES[outcome], what, figure, width)
 
@@ -81,8 +86,8 @@ def _advice(screen: Screen, report: Report) -> None:
     tried = [advice for advice in report.advice if advice.outcome != "not_tried"]
     if report.improvement:  # its steps are the story, and what is left did not help
         tried = [advice for advice in tried if advice.outcome == "helps"]
-    if tried:
-        _gains(screen, report, "Try next", [(advice.outcome, advice_title(advice), advice.gain) for advice in tried])
+    if tried or not report.improvement:
+        _gains(screen, report, "Try next", _advice_rows(tried, numbers.places(report.scores.validation)))
     by_reason: dict[str, list[str]] = {}
     for advice in report.advice:
         if advice.outcome == "not_tried" and not report.improvement:
@@ -91,6 +96,22 @@ def _advice(screen: Screen, report: Report) -> None:
         why = f" ({clause(reason).rstrip('.')})" if reason else ""
         screen.outcome("not tried:", _STYLES["not_tried"], ", ".join(names) + why)
     screen.gap()
+
+
+def _advice_rows(tried: list[Advice], decimals: int) -> list[_Row]:
+    """Unclear experiments that gained nothing share one line."""
+    idle = [
+        advice
+        for advice in tried
+        if advice.outcome == "unclear" and advice.remedy != "more_data" and round(advice.gain.value or 0, decimals) <= 0
+    ]
+    rows: list[_Row] = []
+    for advice in tried:
+        if len(idle) < 2 or advice not in idle:
+            rows.append((advice.outcome, advice_title(advice), advice.gain))
+        elif advice is idle[-1]:
+            rows.append(("unclear", " · ".join(remedy_name(each.remedy) for each in idle), Estimate()))
+    return rows
 
 
 def _steps(screen: Screen, report: Report) -> None:
@@ -115,7 +136,7 @@ def _comparison(screen: Screen, report: Report) -> None:
         (other.outcome, f"{other.name}: {name} {numbers.beside(other.score, report.scores.validation)}", other.gain)
         for other in report.comparison
     ]
-    _gains(screen, report, f"Against {shortened(report.model or 'the first', 40)}", list(rows))
+    _gains(screen, report, f"Against {shortened(report.model or 'the first', 40)}", rows)
     screen.gap()
     screen.entry("Why", *summary.unsettled(report))
 
@@ -159,7 +180,7 @@ def _forecast(screen: Screen, report: Report) -> None:
 def _errors(screen: Screen, report: Report) -> None:
     lines = [
         f"{part.rule}: {numbers.percent(part.row_share)} of the rows, {numbers.percent(part.error_share)} of the errors"
-        for part in report.slices[:_MOST_SLICES]
+        for part in report.slices[:1]
     ]
     mistakes = report.mistakes
     if mistakes and mistakes.confused and report.task == "multiclass":

@@ -115,21 +115,24 @@ def calibration(report: Report) -> Iterator[Chart]:
     if not bins:
         return
     predicted, observed = floats([each.predicted for each in bins]), floats([each.observed.value for each in bins])
+    lows, highs = floats([each.observed.low for each in bins]), floats([each.observed.high for each in bins])
 
     def draw(ax: Axes) -> None:
         _reference(ax, (0, 1), "well calibrated")
-        lows, highs = floats([each.observed.low for each in bins]), floats([each.observed.high for each in bins])
         ax.vlines(predicted, lows, highs, color=BLUE, alpha=0.35, linewidth=2)
         ax.plot(predicted, observed, "o-", color=BLUE, linewidth=1.4, markersize=4, label="model")
         _unit_square(ax, "probability given", "share that came true")
 
-    # The gap that chance explains least, as a bin of three rows is often far off.
-    worst = int(np.argmax(np.abs(predicted - observed) * np.sqrt([each.rows for each in bins])))
-    caption = (
-        "Probabilities that mean what they say lie on the diagonal; at the clearest gap, "
-        f"{numbers.counted(bins[worst].rows, 'row')} given about {numbers.percent(predicted[worst])} "
-        f"came true {numbers.percent(observed[worst])} of the time."
-    )
+    misses = np.nan_to_num(np.maximum(lows - predicted, predicted - highs))
+    caption = "Probabilities that mean what they say lie on the diagonal"
+    if misses.max() > 0.005:
+        worst = int(misses.argmax())
+        caption += (
+            f"; the clearest miss is {numbers.counted(bins[worst].rows, 'row')} given about "
+            f"{numbers.percent(predicted[worst])}, of which {numbers.percent(observed[worst])} came true."
+        )
+    else:
+        caption += ", and here every interval reaches it."
     yield Chart("calibration", "Calibration", caption, draw)
 
 

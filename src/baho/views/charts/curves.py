@@ -1,6 +1,7 @@
 """Training and validation scores along the number of rows, or along one setting."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
@@ -50,7 +51,7 @@ def learning_curve(report: Report) -> Iterator[Chart]:
         f"From {rows[0]:,} to {last.rows:,} rows, validation {metric_name(report.metric)} goes from {first} to {now}"
     )
     if last.train.value is not None:
-        caption += f", against {numbers.beside(last.train, last.validation)} in training (more rows narrow such a gap)"
+        caption += f", against {numbers.beside(last.train, last.validation)} in training (any gap is variance)"
     if ahead:
         caption += f"; the forecast for {ahead[-1].rows:,} rows is {numbers.full(ahead[-1].score)}"
     yield Chart("learning_curve", "Learning curve", f"{caption}.", draw)
@@ -78,8 +79,7 @@ def _validation_curve(report: Report, curve: ValidationCurve) -> Chart:
         name_ticks(ax.xaxis, [point.label for point in points], most=16)
         label_axes(ax, curve.setting, _score_label(report))
         for side, text, align in ((0, "← more bias", "left"), (1, "more variance →", "right")):
-            place = {"xycoords": ("axes fraction", ax.xaxis.label), "xytext": (0, -2), "textcoords": "offset points"}
-            ax.annotate(text, (side, 0), ha=align, va="top", color=GREY, fontsize="small", **place)  # type: ignore[arg-type]
+            _remark(ax, text, (side, 0), ("axes fraction", ax.xaxis.label), align, "top")
         legend(ax)
 
     caption = "The model grows more flexible from left to right"
@@ -89,7 +89,7 @@ def _validation_curve(report: Report, curve: ValidationCurve) -> Chart:
         caption += f" ({numbers.point(best.validation)})"
         if curve.current not in (None, curve.best):
             current = points[curve.current or 0]
-            caption += f", against {numbers.beside(current.validation, best.validation)} {marked}, at {current.label}"
+            caption += f", against {numbers.beside(current.validation, best.validation)} at {current.label} ({marked})"
     return Chart(f"validation_curve:{curve.setting}", f"Validation curve: {curve.setting}", f"{caption}.", draw)
 
 
@@ -99,14 +99,20 @@ def _lines(ax: Axes, x: Sequence[float], train: Sequence[Estimate], validation: 
     band(ax, x, validation, BLUE, marker="o", label="validation")
 
 
+def _remark(ax: Axes, text: str, at: tuple[float, float], frame: Any, across: str, upright: str) -> None:
+    offset = (0, 2 if upright == "bottom" else -2)
+    ax.annotate(text, at, offset, frame, "offset points", ha=across, va=upright, color=GREY, fontsize="small")
+
+
 def _score_label(report: Report) -> str:
     return metric_name(report.metric) + ("" if report.higher_is_better else " (lower is better)")
 
 
 def _frame(ax: Axes, report: Report, scores: Sequence[Estimate], kept: Estimate) -> None:
-    """Scores far worse than a constant guess run off the chart; the guess shows if it is near enough."""
+    """Wide bands, and scores far worse than a constant guess, run off the chart. The guess shows if it is near."""
     sign = 1 if report.higher_is_better else -1
-    merits = [sign * end for end in ends(scores)]
+    least, most = padded([*ends([kept]), *(score.value for score in scores if score.value is not None)], 0.4)
+    merits = [sign * min(max(end, least), most) for end in ends(scores)]
     guess = report.scores.baseline.value
     if guess is not None:
         worst = min(sign * guess, sign * (guess if kept.value is None else kept.value))
@@ -115,8 +121,7 @@ def _frame(ax: Axes, report: Report, scores: Sequence[Estimate], kept: Estimate)
         if min(merits) - (max(merits) - min(merits)) / 2 <= sign * guess <= max(merits):
             merits.append(sign * guess)
             ax.axhline(guess, color=GREY, linewidth=1, linestyle=(0, (4, 3)))
-            place = {"xycoords": ax.get_yaxis_transform(), "xytext": (-2, 2), "textcoords": "offset points"}
-            ax.annotate("a constant guess", (1, guess), ha="right", va="bottom", color=GREY, size="small", **place)  # type: ignore[arg-type]
+            _remark(ax, "a constant guess", (0.94, guess), ax.get_yaxis_transform(), "right", "bottom")
     ax.set_ylim(padded([sign * merit for merit in merits], 0.09))
     number_ticks(ax.yaxis)
 

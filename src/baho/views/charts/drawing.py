@@ -67,11 +67,14 @@ def name_ticks(axis: Axis, names: Sequence[object], most: int = 26, width: int =
     """Names at 0, 1, 2 and on: thinned where they are many, and slanted where they would touch."""
     positions = range(0, len(names), -(-len(names) // most))
     labels = [shortened(names[position], width) for position in positions]
-    style: dict[str, Any] = literal(*labels) | ({"fontsize": "x-small"} if len(labels) > 16 else {})
     longest = max(map(cell_len, labels))
-    if axis is axis.axes.xaxis and longest > 1 and (longest + 1) * len(labels) > _AXIS_LETTERS:
-        style |= {"rotation": 45 if len(labels) <= 16 else 90, "rotation_mode": "anchor", "ha": "right"}
-        style |= {"va": "top" if len(labels) <= 16 else "center"}
+    crowding = (longest + 1) * len(labels) / _AXIS_LETTERS if axis is axis.axes.xaxis and longest > 1 else 0
+    style = literal(*labels)
+    if len(labels) > 16 or crowding > 1:
+        style["fontsize"] = "x-small" if len(labels) > 16 else "small"
+    if crowding > 1.3:
+        style |= {"rotation": 90, "va": "center"} if len(labels) > 16 else {"rotation": 45}
+        style |= {"rotation_mode": "anchor", "ha": "right"}
     axis.set_ticks(positions, labels, **style)
 
 

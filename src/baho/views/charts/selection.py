@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
+from numpy.typing import NDArray
 
 from baho.report import numbers
 from baho.report.numbers import metric_name
@@ -13,6 +14,7 @@ from baho.views.charts.drawing import BLUE, Chart, cells, label_axes, name_ticks
 from baho.views.words import setting, settings
 
 _MOST_LETTERS = 48  # of figures across the map
+_MOST_LINES = 20
 
 
 def selection_map(report: Report) -> Iterator[Chart]:
@@ -40,25 +42,31 @@ def selection_map(report: Report) -> Iterator[Chart]:
         merits = scores if report.higher_is_better else -scores
         beaten = np.searchsorted(np.sort(merits, axis=None), merits) / np.isfinite(merits).sum()
         cells(ax, tinted(BLUE, np.where(np.isnan(merits), 0, 0.06 + 0.6 * beaten**2)))
-        decimals = numbers.places(report.scores.validation)
-        labels = {
-            at: "–" if np.isnan(score) else numbers.number(score, decimals) for at, score in np.ndenumerate(scores)
-        }
-        if (
-            len(scores) <= 20
-            and np.median([len(label) for label in labels.values()]) * scores.shape[1] <= _MOST_LETTERS
-        ):
-            for (row, column), label in labels.items():
-                ax.text(column, row, label, ha="center", va="center", fontsize="x-small")
+        _write_scores(ax, scores, numbers.places(report.scores.validation))
         row, column = place(selection.best)
-        outline = {"fill": False, "edgecolor": ax.xaxis.label.get_color(), "linewidth": 1.6, "clip_on": False}
-        ax.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, **outline))  # type: ignore[arg-type]
+        ink = ax.xaxis.label.get_color()
+        ax.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, color=ink, linewidth=1.6, clip_on=False))
         name_ticks(ax.xaxis, tried[across], most=16)
-        name_ticks(ax.yaxis, tried[down], most=20)
+        name_ticks(ax.yaxis, tried[down], most=_MOST_LINES)
         label_axes(ax, across, down)
 
     caption = (
         f"Each cell is one candidate's validation {metric_name(report.metric)}, the bluer the better; "
         f"the framed one, {settings(selection.best)}, was chosen."
     )
-    yield Chart("selection_map", f"{across} × {down}", caption, draw, (5.0, max(3.4, 0.8 + 0.2 * min(len(scores), 20))))
+    yield Chart(
+        "selection_map", f"{across} × {down}", caption, draw, (5.0, max(3.4, 0.8 + 0.2 * min(len(scores), _MOST_LINES)))
+    )
+
+
+def _write_scores(ax: Axes, scores: NDArray[np.float64], decimals: int) -> None:
+    """Only where they fit."""
+    labels = {
+        cell: "–" if np.isnan(score) else numbers.number(score, decimals if abs(score) < 100 else None)
+        for cell, score in np.ndenumerate(scores)
+    }
+    letters = max(map(len, labels.values())) * scores.shape[1]
+    if len(scores) <= _MOST_LINES and letters <= _MOST_LETTERS:
+        size = "small" if letters <= 0.75 * _MOST_LETTERS else "x-small"
+        for (row, column), label in labels.items():
+            ax.text(column, row, label, ha="center", va="center", fontsize=size)

@@ -49,14 +49,14 @@ def ladder(report: Report) -> list[Rung]:
         ("own", own, scores.validation),
         ("own", "Test rows", scores.test),
         ("train", "Training rows", scores.train),
-        ("guess", f"Yardstick: {shortfall.yardstick_name}", Estimate(shortfall.yardstick)) if shortfall else None,
+        ("guess", "Yardstick", Estimate(shortfall.yardstick)) if shortfall else None,
     ]
     return [Rung(kind, name, score) for kind, name, score in filter(None, rungs) if score and score.value is not None]
 
 
 def score_span(report: Report, rungs: Sequence[Rung]) -> Span:
     """From 0, and up to 1 for a share, so that a small difference looks small."""
-    values = [0.0, *ends(rung.score for rung in rungs)]
+    values = [0.0, *ends([report.scores.validation]), *(rung.score.value or 0.0 for rung in rungs)]
     return min(values), max(*values, 1.0 if report.higher_is_better else 0.0) or 1.0
 
 
