@@ -1,7 +1,7 @@
 """Truth minus prediction."""
 
 from dataclasses import replace
-from math import sqrt
+from math import ceil, sqrt
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def describe_residuals(p: Scored, metric: Metric) -> Residuals:
     drawn = drawn.take(np.flatnonzero(drawn.mass))
     return Residuals(
         mean=_mean(p),
-        bins=_bins(drawn, len(p) / min(len(p), len(p.sample(_MOST_DRAWN)))) if len(drawn) else (),
+        bins=_bins(drawn, max(1, len(p) / _MOST_DRAWN)) if len(drawn) else (),
         histogram=_histogram(drawn) if len(drawn) else Curve((), ()),
         below_range=below,
         above_range=above,
@@ -75,5 +75,10 @@ def _histogram(p: Predictions) -> Curve:
     if high - low <= 1e-9 * max(abs(low), abs(high), 1e-200):
         return Curve((low,), (1.0,))
     bars = min(_BARS, max(3, round(sqrt(len(p)))))
-    heights, edges = np.histogram(errors.clip(low, high), bars, (low, high), weights=p.mass)
+    errors = errors.clip(low, high)
+    if np.array_equal(errors, np.rint(errors)):  # every bar must span as many whole numbers as the next
+        width = ceil((high - low + 1) / bars)
+        bars = ceil((high - low + 1) / width)
+        low, high = low - 0.5, low - 0.5 + bars * width
+    heights, edges = np.histogram(errors, bars, (low, high), weights=p.mass)
     return Curve(tuple(((edges[:-1] + edges[1:]) / 2).tolist()), tuple((heights / heights.sum()).tolist()))

@@ -11,6 +11,7 @@ from baho.errors import InputError
 from baho.metrics.of_labels import LabelMetric, Margins
 from baho.metrics.registry import METRICS, Metric
 from baho.metrics.summaries import ratio
+from baho.report.numbers import metric_name
 
 _ROUNDING = 1e-12
 
@@ -28,7 +29,7 @@ class ThresholdRule:
     def best_for(cls, metric: Metric | None = None) -> "ThresholdRule":
         """For a metric of labels; for any other, and for none, F1."""
         metric = metric if metric is not None and metric.needs == "labels" else METRICS["f1"]
-        return cls(metric, f"best {metric.name}")
+        return cls(metric, f"best {metric_name(metric.name)}")
 
     def __str__(self) -> str:
         floors = {"recall": self.min_recall, "precision": self.min_precision}
@@ -59,12 +60,12 @@ def read_rule(
             raise InputError(f"{name} is {value!r}, but must be {wanted}.")
     if fp_cost is not None or fn_cost is not None:
         fp_cost, fn_cost = (1.0 if cost is None else float(cost) for cost in (fp_cost, fn_cost))
-        goal = f"least cost ({fp_cost:g} a false positive, {fn_cost:g} a false negative)"
+        goal = f"least cost, at {fp_cost:g} a false positive and {fn_cost:g} a false negative"
         return ThresholdRule(_cost(fp_cost, fn_cost), goal, min_recall, min_precision)
     if min_recall is None and min_precision is None:
         return None
     name = "precision" if min_precision is None else "recall" if min_recall is None else "f1"
-    return ThresholdRule(METRICS[name], f"best {name}", min_recall, min_precision)
+    return ThresholdRule(METRICS[name], f"best {metric_name(name)}", min_recall, min_precision)
 
 
 def _cost(fp_cost: float, fn_cost: float) -> Metric:

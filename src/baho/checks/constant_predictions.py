@@ -5,6 +5,7 @@ from baho.data.labels import quoted
 from baho.metrics.predictions import Scored
 from baho.metrics.registry import METRICS, Metric
 from baho.report.findings import Finding
+from baho.report.numbers import number, point
 
 _CODE = "constant_predictions"
 
@@ -16,8 +17,8 @@ def constant_predictions(p: Scored, metric: Metric) -> Result:
     if p.task == "regression":
         low, high = p.range_of(lambda piece: piece.pred)
         if high - low > 1e-12 * (p.truth_range[1] - p.truth_range[0]):
-            return Passed(f"The predictions run from {low:.4g} to {high:.4g}.")
-        message = f"The model is useless: it predicts {low:.6g} for every row. Check that its features reach it."
+            return Passed(f"The predictions run from {number(low)} to {number(high)}.")
+        message = f"The model is useless: it predicts {number(low)} for every row. Check that its features reach it."
         return Finding(_CODE, message, evidence=evidence | {"prediction": low}, serious=True)
 
     called = p.confusion.weight.any(axis=0).nonzero()[0]
@@ -29,5 +30,5 @@ def constant_predictions(p: Scored, metric: Metric) -> Result:
         message = f"The model is useless: {always}, and so never finds another class."
         return Finding(_CODE, message, evidence=evidence, serious=True)
     remedy = "move the threshold" if p.task == "binary" else "weight the classes"
-    message = f"The model's labels are useless: {always}. Its scores do rank them (ROC AUC {auc.value:.2f}): {remedy}."
+    message = f"The model's labels are useless: {always}. Its scores do rank them (ROC AUC {point(auc)}): {remedy}."
     return Finding(_CODE, message, evidence=evidence | {"roc_auc": auc.value}, serious=metric.needs == "labels")

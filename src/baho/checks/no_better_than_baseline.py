@@ -6,6 +6,7 @@ from baho.metrics.predictions import Scored
 from baho.metrics.registry import METRICS, Metric, baseline_estimate, constant_guess
 from baho.report.estimates import Estimate
 from baho.report.findings import Finding
+from baho.report.numbers import beside, metric_name, point
 
 _CODE = "no_better_than_baseline"
 
@@ -20,7 +21,7 @@ def no_better_than_baseline(p: Scored, metric: Metric) -> Result:
         score, baseline = metric.estimate(p), baseline_estimate(p, metric)
     assert score.value is not None and baseline.value is not None
 
-    figures = f"{metric.name.replace('_', ' ')} {score.value:.3g}, against {baseline.value:.3g}"
+    figures = f"{metric_name(metric.name)} {point(score)} against {beside(baseline, score)}"
     evidence = {"score": score.value, "baseline": baseline.value}
     if metric.sign * (score.value - baseline.value) <= 1e-12 * abs(baseline.value):
         message = f"The model is no better than a constant guess: {figures}. Do not rely on it as it stands."

@@ -3,8 +3,9 @@
 from baho.checks.runner import NotApplicable, Passed, Result
 from baho.data.labels import quoted
 from baho.metrics.predictions import Scored
-from baho.metrics.registry import SKEW, percent
+from baho.metrics.registry import SKEW
 from baho.report.findings import Finding
+from baho.report.numbers import percent
 
 
 def skewed_classes(p: Scored) -> Result:
@@ -20,7 +21,7 @@ def skewed_classes(p: Scored) -> Result:
         return Passed(f"The largest class is {largest / smallest:.1f} times the smallest.")
     return Finding(
         "skewed_classes",
-        f"{quoted(p.label(common))} is {percent(largest)} of the truth and {quoted(p.label(rare))} only "
+        f"Class {quoted(p.label(common))} is {percent(largest)} of the truth and class {quoted(p.label(rare))} only "
         f"{percent(smallest)}, so a constant guess is already {percent(largest)} accurate. "
         "Judge by balanced accuracy or F1.",
         evidence={"largest_share": largest, "smallest_share": smallest},

@@ -1,6 +1,6 @@
 """Metrics that average a loss over the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import exp, inf, nan, sqrt
 from typing import Any
 
@@ -38,14 +38,19 @@ class MeanLoss(Metric):
         mean = p.mean(self.loss)
         if mean.effective_rows <= 1:
             return Interval(None, None, "")
-        if value < 1e-15 and self.needs == "probabilities":
-            # No row was wrong, yet a share of new ones may be: each is costed as a sure and wrong answer.
-            worst = -np.log(_LEAST_PROBABILITY) if self.loss is log_losses else 1 + (p.task != "binary")
-            return Interval(0.0, worst * z * z / (mean.effective_rows + z * z), "Wilson")
-        if value == 0:
+        if self.needs == "probabilities":
+            mean = replace(mean, largest=max(mean.largest, self._unseen_loss(p) / mean.effective_rows))
+        elif value == 0:
             return Interval(None, None, "", "No row has any error, so nothing shows how large one could be.")
         low, high = gamma_interval(mean, z)
         return Interval(*((sqrt(low), sqrt(high)) if self.root else (low, high)), "gamma", self._warning(p, mean))
+
+    def _unseen_loss(self, p: Scored) -> float:
+        """What a row of the rarest class costs if the model sees nothing in it. A few cases may hold no such row."""
+        shares = p.confusion.support / p.confusion.support.sum()
+        rarest = np.array([shares.argmin() if p.task == "binary" else np.where(shares, shares, 1).argmin()])
+        odds = np.maximum(shares, 1 / (len(p) + 1))
+        return float(self.loss(Predictions(p.task, rarest, rarest, (odds / odds.sum())[None]))[0])
 
     def _warning(self, p: Scored, mean: Mean) -> str | None:
         if self.loss is log_losses and mean.largest * mean.effective_rows > 30 and p.range_of(log_losses)[1] > 36:

@@ -15,6 +15,7 @@ from baho.metrics.of_losses import LOSS_METRICS
 from baho.metrics.of_rankings import RANKING_METRICS
 from baho.metrics.predictions import Scored
 from baho.report.estimates import Estimate, TaskKind
+from baho.report.numbers import percent
 
 __all__ = [
     "METRICS",
@@ -76,12 +77,6 @@ def _default(task: TaskKind, class_counts: Any) -> tuple[str, str]:
     if len(present) and present.max() > SKEW * present.min():
         return "balanced_accuracy", "The largest class is over twice the smallest, so accuracy would mislead."
     return "accuracy", "The classes are of like size." if len(present) > 1 else "The truth has one class."
-
-
-def percent(share: float) -> str:
-    """With enough digits that a rare class is not 0%, nor a common one 100%."""
-    rest = min(share, 1 - share)
-    return f"{share:.{max(0, -2 - int(np.floor(np.log10(rest)))) if rest > 0 else 0}%}"
 
 
 def _reported(task: TaskKind, headline: Metric | None) -> list[Metric]:

@@ -61,7 +61,7 @@ def mean_of(pieces: Iterable[tuple[Floats, Floats | None, Floats | None]]) -> Me
         return Mean(np.nan, np.nan, np.nan, 0.0)
     shift = total / weight
     variance = max(second - 2 * shift * first + shift * shift * squares_sum, 0.0) / weight**2
-    return Mean(centre + shift, variance, float(largest / weight), weight**2 / squares_sum)
+    return Mean(centre + shift, variance, float(largest / weight), round(weight**2 / squares_sum, 9))
 
 
 def ratio(top: Floats, bottom: Floats) -> Floats:
