@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from baho.analysis import experiments
-from baho.analysis.search import CLOSE, folds_for
 from baho.fitting.lab import Lab, Request
 from baho.fitting.trial import Trial
 from baho.metrics.registry import Metric
@@ -43,7 +42,7 @@ def validation_curve(lab: Lab, current: Trial, knob: Knob, metric: Metric) -> Va
     place = len(knob.stiffer)
     models = [current.model.edited(edits.set_params(**{knob.name: v}), label=spell_value(v)) for v in knob.ladder]
     models[place] = current.model.edited(label=spell_value(knob.current))
-    trials = lab.run(models, folds_for(lab, CLOSE), train=True, optional=True, stage="validation curve")
+    trials = lab.run(models, train=True, optional=True, stage="validation curve")
     return setting_curve(knob.name, [trial for trial in trials if not trial.failure], trials[place], metric)
 
 

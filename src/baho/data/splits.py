@@ -38,7 +38,7 @@ def seal(target: np.ndarray, units: Rows, times: Rows | None, seed: int) -> np.n
     """
     if times is not None:
         return times >= _cut(times, FEWEST_ROWS)
-    counts = np.unique(target, return_counts=True)[1]
+    counts = np.unique(target[np.unique(units, return_index=True)[1]], return_counts=True)[1]
     discrete = len(counts) <= MOST_CLASSES and bool(np.mean(counts == 1) <= 0.5)
     parts = _deal(_strata(target, discrete=discrete), units, FEWEST_ROWS, np.random.default_rng([seed, 0]))
     return np.asarray(parts == FOLDS)

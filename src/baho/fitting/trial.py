@@ -40,7 +40,8 @@ class Trial:
     @cached_property
     def positions(self) -> Rows:
         """The rows of `data` that each of `validation` holds, in order."""
-        return np.sort(np.concatenate([fold.validation for fold in self.folds if fold.repeat == self.folds[0].repeat]))
+        first = [fold.validation for fold in self.folds if fold.repeat == self.folds[0].repeat]
+        return np.sort(np.concatenate(first), kind="stable")  # the fastest on sorted runs
 
     @cached_property
     def validation(self) -> tuple[Predictions, ...]:
@@ -83,7 +84,7 @@ class Trial:
         pooled = []
         for repeat in dict.fromkeys(fold.repeat for fold in self.folds):
             parts = [(f.validation, g) for f, g in zip(self.folds, guesses, strict=True) if f.repeat == repeat]
-            order = np.argsort(np.concatenate([rows for rows, _ in parts]))
+            order = np.argsort(np.concatenate([rows for rows, _ in parts]), kind="stable")
             scores = [guess.score for _, guess in parts if guess.score is not None]
             joined = Guess(
                 np.concatenate([guess.pred for _, guess in parts])[order],

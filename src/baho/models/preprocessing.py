@@ -19,6 +19,7 @@ from sklearn.preprocessing import (
     StandardScaler,
     TargetEncoder,
 )
+from sklearn.utils import check_array
 
 from baho.data.dataset import Dataset
 from baho.data.kinds import column_names, is_flat, lacks_spaces
@@ -109,7 +110,7 @@ def read_dates(**parts: Any) -> list[Estimator]:
 
 def _as_floats(frame: pd.DataFrame) -> Estimator | None:
     """Only where it is needed: infinities would stop the next step, and narrow floats overflow in it."""
-    floats = FunctionTransformer(np.asarray, kw_args={"dtype": "float64"})
+    floats = FunctionTransformer(check_array, kw_args={"dtype": "float64", "ensure_all_finite": False})
     if any(np.isinf(frame[name].to_numpy(dtype=float, na_value=0)).any() for name in frame.columns):
         gaps = dict.fromkeys(["nan", "posinf", "neginf"], np.nan)
         return chain(floats, FunctionTransformer(np.nan_to_num, kw_args=gaps))

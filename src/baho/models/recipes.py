@@ -35,6 +35,7 @@ _PARTS = {
     "QuantileTransformer SplineTransformer StandardScaler TargetEncoder",
     "sklearn.svm": "SVC SVR",
     "sklearn.tree": "DecisionTreeClassifier DecisionTreeRegressor",
+    "sklearn.utils": "check_array",
 }
 HOMES = {name: module for module, names in _PARTS.items() for name in names.split()}
 DENSIFY = methodcaller("toarray")

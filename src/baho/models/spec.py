@@ -84,11 +84,13 @@ def declared_role(model: object) -> str | None:
 
 def is_fitted(model: object) -> bool:
     given = as_spec(model).model
-    return not isinstance(given, str) and any(
-        (name.endswith("_") and not name.startswith("_")) or name == "_Booster"
-        for part in parts(given)
-        for name in getattr(part, "__dict__", ())
-    )
+    return not isinstance(given, str) and any(map(_has_learned, parts(given)))
+
+
+def _has_learned(part: Estimator) -> bool:
+    state = getattr(part, "__dict__", {})
+    boosted = state.get("_Booster") is not None  # LightGBM and XGBoost
+    return boosted or any(name.endswith("_") and not name.startswith("_") for name in state)
 
 
 def resolve(model: object, data: Dataset, seed: int) -> Model:
