@@ -197,6 +197,14 @@ def test_a_gain_is_the_difference_of_two_forecasts(metric, scores):
     assert ahead.gain(16_000, 4000).low == -gain.high
 
 
+def test_more_rows_clearly_help_a_steep_curve_but_not_a_flat_one():
+    steep, flat = (
+        extend(curve(loss, [0.0] * 6, margin=0.05), METRICS["mse"]).gain(5000, 20_000)
+        for loss in (10 * ROWS**-0.3, [1.0] * 6)
+    )
+    assert flat.low < 0 < steep.low
+
+
 @pytest.mark.parametrize("shift", [-5, 0, 100])
 def test_a_scorer_without_bounds_is_extended(shift):
     scorer = dataclasses.replace(METRICS["accuracy"], low=-inf, high=inf)

@@ -21,6 +21,7 @@ _TOO_SHORT = f"a forecast needs scores at {FEWEST_SIZES} or more sizes"
 _AHEAD = np.concatenate([np.linspace(0, 10, 101), np.geomspace(10.5, 64, 20)])  # doublings
 _CHECKED_GROWTH = 64  # as far as the intervals were calibrated
 _MOST_POINTS = 40
+_MOST_SHIFT = 30  # in log loss; it keeps the widest interval finite
 _ERRATIC_NOISE = 0.06  # of the loss
 _NEGLIGIBLE = 0.005  # of a bounded metric's range
 
@@ -43,7 +44,8 @@ class Extension:
     rows: Floats
     scores: Floats
     band: Band | None = None  # None where the curve is too short
-    change: Band | None = None  # the same, were the curve's level known
+    path: model.Projection | None = None
+    cushion: float = 0.0
     warning: str | None = None
 
     def at(self, rows: int) -> ForecastPoint:
@@ -55,14 +57,19 @@ class Extension:
 
     def gain(self, from_rows: int, to_rows: int) -> Estimate:
         """What the added rows bring; positive is better. An error in the curve's level cancels."""
-        if self.change is None:
+        if self.band is None or self.path is None:
             return Estimate(reason=_TOO_SHORT)
-        near, far = (self._read(self.change, rows) for rows in sorted([from_rows, to_rows]))
-        gain = near[1] - far[1]
-        # Errors add up along the way: those made before the first size do not count.
-        more, _, less = np.sqrt(((far - far[1]) ** 2 - ((near - near[1]) * far[1] / near[1]) ** 2).clip(0))
+        sizes = sorted([from_rows, to_rows])
+        before, after = (self._read(self.band, rows)[1] for rows in sizes)
+        ahead = np.log2(np.array(sizes) / self.rows[-1])
+        parts = ("ahead", "fall", "rise", "doubt")
+        stretch = self.path._replace(
+            **{part: np.diff(np.interp(ahead, _AHEAD, getattr(self.path, part).ravel())) for part in parts}
+        )
+        shifts = np.append(-model.change_margin(stretch, model.BETTER), model.change_margin(stretch, model.WORSE))
+        ends = ((after + self.cushion) * np.exp(shifts.clip(max=_MOST_SHIFT)) - self.cushion).clip(0)
         sign = 1 if to_rows >= from_rows else -1
-        low, value, high = sorted(float(sign * each) for each in (gain - less, gain, gain + more))
+        low, value, high = sorted(float(sign * (before - loss)) for loss in (after, *ends))
         return Estimate(value, low, high, _METHOD, warning=self._warning(max(from_rows, to_rows)))
 
     def goal(self, score: float) -> Goal:
@@ -122,21 +129,14 @@ def extend(curve: Sequence[LearningPoint], metric: Metric, baseline: float | Non
     reading = model.read(sizes, loss[None] + cushion, train_loss[None] + cushion, (better + worse) / (2 * Z))
     path = model.project(model.weigh(reading), _AHEAD)
 
-    def band(below: Floats, above: Floats) -> Band:
-        centre = path.level - path.fall
-        return Band(*(last * np.exp(ratio.clip(-30, 30))[0] for ratio in (centre - below, centre, centre + above)))
-
-    cushioned = band(model.margin(path, model.BETTER, better), model.margin(path, model.WORSE, worse))
-    best, likely, worst = (
-        np.maximum(each - cushion, 0) for each in (cushioned.best, cushioned.likely, cushioned.worst)
-    )
+    shifts = (-model.margin(path, model.BETTER, better), 0, model.margin(path, model.WORSE, worse))
+    ratios = np.exp(np.concatenate([path.level - path.fall + shift for shift in shifts]).clip(max=_MOST_SHIFT))
+    best, likely, worst = (last * ratios - cushion).clip(0)
     worst = best + np.maximum.accumulate(worst - best)  # looking farther never narrows the interval
     if not loss.any() and not isfinite(metric.high - metric.low):
         worst = best  # with no error at any size, nothing tells how large one could be
-    change = band(model.change_margin(path, model.BETTER), model.change_margin(path, model.WORSE))
-    return Extension(
-        metric, perfect, rows, scores, Band(best, likely, worst), change, _caution(path, sizes, last, metric)
-    )
+    warning = _caution(path, sizes, last, metric)
+    return Extension(metric, perfect, rows, scores, Band(best, likely, worst), path, cushion, warning)
 
 
 def _perfect(metric: Metric, seen: Floats) -> float:

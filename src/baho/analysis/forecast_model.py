@@ -51,8 +51,8 @@ PRIOR = Prior(slope_by_gap=-0.212, slope_spread=0.162, fade=0.238, fade_spread=0
 TREND = Trend(
     fade=-0.201, fade_kept=0.766, fade_by_gap=-0.373, fade_by_closing=0.877, horizon_fade=0.34, usual_closing=-0.098
 )
-BETTER = Reach(ahead=0.045, fall=0.587, rise=0.001, doubt=3.244, ragged=0.482, noise=2.76)
-WORSE = Reach(ahead=0.017, fall=0.653, rise=2.048, doubt=0.528, ragged=0.14, noise=2.865)
+BETTER = Reach(0.04, 0.99, 0.2, 2.67, 0.59, 2.94)
+WORSE = Reach(0.017, 0.82, 2.1, 0.8, 0.143, 2.84)
 
 _FADES = np.linspace(-0.75, 1.25, 9)  # at -0.69 each doubling gains twice what the last did
 _NOISES, _DRIFTS = (grid.ravel() for grid in np.meshgrid(np.geomspace(3e-4, 0.4, 8), np.geomspace(3e-4, 0.3, 5)))
@@ -184,23 +184,25 @@ def project(belief: Belief, ahead: Floats, trend: Trend = TREND) -> Projection:
     )
 
 
+def margin(path: Projection, reach: Reach, level_margin: float = 0.0) -> Floats:
+    """The distance in log loss from the forecast to one end of its 95% interval.
+
+    `level_margin` is that of the last point's own interval. Noise within it comes from scoring on few rows: it is
+    counted there already, and is no sign of an unsteady model.
+    """
+    noise = np.sqrt((path.noise**2 - (level_margin / reach.noise) ** 2).clip(0))
+    return np.hypot(change_margin(path._replace(noise=noise), reach), np.hypot(reach.noise * noise, level_margin))
+
+
 def change_margin(path: Projection, reach: Reach) -> Floats:
-    """How far, in log loss, the change from the last size may be off."""
+    """The part of the margin that would be left if the curve's level were known."""
     variance: Floats = (
         (reach.ahead**2 + reach.ragged**2 * path.noise) * path.ahead**2
-        + (reach.fall**2 * path.ahead).clip(max=1) * path.fall**2  # at most, from no gain to twice the gain
+        + (reach.fall * path.fall) ** 2
         + (reach.rise * path.rise) ** 2
         + (reach.doubt * path.doubt) ** 2
     )
     return np.sqrt(variance)
-
-
-def margin(path: Projection, reach: Reach, level_margin: float = 0.0) -> Floats:
-    """The distance in log loss from the forecast to one end of its 95% interval.
-
-    `level_margin` is that of the last point's own interval. It takes in the curve's noise, so the two are not added.
-    """
-    return np.hypot(change_margin(path, reach), np.maximum(reach.noise * path.noise, level_margin))
 
 
 def _stiff(gap: Floats) -> Floats:
