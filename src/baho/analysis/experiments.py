@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import inf, isfinite, isnan, nan, sqrt
+from math import inf, isfinite, isnan, nan
 
 import numpy as np
 from msgspec.structs import replace as amend
@@ -115,11 +115,8 @@ def gain_between(
 
 
 def paired_error(first: Sequence[Predictions], second: Sequence[Predictions], metric: Metric) -> tuple[float, float]:
-    """Repeats steady a difference, but bring no new rows, so its standard error stays that of one repeat."""
-    errors = [
-        standard_error(metric.influence(b) - metric.influence(a), a.groups) for a, b in zip(first, second, strict=True)
-    ]
-    return sqrt(np.mean([error**2 for error, _ in errors])), errors[0][1]
+    """With its degrees of freedom. Repeats bring no new rows: they only steady each row's part in the difference."""
+    return standard_error(_influence(second, metric) - _influence(first, metric), first[0].groups)
 
 
 def optimism(trials: Sequence[Trial], metric: Metric, seed: int) -> float:
@@ -131,7 +128,7 @@ def optimism(trials: Sequence[Trial], metric: Metric, seed: int) -> float:
     if len(trials) < 2:
         return 0.0
     scores = metric.sign * np.array([score(trial, metric) for trial in trials])
-    parts = np.array([np.mean([metric.influence(p) for p in predictions_for(t, metric)], axis=0) for t in trials])
+    parts = np.array([_influence(predictions_for(trial, metric), metric) for trial in trials])
     if (groups := trials[0].validation[0].groups) is not None:
         parts = np.array([np.bincount(groups, row) for row in parts])
     parts -= parts[scores.argmax()].copy()  # luck that all share flatters none
@@ -154,6 +151,10 @@ def grade(gains: Sequence[Gain], least: float, *, two_sided: bool = False) -> li
             break
         sure.add(place)
     return [_grade(gain, least, place in sure, len(gains)) for place, gain in enumerate(gains)]
+
+
+def _influence(repeats: Sequence[Predictions], metric: Metric) -> np.ndarray:
+    return np.asarray(np.mean([metric.influence(p) for p in repeats], axis=0))
 
 
 def _grade(gain: Gain, least: float, sure: bool, tried: int) -> Grade:

@@ -80,6 +80,8 @@ def joint_moves(estimator: Estimator, *, looser: bool) -> list[Settings]:
         lifted = {name: value for name, value in unlimited.items() if own.get(name, value) != value}
         sizes = (10, 30) if "BaseDecisionTree" in family else (3,)
         moves = [lifted | {"min_samples_leaf": size} for size in sizes if lifted]
+        if "BaseDecisionTree" in family and (own["max_depth"] or inf) < 4:
+            moves.append({"max_depth": 4, "min_samples_leaf": 20})
     if "BaseForest" in family and not looser and own["n_estimators"] < 100:
         moves = [{"n_estimators": 150}, {"n_estimators": 150, "min_samples_leaf": 4}]  # more trees, less variance
     if _is_boosting(family):

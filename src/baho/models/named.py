@@ -57,6 +57,10 @@ def preprocessing_for(estimator: Estimator, data: Dataset) -> Estimator:
     return preprocessing(data, _scaling(estimator), dense=not takes_sparse(estimator))
 
 
+def is_linear(estimator: Estimator) -> bool:
+    return bool({"LinearModel", "LinearClassifierMixin", "BaseSGD"} & ancestry(core(estimator)[1]))
+
+
 def splits_columns(estimator: Estimator) -> bool:
     """Whether it is made of trees, to which the scale and shape of a column mean nothing."""
     trees = {

@@ -111,7 +111,8 @@ def read_dates(**parts: Any) -> list[Estimator]:
 def _as_floats(frame: pd.DataFrame) -> Estimator | None:
     """Only where it is needed: infinities would stop the next step, and narrow floats overflow in it."""
     floats = FunctionTransformer(check_array, kw_args={"dtype": "float64", "ensure_all_finite": False})
-    if any(np.isinf(frame[name].to_numpy(dtype=float, na_value=0)).any() for name in frame.columns):
+    typed = frame.select_dtypes("floating")
+    if any(np.isinf(ends.to_numpy(dtype=float, na_value=0)).any() for ends in (typed.min(), typed.max())):
         gaps = dict.fromkeys(["nan", "posinf", "neginf"], np.nan)
         return chain(floats, FunctionTransformer(np.nan_to_num, kw_args=gaps))
     return floats if any(dtype in (np.dtype("float32"), np.dtype("float16")) for dtype in frame.dtypes) else None

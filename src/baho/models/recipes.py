@@ -24,7 +24,7 @@ _PARTS = {
     "sklearn.ensemble": "ExtraTreesClassifier ExtraTreesRegressor HistGradientBoostingClassifier "
     "HistGradientBoostingRegressor RandomForestClassifier RandomForestRegressor VotingClassifier VotingRegressor",
     "sklearn.feature_extraction.text": "CountVectorizer TfidfVectorizer",
-    "sklearn.feature_selection": "SelectKBest SelectPercentile f_classif f_regression",
+    "sklearn.feature_selection": "SelectFromModel SelectKBest SelectPercentile f_classif f_regression",
     "sklearn.impute": "SimpleImputer",
     "sklearn.linear_model": "LinearRegression LogisticRegression Ridge",
     "sklearn.model_selection": "FixedThresholdClassifier KFold",

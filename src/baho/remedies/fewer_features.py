@@ -1,13 +1,16 @@
 """Keep only the columns that say most about the target."""
 
 import numpy as np
-from sklearn.feature_selection import SelectPercentile
+from sklearn.feature_selection import SelectFromModel, SelectPercentile
 from sklearn.impute import SimpleImputer
 
 from baho.analysis.search import Proposal
 from baho.models import edits
+from baho.models.named import is_linear, learner
 from baho.models.preprocessing import chain
 from baho.remedies.case import Case
+
+_WIDEST_FOR_TREES = 200
 
 
 def fewer_features(case: Case) -> Proposal:
@@ -16,8 +19,14 @@ def fewer_features(case: Case) -> Proposal:
     width = case.matrix.shape[1]
     has_gaps = isinstance(case.matrix, np.ndarray) and bool(np.isnan(case.matrix).any())
     shares = (75, 50, 25, 10) if width < 200 else (50, 20, 5, 1)
+    imputer = SimpleImputer() if has_gaps else None
     candidates = []
     for share in {width * share // 100: share for share in shares if width * share >= 100}.values():
-        selector = chain(SimpleImputer() if has_gaps else None, SelectPercentile(case.relevance, percentile=share))
+        selector = chain(imputer, SelectPercentile(case.relevance, percentile=share))
         candidates.append(case.candidate(f"the best {share}%", edits.insert("select", selector)))
+    if 2 < width <= _WIDEST_FOR_TREES and not is_linear(case.model.estimator):
+        # The test above sees only straight lines, and would drop a column such as the hour of the day.
+        trees = learner("forest", case.data, case.lab.seed).set_params(n_estimators=10, max_depth=8, max_features=0.3)
+        selector = chain(imputer, SelectFromModel(trees))
+        candidates.append(case.candidate("those that a forest uses most", edits.insert("select", selector)))
     return Proposal(candidates, "there is only one column")

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import VotingRegressor
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import Ridge
 from sklearn.preprocessing import (
     FunctionTransformer,
     MaxAbsScaler,
@@ -20,7 +23,7 @@ from baho.analysis.search import Candidate, Proposal
 from baho.data.traits import TRAITS, word_pattern
 from baho.models import edits
 from baho.models.anatomy import takes_sparse
-from baho.models.named import splits_columns
+from baho.models.named import is_linear, splits_columns
 from baho.models.preprocessing import Branch, as_text, by_column, chain, filled, read_dates
 from baho.models.recipes import Estimator
 from baho.remedies.case import Case
@@ -30,8 +33,7 @@ _SKEWED = 1.5
 
 
 def more_features(case: Case) -> Proposal:
-    of_numbers = _for_trees(case) if splits_columns(case.model.estimator) else _curves(case)
-    candidates = [*of_numbers, *_date_parts(case), *_of_text(case)]
+    candidates = [*_curves(case), *_sums(case), *_date_parts(case), *_of_text(case)]
     return Proposal(candidates, "no column lends itself to splines, logs, date parts or n-grams")
 
 
@@ -42,7 +44,7 @@ def _adding(case: Case, *branches: Branch) -> edits.Edit:
 def _curves(case: Case) -> Iterator[Candidate]:
     """Ranks and clipping keep every one of these bounded on new rows."""
     columns = [name for name in case.numbers if case.numbers[name].nunique() > 2]
-    if not columns:
+    if not columns or splits_columns(case.model.estimator):  # a tree is blind to a column's shape
         return
     ranks = QuantileTransformer(n_quantiles=100, random_state=0)
     best = SelectKBest(case.relevance, k=_MOST_COLUMNS) if len(columns) > _MOST_COLUMNS else None
@@ -61,12 +63,21 @@ def _curves(case: Case) -> Iterator[Candidate]:
             yield case.candidate("standardised columns", edits.insert("standardise", StandardScaler()))
 
 
-def _for_trees(case: Case) -> Iterator[Candidate]:
-    """A tree is blind to the shape of one column, but cannot cut along a sum of several."""
+def _sums(case: Case) -> Iterator[Candidate]:
+    """A tree cannot cut along a sum of several columns, and neighbours cannot weigh them."""
     columns = list(case.numbers)
-    if len(columns) > 1:
+    if len(columns) < 2 or is_linear(case.model.estimator):
+        return
+    scaled = chain(filled(case.data, columns), MinMaxScaler(clip=True), StandardScaler())
+    if case.data.task == "regression":
+        score = VotingRegressor([("ridge", Ridge(10.0))])  # as a transformer, it gives the predictions
+    else:
+        score = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.1)
+    summed = chain(scaled, score, StandardScaler())
+    yield case.candidate("a weighted sum of the columns", _adding(case, ("sum", summed, columns)))
+    if splits_columns(case.model.estimator):
         count = min(len(columns), 10, max(case.trial.train_rows // 20, 1))
-        components = chain(filled(case.data, columns), StandardScaler(), PCA(count, random_state=0))
+        components = chain(scaled, PCA(count, random_state=0))
         yield case.candidate("principal components", _adding(case, ("components", components, columns)))
 
 
