@@ -51,8 +51,8 @@ PRIOR = Prior(slope_by_gap=-0.212, slope_spread=0.162, fade=0.238, fade_spread=0
 TREND = Trend(
     fade=-0.201, fade_kept=0.766, fade_by_gap=-0.373, fade_by_closing=0.877, horizon_fade=0.34, usual_closing=-0.098
 )
-BETTER = Reach(0.04, 0.99, 0.2, 2.67, 0.59, 2.94)
-WORSE = Reach(0.017, 0.82, 2.1, 0.8, 0.143, 2.84)
+BETTER = Reach(ahead=0.039, fall=1.088, rise=0.453, doubt=3.043, ragged=0.504, noise=2.751)
+WORSE = Reach(ahead=0.017, fall=0.79, rise=1.993, doubt=0.875, ragged=0.137, noise=2.793)
 
 _FADES = np.linspace(-0.75, 1.25, 9)  # at -0.69 each doubling gains twice what the last did
 _NOISES, _DRIFTS = (grid.ravel() for grid in np.meshgrid(np.geomspace(3e-4, 0.4, 8), np.geomspace(3e-4, 0.3, 5)))
