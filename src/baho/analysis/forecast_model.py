@@ -61,7 +61,7 @@ _WINDOW = 4.1  # doublings before the last point that are read
 _MOST_LOG_RATIO = 3  # a fit that blew up says no more than one that is twenty times worse
 _SMALL_GAP = 0.1
 _USUAL_GAP = 0.3  # stands in where there are no training scores
-_SHARED_NOISE = 0.55  # in one doubling, a model that is all gap moves this many standard errors on the same rows
+_SHARED_NOISE = 0.55  # standard errors that a doubling moves a score by chance, on the same rows, at a gap of 1
 
 
 class Reading(NamedTuple):
@@ -191,7 +191,8 @@ def margin(path: Projection, reach: Reach, level_margin: float = 0.0) -> Floats:
     counted there already, and is no sign of an unsteady model.
     """
     noise = np.sqrt((path.noise**2 - (level_margin / reach.noise) ** 2).clip(0))
-    return np.hypot(change_margin(path._replace(noise=noise), reach), np.hypot(reach.noise * noise, level_margin))
+    level = np.hypot(reach.noise * noise, level_margin)
+    return np.asarray(np.hypot(change_margin(path._replace(noise=noise), reach), level))
 
 
 def change_margin(path: Projection, reach: Reach) -> Floats:
