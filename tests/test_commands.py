@@ -167,7 +167,9 @@ def test_standard_input_and_a_closed_pipe():
 
 
 def test_diagnose_writes_its_page_but_never_over_another_file(run):
-    result = run(f"diagnose {FIT} --param alpha=2 --drop NOISE --test --require 'test.r2>0.9' --json r.json")
+    result = run(
+        f"diagnose {FIT} --param alpha=2 --drop NOISE --budget 0.01 --test --require 'test.r2>0.9' --json r.json"
+    )
     assert (result.code, result.err) == (0, "")
     assert "baho-report.html" in result.out
     saved = baho.load("r.json")
@@ -188,7 +190,7 @@ def test_an_interrupted_run_writes_its_report_and_exits_130(run, monkeypatch):
 
 def test_select_and_improve_save_their_models(report):
     assert report(f"select {FIT} --degree 1 --lambda 0,1000 --save s.skops")["selection"]["best"]["lambda"] == 0
-    assert report(f"improve {FIT} --keep-model --save i.skops")["scores"]["test"]["value"] < 0.2
+    assert report(f"improve {FIT} --keep-model --budget 0.01 --save i.skops")["scores"]["test"]["value"] < 0.2
     assert all(Path(name).read_bytes().startswith(b"PK") for name in ("s.skops", "i.skops"))
 
 

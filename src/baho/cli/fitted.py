@@ -91,8 +91,6 @@ def improve(
       baho improve messages.csv --target label --save filter.skops
       baho improve homes.csv --target price --keep-model --budget 120
     """
-    from baho.models.saving import save_model
-
     inputs = [table, model_file(model)]
     delivery = Delivery(output, inputs, require=require, metric=problem.metric, opens_test=True, save=save)
     spec = load_model(model, param)
@@ -101,6 +99,8 @@ def improve(
         report, fitted = baho.improve(spec, read.frame, read.find(target), **own, **shared)
     delivery.show(with_source(report, read), context)  # first, so that a failure to save loses no work
     if save is not None and not report.partial:
+        from baho.models.saving import save_model
+
         save_model(fitted, save)
     delivery.judge(report)
 

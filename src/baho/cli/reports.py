@@ -68,15 +68,16 @@ def show(
 
 
 def demo(context: typer.Context, *, jobs: flags.Jobs = None, output: Output) -> None:
-    """Diagnose a decision tree on real handwritten digits.
+    """Diagnose a decision tree on real measurements of tumours.
 
-    It writes baho-report.html. The digits come with scikit-learn (Alpaydin and Kaynak, UCI).
+    It writes baho-report.html. The table comes with scikit-learn (Wolberg, Street and Mangasarian, UCI).
     """
     from msgspec.structs import replace
-    from sklearn.datasets import load_digits
+    from sklearn.datasets import load_breast_cancer
 
     delivery = Delivery(output, [], default_page=True)
-    X, y = load_digits(return_X_y=True, as_frame=True)
+    tumours = load_breast_cancer(as_frame=True)
+    diagnoses = tumours.target.map(dict(enumerate(tumours.target_names))).rename("diagnosis")
     with running(Fitting(jobs=jobs)) as how:
-        report = baho.diagnose("tree", X, y.rename("digit"), task="multiclass", image="8x8", **how)
-    delivery.deliver(replace(report, source=replace(report.source, name="handwritten digits")), context)
+        report = baho.diagnose("tree", tumours.data, diagnoses, **how)
+    delivery.deliver(replace(report, source=replace(report.source, name="breast cancer")), context)
