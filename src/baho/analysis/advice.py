@@ -6,12 +6,18 @@ from math import isfinite
 from baho.analysis import experiments
 from baho.analysis.experiments import Gain, Grade
 from baho.analysis.search import Search
+from baho.analysis.verdict import judge, standing
 from baho.analysis.yardstick import Contender, Yardstick, over_constant
 from baho.fitting.batch import OUT_OF_TIME
 from baho.report.diagnosis import Advice
 from baho.report.estimates import Estimate
 
 _ORDER = ("helps", "unclear", "hurts", "not_tried")
+# What each verdict calls for. Once that fault is found, a gain from one of these is no lucky pick among many.
+_PRESCRIBED = {
+    "high_variance": {"more_regularization", "other_model"},
+    "high_bias": {"less_regularization", "more_features", "polynomial_features", "other_model"},
+}
 
 
 def contenders(searches: Mapping[str, Search]) -> list[Contender]:
@@ -24,7 +30,9 @@ def advise(searches: Mapping[str, Search], yardstick: Yardstick, least: float) -
     gains = [experiments.paired_gain(yardstick.current, each.trial, yardstick.metric) for each in finalists]
     # Picking the best explains a gain away, but makes no loss out of it.
     gains = [gain.less(min(each.optimism, max(gain.value, 0))) for each, gain in zip(finalists, gains, strict=True)]
-    graded = zip(finalists, gains, experiments.grade(gains, least), strict=True)
+    prescribed = _PRESCRIBED.get(judge(standing(yardstick, None), complete=True).kind, set())
+    foreseen = [place for place, each in enumerate(finalists) if each.remedy in prescribed]
+    graded = zip(finalists, gains, experiments.grade(gains, least, foreseen=foreseen), strict=True)
     tried = [_tried(each, gain, grade, yardstick) for each, gain, grade in graded]
     return tried + [not_tried(remedy, _why_not(each)) for remedy, each in searches.items() if not each.running]
 
@@ -56,7 +64,15 @@ def _tried(finalist: Contender, gain: Gain, grade: Grade, yardstick: Yardstick) 
         if not (isfinite(skill.reach) and skill.value > skill.reach):
             grade = Grade("unclear", "it does no better than a constant guess")
     model = finalist.trial.model
-    return Advice(finalist.remedy, grade.outcome, gain.estimate(), model.label, grade.reason, model.change, model.code)
+    return Advice(
+        finalist.remedy,
+        grade.outcome,
+        gain.estimate(one_sided=True),
+        model.label,
+        grade.reason,
+        model.change,
+        model.code,
+    )
 
 
 def _why_not(search: Search) -> str:

@@ -1,12 +1,12 @@
 """Scores of trials, and paired differences between them, with honest intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from math import inf, isfinite, isnan, nan
 
 import numpy as np
 from msgspec.structs import replace as amend
-from scipy.special import stdtr
+from scipy.special import stdtr, stdtrit
 
 from baho.fitting.trial import Trial
 from baho.metrics.intervals import t_quantile
@@ -43,12 +43,14 @@ class Gain:
     def less(self, optimism: float) -> "Gain":
         return replace(self, value=self.value - optimism)
 
-    def estimate(self) -> Estimate:
+    def estimate(self, *, one_sided: bool = False) -> Estimate:
+        """A `one_sided` interval is a 90% one: each of its ends holds 95% of the time."""
         if not isfinite(self.value):
             return Estimate(reason="the metric is undefined for one of the two models")
         if not isfinite(self.reach):
             return Estimate(self.value, warning="There are too few rows for an interval.")
-        return Estimate(self.value, self.value - self.reach, self.value + self.reach, "paired by row")
+        reach = float(stdtrit(self.degrees, 1 - _LEVEL)) * self.error if one_sided else self.reach
+        return Estimate(self.value, self.value - reach, self.value + reach, "paired by row" + ", 90%" * one_sided)
 
 
 @dataclass(frozen=True)
@@ -139,26 +141,30 @@ def optimism(trials: Sequence[Trial], metric: Metric, seed: int) -> float:
     return max(float(np.take_along_axis(luck, (scores + luck).argmax(axis=1)[:, None], axis=1).mean()), 0.0)
 
 
-def grade(gains: Sequence[Gain], least: float, *, two_sided: bool = False) -> list[Grade]:
+def grade(
+    gains: Sequence[Gain], least: float, *, two_sided: bool = False, foreseen: Collection[int] = ()
+) -> list[Grade]:
     """Outcomes that allow for the number of gains (Holm). A difference under `least` is too small to matter.
 
-    Advice bounds the chance of any false `helps` by 5%. A comparison is `two_sided`: it bounds both errors together.
+    Advice asks only whether a change is better; a comparison is `two_sided`. The gains at the places in `foreseen`
+    test a fault that has been found already, so they need no allowance.
     """
     level = _LEVEL / 2 if two_sided else _LEVEL
-    sure: set[int] = set()
-    for place in sorted(range(len(gains)), key=lambda place: gains[place].p_value):
-        if gains[place].p_value > level / (len(gains) - len(sure)):
+    sure = {place for place in foreseen if gains[place].value > 0}
+    others = sorted(set(range(len(gains))) - sure, key=lambda place: gains[place].p_value)
+    for rank, place in enumerate(others):
+        if gains[place].p_value > level / (len(others) - rank):
             break
         sure.add(place)
-    return [_grade(gain, least, place in sure, len(gains)) for place, gain in enumerate(gains)]
+    return [_grade(gain, level, least, place in sure, len(gains)) for place, gain in enumerate(gains)]
 
 
 def _influence(repeats: Sequence[Predictions], metric: Metric) -> np.ndarray:
     return np.asarray(np.mean([metric.influence(p) for p in repeats], axis=0))
 
 
-def _grade(gain: Gain, least: float, sure: bool, tried: int) -> Grade:
-    if not abs(gain.value) > gain.reach:
+def _grade(gain: Gain, level: float, least: float, sure: bool, tried: int) -> Grade:
+    if gain.p_value >= level:
         return Grade("unclear")
     if abs(gain.value) < least:
         return Grade("unclear", "too small to matter")

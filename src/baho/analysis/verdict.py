@@ -6,7 +6,7 @@ from math import isfinite, nan
 from baho.analysis import experiments
 from baho.analysis.yardstick import Yardstick
 from baho.report.diagnosis import Verdict
-from baho.report.figures import alike
+from baho.report.numbers import alike, metric_name
 
 # Shares of the distance from a constant guess to the yardstick.
 _GOOD_ENOUGH = 0.09
@@ -63,11 +63,12 @@ def standing(yardstick: Yardstick, reference: float | None) -> Standing:
     return Standing(yardstick, yardstick.score, name, is_reference=False)
 
 
-def judge(stand: Standing, *, headline: str, complete: bool) -> Verdict:
+def judge(stand: Standing, *, headline: str | None = None, complete: bool) -> Verdict:
     """`complete` says whether strong models of other kinds were tried, without which "good" means nothing."""
     verdict = _judge(stand, complete or stand.is_reference)
-    if (used := stand.yardstick.metric.name) == headline:
+    if headline is None or headline == stand.yardstick.metric.name:
         return verdict
+    headline, used = metric_name(headline), metric_name(stand.yardstick.metric.name)
     return Verdict(
         verdict.kind, f"No model beats a constant guess in {headline}, so this is by {used}. {verdict.message}"
     )
@@ -76,7 +77,9 @@ def judge(stand: Standing, *, headline: str, complete: bool) -> Verdict:
 def _judge(stand: Standing, complete: bool) -> Verdict:
     yardstick = stand.yardstick
     if not isfinite(stand.validation + stand.train + stand.span):
-        return Verdict("inconclusive", f"{yardstick.metric.name} is undefined on these rows. Choose another metric.")
+        return Verdict(
+            "inconclusive", f"{metric_name(yardstick.metric.name)} is undefined on these rows. Choose another metric."
+        )
     train, validation, goal, constant = alike(stand.train, stand.validation, stand.goal, yardstick.constant)
     if not yardstick.shows_signal:
         return _without_signal(yardstick, complete)

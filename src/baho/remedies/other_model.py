@@ -21,7 +21,8 @@ from baho.remedies.case import Case
 
 _MOST_KERNEL_ROWS = 6_000  # a kernel machine's time grows with their square
 _MOST_ROWS_A_TREE = 20_000
-_BOOSTING_WORK = 4_000_000  # rounds × classes × columns × leaves
+_MOST_TREES, _FEWEST_ROUNDS = 750, 50
+_BOOSTING_WORK = 2_000_000  # trees × columns × leaves
 
 
 def other_model(case: Case) -> Proposal:
@@ -54,15 +55,9 @@ def _rivals(case: Case) -> Iterator[tuple[str, str, Estimator]]:
     yield "linear", "linear", learner("linear", data, seed).set_params(**penalty)
 
     width = 300 if wordy else len(data.kinds)
-    trees_a_round = len(data.classes) if data.task == "multiclass" else 1
-    leaf_size = min(20, max(rows // 60, 1))
-    for leaves, rate, most_rounds in [(6, 0.06, 150), (16, 0.1, 120) if rows < 3_000 else (31, 0.1, 200)]:
-        rounds = min(most_rounds, _BOOSTING_WORK // (trees_a_round * max(width, 20) * leaves))
-        if rounds >= 50:
-            boosting = learner("boosting", data, seed).set_params(
-                max_leaf_nodes=leaves, learning_rate=rate, max_iter=rounds, min_samples_leaf=leaf_size, max_features=0.5
-            )
-            yield "boosting", "boosting", boosting.set_params(l2_regularization=0.0 if regression else 1.0)
+    for leaves, rate, rounds in [(6, 0.06, 150), (16, 0.1, 120) if rows < 3_000 else (31, 0.1, 200)]:
+        if (boosting := _boosting(case, width, leaves, rate, rounds)) is not None:
+            yield "boosting", "boosting", boosting
 
     options = {"random_state": seed, "max_features": "sqrt" if wordy or width > 100 or not regression else 0.4}
     if rows > _MOST_ROWS_A_TREE:
@@ -74,6 +69,22 @@ def _rivals(case: Case) -> Iterator[tuple[str, str, Estimator]]:
     if rows <= _MOST_KERNEL_ROWS:
         machine = CalibratedClassifierCV(svm.SVC(C=5.0), cv=3, ensemble=False)
         yield "kernel", "SVM", with_standard_target(svm.SVR(C=2.0)) if regression else machine
+
+
+def _boosting(case: Case, width: int, leaves: int, rate: float, rounds: int) -> Estimator | None:
+    """Each round grows a tree for each class, so many classes get fewer, bolder rounds; on a wide table, none."""
+    trees_a_round = len(case.data.classes) if case.data.task == "multiclass" else 1
+    affordable = min(rounds, max(_MOST_TREES // trees_a_round, _FEWEST_ROUNDS))
+    if affordable * trees_a_round * width * leaves > _BOOSTING_WORK:
+        return None
+    return learner("boosting", case.data, case.lab.seed).set_params(
+        max_leaf_nodes=leaves,
+        learning_rate=round(min(rate * rounds / affordable, 0.2), 2),
+        max_iter=affordable,
+        min_samples_leaf=min(20, max(case.trial.train_rows // 60, 1)),
+        max_features=0.5,
+        l2_regularization=1.0 if case.data.classes else 0.0,
+    )
 
 
 def _blend(case: Case, leaders: Sequence[Model]) -> Candidate | None:

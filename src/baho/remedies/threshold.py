@@ -14,13 +14,14 @@ from baho.fitting.trial import Trial
 from baho.models import edits
 from baho.models.spec import Model
 from baho.remedies.case import Case
+from baho.report.numbers import metric_name
 
 
 def threshold(case: Case) -> Proposal | None:
     if case.data.task != "binary":
         return None
     if case.metric.needs != "labels":
-        return Proposal(reason=f"{case.metric.name} does not depend on one")
+        return Proposal(reason=f"{metric_name(case.metric.name)} does not depend on one")
     if not case.trial.validation[0].has_score:
         return Proposal(reason="the model gives no scores")
     rule = ThresholdRule.best_for(case.metric)

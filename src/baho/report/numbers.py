@@ -74,14 +74,26 @@ def full(estimate: Estimate, decimals: int | None = None, *, signed: bool = Fals
 def beside(other: Estimate, lead: Estimate) -> str:
     """A value in the places of the one that it is compared with, unless those would hide it."""
     decimals = places(lead) if lead.value is not None else places(other)
-    return number(other.value, decimals) if not other.value or round(other.value, decimals) else number(other.value)
+    size = abs(other.value or 0.0)
+    is_hidden = not round(size, decimals) and size > 1e-5 * abs(lead.value or 0.0)  # less is rounding noise
+    return number(other.value, None if is_hidden else decimals)
 
 
-def gain(estimate: Estimate, score: Estimate) -> str:
-    """A gain in the places of its score, and more where an interval would seem to touch zero, or to be zero."""
+def alike(*values: float) -> list[str]:
+    """Figures that are read together: the same decimal places, and enough of them to tell close ones apart."""
+    coarsest = _places_for(max(map(abs, values)))
+    for decimals in range(coarsest, coarsest + 3):
+        texts = [number(value, decimals) for value in values]
+        if len(set(texts)) == len(set(values)):
+            break
+    return texts
+
+
+def gain(estimate: Estimate, score: Estimate, outcome: str = "") -> str:
+    """A gain in the places of its score, and more where a clear one would seem to touch zero, or any to be zero."""
     decimals = places(score)
     low, high = estimate.low or 0.0, estimate.high or 0.0
-    telling = min(abs(low), abs(high)) if low * high > 0 else max(abs(low), abs(high))
+    telling = min(abs(low), abs(high)) if low * high > 0 and outcome != "unclear" else max(abs(low), abs(high))
     if telling and not round(telling, decimals):
         decimals = min(-_exponent(telling * 2), decimals + 2)
     return full(estimate, decimals, signed=True)
