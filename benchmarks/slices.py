@@ -1,7 +1,7 @@
 """Does the slice search find a planted slice, keep quiet on noise, and keep up with sliceline?
 
     python benchmarks/slices.py              # speed on adult
-    python benchmarks/slices.py --runs 200   # planted slices and shuffled errors too
+    python benchmarks/slices.py --runs 200   # planted slices and shuffled errors
 
 Needs sliceline.
 """
@@ -39,7 +39,7 @@ def baho_slices(frame, wrong, seed):
     return [found.inside for found in find_slices(frame, kinds, wrong, seed=seed)]
 
 
-def binned(frame, bins):
+def binned(frame, bins=4):
     """Sliceline takes categories only."""
     numbers = [name for name in frame.select_dtypes("number") if frame[name].nunique() > bins]
     cut = frame.assign(**{name: pd.qcut(frame[name], bins, duplicates="drop") for name in numbers})
@@ -75,36 +75,29 @@ def matches(found, planted):
 
 def accuracy(runs):
     tables = [read(name).drop(columns=left_out) for name, left_out in TABLES.items()]
-    results = []
-    for run in range(runs):
-        rng = np.random.default_rng(run)
-        frame = tables[run % len(tables)].sample(ROWS, random_state=run)
-        planted = plant(frame, rng)
-        wrong = rng.random(ROWS) < np.where(planted, 0.3, 0.1)
-        shuffled = rng.permutation(wrong)
-        found = baho_slices(frame, wrong, run)
-        results.append(("baho", matches(found, planted), bool(baho_slices(frame, shuffled, run))))
-        for bins in (3, 5, 10):
-            codes = binned(frame, bins)
-            found, in_noise = (sliceline_slices(codes, errors, 2) for errors in (wrong, shuffled))
-            results.append((f"sliceline, {bins} bins", matches(found, planted), bool(in_noise)))
-    print(f"Of {runs} runs:")
-    print(pd.DataFrame(results, columns=["", "planted slice matched", "slices in noise"]).groupby("").sum())
+    searches = {"baho": baho_slices, "sliceline": lambda frame, wrong, _: sliceline_slices(binned(frame), wrong, 2)}
+    for who, search in searches.items():
+        matched = in_noise = 0
+        for run in range(runs):
+            rng = np.random.default_rng(run)
+            frame = tables[run % len(tables)].sample(ROWS, random_state=run)
+            planted = plant(frame, rng)
+            wrong = rng.random(ROWS) < np.where(planted, 0.3, 0.1)
+            matched += matches(search(frame, wrong, run), planted)
+            in_noise += bool(search(frame, rng.permutation(wrong), run))
+        print(f"{who}: planted slice matched in {matched} of {runs} runs; slices in noise in {in_noise}", flush=True)
 
 
 def speed():
     frame = read("adult.csv.gz")
     truth = frame.pop("income")
     predicted = cross_val_predict(LogisticRegression(), scale(pd.get_dummies(frame, dtype=float)), truth, cv=2)
-    wrong, codes = (predicted != truth).to_numpy(), binned(frame, 5)
+    wrong, codes = (predicted != truth).to_numpy(), binned(frame)
 
     def seconds(work):
-        times = []
-        for _ in range(3):
-            started = time.perf_counter()
-            work()
-            times.append(time.perf_counter() - started)
-        return min(times)
+        started = time.perf_counter()
+        work()
+        return time.perf_counter() - started
 
     ours = seconds(lambda: baho_slices(frame, wrong, 0))
     print(f"adult, {len(frame):,} rows: baho {ours:.2f} s (three conditions, binning included)")
@@ -118,4 +111,5 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=0)
     if runs := parser.parse_args().runs:
         accuracy(runs)
-    speed()
+    else:
+        speed()

@@ -190,3 +190,16 @@ def test_patterns_find_the_words_of_any_script():
     assert all(re.search(word_pattern(word), text) for word in words(text))
     assert not re.search(word_pattern("win"), "winter")
     assert not any(re.compile(pattern).groups for pattern in TRAITS.values())
+
+
+def test_the_home_of_a_rare_class_is_no_slice_if_it_scores_better(frame, rng):
+    home = (frame["tier"] == 1).to_numpy()
+    truth = rng.random(ROWS) < np.where(home, 0.5, 0.01)
+    pred = home & (truth ^ (rng.random(ROWS) < 0.2))
+    p = Predictions("binary", truth.astype(int), pred.astype(int), classes=(0, 1))
+    assert analyse(p, frame, "accuracy").slices
+    assert not analyse(p, frame, "f1").slices
+
+
+def test_tied_errors_are_not_all_taken_from_the_top_of_the_table():
+    assert max(error.row for error in analyse(erring(np.arange(ROWS) % 3 == 0), None).mistakes.worst) > ROWS / 2

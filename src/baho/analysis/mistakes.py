@@ -21,6 +21,7 @@ from baho.report.mistakes import ConfusedPair, Mistakes, Slice, Suspect
 from baho.report.source import ColumnKind
 
 _LEAST_LIFT = 1.2
+_GOLDEN = 0.6180339887
 _MOST_PAIRS = 10
 _MOST_TEXT_COLUMNS = 3
 _ROUNDING = 1e-9  # as a share of the target's range
@@ -70,7 +71,8 @@ class Errors:
         else:
             severity = np.abs(errors.score - np.median(errors.score)) if len(rows) else errors.score
         leading = np.flatnonzero(severity >= np.sort(severity)[-most:].min(initial=np.inf))
-        return rows[leading[np.argsort(-severity[leading], kind="stable")[:most]]]
+        scattered = leading * _GOLDEN % 1  # ties in row order would all be of one class in a sorted table
+        return rows[leading[np.lexsort((scattered, -severity[leading]))[:most]]]
 
     def row_share(self, inside: Mask) -> float:
         return float(np.average(inside, weights=self.p.weights))
@@ -118,13 +120,13 @@ def analyse_mistakes(
 
 
 def _slices(errors: Errors, frame: pd.DataFrame, kinds: Mapping[str, ColumnKind], seed: int) -> Iterator[Slice]:
-    p = errors.p
+    p, metric = errors.p, errors.metric
     for found in find_slices(frame, kinds, errors.wrong, groups=p.groups, seed=seed):
         shares = errors.row_share(found.inside), errors.error_share(found.inside)
-        if (
-            shares[1] >= _LEAST_LIFT * shares[0]
-        ):  # the search counts errors, and knows neither their sizes nor their weights
-            score = errors.metric.estimate(p.take(np.flatnonzero(found.inside)))
+        score = metric.estimate(p.take(np.flatnonzero(found.inside)))
+        # The search only counts errors. They may be small or light, or just where a rare class lives.
+        scores_better = score.value is not None and metric.sign * (score.value - metric.value(p)) > 0
+        if shares[1] >= _LEAST_LIFT * shares[0] and not scores_better:
             rows = int(found.inside.sum())
             yield Slice(found.rule, found.columns, rows, score, *shares, errors.most_gain(found.inside))
 

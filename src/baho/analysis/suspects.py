@@ -17,18 +17,24 @@ def find_suspects(p: Predictions) -> tuple[Suspect, ...]:
         return ()
     given = probability_of(p, p.truth)
     highest = np.maximum(p.score, 1 - p.score) if p.score.ndim == 1 else p.score.max(axis=1)
-    rows = np.flatnonzero(highest >= _LEAST_ODDS * given)
+    doubted = highest >= _LEAST_ODDS * given
+    if p.task == "binary":  # a rare class gets low probabilities even where its label is right
+        doubted &= given <= _LEAST_ODDS * (p.confusion.support / p.confusion.support.sum())[p.truth.astype(np.intp)]
+    rows = np.flatnonzero(doubted)
     if not len(rows) or highest.min() == 1 or not _has_skill(p, given):
         return ()
     labels = p.truth[rows].astype(np.intp)
     likely = 1 - labels if p.score.ndim == 1 else p.score[rows].argmax(axis=1)
-    plausibility = given[rows] / highest[rows]
+    mixed_up = np.ones(len(rows))
     if p.task == "multiclass":
         # Between classes that the model often mixes up, the fault is more likely its own.
         pairs = np.unique(likely * p.class_count + labels, return_inverse=True)[1]
-        plausibility *= np.bincount(pairs)[pairs] / np.bincount(p.score.argmax(axis=1))[likely]
+        mixed_up = np.bincount(pairs)[pairs] / np.bincount(p.score.argmax(axis=1))[likely]
+    plausibility = given[rows] / highest[rows] * mixed_up
     shortlist = np.flatnonzero(plausibility <= np.sort(plausibility)[:_MOST_SUSPECTS][-1])
-    order = shortlist[np.lexsort((-highest[rows[shortlist]], plausibility[shortlist]))][:_MOST_SUSPECTS]
+    order = shortlist[np.lexsort((mixed_up[shortlist], -highest[rows[shortlist]], plausibility[shortlist]))][
+        :_MOST_SUSPECTS
+    ]
     return tuple(
         Suspect(int(position), p.classes[labels[at]], p.classes[likely[at]], float(highest[rows[at]]))
         for at, position in zip(order, p.positions[rows[order]], strict=True)

@@ -10,6 +10,7 @@ import numpy as np
 
 from baho.analysis import experiments
 from baho.checks.screen import Screen, screen, values_of
+from baho.data.ablation import blanked
 from baho.data.dataset import Dataset
 from baho.data.splits import Fold
 from baho.data.vectors import Floats
@@ -18,15 +19,16 @@ from baho.fitting.lab import Lab
 from baho.fitting.trial import Trial
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS, Metric, baseline_estimate
-from baho.models import edits
-from baho.models.named import preprocessing_for
 from baho.models.spec import Model, ModelSpec, resolve
+from baho.report.figures import alike
+from baho.report.numbers import metric_name
 
 # Shares of the distance from a constant guess to the flattered score.
 NOTABLE, SERIOUS = 0.05, 0.1
 _PROBE = ModelSpec("forest", {"n_estimators": 25, "max_features": 0.33, "min_samples_leaf": 2}, "a small forest")
 _PROBE_ROWS = 15_000
 _FEWEST_SHARED_ROWS = 10
+_DOUBT_IN_TIME = 1.5  # a split in time has one fit, whose own luck the rows do not show
 
 
 class OutOfTimeError(Exception):
@@ -41,8 +43,8 @@ class Flattery:
     honest: float
     share: float  # of the distance from a constant guess to the first; 0 where the difference may be chance
 
-    def figures(self) -> tuple[str, str]:
-        return figures(self.flattered, self.honest)
+    def figures(self) -> list[str]:
+        return alike(self.flattered, self.honest)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +59,7 @@ class Case:
 
     @property
     def metric_name(self) -> str:
-        return self.metric.name.replace("_", " ")
+        return metric_name(self.metric.name)
 
     @cached_property
     def screen(self) -> Screen:
@@ -79,13 +81,13 @@ class Case:
         model = resolve(_PROBE, (lab or self.lab).data, self.lab.seed)
         return self.run(model, [fold.shrunk(_PROBE_ROWS) for fold in folds if not fold.repeat], lab, optional=optional)
 
-    def without(self, lab: Lab, *, optional: bool = True) -> Trial:
-        """The user's model in a lab that lacks some columns. A pipeline that names one of them fails."""
-        model = self.trial.model
-        rebuilt = resolve(model.name or model.given, lab.data, lab.seed)
-        for edit in model.history:
-            fresh = edits.prepare(preprocessing_for(rebuilt.estimator, lab.data)) if "prepare" in edit else edit
-            rebuilt = rebuilt.edited(fresh)
+    def without(self, names: Sequence[str], *, optional: bool = True) -> Trial:
+        """The user's model without some columns. Their own pipeline may count on one, so it gets a constant."""
+        model, lab = self.trial.model, self.lab
+        if model.name is None:
+            return self.run(model, lab.folds, lab.on(blanked(self.data, names)), optional=optional)
+        lab = lab.on(self.data.without(names))
+        rebuilt = resolve(model.name, lab.data, lab.seed).edited(*model.history)
         return self.run(rebuilt, lab.folds, lab, optional=optional)
 
     def flattery(self, flattered: Trial, honest: Trial) -> Flattery | None:
@@ -104,7 +106,8 @@ class Case:
             constant = baseline_estimate(first[0], metric).value or 0.0
         gain = experiments.gain_between(second[: len(first)], first[: len(second)], metric, refitted=True)
         span = metric.sign * (metric.value(first[0]) - constant)
-        is_sure = gain.value > gain.reach and span > 0
+        doubt = 1 if honest.data.times is None else _DOUBT_IN_TIME
+        is_sure = gain.value > doubt * gain.reach and span > 0
         return Flattery(scores[0], scores[1], gain.value / span if is_sure else 0.0)
 
     def compare_splits(self, data: Dataset, folds: Sequence[Fold]) -> tuple[Flattery | None, Flattery | None]:
@@ -117,15 +120,6 @@ class Case:
 
 def _on_rows(trial: Trial, rows: np.ndarray, metric: Metric) -> list[Predictions]:
     return [p.take(np.searchsorted(trial.positions, rows)) for p in experiments.predictions_for(trial, metric)]
-
-
-def figures(first: float, second: float) -> tuple[str, str]:
-    """Two scores, to the same decimal place."""
-    size = max(abs(first), abs(second))
-    places = max(0, 2 - int(np.floor(np.log10(size)))) if size else 0
-    if places > 6:
-        return f"{first:.3g}", f"{second:.3g}"
-    return f"{first:,.{places}f}", f"{second:,.{places}f}"
 
 
 def flag(option: str, *names: str) -> str:

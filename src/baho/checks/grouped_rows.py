@@ -14,6 +14,7 @@ from baho.data.splits import plan_folds
 
 _FEWEST_GROUPS, _FEWEST_PAIRS = 8, 20
 _LARGEST_GROUP = 0.35
+_MOST_DISTINCT = 0.55  # above it, equal values are mostly chance
 _MOST_TRIED = 2
 _MOST_COMPARED = 40
 _ENTITIES = {
@@ -61,17 +62,20 @@ def _signs(case: Case, column: Column) -> int:
 
     Hiding whole levels of any useful feature lowers the score too, so the refit alone would prove nothing.
     """
+    values = case.values(column.name)
+    levels = len(pd.unique(values))
+    is_named = column.is_named_as_key or bool(column.words & _ENTITIES)
+    if levels > _MOST_DISTINCT * len(values):
+        return int(is_named)
     ties, target = column.ties, case.screen.target
     others = [other for other in case.screen.columns[:_MOST_COMPARED] if other is not column]
     others = [other for other in others if other.largest_share < 0.9]
     within = np.array([other.unlikeness(ties) for other in others])
-    values = case.values(column.name)
 
     def is_jagged(other: Column) -> bool:
         return not column.is_quantity or other.unlikeness(column.steps) > JAGGED
 
-    is_named = column.is_named_as_key or bool(column.words & _ENTITIES)
-    in_blocks = count_runs(values) <= 1.5 * len(pd.unique(values)) and is_jagged(target)
+    in_blocks = count_runs(values) <= 1.5 * levels and is_jagged(target)
     has_attributes = sum(is_jagged(others[at]) for at in np.flatnonzero(within < 0.01)) >= 2
     alike = sum(is_jagged(others[at]) for at in np.flatnonzero(within < 0.6))
     has_fingerprint = alike >= max(2, len(others) / 2)

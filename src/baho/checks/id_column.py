@@ -23,7 +23,7 @@ def id_column(case: Case) -> Result:
     fact = f"{listed(names)} {'looks like an identifier' if len(keys) == 1 else 'look like identifiers'}"
     evidence = {"distinct_share": len(keys[0].starts) / len(keys[0].values)}
     if any(key.is_quantity and case.screen.target.unlikeness(key.neighbours) < 0.9 for key in keys):
-        found = case.flattery(case.trial, case.without(case.lab.on(case.data.without(names))))
+        found = case.flattery(case.trial, case.without(names))
         if found and found.share >= NOTABLE:
             flattered, honest = found.figures()
             message = (

@@ -11,19 +11,19 @@ from baho.checks.id_column import identifiers
 from baho.checks.runner import NotApplicable, Passed, Result
 from baho.checks.screen import JAGGED, Column, Pairs
 from baho.checks.sums import find_sum
-from baho.fitting.lab import Lab
 from baho.metrics.registry import METRICS, baseline_estimate
 from baho.models.spec import resolve
 from baho.report.findings import Finding
 
 # The most of the target's variation that a leak leaves unexplained.
-_OF_CLASSES, _OF_NUMBERS = 0.2, 0.03
+_OF_CLASSES, _OF_NUMBERS = 0.2, 0.05
 _DOUBT = 14  # disagreements added to those seen, since a strong feature looks perfect on few rows
 _FEWEST_DISAGREEMENTS = 8  # that chance must lead one to expect
 _HARDER = 4.0  # how many times as much the other columns must leave unexplained
 _NO_SIGNAL = 0.97
+_BLUR = 0.16
 _MOST_SUMS = 3
-_MOST_NAMED = 8
+_MOST_FACTS, _MOST_NAMED = 3, 12
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def leak(case: Case) -> Result:
     if not names or len(names) == len(columns):
         return Passed("No column or sum of columns gives the target away.")
 
-    without = case.flattery(case.trial, case.without(_lab_without(case, names), optional=False))
+    without = case.flattery(case.trial, case.without(names, optional=False))
     evidence = {"unexplained": min(found.unexplained for found in (*whole, *partial))}
     outcome = ""
     if without:
@@ -58,10 +58,9 @@ def leak(case: Case) -> Result:
         outcome = f": {case.metric_name} is then {honest}, " + ("as now" if honest == flattered else f"not {flattered}")
         evidence |= {"score": without.flattered, "score_without": without.honest}
     facts = [found.fact for found in (*whole, *partial)]
-    if len(names) > _MOST_NAMED:
-        facts, remedy = [*facts[:2], f"In all, {len(names):,} columns give it away"], "drop them"
-    else:
-        remedy = f"pass {flag('--drop', *names)}"
+    if len(facts) > _MOST_FACTS:
+        facts = [facts[0], f"In all, {len(names):,} columns give it away"]
+    remedy = f"pass {flag('--drop', *names)}" if len(names) <= _MOST_NAMED else "drop them"
     message = f"{'. '.join(facts)}. If {'it is' if len(names) == 1 else 'they are'} known only afterwards, {remedy}"
     serious = bool(whole) or bool(without and without.share >= NOTABLE)
     return Finding("leak", f"{message}{outcome}.", names, evidence, serious)
@@ -69,10 +68,6 @@ def leak(case: Case) -> Result:
 
 def _names(giveaways: Sequence[Giveaway]) -> tuple[str, ...]:
     return tuple(name for found in giveaways for name in found.columns)
-
-
-def _lab_without(case: Case, names: Sequence[str]) -> Lab:
-    return case.lab.on(case.data.without(names))
 
 
 def _alone(column: Column, target: Column) -> Giveaway | None:
@@ -87,19 +82,27 @@ def _alone(column: Column, target: Column) -> Giveaway | None:
     found, by_chance = _differences(column.steps, target)
     if column.has_many_levels and found > JAGGED * by_chance:
         return None  # a key whose rows share a target marks groups
-    likeness = _likeness(column, target)
+    fact = f'"{column.name}" alone predicts the target almost perfectly'
+    return Giveaway((column.name,), fact, left, _is_copy(column, target))
+
+
+def _is_copy(column: Column, target: Column) -> bool:
+    """Whether it is the target itself, under other names or with a little noise."""
+    values = column.values[~column.missing]
     if target.is_quantity:
-        is_copy = likeness > 0 and np.nanmean((column.values - target.values) ** 2) < _OF_NUMBERS * target.values.var()
-    else:
-        is_copy = len(column.starts) <= len(target.starts) + 1 or likeness > 0.93
-    return Giveaway((column.name,), f'"{column.name}" alone predicts the target almost perfectly', left, bool(is_copy))
+        distance = np.mean((values - target.values[~column.missing]) ** 2)
+        return column.is_quantity and bool(distance < _OF_NUMBERS * target.values.var())
+    classes, rounded = len(target.starts), np.rint(values)
+    is_blurred = len(np.unique(rounded)) == classes and bool(np.std(values - rounded) < _BLUR)
+    return is_blurred or len(column.starts) <= classes + 1
 
 
 def _unexplained(column: Column, target: Column) -> float | None:
     """How much rows that are neighbours in the column differ in the target; None where it is too much for a leak."""
-    found, by_chance = _differences(column.neighbours, target)
+    pairs = column.ties if target.is_quantity and not column.is_quantity else column.neighbours
+    found, by_chance = _differences(pairs, target)
     if target.is_quantity:
-        is_leak = len(target.values) >= 2 * _FEWEST_DISAGREEMENTS and found < _OF_NUMBERS * by_chance
+        is_leak = len(pairs[0]) >= 2 * _FEWEST_DISAGREEMENTS and found < _OF_NUMBERS * by_chance
     else:
         is_perfect = not found and by_chance >= _FEWEST_DISAGREEMENTS + 2 * len(target.starts)
         is_leak = is_perfect or found + _DOUBT <= _OF_CLASSES * by_chance
@@ -110,14 +113,6 @@ def _differences(pairs: Pairs, target: Column) -> tuple[float, float]:
     """Less those that the borders between classes make in any order."""
     found, by_chance = target.differences(pairs)
     return found if target.is_quantity else max(found - len(target.starts) + 1, 0), by_chance
-
-
-def _likeness(column: Column, target: Column) -> float:
-    """The squared correlation, where the target is a number or has two classes."""
-    if column.kind != "number" or column.missing.mean() > 0.1 or not (target.is_quantity or len(target.starts) == 2):
-        return 0.0
-    first, second = column.values[~column.missing], target.values[~column.missing]
-    return float(np.corrcoef(first, second)[0, 1] ** 2) if np.ptp(first) and np.ptp(second) else 0.0
 
 
 def _sums(case: Case, columns: Sequence[Column]) -> Iterator[Giveaway]:
@@ -143,7 +138,7 @@ def _rest_is_harder(case: Case, giveaways: Sequence[Giveaway], names: Sequence[s
     """
     if len(names) == len(case.screen.columns):
         return False
-    lab = _lab_without(case, names)
+    lab = case.lab.on(case.data.without(names))
     linear = case.run(resolve("linear", lab.data, lab.seed), lab.folds, lab, optional=False)
     metric = METRICS["brier" if case.data.classes else "mse"]
     tried = [trial.validation[0] for trial in (linear, case.probe(lab.folds, lab, optional=False)) if not trial.failure]
@@ -153,16 +148,19 @@ def _rest_is_harder(case: Case, giveaways: Sequence[Giveaway], names: Sequence[s
 
 
 def _one_class(case: Case, column: Column) -> Iterator[Giveaway]:
-    """A column that is filled in, or missing, in one class alone gives away those rows."""
+    """A column that is filled in, missing or set in one class alone gives away those rows."""
     target = case.screen.target
-    if target.is_quantity or not column.missing.any():
+    if target.is_quantity:
         return
-    for rows, state in ((~column.missing, "filled in"), (column.missing, "missing")):
+    marks = [(~column.missing, "filled in", 0.1), (column.missing, "missing", 0.1)] if column.missing.any() else []
+    if len(column.starts) == 2 < len(target.starts):  # such as one column of a one-hot target
+        marks.append((column.values == column.values.max(), "set", 1.0))
+    for rows, state, least_share in marks:
         labels = target.values[rows]
         if len(labels) and np.ptp(labels) == 0:
             in_class = np.count_nonzero(target.values == labels[0])
             beyond_chance = len(labels) * log(in_class / len(rows)) < log(1e-12)
-            if beyond_chance and len(labels) >= 0.1 * in_class:
+            if beyond_chance and len(labels) >= least_share * in_class:
                 fact = f"Wherever {listed([column.name])} is {state}, the class is the same"
                 yield Giveaway((column.name,), fact, 1 - len(labels) / in_class, True)
                 return

@@ -92,7 +92,7 @@ class Column:
 
     @property
     def steps(self) -> Pairs:
-        """Pairs of rows with adjacent values. They are alike if the column measures something, but not if it is a key."""
+        """Pairs of rows with adjacent values. They are alike if the column is a measurement, and not a key."""
         rows = self.order[self.starts]
         return rows[:-1], rows[1:]
 

@@ -3,9 +3,10 @@
 from math import hypot
 
 from baho.analysis import experiments
-from baho.checks.case import Case, figures
+from baho.checks.case import Case
 from baho.checks.runner import NotApplicable, Passed, Result
 from baho.report.estimates import Estimate
+from baho.report.figures import alike
 from baho.report.findings import Finding
 
 
@@ -18,7 +19,7 @@ def validation_above_train(case: Case) -> Result:
     chance = hypot(_reach(validation, upwards=not higher), _reach(train, upwards=higher))
     if case.metric.sign * (validation.value - train.value) <= chance + 1e-9 * (abs(train.value) + case.data.y.std()):
         return Passed("The validation score is not above the training score by more than chance.")
-    on_validation, on_train = figures(validation.value, train.value)
+    on_validation, on_train = alike(validation.value, train.value)
     message = (
         f"The model does better on validation rows than on its training rows: {case.metric_name} {on_validation}, "
         f"against {on_train}. That is no sign of underfitting. The usual causes are easier validation rows, "
