@@ -57,6 +57,13 @@ def test_the_first_screen(make_diagnosis):
     assert len(screen.splitlines()) <= 24
 
 
+def test_an_unclear_gain_above_zero_is_explained(make_diagnosis):
+    report = make_diagnosis()
+    doubtful = replace(report.advice[0], outcome="unclear", reason="It may be luck among so many tries.")
+    screen = str(replace(report, advice=(doubtful,)))
+    assert screen.index("another model: boosting *") < screen.index("* It may be luck among so many tries.")
+
+
 def test_mae_stands_beside_mse(make_reports):
     assert "RMSE 68,432 (67,182–69,682) · MAE 49,211 · MSE 4.68e9" in str(make_reports()["regression"])
 

@@ -17,6 +17,7 @@ from baho.views.words import VERDICTS, clause, quoted, sentence, settings
 _COMPANIONS = ("balanced_accuracy", "accuracy", "mae", "mse")
 _RATES = ("precision", "recall", "f1")
 _COSTS = ("log_loss", "error_rate")
+_GAIN_LEVEL = "A remedy that was tried has a 90% interval, so each end holds at 95%; a forecast has a 95% one."
 _CHECK_STATES = {
     "passed": "passed",
     "found": "found something",
@@ -217,6 +218,7 @@ def method(report: Report) -> list[tuple[str, str]]:
         ("Metric", f"{sentence(metric_name(report.metric))} {report.metric_reason and sentence(report.metric_reason)}"),
         ("Positive class", "" if report.positive is None else quoted(report.positive)),
         ("Intervals", interval and f"95%; for {metric_name(report.metric)}: {interval}"),
+        ("Gains", _GAIN_LEVEL if report.advice else ""),
         ("Seed", str(report.run.seed)),
         ("Versions", ", ".join(f"{name} {version}" for name, version in report.run.versions.items())),
     ]

@@ -54,7 +54,7 @@ def by_class(report: Report) -> Table:
 
 def advice(report: Report) -> Table:
     rows = [
-        [spoken(each.outcome), advice_title(each), _gain(each.gain, report), each.reason or ""]
+        [spoken(each.outcome), advice_title(each), _gain(each.gain, report, each.outcome), each.reason or ""]
         for each in report.advice
     ]
     return Table(["Outcome", "Remedy", f"Gain in {metric_name(report.metric)}", "Remark"], rows, range(2, 3))
@@ -62,7 +62,7 @@ def advice(report: Report) -> Table:
 
 def comparison(report: Report) -> Table:
     rows = [
-        [spoken(each.outcome), each.name, numbers.full(each.score), _gain(each.gain, report)]
+        [spoken(each.outcome), each.name, numbers.full(each.score), _gain(each.gain, report, each.outcome)]
         for each in report.comparison
     ]
     return Table(["Outcome", "Model", capital(metric_name(report.metric)), "Gain"], rows, range(2, 4))
@@ -205,8 +205,8 @@ def _known(estimate: Estimate) -> str:
     return _NONE if estimate.value is None else numbers.full(estimate)
 
 
-def _gain(gain: Estimate, report: Report) -> str:
-    return "" if gain.value is None else numbers.gain(gain, report.scores.validation)
+def _gain(gain: Estimate, report: Report, outcome: str = "") -> str:
+    return "" if gain.value is None else numbers.gain(gain, report.scores.validation, outcome)
 
 
 def _at_most(gain: float | None, report: Report) -> str:

@@ -72,7 +72,9 @@ def _score(screen: Screen, report: Report) -> None:
 
 
 def _gains(screen: Screen, report: Report, title: str, rows: Sequence[_Row]) -> None:
-    figures = [numbers.gain(gain, report.scores.validation) if gain.value is not None else "" for *_, gain in rows]
+    figures = [
+        "" if gain.value is None else numbers.gain(gain, report.scores.validation, outcome) for outcome, _, gain in rows
+    ]
     figures = [f" {figure}" if figure[:1].isdigit() else figure for figure in figures]  # zero has no sign
     width = max(len(figure) for figure in (*figures, "gain"))
     screen.heading(title, "gain" if rows else "", width)
@@ -88,6 +90,8 @@ def _advice(screen: Screen, report: Report) -> None:
         tried = [advice for advice in tried if advice.outcome == "helps"]
     if tried or not report.improvement:
         _gains(screen, report, "Try next", _advice_rows(tried, numbers.places(report.scores.validation)))
+    for reason in dict.fromkeys(advice.reason for advice in tried if _is_puzzling(advice)):
+        screen.outcome("", "", f"* {reason}")
     by_reason: dict[str, list[str]] = {}
     for advice in report.advice:
         if advice.outcome == "not_tried" and not report.improvement:
@@ -103,15 +107,21 @@ def _advice_rows(tried: list[Advice], decimals: int) -> list[_Row]:
     idle = [
         advice
         for advice in tried
-        if advice.outcome == "unclear" and advice.remedy != "more_data" and round(advice.gain.value or 0, decimals) <= 0
+        if advice.outcome == "unclear" and advice.remedy != "more_data"
+        if round(advice.gain.value or 0, decimals) <= 0 and not _is_puzzling(advice)
     ]
     rows: list[_Row] = []
     for advice in tried:
         if len(idle) < 2 or advice not in idle:
-            rows.append((advice.outcome, advice_title(advice), advice.gain))
+            rows.append((advice.outcome, advice_title(advice) + " *" * _is_puzzling(advice), advice.gain))
         elif advice is idle[-1]:
             rows.append(("unclear", " · ".join(remedy_name(each.remedy) for each in idle), Estimate()))
     return rows
+
+
+def _is_puzzling(advice: Advice) -> bool:
+    """Unclear although its interval lies above zero: the reason is worth a footnote."""
+    return advice.outcome == "unclear" and (advice.gain.low or 0) > 0 and bool(advice.reason)
 
 
 def _steps(screen: Screen, report: Report) -> None:

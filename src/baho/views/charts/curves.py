@@ -28,7 +28,7 @@ from baho.views.spans import ends, padded
 
 def learning_curve(report: Report) -> Iterator[Chart]:
     points = [point for point in report.learning_curve if point.validation.value is not None]
-    if not points:
+    if len(points) < 2:
         return
     rows, last = [point.rows for point in points], points[-1]
     ahead = sorted((each for each in report.forecast if each.score.value is not None), key=lambda each: each.rows)

@@ -1,0 +1,58 @@
+"""The examples and the docs' code run."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+from joblib import parallel_config
+
+from baho.checks.runner import CODES
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+EXAMPLES = {
+    "degree_and_lambda": "degree=",
+    "digits": "Verdict",
+    "other_framework": "Threshold",
+    "skewed_classes": "skewed_classes",
+    "spam_filter": "Verdict",
+}
+
+
+@pytest.fixture(autouse=True)
+def one_process_in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with parallel_config("sequential"):
+        yield
+
+
+@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem)
+def test_an_example_runs(example, capsys):
+    runpy.run_path(str(example), run_name="__main__")
+    assert EXAMPLES[example.stem] in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if PYTHON_BLOCK.search(page.read_text(encoding="utf-8"))],
+    ids=lambda path: path.name,
+)
+def test_a_pages_code_runs(page):
+    text, namespace = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
+    for block in PYTHON_BLOCK.finditer(text):
+        padding = "\n" * text.count("\n", 0, block.start(1))  # so that a traceback names the page's own line
+        exec(compile(padding + block[1], str(page), "exec"), namespace)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_finding_code_has_an_entry():
+    assert set(re.findall(r"^### `(\w+)`$", (ROOT / "docs" / "reports.md").read_text(encoding="utf-8"), re.M)) == set(
+        CODES
+    )
