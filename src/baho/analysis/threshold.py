@@ -21,7 +21,8 @@ __all__ = ["ThresholdRule", "best_threshold", "choose_threshold", "cross_fitted"
 
 _FOLDS = 5
 _MOST_ROWS_DEALT = 50_000  # beyond this, counts are dealt into folds in place of rows
-_TRIED_AT_ONCE = 17
+_MOST_COUNTED = 9e8  # numpy draws from under a billion
+_TRIED_AT_ONCE = 13
 
 
 def choose_threshold(p: Scored, rule: ThresholdRule, seed: int = 0) -> Threshold:
@@ -118,10 +119,13 @@ def _cross_fitted_counts(p: Scored, rule: ThresholdRule, seed: int) -> Predictio
     outline, confusion = p.ranking().outline, p.confusion
     typical = confusion.support / confusion.effective_rows
     between = np.diff([outline.fp, outline.tp])
-    rows = np.maximum(1, np.round(between / typical[:, None])).astype(np.int64)
-    dealt = np.random.default_rng(seed).multinomial(rows, [1 / _FOLDS] * _FOLDS) * (between / rows)[..., None]
-    table = np.zeros((2, 2))
-    for held in np.moveaxis(dealt, -1, 0):
+    unit = np.maximum(typical, confusion.support / _MOST_COUNTED)
+    rows = np.ceil(between / unit[:, None] - 1e-6).astype(np.int64)
+    random, left, table = np.random.default_rng(seed), rows.copy(), np.zeros((2, 2))
+    for folds_left in range(_FOLDS, 0, -1):
+        dealt = np.array([random.multivariate_hypergeometric(each, each.sum() // folds_left) for each in left])
+        left -= dealt
+        held = dealt * between / np.maximum(rows, 1)
         fp, tp = np.cumulative_sum(np.maximum(between - held, 0), axis=1, include_initial=True)
         value = _best_step([Steps(outline.score, tp, fp)], rule, tp[-1], fp[-1]) if tp[-1] and fp[-1] else None
         if value is None:

@@ -39,7 +39,7 @@ class Classes:
 
     def decode(self, codes: Codes) -> Vector:
         mixed = len({type(label) for label in self.labels}) > 1
-        return np.array(self.labels, dtype=object if mixed or isinstance(self.labels[0], str) else None)[codes]
+        return np.array(self.labels, dtype=object if mixed else None)[codes]
 
 
 def label_key(value: Any) -> Label:

@@ -41,7 +41,7 @@ class LabelMetric(Metric):
     undefined: str = "no row has any weight"
 
     def _value(self, p: Scored) -> float:
-        return min(float(self.kernel(Margins.of(p.confusion.weight))), self.high)
+        return min(max(float(self.kernel(Margins.of(p.confusion.weight))), self.low), self.high)
 
     def _gradient(self, p: Scored, piece: Predictions) -> Floats:
         cells = p.remember((self, "cells"), lambda: self.cell_gradient(p.confusion.weight))
@@ -96,7 +96,7 @@ class ClassShare(LabelMetric):
         if p.class_count == 2 and not self.always_mean:
             return Interval(*share_bounds(self.shares, p.confusion, z)[1][1:], "Wilson")
         each = share_bounds(self.shares, p.confusion, z)
-        warning = _left_out(p.classes, each)
+        warning = left_out([p.label(code) for code in range(p.class_count) if code not in each])
         if p.class_count > 2:
             found = super()._interval(p, value, z)
             return Interval(found.low, found.high, found.method, warning)
@@ -126,22 +126,18 @@ def share_bounds(shares: Shares, confusion: Confusion, z: float) -> dict[int, tu
     """The share, with its interval, of each class for which it is defined."""
     # F1 counts each hit twice: the interval is that of TP / (TP + FP + FN), mapped back.
     times = 2 if shares is _f1_shares else 1
-    sums = np.maximum([*shares(Margins.of(confusion.weight)), *shares(Margins.of(confusion.squares))], 0)
+    # Shares come from subtraction. The exact counts of rows tell which are empty, and bound the sums of squares.
+    tables = confusion.weight, confusion.squares, confusion.rows
+    weight, squares, rows = (np.array(shares(Margins.of(table))) for table in tables)
+    weight = np.where(rows > 0, np.maximum(weight, 0), 0)
+    squares = np.where(rows > 0, np.maximum(squares, weight**2 / np.maximum(rows, 1)), 0)
     found = {}
-    for code, (hits, misses, hit_squares, miss_squares) in enumerate(sums.T.tolist()):
+    for code, (hits, misses, hit_squares, miss_squares) in enumerate(np.vstack([weight, squares]).T.tolist()):
         if hits + misses > 0:
-            # Subtraction can round a tiny sum of squares away; none is less than that of equal weights.
-            rows = confusion.rows.sum() if not (hit_squares and miss_squares) else np.inf
-            squares = max(hit_squares / times, (hits / times) ** 2 / rows), max(miss_squares, misses**2 / rows)
-            low, high = (
-                times * end / (1 + (times - 1) * end) for end in weighted_wilson(hits / times, misses, *squares, z)
-            )
+            bounds = weighted_wilson(hits / times, misses, hit_squares / times, miss_squares, z)
+            low, high = (times * end / (1 + (times - 1) * end) for end in bounds)
             found[code] = hits / (hits + misses), low, high
     return found
-
-
-def _left_out(classes: tuple[Label, ...], defined: dict[int, object] | dict[int, tuple[float, *Bounds]]) -> str | None:
-    return left_out([label for code, label in enumerate(classes) if code not in defined])
 
 
 def left_out(labels: list[Label]) -> str | None:

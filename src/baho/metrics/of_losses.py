@@ -15,6 +15,7 @@ from baho.metrics.summaries import Mean
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)  # as scikit-learn clips it
 _HEAVY_TAILS = "A few very large errors decide this figure, so its interval may be too narrow."
 _FEW_ROWS = 20
+_FEW_ROWS_FOR_SQUARES = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,8 @@ class MeanLoss(Metric):
         elif value == 0:
             return Interval(None, None, "", "No row has any error, so nothing shows how large one could be.")
         low, high = gamma_interval(mean, z)
+        if self.loss is brier_losses and p.task == "binary":
+            high = min(high, 1.0)
         return Interval(*((sqrt(low), sqrt(high)) if self.root else (low, high)), "gamma", self._warning(p, mean))
 
     def _unseen_loss(self, p: Scored) -> float:
@@ -55,7 +58,7 @@ class MeanLoss(Metric):
     def _warning(self, p: Scored, mean: Mean) -> str | None:
         if self.loss is log_losses and mean.largest * mean.effective_rows > 30 and p.range_of(log_losses)[1] > 36:
             return "Some rows give their true class a probability of 0, which is counted as 2e-16."
-        return _tail_warning(mean) if self.needs == "numbers" else None
+        return _tail_warning(mean, self.loss is squared_errors) if self.needs == "numbers" else None
 
     def _why_undefined(self, p: Scored) -> str:
         return self.undefined
@@ -82,18 +85,19 @@ class RSquared(Metric):
         degrees = min(rows - 2, variance**2 / fourth) if fourth else rows - 2
         reach = min(t_quantile(degrees) * z / Z * sqrt(variance * rows / (rows - 2)), 50)
         low, high = 1 - (1 - value) * exp(reach), 1 - (1 - value) * exp(-reach)
-        return Interval(low, high, "t on log(1 − R²)", _tail_warning(errors))
+        return Interval(low, high, "t on log(1 − R²)", _tail_warning(errors, squared=True))
 
     def _why_undefined(self, p: Scored) -> str:
         return "every true value is the same"
 
 
-def _tail_warning(mean: Mean) -> str | None:
-    if mean.effective_rows < _FEW_ROWS:
+def _tail_warning(mean: Mean, squared: bool) -> str | None:
+    if mean.effective_rows < (_FEW_ROWS_FOR_SQUARES if squared else _FEW_ROWS):
         return "So few rows may miss the rare large errors, so the interval may be too narrow."
-    # Squares of normal errors have a variance of twice their squared mean.
-    spread_out = mean.variance * mean.effective_rows > 3 * mean.value**2
-    return _HEAVY_TAILS if spread_out and mean.largest**2 > 0.05 * mean.variance else None
+    uncertainty = (sqrt(mean.variance) / mean.value) ** 2
+    spread = uncertainty * mean.effective_rows  # 2 for the squares of normal errors
+    heavy = (spread > 3 and uncertainty > 0.005) or (spread > 15 and mean.largest**2 > 0.05 * mean.variance)
+    return _HEAVY_TAILS if heavy else None
 
 
 def _total_weight(p: Scored) -> float:

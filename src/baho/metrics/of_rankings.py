@@ -58,7 +58,7 @@ class RankingMetric(Metric):
         def model(true: float) -> float:
             return self.model_variance(true, positives, negatives) / len(codes)
 
-        factor = self._variance(p, value) / model(value) if 0 < value < 1 else 1.0
+        factor = self._variance(p, value) / model(value) if 1e-9 < value < 1 - 1e-9 else 1.0
         factor = shrunk(factor, min(positives, negatives) * len(codes) * min(1, 10 * (1 - value)))
         missing = [label for code, label in enumerate(p.classes) if code not in codes and p.task != "binary"]
         return Interval(*score_interval(value, lambda true: factor * model(true), z), self.method, left_out(missing))
@@ -74,7 +74,8 @@ def _hanley_mcneil(auc: float, positives: float, negatives: float) -> float:
 
 
 def _binomial(precision: float, positives: float, negatives: float) -> float:
-    return precision * (1 - precision) / positives
+    """A little over the binomial variance: on a few positives, average precision comes out too high."""
+    return precision * (1 - precision) / positives * (1 + 3 / positives)
 
 
 RANKING_METRICS = (

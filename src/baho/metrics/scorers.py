@@ -8,8 +8,8 @@ from math import inf, isfinite, nan
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from baho.data.labels import Classes
@@ -101,9 +101,8 @@ class ScorerMetric(Metric):
             model, truth = _ReplayClassifier(p, X), _spell(p, p.truth)
         weighted = {} if p.weights is None else {"sample_weight": p.weights.copy()}
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
                 warnings.simplefilter("ignore")
-                warnings.simplefilter("error", UndefinedMetricWarning if p.task == "regression" else FutureWarning)
                 value = self.sign * float(self.scorer(model, X, truth, **weighted))
         except Exception as error:  # the user's code may raise anything
             return f"the scorer failed: {error}"

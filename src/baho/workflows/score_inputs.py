@@ -38,7 +38,7 @@ def read_predictions(
     layout = find_layout(
         lambda name: _count(labelled[name], name),
         pred is not None,
-        list(getattr(proba, "columns", [None] * len(scores))),
+        list(getattr(proba, "columns", [getattr(proba, "name", None)] * len(scores))),
         task=task,
         metric=metric,
         positive=positive,

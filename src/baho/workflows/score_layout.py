@@ -125,6 +125,8 @@ def _class_layout(
         raise InputError("classes names one class twice. Name each once, in the order of proba's columns.")
     keys = set(map(label_key, [*truth, *pred, *listed]))
     notes = []
+    if len(proba) == 1 and not listed:
+        listed = [label for label in truth if _names_class(proba[0], label)][:1]
     if len(proba) == 1 and len(listed) == 1:
         if positive is not None and label_key(positive) != label_key(listed[0]):
             raise InputError(f'proba is for "{listed[0]}", but the positive class is "{positive}". Make them agree.')
@@ -164,6 +166,13 @@ def _opposite(only: Label, positive: Any) -> Label:
     if _is_number(only) and only in (0, 1):
         return type(only)(not only)
     return positive if positive is not None and label_key(positive) != label_key(only) else f"not {only}"
+
+
+def _names_class(column: Any, label: Label) -> bool:
+    """Whether a lone column's name, such as "p_spam", says that it holds this class's probability."""
+    named = re.fullmatch(r"(?:\.?pred|p|pr|prob|proba|probability)[_. ](.+)", str(column), re.IGNORECASE)
+    # "prob_0" may as well be the first model's or the first fold's.
+    return named is not None and isinstance(label_key(label), str) and label_key(named[1]) == label_key(label)
 
 
 def _named_by_columns(names: Sequence[Any], labels: tuple[Label, ...]) -> list[Label]:
