@@ -26,6 +26,7 @@ _PARTS = {
     "sklearn.feature_extraction.text": "CountVectorizer TfidfVectorizer",
     "sklearn.feature_selection": "SelectFromModel SelectKBest SelectPercentile f_classif f_regression",
     "sklearn.impute": "SimpleImputer",
+    "sklearn.kernel_approximation": "Nystroem",
     "sklearn.linear_model": "LinearRegression LogisticRegression Ridge",
     "sklearn.model_selection": "FixedThresholdClassifier KFold",
     "sklearn.neighbors": "KNeighborsClassifier KNeighborsRegressor",

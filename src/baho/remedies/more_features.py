@@ -8,6 +8,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import VotingRegressor
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
+from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import (
     FunctionTransformer,
@@ -33,7 +34,7 @@ _SKEWED = 1.5
 
 
 def more_features(case: Case) -> Proposal:
-    candidates = [*_curves(case), *_sums(case), *_date_parts(case), *_of_text(case)]
+    candidates = [*_curves(case), *_across_columns(case), *_date_parts(case), *_of_text(case)]
     return Proposal(candidates, "no column lends itself to splines, logs, date parts or n-grams")
 
 
@@ -63,21 +64,25 @@ def _curves(case: Case) -> Iterator[Candidate]:
             yield case.candidate("standardised columns", edits.insert("standardise", StandardScaler()))
 
 
-def _sums(case: Case) -> Iterator[Candidate]:
-    """A tree cannot cut along a sum of several columns, and neighbours cannot weigh them."""
-    columns = list(case.numbers)
-    if len(columns) < 2 or is_linear(case.model.estimator):
+def _across_columns(case: Case) -> Iterator[Candidate]:
+    """A line cannot bend round a cluster, a tree cannot cut along a sum, and neighbours cannot weigh columns."""
+    columns, estimator, rows = list(case.numbers), case.model.estimator, case.trial.train_rows
+    if len(columns) < 2:
         return
     scaled = chain(filled(case.data, columns), MinMaxScaler(clip=True), StandardScaler())
+    if is_linear(estimator):
+        anchors = min(max(rows // 3, 2), 200)
+        nearness = chain(scaled, Nystroem(n_components=anchors, random_state=0))
+        yield from case.at_two_penalties(f"nearness to {anchors} rows", _adding(case, ("near", nearness, columns)), 0.1)
+        return
     if case.data.task == "regression":
         score = VotingRegressor([("ridge", Ridge(10.0))])  # as a transformer, it gives the predictions
     else:
         score = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.1)
     summed = chain(scaled, score, StandardScaler())
     yield case.candidate("a weighted sum of the columns", _adding(case, ("sum", summed, columns)))
-    if splits_columns(case.model.estimator):
-        count = min(len(columns), 10, max(case.trial.train_rows // 20, 1))
-        components = chain(scaled, PCA(count, random_state=0))
+    if splits_columns(estimator):
+        components = chain(scaled, PCA(min(len(columns), 10, max(rows // 20, 1)), random_state=0))
         yield case.candidate("principal components", _adding(case, ("components", components, columns)))
 
 
