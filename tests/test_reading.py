@@ -3,6 +3,8 @@ import datetime as dt
 import gzip
 import io
 import math
+import signal
+import threading
 import zipfile
 
 import openpyxl
@@ -13,6 +15,7 @@ from hypothesis import strategies as st
 
 from baho import InputError
 from baho.data.reading import ReadOptions, delimited, open_table, read_table, unpacking
+from baho.data.reading.sql import connect
 
 PLAIN = "city,size,price\nOslo,3,1.5\nRome,4,20.25\nNew York,5,-3\n"
 EXPECTED = {"city": ["Oslo", "Rome", "New York"], "size": [3, 4, 5], "price": [1.5, 20.25, -3.0]}
@@ -245,6 +248,14 @@ def test_the_relation_is_typed_and_downloads_nothing(tmp_path):
     with open_table(tmp_path / "t.csv") as table:
         query = "SELECT sum(price), current_setting('autoinstall_known_extensions') FROM t"
         assert table.relation.query("t", query).fetchall() == [(18.75, False)]
+
+
+def test_ctrl_c_in_a_query_is_a_keyboard_interrupt(tmp_path):
+    with pytest.raises(KeyboardInterrupt) as raised, connect(tmp_path) as db:
+        db.execute("SET threads = 1")  # only the calling thread looks for signals
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+        db.execute("SELECT sum(hash(range)) FROM range(1000000000)").fetchall()
+    assert isinstance(raised.value.__context__, RuntimeError)
 
 
 def far_corner():

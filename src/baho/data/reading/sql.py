@@ -1,24 +1,31 @@
 """DuckDB, set up to stay offline and within memory."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
 
-def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
-    db = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "python_enable_replacements": False,
-            "memory_limit": "1GB",
-            "temp_directory": str(scratch / "spill"),
-        }
-    )
-    db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET enable_external_file_cache = false")
-    return db
+@contextmanager
+def connect(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+        "memory_limit": "1GB",
+        "temp_directory": str(scratch / "spill"),
+    }
+    with duckdb.connect(config=config) as db:
+        db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET enable_external_file_cache = false")
+        try:
+            yield db
+        except RuntimeError as error:
+            if str(error) != "Query interrupted":  # how DuckDB passes on Ctrl-C
+                raise
+            db.interrupt()
+            raise KeyboardInterrupt from None
 
 
 def one_row(db: duckdb.DuckDBPyConnection, query: str) -> tuple[Any, ...]:

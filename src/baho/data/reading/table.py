@@ -73,8 +73,6 @@ def _faults_named(name: str | None) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    except duckdb.InterruptException:
-        raise KeyboardInterrupt from None
     except (OSError, pa.ArrowException, duckdb.Error) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"{name} cannot be read: {cause.rstrip('.')}. Check the file, or save it again.") from error
