@@ -76,10 +76,8 @@ def by_scikit_learn(name, p):
 
 def assert_same(first, second):
     for name, estimate in first.items():
-        other = second[name]
-        assert (other.value, other.low, other.high) == pytest.approx(
-            (estimate.value, estimate.low, estimate.high), rel=1e-6, abs=1e-9
-        ), name
+        ours, theirs = (np.array([e.value, e.low, e.high], dtype=float) for e in (estimate, second[name]))
+        np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-9, err_msg=name)
 
 
 @given(samples)

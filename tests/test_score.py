@@ -152,6 +152,8 @@ def test_calibration_and_curves():
         ({"pred": ["no", "yes", "yes"]}, "share no label"),
         ({"proba": [0.2, np.nan, 0.6]}, "no value in row 1"),
         ({"proba": [0.2, "high", 0.6]}, "row 1"),
+        ({"truth": [1.5, 2.5, 4], "pred": [1.2, np.inf, 3]}, "pred is inf"),
+        ({"truth": [1.5, 2.5, 4], "pred": [1.2, np.nan, 3]}, "pred has no value in row 1"),
         ({"proba": np.eye(3)}, "3 columns"),
         ({"proba": np.eye(3)[:, :2], "classes": [0, 2]}, "not in classes"),
         ({"pred": [0, 1, 1], "positive": "yes"}, "none of the labels"),

@@ -23,7 +23,7 @@ def t_quantile(degrees: float) -> float:
 def standard_error(influence: Floats, groups: Codes | None = None) -> tuple[float, float]:
     """The standard error that rows' contributions add up to, and its degrees of freedom. One unit gives infinity."""
     if groups is not None:
-        influence = np.bincount(groups, influence)[np.bincount(groups) > 0]
+        influence = np.bincount(groups, influence)[np.bincount(groups) > 0].astype(np.float64)
     units = len(influence)
     if units < 2:
         return np.inf, 1.0
@@ -41,7 +41,7 @@ def reach_with_groups(influence: Floats, groups: Codes) -> float:
         return Z * sqrt(len(groups) / units)  # nothing shows how alike a group's rows are, so take them as one
     # Where a few groups carry the variance, it is known no better than from those few (Satterthwaite).
     shares = sums**2 / (sums @ sums)
-    degrees = min(units - 1, 3 / (shares @ shares))
+    degrees = min(float(units - 1), 3 / float(shares @ shares))
     return max(Z, t_quantile(degrees) * standard_error(influence, groups)[0] / sqrt(alone))
 
 

@@ -94,8 +94,8 @@ def summarise(blocks: Iterable[Steps], positives: float, negatives: float, rows:
     for block in blocks:
         tp, fp = block.tp, block.fp
         gained = tp[1:] - tp[:-1]
-        area += gained @ fp[1:] + gained @ fp[:-1]
-        precision += gained @ (tp[1:] / (tp[1:] + fp[1:]))
+        area += float(gained @ fp[1:] + gained @ fp[:-1])
+        precision += float(gained @ (tp[1:] / (tp[1:] + fp[1:])))
         kept.append(block if rows <= _EXACT_ROWS else _outline(block, positives, negatives))
     if kept[-1].score[-1] != block.score[-1]:  # the last rows may weigh too little to reach a level
         kept.append(block.take(slice(-2, None)))

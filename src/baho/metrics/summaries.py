@@ -23,7 +23,7 @@ class Confusion:
     @cached_property
     def support(self) -> Floats:
         """The weight of each true class."""
-        return self.weight.sum(axis=1)
+        return np.asarray(self.weight.sum(axis=1))
 
     @cached_property
     def effective_rows(self) -> Floats:
@@ -50,7 +50,7 @@ def mean_of(pieces: Iterable[tuple[Floats, Floats | None, Floats | None]]) -> Me
         offsets = values - centre
         if weights is None:
             total = offsets.sum()
-            sums += (len(values), total, len(values), total, offsets @ offsets)
+            sums += np.array([len(values), total, len(values), total, offsets @ offsets])
         else:
             mass = weights if copies is None else weights * copies
             squares = mass * weights

@@ -67,9 +67,7 @@ def score_table(
             p, headline = choose_headline(p, metric)
             notes = layout.notes + score_notes(p, pred is not None)
             return report_on(p, headline, metric is not None, rule, notes, names["truth"], ignore, seed)
-    except duckdb.InterruptException:
-        raise KeyboardInterrupt from None
-    except (OSError, duckdb.Error) as error:
+    except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise InputError(
             f"{table.source.name} could not be scored: {cause}. Check the file, and that the folder for temporary "
@@ -95,6 +93,9 @@ def _count(table: Table, name: str, role: str) -> dict[Label, int] | None:
         labels = found.column(0).to_numpy()
         if len(labels) > (MOST_CLASSES if labels.dtype.kind in "iuf" else _MOST_SPELLINGS):
             return None
+    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+        for start, (part,) in _batches(table, [name]):
+            as_numbers(part, role, start)
     try:
         spelled = count_labels(labels, role)
     except InputError:  # a label is missing: go through the rows to name the first

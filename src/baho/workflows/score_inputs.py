@@ -101,6 +101,8 @@ def _score_columns(proba: Any) -> list[Vector]:
 
 def _count(vector: Vector, name: str) -> dict[Label, int] | None:
     numeric = vector.dtype.kind in "iuf" or (vector.dtype.kind == "O" and isinstance(vector[0], int | float))
+    if vector.dtype.kind == "f":
+        as_numbers(vector, name)  # a gap or an infinity says nothing of the task
     # The first rows settle it for most quantities, which saves hashing them all.
     if numeric and len(set(vector[: 5 * MOST_CLASSES].tolist())) > MOST_CLASSES and vector.dtype.kind != "O":
         return None
