@@ -5,6 +5,7 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from msgspec.structs import replace
 
 import baho
 from baho.views.charts.catalog import charts_of
@@ -41,3 +42,8 @@ def test_a_dollar_starts_no_maths(make_diagnosis, chart):
 def test_a_chart_that_the_report_lacks_is_refused(make_reports):
     with pytest.raises(baho.InputError, match=r'no chart "roc".*"residuals"'):
         baho.plot(make_reports()["regression"], "roc")
+
+
+def test_a_curve_of_one_point_is_not_drawn(make_diagnosis):
+    report = make_diagnosis()
+    assert "learning_curve" not in charts_of(replace(report, learning_curve=report.learning_curve[-1:]))

@@ -1,6 +1,7 @@
 import json
 import os
 
+import pandas as pd
 import pytest
 
 import baho
@@ -71,3 +72,13 @@ def test_without_rows_leaves_no_row_and_all_else(make_diagnosis):
         assert trace in report.to_json()
         assert trace not in shared.to_json()
     assert (shared.advice, shared.slices, shared.mistakes.tags) == (report.advice, report.slices, report.mistakes.tags)
+
+
+def test_no_cell_of_a_scored_table_survives_without_rows():
+    features = pd.DataFrame({"note": [f"a letter from secret{row} about an order" for row in range(200)]})
+    truth = [row % 2 for row in range(200)]
+    report = baho.score(
+        truth, proba=[0.9 if label ^ (row < 20) else 0.1 for row, label in enumerate(truth)], features=features
+    )
+    assert "secret" in report.to_json()
+    assert "secret" not in report.without_rows().to_json() + report.without_rows().to_html()

@@ -211,7 +211,7 @@ def tally(report: Report) -> list[str]:
 def method(report: Report) -> list[tuple[str, str]]:
     """What a reader needs to know to repeat the run, but for its command."""
     left_out = report.source.rows_left_out
-    interval = report.scores.validation.method
+    interval = report.scores.validation.method if report.scores.validation.low is not None else ""
     facts = [
         ("Rows", f"{report.rows:,} used" + (f", {left_out:,} left out" if left_out else "")),
         ("Split", " ".join(filter(None, (sentence(report.split.description), seal(report)))) if report.split else ""),

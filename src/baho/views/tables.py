@@ -83,7 +83,8 @@ def learning_curve(report: Report) -> Table:
 
 
 def forecast(report: Report) -> Table:
-    rows = [[f"{each.rows:,}", numbers.full(each.score)] for each in report.forecast]
+    decimals = max((numbers.places(each.score) for each in report.forecast), default=None)
+    rows = [[f"{each.rows:,}", numbers.full(each.score, decimals)] for each in report.forecast]
     return Table(["Training rows", f"Forecast {metric_name(report.metric)}"], rows)
 
 

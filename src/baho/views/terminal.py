@@ -11,7 +11,7 @@ from baho.report.estimates import Estimate
 from baho.report.files import AnyPath
 from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.views import summary
+from baho.views import summary, tables
 from baho.views.screen import WIDTH, Screen
 from baho.views.words import PARTIAL, advice_title, clause, quoted, remedy_name, shortened, spoken
 
@@ -180,7 +180,7 @@ def _predictions(screen: Screen, report: Report) -> None:
 def _forecast(screen: Screen, report: Report) -> None:
     if report.verb == "forecast" and report.forecast:
         header = ("Rows", f"forecast {metric_name(report.metric)} (95% interval)")
-        screen.table(header, [(f"{point.rows:,}", numbers.full(point.score)) for point in report.forecast])
+        screen.table(header, tables.forecast(report).rows)
         screen.gap()
         screen.entry("Caution", *summary.forecast_warnings(report))
     if report.goal:

@@ -78,8 +78,9 @@ def _validation_curve(report: Report, curve: ValidationCurve) -> Chart:
         _frame(ax, report, [*train, *validation], validation[curve.current or 0])
         name_ticks(ax.xaxis, [point.label for point in points], most=16)
         label_axes(ax, curve.setting, _score_label(report))
+        ax.xaxis.labelpad = 16  # room for the two sides' names
         for side, text, align in ((0, "← more bias", "left"), (1, "more variance →", "right")):
-            _remark(ax, text, (side, 0), ("axes fraction", ax.xaxis.label), align, "top")
+            _remark(ax, text, (side, 1), ("axes fraction", ax.xaxis.label), align)
         legend(ax)
 
     caption = "The model grows more flexible from left to right"
@@ -99,9 +100,8 @@ def _lines(ax: Axes, x: Sequence[float], train: Sequence[Estimate], validation: 
     band(ax, x, validation, BLUE, marker="o", label="validation")
 
 
-def _remark(ax: Axes, text: str, at: tuple[float, float], frame: Any, across: str, upright: str) -> None:
-    offset = (0, 2 if upright == "bottom" else -2)
-    ax.annotate(text, at, offset, frame, "offset points", ha=across, va=upright, color=GREY, fontsize="small")
+def _remark(ax: Axes, text: str, at: tuple[float, float], frame: Any, align: str) -> None:
+    ax.annotate(text, at, (0, 2), frame, "offset points", ha=align, va="bottom", color=GREY, fontsize="small")
 
 
 def _score_label(report: Report) -> str:
@@ -121,7 +121,7 @@ def _frame(ax: Axes, report: Report, scores: Sequence[Estimate], kept: Estimate)
         if min(merits) - (max(merits) - min(merits)) / 2 <= sign * guess <= max(merits):
             merits.append(sign * guess)
             ax.axhline(guess, color=GREY, linewidth=1, linestyle=(0, (4, 3)))
-            _remark(ax, "a constant guess", (0.94, guess), ax.get_yaxis_transform(), "right", "bottom")
+            _remark(ax, "a constant guess", (0.94, guess), ax.get_yaxis_transform(), "right")
     ax.set_ylim(padded([sign * merit for merit in merits], 0.09))
     number_ticks(ax.yaxis)
 

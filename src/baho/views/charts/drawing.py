@@ -91,7 +91,8 @@ def floats(values: Sequence[float | None]) -> NDArray[np.float64]:
 
 def band(ax: Axes, x: Sequence[float], scores: Sequence[Estimate], color: str, **line: Any) -> None:
     """A line through estimates, with their intervals shaded."""
-    lows, highs = floats([score.low for score in scores]), floats([score.high for score in scores])
+    lows = floats([score.value if score.low is None else score.low for score in scores])
+    highs = floats([score.value if score.high is None else score.high for score in scores])
     ax.fill_between(x, lows, highs, color=color, alpha=0.14, linewidth=0)
     style: dict[str, Any] = {"linewidth": 1.8, "markersize": 4} | line
     ax.plot(x, floats([score.value for score in scores]), color=color, **style)

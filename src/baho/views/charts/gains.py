@@ -19,7 +19,7 @@ Row = tuple[str, str, Estimate]  # a name, its outcome and its gain
 
 def advice(report: Report) -> Iterator[Chart]:
     rows = [(advice_title(each), each.outcome, each.gain) for each in report.advice if each.outcome != "not_tried"]
-    return _chart(report, "advice", "What to try next", "the model as it stands", rows)
+    return _chart(report, "advice", "What to try next", "this model", rows)
 
 
 def comparison(report: Report) -> Iterator[Chart]:
@@ -56,5 +56,5 @@ def _chart(report: Report, name: str, title: str, start: str, rows: Sequence[Row
     if helping:
         most = numbers.gain(max(helping, key=lambda gain: gain.value or 0.0), report.scores.validation)
         result = f"here one helps, by {most}" if len(helping) == 1 else f"here {len(helping)} help, by up to {most}"
-    caption = f"Each mark is a gain in {metric} over {start}, with its interval, and right of the line is better: "
+    caption = f"Each mark is a gain in {metric} over {start}, and right of the line is better: "
     yield Chart(name, title, f"{caption}{result}.", draw, (6.0, 1.2 + 0.3 * len(rows)))

@@ -41,7 +41,7 @@ def svg(chart: Chart, prefix: str) -> Markup:
     text = StringIO()
     with _STYLE_LOCK, style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure(figsize=chart.size, layout=TightLayoutEngine(pad=0.3))
+        figure = Figure(figsize=chart.size, layout=TightLayoutEngine(pad=0.5))
         chart.draw(figure.add_subplot())
         figure.savefig(text, format="svg", transparent=True)
     root = ElementTree.fromstring(text.getvalue())

@@ -51,6 +51,8 @@ def ladder(report: Report) -> list[Rung]:
         ("train", "Training rows", scores.train),
         ("guess", "Yardstick", Estimate(shortfall.yardstick)) if shortfall else None,
     ]
+    if report.verb == "forecast":
+        rungs += [("guess", f"At {each.rows:,} rows", each.score) for each in report.forecast]
     return [Rung(kind, name, score) for kind, name, score in filter(None, rungs) if score and score.value is not None]
 
 
