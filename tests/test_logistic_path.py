@@ -42,7 +42,7 @@ def test_every_lambda_equals_logistic_regression(seed, columns, classes, weighte
 def test_many_unknowns_get_the_same_answer_without_a_hessian(monkeypatch, classes):
     X, y = table(0, 300, 4, classes)
     by_newton = chances(X, y, None, LAMBDAS)
-    monkeypatch.setattr(module, "MOST_NEWTON_UNKNOWNS", 0)
+    monkeypatch.setattr(module, "_MOST_NEWTON_UNKNOWNS", 0)
     assert np.abs(np.array(chances(X, y, None, LAMBDAS)) - by_newton).max() < 1e-4
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from sklearn.base import clone
 
 from baho.errors import InputError
-from baho.fitting.logistic_path import MOST_NEWTON_UNKNOWNS
 from baho.models.edits import locate
 from baho.models.knobs import Knob, knobs
 from baho.models.polynomial import Polynomials, expanded_width
@@ -22,7 +21,7 @@ _USUAL_DEGREE, _HIGHEST_DEGREE = 3, 12
 _NARROW = 30  # up to this many columns, a degree costs next to nothing and is tried at once
 
 # What a default grid may cost: columns, and rows × columns², which is the work of one Gram matrix or Hessian.
-_AFFORDABLE = {"ridge": (1_500, 3e10), "logistic": (MOST_NEWTON_UNKNOWNS, 4e9), "plain": (300, 1e9)}
+_AFFORDABLE = {"ridge": (1_300, 3e10), "logistic": (500, 4e9), "plain": (300, 1e9)}
 # What fits in memory, whatever is asked for.
 _MOST_GRAM_COLUMNS, _MOST_COLUMNS, _MOST_CELLS = 4_000, 100_000, 2e8
 
@@ -68,7 +67,9 @@ def default_degrees(family: Polynomials, rows: int, *, on_path: bool) -> Axis:
     most_unknowns, most_work = _AFFORDABLE["plain" if not on_path else "logistic" if classes else "ridge"]
 
     def affordable(degree: int) -> bool:
-        unknowns = (family.width(degree) + 1) * (classes if classes > 2 else 1)
+        unknowns: float = (family.width(degree) + 1) * (classes if classes > 2 else 1)
+        if degree > 2:  # higher powers pay less often, and are ill-conditioned, which makes each fit dearer
+            unknowns *= 2.5
         return family.numbers > 0 and unknowns <= most_unknowns and rows * unknowns**2 <= most_work
 
     degrees = (1, *filter(affordable, range(2, _HIGHEST_DEGREE + 1)))

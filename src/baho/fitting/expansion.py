@@ -23,7 +23,7 @@ class Expansion:
 
     @property
     def width(self) -> int:
-        return self.powers + self.matrix.shape[1] - self.numbers
+        return self.powers + int(self.matrix.shape[1]) - self.numbers
 
     def columns(self, rows: Rows, last: Floats | None = None) -> Floats:
         """Columns × rows, with `last` as one more column if it is given."""

@@ -11,7 +11,7 @@ from baho.data.kinds import Rows
 from baho.data.vectors import Floats
 from baho.fitting.moments import in_blocks
 
-MOST_NEWTON_UNKNOWNS = 1000  # beyond this, one Hessian costs more than a whole fit by L-BFGS
+_MOST_NEWTON_UNKNOWNS = 1000  # beyond this, one Hessian costs more than a whole fit by L-BFGS
 _MOST_STEPS = 200
 _MOST_HALVINGS = 40
 _TOLERANCE = 1e-12  # the fall in the mean loss that one more step promises
@@ -42,7 +42,7 @@ def logistic_path(columns: Floats, codes: Rows, weights: Floats | None, lambdas:
     """
     descending = sorted(set(lambdas), reverse=True)
     loss = _Loss(columns, codes, weights)
-    follow = _by_newton if loss.outputs * len(columns) <= MOST_NEWTON_UNKNOWNS else _by_lbfgs
+    follow = _by_newton if loss.outputs * len(columns) <= _MOST_NEWTON_UNKNOWNS else _by_lbfgs
     fits = dict(zip(descending, follow(loss, descending), strict=True))
     return [fits[penalty] for penalty in lambdas]
 
@@ -102,7 +102,7 @@ def _by_newton(loss: _Loss, lambdas: Sequence[float]) -> Iterator[LogisticFit]:
     damping, tolerance = _DAMPING * hessian.diagonal(), _TOLERANCE * loss.weights.sum()
     damping[damping == 0] = 1.0  # a column of zeros
     for strength in lambdas:
-        penalty, last_promise, factor = strength * penalised, np.inf, None
+        penalty, last_promise, factor = np.where(penalised, strength, 0.0), np.inf, None
         for _ in range(_MOST_STEPS):
             factor = factor or linalg.cho_factor(hessian + np.diag(penalty + damping), check_finite=False)
             gradient = point.gradient + penalty * point.coefficients

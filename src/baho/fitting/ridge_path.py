@@ -120,7 +120,7 @@ class _Factors:
             block = (columns[kept].T - self.moments.mean[kept]) / scale
             condensed = np.vstack([condensed, block if weights is None else block * np.sqrt(weights)[:, None]])
             if len(condensed) > len(kept):
-                condensed = np.linalg.qr(condensed, mode="r")
+                condensed = linalg.qr(condensed, mode="raw")[1]
         return condensed[:, :-1], condensed[:, -1]
 
 
