@@ -20,8 +20,7 @@ from baho.fitting.trial import Trial
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS, Metric, baseline_estimate
 from baho.models.spec import Model, ModelSpec, resolve
-from baho.report.figures import alike
-from baho.report.numbers import metric_name
+from baho.report.numbers import alike, metric_name
 
 # Shares of the distance from a constant guess to the flattered score.
 NOTABLE, SERIOUS = 0.05, 0.1

@@ -6,8 +6,8 @@ from baho.analysis import experiments
 from baho.checks.case import Case
 from baho.checks.runner import NotApplicable, Passed, Result
 from baho.report.estimates import Estimate
-from baho.report.figures import alike
 from baho.report.findings import Finding
+from baho.report.numbers import alike
 
 
 def validation_above_train(case: Case) -> Result:
