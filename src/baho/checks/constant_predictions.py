@@ -21,7 +21,7 @@ def constant_predictions(p: Scored, metric: Metric) -> Result:
         message = f"The model is useless: it predicts {number(low)} for every row. Check that its features reach it."
         return Finding(_CODE, message, evidence=evidence | {"prediction": low}, serious=True)
 
-    called = p.confusion.weight.any(axis=0).nonzero()[0]
+    called = p.confusion.weight.sum(axis=0).nonzero()[0]
     if len(called) > 1:
         return Passed(f"{len(called):,} classes are predicted.")
     always = f"it predicts {quoted(p.label(called[0]))} for every row"

@@ -35,7 +35,7 @@ def _spread(metric: Metric, before: Scored, after: Scored) -> tuple[float, float
         if isinstance(metric, LabelMetric) and before.task == "binary" and old.weights is None:
             old, new = _one_row_a_kind(old, new)
         parts = metric.influence(after, new) - metric.influence(before, old)
-        squares += parts @ (parts if old.copies is None else parts * old.copies)
+        squares += float(parts @ (parts if old.copies is None else parts * old.copies))
         largest = max(largest, float(np.abs(parts).max()))
     return sqrt(squares * len(before) / (len(before) - 1)), len(before) - 1.0, largest
 
