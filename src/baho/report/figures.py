@@ -1,1 +1,0 @@
-from baho.report.numbers import alike as alike
