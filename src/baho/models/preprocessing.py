@@ -16,6 +16,7 @@ from sklearn.preprocessing import (
     MaxAbsScaler,
     MinMaxScaler,
     OneHotEncoder,
+    QuantileTransformer,
     StandardScaler,
     TargetEncoder,
 )
@@ -88,6 +89,11 @@ def filled(data: Dataset, columns: list[str]) -> Estimator:
     """Number columns with no gaps, and as many as before."""
     assert data.frame is not None
     return chain(_as_floats(data.frame[columns]), SimpleImputer(keep_empty_features=True))
+
+
+def ranks() -> Estimator:
+    """Each number as its share of the way through its column, which no outlier can stretch."""
+    return QuantileTransformer(n_quantiles=100, random_state=0)
 
 
 def as_text(*, long: bool = False) -> Estimator:

@@ -15,7 +15,6 @@ from sklearn.preprocessing import (
     MaxAbsScaler,
     MinMaxScaler,
     OneHotEncoder,
-    QuantileTransformer,
     SplineTransformer,
     StandardScaler,
 )
@@ -25,7 +24,7 @@ from baho.data.traits import TRAITS, word_pattern
 from baho.models import edits
 from baho.models.anatomy import takes_sparse
 from baho.models.named import is_linear, splits_columns
-from baho.models.preprocessing import Branch, as_text, by_column, chain, filled, read_dates
+from baho.models.preprocessing import Branch, as_text, by_column, chain, filled, ranks, read_dates
 from baho.models.recipes import Estimator
 from baho.remedies.case import Case
 
@@ -42,15 +41,18 @@ def _adding(case: Case, *branches: Branch) -> edits.Edit:
     return edits.extend(by_column(case.data, list(branches), dense=not takes_sparse(case.model.estimator)))
 
 
+def _splines(case: Case, columns: list[str], *, knots: int, degree: int, most: int) -> Estimator:
+    best = SelectKBest(case.relevance, k=most) if len(columns) > most else None
+    return chain(filled(case.data, columns), ranks(), best, SplineTransformer(knots, degree))
+
+
 def _curves(case: Case) -> Iterator[Candidate]:
     """Ranks and clipping keep every one of these bounded on new rows."""
     columns = [name for name in case.numbers if case.numbers[name].nunique() > 2]
     if not columns or splits_columns(case.model.estimator):  # a tree is blind to a column's shape
         return
-    ranks = QuantileTransformer(n_quantiles=100, random_state=0)
-    best = SelectKBest(case.relevance, k=_MOST_COLUMNS) if len(columns) > _MOST_COLUMNS else None
     for knots in (4, 12):
-        splines = chain(filled(case.data, columns), ranks, best, SplineTransformer(knots))
+        splines = _splines(case, columns, knots=knots, degree=3, most=_MOST_COLUMNS)
         yield case.candidate(f"splines, {knots} knots", _adding(case, ("splines", splines, columns)))
     if skewed := [name for name in columns if case.numbers[name].skew() > _SKEWED][: 10 * _MOST_COLUMNS]:
         logs = chain(MinMaxScaler((0, 100), clip=True), FunctionTransformer(np.log1p), StandardScaler())
@@ -58,7 +60,7 @@ def _curves(case: Case) -> Iterator[Candidate]:
             "logs of skewed columns", _adding(case, ("logs", chain(filled(case.data, skewed), logs), skewed))
         )
     if isinstance(case.matrix, np.ndarray):
-        yield case.candidate("ranks in place of values", edits.insert("ranks", chain(ranks, StandardScaler())))
+        yield case.candidate("ranks in place of values", edits.insert("ranks", chain(ranks(), StandardScaler())))
         spreads = np.nanstd(case.matrix, axis=0)
         if not case.model.is_ours and (spreads.max() > 10 or spreads.max() > 10 * np.median(spreads)):
             yield case.candidate("standardised columns", edits.insert("standardise", StandardScaler()))
@@ -76,11 +78,11 @@ def _across_columns(case: Case) -> Iterator[Candidate]:
         yield from case.at_two_penalties(f"nearness to {anchors} rows", _adding(case, ("near", nearness, columns)), 0.1)
         return
     if case.data.task == "regression":
-        score = VotingRegressor([("ridge", Ridge(10.0))])  # as a transformer, it gives the predictions
+        score = VotingRegressor([("ridge", Ridge(3.0))])  # as a transformer, it gives the predictions
     else:
-        score = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.1)
-    summed = chain(scaled, score, StandardScaler())
-    yield case.candidate("a weighted sum of the columns", _adding(case, ("sum", summed, columns)))
+        score = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.3)
+    summed = chain(_splines(case, columns, knots=4, degree=2, most=2 * _MOST_COLUMNS), score, StandardScaler())
+    yield case.candidate("a weighted sum of splines", _adding(case, ("sum", summed, columns)))
     if splits_columns(estimator):
         components = chain(scaled, PCA(min(len(columns), 10, max(rows // 20, 1)), random_state=0))
         yield case.candidate("principal components", _adding(case, ("components", components, columns)))

@@ -3,12 +3,12 @@
 from math import comb
 
 from sklearn.feature_selection import SelectKBest
-from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, QuantileTransformer, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
 
 from baho.analysis.search import Candidate, Proposal
 from baho.models import edits
 from baho.models.named import splits_columns
-from baho.models.preprocessing import by_column, chain, filled
+from baho.models.preprocessing import by_column, chain, filled, ranks
 from baho.remedies.case import Case
 
 
@@ -25,7 +25,7 @@ def polynomial_features(case: Case) -> Proposal:
         kept = max(count for count in range(1, len(columns) + 1) if comb(count + degree, degree) - 1 <= most_terms)
         terms = chain(
             filled(case.data, columns),
-            QuantileTransformer(n_quantiles=100, random_state=0) if ranked else None,
+            ranks() if ranked else None,
             SelectKBest(case.relevance, k=kept) if kept < len(columns) else None,
             MinMaxScaler((-1, 1), clip=True),
             PolynomialFeatures(degree, include_bias=False),
