@@ -19,6 +19,7 @@ TOLERANCE = 0.015
 REFIT_ALLOWANCE = 1.1
 _LEVEL = 0.05
 _DRAWS = 2_000
+_CONTENDING_ERRORS = 4
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,11 @@ def optimism(trials: Sequence[Trial], metric: Metric, seed: int) -> float:
 
     A bootstrap of the rows, to first order: in each draw, the winner's luck is its score there less its score here.
     """
-    trials = [trial for trial in trials if not isnan(score(trial, metric))]
+    if (best := best_of(trials, metric)) is None:
+        return 0.0
+    # One far behind could not have won, though a single wild prediction may give it a standard error as large.
+    top, reach = score(best, metric), _CONTENDING_ERRORS * score_error(best, metric)
+    trials = [trial for trial in trials if abs(score(trial, metric) - top) <= reach]
     if len(trials) < 2:
         return 0.0
     scores = metric.sign * np.array([score(trial, metric) for trial in trials])

@@ -21,8 +21,6 @@ from baho.report.selection import Candidate, Selection
 
 Trials = Mapping[Point, Trial]
 
-_CONTENDING_ERRORS = 4
-
 
 def choose(trials: Trials, metric: Metric) -> Point:
     """The best candidate. One that failed, or has no score, never wins."""
@@ -40,21 +38,16 @@ def describe(search: Search, trials: Trials, best: Point, metric: Metric) -> Sel
     scores = {point: experiments.score(trial, metric) for point, trial in trials.items()}
     winner = experiments.predictions_for(trials[best], metric)[0]
     error = standard_error(metric.influence(winner), winner.groups)[0]
-
-    def within(errors: float) -> dict[Point, Trial]:
-        return {point: trials[point] for point in trials if abs(scores[point] - scores[best]) <= errors * error}
-
-    # A candidate far behind could not have won, though one wild prediction may give it a standard error as large.
-    contenders = list(within(_CONTENDING_ERRORS).values())
+    near = {point: trial for point, trial in trials.items() if abs(scores[point] - scores[best]) <= error}
     return Selection(
         best=_plain_settings(search, best),
-        simplest=_plain_settings(search, _simplest(search, within(1), best, trials[best], metric)),
+        simplest=_plain_settings(search, _simplest(search, near, best, trials[best], metric)),
         candidates=tuple(
             Candidate(_plain_settings(search, point), _training(trial, metric), _number(scores[point]), trial.failure)
             for point, trial in trials.items()
         ),
         curves=tuple(_curves(search, trials, best, metric)),
-        optimism=experiments.optimism(contenders, metric, search.lab.seed),
+        optimism=experiments.optimism(list(trials.values()), metric, search.lab.seed),
         code=search.code(search.settings(best)),
     )
 

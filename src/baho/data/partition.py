@@ -17,6 +17,7 @@ from baho.data.vectors import as_numbers, as_vector, name_row
 from baho.errors import InputError, suggest
 from baho.report.diagnosis import Split
 from baho.report.estimates import TaskKind
+from baho.report.numbers import counted
 
 _TASKS = ("classification", "binary", "multiclass", "regression")
 
@@ -73,7 +74,7 @@ def partition(roles: Roles, task: str | None, positive: Any, seed: int) -> Parti
     if roles.parts is None:
         rows, test = _seal(table, roles, known, seed)
         if spare := len(known) - len(rows) - len(test):
-            notes.append(f"{spare:,} rows are left out, because they share a copy or a group with a test row.")
+            notes.append(f"Left out for sharing a copy or a group with a test row: {counted(spare, 'row')}.")
     else:
         rows, test = known, np.flatnonzero(given_test)
 
@@ -180,8 +181,7 @@ def _final_order(development: Dataset) -> Rows:
 def _note_missing(rows: Rows) -> list[str]:
     if not len(rows):
         return []
-    count = "1 row has no target and is" if len(rows) == 1 else f"{len(rows):,} rows have no target and are"
-    return [f"{count} left out; the first is {name_row(int(rows[0]))}."]
+    return [f"Left out for having no target: {counted(len(rows), 'row')}, from {name_row(int(rows[0]))}."]
 
 
 def _note_rare(development: Dataset) -> list[str]:

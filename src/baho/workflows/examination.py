@@ -74,5 +74,5 @@ def _search(case: Case, remedies: Sequence[Remedy], notes: list[str]) -> dict[st
             proposal = Proposal(reason="it failed: see the notes")
         if proposal is not None:
             proposals[remedy.__name__] = proposal
-    stage = remedies[0].__name__ if len(remedies) == 1 else "remedies"
+    stage = remedies[0].__name__.replace("_", " ") if len(remedies) == 1 else "remedies"
     return search(case.lab, proposals, case.metric, stage)
