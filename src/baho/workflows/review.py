@@ -57,7 +57,8 @@ def review_mistakes(
 ) -> ErrorAnalysis:
     """The whole error analysis. It counts the tags in the file `tags`, and writes the file `errors`."""
     analysis = analyse_mistakes(predictions, frame, metric, seed=seed, image=image, kinds=kinds)
-    found, notes = Errors(predictions, metric), []
+    found = Errors(predictions, metric)
+    notes: list[str] = []
     if tags is not None:
         counts, notes = _count_tags(found, tags)
         analysis = replace(analysis, mistakes=msgspec.structs.replace(analysis.mistakes, tags=counts))
