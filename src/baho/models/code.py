@@ -16,6 +16,7 @@ class Script:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self._imports: dict[str, set[str]] = defaultdict(set)
+        self._variables: dict[str, str] = {}
 
     def __str__(self) -> str:
         imports = [
@@ -29,6 +30,8 @@ class Script:
 
     def expression(self, recipe: Recipe) -> str:
         match recipe:
+            case [str(), _, _, _, *_]:
+                return self._variable("column_list", bracket("[", map(self.expression, recipe), "]"))
             case list():
                 return bracket("[", map(self.expression, recipe), "]")
             case {"float": text}:
@@ -46,6 +49,8 @@ class Script:
             case {"class": "Pipeline", "params": {"steps": steps}} if _named_by_class(steps):
                 maker = self.use("make_pipeline", "sklearn.pipeline")
                 return bracket(f"{maker}(", (self.expression(step["tuple"][1]) for step in steps), ")")
+            case {"class": "ColumnTransformer" as name, "params": params}:
+                return self._variable("by_column", self.call(self.use(name), params))
             case {"class": name, "params": params}:
                 return self.call(self.use(name), params)
         return repr(recipe)
@@ -61,6 +66,14 @@ class Script:
         if len(arguments) == 1 and arguments[0].startswith("["):
             return f"{function}({arguments[0]})"
         return bracket(f"{function}(", arguments, ")")
+
+    def _variable(self, stem: str, expression: str) -> str:
+        """Long parts get a statement of their own, once, which keeps the rest shallow."""
+        if expression not in self._variables:
+            count = sum(name.startswith(stem) for name in self._variables.values())
+            self._variables[expression] = f"{stem}{count + 1 if count else ''}"
+            self.lines.append(f"{self._variables[expression]} = {expression}")
+        return self._variables[expression]
 
 
 def to_code(estimator: Estimator) -> str:
