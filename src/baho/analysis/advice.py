@@ -1,6 +1,7 @@
 """From each remedy's best trial to graded advice."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import isfinite
 
 from baho.analysis import experiments
@@ -8,7 +9,11 @@ from baho.analysis.experiments import Gain, Grade
 from baho.analysis.search import Search
 from baho.analysis.verdict import judge, standing
 from baho.analysis.yardstick import Contender, Yardstick, over_constant
+from baho.data.splits import plan_folds
 from baho.fitting.batch import OUT_OF_TIME
+from baho.fitting.lab import Lab
+from baho.fitting.trial import Trial
+from baho.metrics.registry import Metric
 from baho.report.diagnosis import Advice
 from baho.report.estimates import Estimate
 
@@ -18,18 +23,22 @@ _PRESCRIBED = {
     "high_variance": {"more_regularization", "other_model"},
     "high_bias": {"less_regularization", "more_features", "polynomial_features", "other_model"},
 }
+_IN_DOUBT = (0.5, 3.0)  # standard errors
+_MOST_REPEATS = 5
 
 
 def contenders(searches: Mapping[str, Search]) -> list[Contender]:
     return [Contender(remedy, each.trials[0], each.optimism) for remedy, each in searches.items() if each.running]
 
 
-def advise(searches: Mapping[str, Search], yardstick: Yardstick, least: float) -> list[Advice]:
+def advise(lab: Lab, searches: Mapping[str, Search], yardstick: Yardstick, least: float) -> list[Advice]:
     """A gain under `least` is too small to matter."""
     finalists = contenders(searches)
-    gains = [experiments.paired_gain(yardstick.current, each.trial, yardstick.metric) for each in finalists]
-    # Picking the best explains a gain away, but makes no loss out of it.
-    gains = [gain.less(min(each.optimism, max(gain.value, 0))) for each, gain in zip(finalists, gains, strict=True)]
+    gains = [_gain(yardstick.current, each, yardstick.metric) for each in finalists]
+    for place, (each, gain) in enumerate(zip(finalists, gains, strict=True)):
+        refitted = searches[each.remedy].running[0].derive is None
+        if refitted and gain.value > max(least, _IN_DOUBT[0] * gain.error) and gain.value < _IN_DOUBT[1] * gain.error:
+            gains[place] = _with_more_repeats(lab, yardstick, each) or gain
     prescribed = _PRESCRIBED.get(judge(standing(yardstick, None), complete=True).kind, set())
     foreseen = [place for place, each in enumerate(finalists) if each.remedy in prescribed]
     graded = zip(finalists, gains, experiments.grade(gains, least, foreseen=foreseen), strict=True)
@@ -56,6 +65,22 @@ def best_first(advice: Sequence[Advice]) -> tuple[Advice, ...]:
 def failure_notes(searches: Mapping[str, Search]) -> list[str]:
     failed = {remedy: each.failure for remedy, each in searches.items() if not each.running}
     return [f"The remedy {remedy} failed. {why}." for remedy, why in failed.items() if why not in (None, OUT_OF_TIME)]
+
+
+def _gain(current: Trial, finalist: Contender, metric: Metric) -> Gain:
+    gain = experiments.paired_gain(current, finalist.trial, metric)
+    return gain.less(min(finalist.optimism, max(gain.value, 0)))  # luck may explain a gain away, but makes no loss
+
+
+def _with_more_repeats(lab: Lab, yardstick: Yardstick, finalist: Contender) -> Gain | None:
+    """On a small table much of a gain's doubt comes from the fits, and more of them remove it."""
+    if lab.folds[-1].repeat == 0 or lab.clock.over:
+        return None
+    folds = plan_folds(lab.data, lab.seed, _MOST_REPEATS)
+    current, changed = lab.run([yardstick.current.model, finalist.trial.model], folds, optional=True, stage="repeats")
+    if current.failure or changed.failure:
+        return None
+    return _gain(current, replace(finalist, trial=changed), yardstick.metric)
 
 
 def _tried(finalist: Contender, gain: Gain, grade: Grade, yardstick: Yardstick) -> Advice:

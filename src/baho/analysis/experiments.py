@@ -14,7 +14,7 @@ from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric, baseline_estimate, standard_error
 from baho.report.estimates import Estimate, Outcome
 
-TOLERANCE = 0.015
+TOLERANCE = 0.02
 # Rows alone leave out that another sample would give other fits; the intervals are widened for it.
 REFIT_ALLOWANCE = 1.1
 _LEVEL = 0.05

@@ -109,10 +109,13 @@ class Extension:
         return f"Past {_CHECKED_GROWTH} times the rows measured, the interval has not been checked against real curves."
 
 
-def extend(curve: Sequence[LearningPoint], metric: Metric, baseline: float | None = None) -> Extension:
+def extend(
+    curve: Sequence[LearningPoint], metric: Metric, baseline: float | None = None, *, widened: float = 1.0
+) -> Extension:
     """Points are in ascending order of size; those without a validation score are passed over.
 
-    The last point's interval, if it has one, is taken as the uncertainty of the whole curve's level.
+    The last point's interval, if it has one, is taken as the uncertainty of the whole curve's level. If it was
+    `widened` for refitting, that is undone, since the curve's own noise shows how fits vary.
     `baseline`, a constant guess's score, gives a scale to a metric that has no known best value.
     """
     points = [point for point in curve if point.validation.value is not None]
@@ -125,7 +128,7 @@ def extend(curve: Sequence[LearningPoint], metric: Metric, baseline: float | Non
     sizes, loss, train_loss = _thin(rows, *np.abs(perfect - np.stack([scores, train])))
     cushion = float(model.cushion(loss, metric.high - metric.low)[0])
     last = loss[-1] + cushion
-    better, worse = _level_margins(points[-1].validation, metric, last)
+    better, worse = _level_margins(points[-1].validation, metric, last * widened)
     reading = model.read(sizes, loss[None] + cushion, train_loss[None] + cushion, (better + worse) / (2 * Z))
     path = model.project(model.weigh(reading), _AHEAD)
 

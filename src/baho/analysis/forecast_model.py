@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from baho.metrics.intervals import Z
+
 Floats = NDArray[np.float64]
 
 
@@ -192,6 +194,8 @@ def margin(path: Projection, reach: Reach, level_margin: float = 0.0) -> Floats:
     """
     noise = np.sqrt((path.noise**2 - (level_margin / reach.noise) ** 2).clip(0))
     level = np.hypot(reach.noise * noise, level_margin)
+    if level_margin:  # the doubt is then mostly chance in scoring, whose tails are normal ones
+        reach = reach._replace(doubt=min(reach.doubt, Z))
     return np.asarray(np.hypot(change_margin(path._replace(noise=noise), reach), level))
 
 

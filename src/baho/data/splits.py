@@ -44,7 +44,7 @@ def seal(target: np.ndarray, units: Rows, times: Rows | None, seed: int) -> np.n
     return np.asarray(parts == FOLDS)
 
 
-def plan_folds(data: Dataset, seed: int) -> tuple[Fold, ...]:
+def plan_folds(data: Dataset, seed: int, repeats: int | None = None) -> tuple[Fold, ...]:
     """Four folds, repeated where rows are few; only one where they are plenty, or ordered in time."""
     if data.times is not None:
         order = np.argsort(data.times, kind="stable")
@@ -52,7 +52,7 @@ def plan_folds(data: Dataset, seed: int) -> tuple[Fold, ...]:
         return (Fold(apart_from(data, order[~late], order[late]), order[late]),)
     strata, units = _strata(data.y, discrete=bool(data.classes)), _units(data)
     folds = []
-    for repeat in range(_repeats(data)):
+    for repeat in range(repeats or _repeats(data)):
         rng = np.random.default_rng([seed, 1, repeat])
         parts = _deal(strata, units, FOLDS, rng)
         for part in range(1 if _plenty(data) else FOLDS):

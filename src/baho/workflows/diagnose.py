@@ -87,7 +87,7 @@ def diagnosis(study: Study, current: Trial, asked: Questions) -> dict[str, Any]:
     judged = verdict.judge(standing, headline=metric.name, complete=has_rivals)
 
     curve = curves.learning_curve(lab, current, metric)
-    ahead = extend(curve, metric, experiments.baseline(current, metric).value)
+    ahead = extend(curve, metric, experiments.baseline(current, metric).value, widened=experiments.REFIT_ALLOWANCE)
     from_rows = ahead.gain(rows, _MORE_DATA * rows)
     more_data = advice.more_data(from_rows, _MORE_DATA, exam.least, has_signal=telling.shows_signal)
     shortfall = explain_shortfall(exam.case.lab, standing, judged, from_rows) if telling is exam.yardstick else None

@@ -49,7 +49,7 @@ def examine(
     contenders = advice.contenders(refitted)
     measured = yardstick.measure(case.trial, contenders, study.metric)
     least = tolerance * max(yardstick.measure(case.trial, advice.contenders(searches), study.metric).span, 0)
-    graded = advice.advise(searches, measured, least)
+    graded = advice.advise(case.lab, searches, measured, least)
     return Examination(case, searches, contenders, measured, least, graded, notes + advice.failure_notes(searches))
 
 
