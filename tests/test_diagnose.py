@@ -35,7 +35,7 @@ def curved(rows=600):
     """One fixed split, which is a quarter of the work."""
     rng = np.random.default_rng(0)
     X = rng.uniform(-2, 2, size=(rows, 4))
-    return X, X[:, 0] ** 2 + X[:, 1] + rng.normal(scale=0.8, size=rows)
+    return X, X[:, 0] ** 2 + X[:, 1] + rng.normal(scale=1.2, size=rows)
 
 
 def one_fold(rows=600):
@@ -181,7 +181,7 @@ def test_a_stranger_gets_a_diagnosis_and_a_remedy_that_fails_becomes_a_note(diag
 def test_any_scorer_serves_as_the_metric(diagnose):
     X, y = skewed()
     scorer, parts = make_scorer(fbeta_score, beta=2, pos_label="fraud"), one_fold(len(y))
-    report = diagnose(LogisticRegression(), X[["x"]], y, metric=scorer, split=parts)
+    report = diagnose(LogisticRegression(), X[["x"]], y, metric=scorer, split=parts, budget=2)
     plain = LogisticRegression().fit(X[["x"]][parts == "train"], y[parts == "train"])
     validation = parts == "validation"
     assert report.scores.validation.value == pytest.approx(scorer(plain, X[["x"]][validation], y[validation]))

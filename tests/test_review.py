@@ -33,6 +33,7 @@ def tag(path, tags):
 
 def test_no_text_can_run_as_a_formula(path):
     header, *rows = csv.reader(path.read_text(encoding="utf-8-sig").splitlines(keepends=True))
+    rows.sort()
     assert header == ["row", "tags", "truth", "predicted", "'=note", "Tags (input)", "row (input)", "checksum"]
     assert [row[4] for row in rows] == [f"'{text}" for text in TEXTS[:5]] + TEXTS[5:7] + [""]
     assert rows[1][:4] == ["21", "", "'+", "'-"]

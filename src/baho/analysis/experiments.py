@@ -151,14 +151,14 @@ def grade(
 ) -> list[Grade]:
     """Outcomes that allow for the number of gains (Holm). A difference under `least` is too small to matter.
 
-    Advice asks only whether a change is better; a comparison is `two_sided`. The gains at the places in `foreseen`
-    test a fault that has been found already, so they need no allowance.
+    The gains at the places in `foreseen` test a fault that has been found already. They are asked only whether they
+    are above zero, with no allowance. A comparison is `two_sided`, as are the intervals that it shows.
     """
     level = _LEVEL / 2 if two_sided else _LEVEL
     sure = {place for place in foreseen if gains[place].value > 0}
     others = sorted(set(range(len(gains))) - sure, key=lambda place: gains[place].p_value)
     for rank, place in enumerate(others):
-        if gains[place].p_value > level / (len(others) - rank):
+        if 2 * gains[place].p_value > _LEVEL / (len(others) - rank):
             break
         sure.add(place)
     return [_grade(gain, level, least, place in sure, len(gains)) for place, gain in enumerate(gains)]

@@ -94,7 +94,9 @@ def classes_from_counts(
 ) -> Classes:
     """`others` are labels known from elsewhere, such as the predictions, that the target may lack."""
     spellings: dict[Label, list[Label]] = {}
-    for label in sorted(counts, key=lambda label: (-counts[label], str(label))):
+    for label in sorted(
+        counts, key=lambda label: (-counts[label], label != label_key(label), len(str(label)), str(label))
+    ):
         spellings.setdefault(label_key(label), []).append(label)
     notes = [
         f"The labels {', '.join(map(quoted, alike))} are read as one class, {quoted(alike[0])}."
@@ -152,7 +154,7 @@ def guess_task_from_counts(distinct: Vector, counts: Vector) -> TaskKind:
 def task_is_uncertain(values: Any) -> bool:
     """Whether the target is three or more whole numbers, which may be codes or quantities."""
     _, distinct = _distinct(as_vector(values, "The target"), "The target")
-    return 2 < len(distinct) <= MOST_CLASSES and _are_numbers(distinct) and all(value % 1 == 0 for value in distinct)
+    return 2 < len(distinct) <= MOST_CLASSES and _are_numbers(distinct) and all(float(n).is_integer() for n in distinct)
 
 
 def _is_one_hump(heights: Vector) -> bool:

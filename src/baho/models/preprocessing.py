@@ -31,6 +31,7 @@ Scaling = Literal["standard", "range", "none"]
 Branch = tuple[str, Estimator, Any]  # a name, a transformer, and the column or columns that it reads
 
 _MOST_LEVELS = 50
+_LARGEST = 1e38  # scikit-learn's trees work in 32-bit floats
 _DENSE_WORDS = 300  # for estimators that cannot take a sparse matrix
 
 
@@ -54,7 +55,9 @@ def preprocessing(data: Dataset, scaling: Scaling, *, dense: bool = False) -> Es
         ("codes", chain(as_text(), _target_encoder(data), _scaler(scaling)), many),
     ]
     for number, name in enumerate(data.columns("date"), 1):
-        branches.append((f"date{number}", chain(*read_dates(resolution=None), SimpleImputer(), _scaler(scaling)), name))
+        branches.append(
+            (f"date{number}", chain(*read_dates(resolution=None), _widen(), SimpleImputer(), _scaler(scaling)), name)
+        )
     for number, name in enumerate(data.columns("text"), 1):
         branches.append((f"text{number}", tfidf(characters=lacks_spaces(data.frame[name]), dense=dense), name))
     return by_column(data, [branch for branch in branches if branch[2] != []], dense=dense)
@@ -116,12 +119,19 @@ def read_dates(**parts: Any) -> list[Estimator]:
 
 def _as_floats(frame: pd.DataFrame) -> Estimator | None:
     """Only where it is needed: infinities would stop the next step, and narrow floats overflow in it."""
-    floats = FunctionTransformer(check_array, kw_args={"dtype": "float64", "ensure_all_finite": False})
-    typed = frame.select_dtypes("floating")
-    if any(np.isinf(ends.to_numpy(dtype=float, na_value=0)).any() for ends in (typed.min(), typed.max())):
+    floats = frame.select_dtypes("floating")
+    sizes = np.maximum(*(np.abs(end.to_numpy(dtype=float, na_value=0)) for end in (floats.min(), floats.max())))
+    for name in floats.columns[sizes > _LARGEST]:
+        if floats[name].abs().between(_LARGEST, np.inf, inclusive="neither").any():
+            raise InputError(f'Column "{name}" holds numbers beyond ±{_LARGEST:g}, the limit. Rescale or drop it.')
+    if np.isinf(sizes).any():
         gaps = dict.fromkeys(["nan", "posinf", "neginf"], np.nan)
-        return chain(floats, FunctionTransformer(np.nan_to_num, kw_args=gaps))
-    return floats if any(dtype in (np.dtype("float32"), np.dtype("float16")) for dtype in frame.dtypes) else None
+        return chain(_widen(), FunctionTransformer(np.nan_to_num, kw_args=gaps))
+    return _widen() if any(dtype.itemsize < 8 for dtype in floats.dtypes) else None
+
+
+def _widen() -> Estimator:
+    return FunctionTransformer(check_array, kw_args={"dtype": "float64", "ensure_all_finite": False})
 
 
 def _by_levels(data: Dataset) -> tuple[list[str], list[str]]:
