@@ -23,6 +23,7 @@ from baho.analysis.search import Candidate, Proposal
 from baho.data.traits import TRAITS, word_pattern
 from baho.models import edits
 from baho.models.anatomy import takes_sparse
+from baho.models.knobs import joint_moves, spell
 from baho.models.named import is_linear, splits_columns
 from baho.models.preprocessing import Branch, as_text, by_column, chain, filled, ranks, read_dates
 from baho.models.recipes import Estimator
@@ -82,7 +83,10 @@ def _across_columns(case: Case) -> Iterator[Candidate]:
     else:
         score = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.3)
     summed = chain(_splines(case, columns, knots=4, degree=2, most=2 * _MOST_COLUMNS), score, StandardScaler())
-    yield case.candidate("a weighted sum of splines", _adding(case, ("sum", summed, columns)))
+    adding = _adding(case, ("sum", summed, columns))
+    yield case.candidate("a weighted sum of splines", adding)
+    for room in joint_moves(estimator, looser=True)[-1:]:  # a stunted model has no room to use a new column
+        yield case.candidate(f"a weighted sum of splines, {spell(room)}", adding, edits.set_params(**room))
     if splits_columns(estimator):
         components = chain(scaled, PCA(min(len(columns), 10, max(rows // 20, 1)), random_state=0))
         yield case.candidate("principal components", _adding(case, ("components", components, columns)))
