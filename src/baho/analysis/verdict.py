@@ -59,7 +59,7 @@ def standing(yardstick: Yardstick, reference: float | None) -> Standing:
     best = yardstick.best
     name = "this model" if best is None else best.trial.model.label
     if best is not None and best.remedy != "other_model":
-        name = f"this model with {'polynomial ' * (best.remedy == 'polynomial_features')}{name}"
+        name = f"this model with {best.remedy.replace('_', ' ')}"
     return Standing(yardstick, yardstick.score, name, is_reference=False)
 
 

@@ -20,6 +20,7 @@ from baho.report.estimates import TaskKind
 from baho.report.numbers import counted
 
 _TASKS = ("classification", "binary", "multiclass", "regression")
+_FEW_VALUES = 100  # past which nobody would doubt that whole numbers are a quantity
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def _read_target(
     if task is None:
         typed = roles.target.iloc[known] if isinstance(roles.target, pd.Series) else target[known]
         task = guess_task(typed)
-        if task_is_uncertain(target[known]):
+        if task_is_uncertain(target[known]) and (task != "regression" or len(pd.unique(target[known])) <= _FEW_VALUES):
             taken, other = ("a quantity", "classification") if task == "regression" else ("classes", "regression")
             notes.append(f"The target's whole numbers are taken as {taken}. If not, pass --task {other}.")
     elif task not in _TASKS:

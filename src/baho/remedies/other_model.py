@@ -13,6 +13,7 @@ from baho.fitting.estimators import Guess
 from baho.fitting.trial import Trial
 from baho.models import edits
 from baho.models.anatomy import steps
+from baho.models.knobs import spell
 from baho.models.named import learner, with_preprocessing, with_standard_target
 from baho.models.preprocessing import preprocessing
 from baho.models.recipes import Estimator
@@ -52,7 +53,7 @@ def _rivals(case: Case) -> Iterator[tuple[str, str, Estimator]]:
 
     yield "linear", "linear", learner("linear", data, seed)
     penalty = {"alpha": 100.0} if regression else {"C": 30.0 if wordy else 0.03}
-    yield "linear", "linear", learner("linear", data, seed).set_params(**penalty)
+    yield "linear", f"linear ({spell(penalty)})", learner("linear", data, seed).set_params(**penalty)
 
     width = 300 if wordy else len(data.kinds)
     for leaves, rate, rounds in [(6, 0.06, 150), (16, 0.1, 120) if rows < 3_000 else (31, 0.1, 200)]:
@@ -91,10 +92,11 @@ def _blend(case: Case, leaders: Sequence[Model]) -> Candidate | None:
     """The mean of the leaders' predictions, which is known without another fit."""
     if len(leaders) < 2:
         return None
-    members = [(leader.label.replace(" ", "_"), leader.estimator) for leader in leaders]
+    names = [leader.label.partition(" (")[0] for leader in leaders]
+    members = [(name.replace(" ", "_"), leader.estimator) for name, leader in zip(names, leaders, strict=True)]
     regression = case.data.task == "regression"
     voting = ensemble.VotingRegressor(members) if regression else ensemble.VotingClassifier(members, voting="soft")
-    model = case.model.edited(edits.replace(voting), label=" + ".join(leader.label for leader in leaders))
+    model = case.model.edited(edits.replace(voting), label=" + ".join(names))
     return Candidate(model, members=tuple(leaders), derive=_averaged)
 
 
