@@ -230,3 +230,12 @@ def test_every_row_twice_scores_as_the_table_without_copies():
     once, twice = (baho.diagnose(tree, np.tile(X, (n, 1)), np.tile(y, n), n_jobs=1, budget=1e-6) for n in (1, 2))
     assert twice.scores.validation.value == pytest.approx(once.scores.validation.value)
     assert twice.scores.validation.low == pytest.approx(once.scores.validation.low, rel=0.02)
+
+
+def test_a_true_model_under_skew_needs_a_threshold_and_has_no_bias(diagnose):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 2))
+    y = X[:, 0] * 1.5 + rng.logistic(size=4000) > 3
+    report = diagnose("linear", X, y, split=one_fold(4000))
+    assert outcomes(report)["threshold"] == "helps"
+    assert report.verdict.kind != "high_bias"

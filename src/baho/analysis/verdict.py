@@ -94,7 +94,7 @@ def _judge(stand: Standing, complete: bool) -> Verdict:
         if stand.shortfall + error > _TOO_WIDE * stand.span:
             return Verdict("inconclusive", f"It scores {validation} and {rival}, but the rows are too few to be sure.")
         if yardstick.best is None and not stand.is_reference:
-            return Verdict("good_fit", f"No model tried beats its {validation}; a constant guess gets {constant}.")
+            return Verdict("good_fit", f"No other model beats its {validation}; a constant guess gets {constant}.")
         covered = min(1 - stand.shortfall / stand.span, 0.99)
         return Verdict(
             "good_fit", f"At {validation} it has come {covered:.0%} of the way from a constant guess; {rival}."

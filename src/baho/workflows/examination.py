@@ -22,7 +22,7 @@ _MOST_TRAINING_ROWS, _MOST_VALIDATION_ROWS = 100_000, 50_000
 class Examination:
     case: Case
     searches: dict[str, Search]
-    contenders: list[Contender]  # those that were refitted
+    contenders: list[Contender]  # for the yardstick
     yardstick: Yardstick
     least: float  # the smallest gain that matters
     advice: list[Advice]
@@ -46,7 +46,8 @@ def examine(
     waves = [remedies] if case.lab.clock.deadline is None else [[remedy] for remedy in remedies]
     refitted = {name: found for wave in waves for name, found in _search(case, wave, notes).items()}
     searches = refitted | _search(case, FINISHING, notes)
-    contenders = advice.contenders(refitted)
+    # Class weights move the cut between the classes, as a threshold does, which says nothing of bias or variance.
+    contenders = [each for each in advice.contenders(refitted) if each.remedy != "class_weights"]
     measured = yardstick.measure(case.trial, contenders, study.metric)
     least = tolerance * max(yardstick.measure(case.trial, advice.contenders(searches), study.metric).span, 0)
     graded = advice.advise(case.lab, searches, measured, least)
