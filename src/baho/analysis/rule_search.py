@@ -119,4 +119,4 @@ class RuleSearch:
     def _count(self, rows: NDArray[np.intp]) -> NDArray[np.int64]:
         running = np.concatenate([[0], np.bincount(self._cells[rows].ravel(), minlength=self._size).cumsum()])
         counts = running[self._stop] - running[self._start]
-        return np.where(self._negated, len(rows) - counts, counts)
+        return np.asarray(np.where(self._negated, len(rows) - counts, counts))

@@ -80,7 +80,8 @@ def _judge(stand: Standing, complete: bool) -> Verdict:
         return Verdict(
             "inconclusive", f"{metric_name(yardstick.metric.name)} is undefined on these rows. Choose another metric."
         )
-    train, validation, goal, constant = alike(stand.train, stand.validation, stand.goal, yardstick.constant)
+    is_good = stand.shortfall < _GOOD_ENOUGH * stand.span
+    validation, goal, third = alike(stand.validation, stand.goal, yardstick.constant if is_good else stand.train)
     if not yardstick.shows_signal:
         return _without_signal(yardstick, complete)
 
@@ -88,13 +89,13 @@ def _judge(stand: Standing, complete: bool) -> Verdict:
     error = yardstick.lead.error
     if stand.is_reference:
         error = experiments.score_error(yardstick.current, yardstick.metric)
-    if stand.shortfall < _GOOD_ENOUGH * stand.span:
+    if is_good:
         if not complete:
             return Verdict("inconclusive", "No stronger model was tried, so there is no yardstick for its score.")
         if stand.shortfall + error > _TOO_WIDE * stand.span:
             return Verdict("inconclusive", f"It scores {validation} and {rival}, but the rows are too few to be sure.")
         if yardstick.best is None and not stand.is_reference:
-            return Verdict("good_fit", f"No other model beats its {validation}; a constant guess gets {constant}.")
+            return Verdict("good_fit", f"No other model beats its {validation}; a constant guess gets {third}.")
         covered = min(1 - stand.shortfall / stand.span, 0.99)
         return Verdict(
             "good_fit", f"At {validation} it has come {covered:.0%} of the way from a constant guess; {rival}."
@@ -103,9 +104,9 @@ def _judge(stand: Standing, complete: bool) -> Verdict:
         return Verdict("inconclusive", f"It scores {validation} and {rival}, but so few rows could show that by luck.")
     if stand.bias >= _BIAS_SHARE * stand.shortfall:
         return Verdict(
-            "high_bias", f"Even on its training rows it scores only {train} ({validation} on new ones); {rival}."
+            "high_bias", f"Even on its training rows it scores only {third} ({validation} on new ones); {rival}."
         )
-    return Verdict("high_variance", f"It scores {train} on its training rows but {validation} on new ones; {rival}.")
+    return Verdict("high_variance", f"It scores {third} on its training rows but {validation} on new ones; {rival}.")
 
 
 def _without_signal(yardstick: Yardstick, complete: bool) -> Verdict:

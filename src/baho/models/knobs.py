@@ -56,7 +56,7 @@ def knobs(estimator: Estimator, rows: int) -> list[Knob]:
     family, own = ancestry(learner), settings(learner)
     if library(learner) == "sklearn" and type(learner).__name__.endswith("CV"):
         return []  # it tunes itself
-    found = [*_penalty(family, own), *_of_kernel(family, own), *_of_network(family, own)]
+    found: list[Knob | None] = [*_penalty(family, own), *_of_kernel(family, own), *_of_network(family, own)]
     if "KNeighborsMixin" in family:
         found.append(_on_ladder("n_neighbors", own, [k for k in _NEIGHBOURS if k <= max(rows / 3, 1)]))
     if family & {"BaseDecisionTree", "BaseForest"}:

@@ -21,7 +21,7 @@ from baho.fitting.lab import Lab
 from baho.fitting.trial import Trial, as_predictions
 from baho.fitting.workers import Workers
 from baho.metrics.predictions import Predictions
-from baho.metrics.registry import METRICS, Metric, baseline_estimates, choose_metric, estimate_all, own_metric
+from baho.metrics.registry import METRICS, Metric, choose_metric, own_metric
 from baho.models import edits
 from baho.models.anatomy import steps
 from baho.models.named import preprocessing_for
@@ -129,8 +129,8 @@ class Study:
         shown[self.metric.name] = self.metric
         metrics = {name: experiments.validation_estimate(trial, metric) for name, metric in shown.items()}
         on_training = {name: experiments.training_estimate(trial, m) for name, m in shown.items() if trial.training}
-        on_test = {} if test is None else estimate_all(test, self.metric)
-        baselines = baseline_estimates(trial.validation[0], self.metric)
+        on_test = {name: metric.estimate(test) for name, metric in shown.items() if test is not None}
+        baselines = {name: experiments.baseline(trial, metric) for name, metric in shown.items()}
         headline = self.metric.name
         common: dict[str, Any] = {
             "task": data.task,
