@@ -40,6 +40,9 @@ def advise(lab: Lab, searches: Mapping[str, Search], yardstick: Yardstick, least
         if refitted and gain.value > max(least, _IN_DOUBT[0] * gain.error) and gain.value < _IN_DOUBT[1] * gain.error:
             gains[place] = _with_more_repeats(lab, yardstick, each) or gain
     prescribed = _PRESCRIBED.get(judge(standing(yardstick, None), complete=True).kind, set())
+    counts = lab.data.class_counts
+    if len(counts) == 2 and counts.max() > 2 * counts.min():  # skew is a fault found, too
+        prescribed = prescribed | {"threshold"}
     foreseen = [place for place, each in enumerate(finalists) if each.remedy in prescribed]
     graded = zip(finalists, gains, experiments.grade(gains, least, foreseen=foreseen), strict=True)
     tried = [_tried(each, gain, grade, yardstick) for each, gain, grade in graded]

@@ -106,6 +106,20 @@ def paired_gain(first: Trial, second: Trial, metric: Metric) -> Gain:
     return gain_between(predictions_for(first, metric), predictions_for(second, metric), metric, refitted=True)
 
 
+def gain_between_learners(first: Trial, second: Trial, metric: Metric) -> Gain:
+    """As `paired_gain`, for the claim that one way of learning beats another on any sample.
+
+    An unstable learner's score also hangs on which rows it was taught by. What repeats would steady shows how
+    unstable the two are, so here that is added to one repeat's variance, not taken off it.
+    """
+    gain = paired_gain(first, second, metric)
+    if not isfinite(gain.value + gain.error):
+        return gain
+    repeats = zip(predictions_for(first, metric), predictions_for(second, metric), strict=True)
+    alone = np.mean([gain_between([a], [b], metric, refitted=True).error ** 2 for a, b in repeats])
+    return replace(gain, error=float(np.sqrt(max(2 * alone - gain.error**2, 0))))
+
+
 def gain_between(
     first: Sequence[Predictions], second: Sequence[Predictions], metric: Metric, *, refitted: bool = False
 ) -> Gain:

@@ -99,4 +99,4 @@ def _rival(study: Study, first: Trial, model: Model, lab: Lab) -> Rival:
     except InputError as error:
         return Rival(model.label, Estimate(), Gain(nan), str(error))
     score = experiments.validation_estimate(trial, study.metric)
-    return Rival(model.label, score, experiments.paired_gain(first, trial, study.metric))
+    return Rival(model.label, score, experiments.gain_between_learners(first, trial, study.metric))
