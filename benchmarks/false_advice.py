@@ -1,8 +1,9 @@
 """How often `diagnose` says that a change helps when none can.
 
-python benchmarks/false_advice.py
+python benchmarks/false_advice.py [noise] [true_model]
 """
 
+import sys
 from collections import Counter
 
 import joblib
@@ -36,6 +37,8 @@ def run(table, seed):
 
 if __name__ == "__main__":
     for table in (noise, true_model):
+        if sys.argv[1:] and table.__name__ not in sys.argv:
+            continue
         results = joblib.Parallel(-1)(joblib.delayed(run)(table, seed) for seed in range(RUNS))
         verdicts = dict(Counter(verdict for _, verdict in results))
         print(f"{table.__name__}: a change helps in {sum(helps for helps, _ in results)} of {RUNS} runs; {verdicts}")

@@ -1,6 +1,6 @@
 """How often each 95% interval holds the true value, and how wide it is beside the percentile bootstrap's.
 
-Usage: python benchmarks/coverage.py [runs a cell]
+Usage: python benchmarks/interval_coverage.py [runs a cell]
 """
 
 import sys

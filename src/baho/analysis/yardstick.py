@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import isfinite, nan
+from math import isfinite, nan, sqrt
 
 from baho.analysis import experiments
 from baho.analysis.experiments import Gain
@@ -76,4 +76,5 @@ def over_constant(trial: Trial, metric: Metric, constant: float) -> Gain:
     predictions = experiments.predictions_for(trial, metric)
     error, degrees = experiments.paired_error([constant_guess(p, metric) for p in predictions], predictions, metric)
     gain = metric.sign * (experiments.score(trial, metric) - constant)
-    return Gain(gain, error * experiments.REFIT_ALLOWANCE, degrees)
+    # With no signal, a chance likeness of two rows counts twice, as each in turn is taught by the other.
+    return Gain(gain, error * (sqrt(2) if len(trial.folds) > 1 else experiments.REFIT_ALLOWANCE), degrees)
