@@ -193,3 +193,12 @@ def test_a_recipe_builds_only_known_parts(recipe):
 def test_a_bad_model_names_its_cause(model, message):
     with pytest.raises(InputError, match=message):
         validated(model, NUMBERS, Y)
+
+
+def test_a_missing_category_is_the_same_in_any_frame():
+    colours = MIXED[["colour"]]
+    _, study = validated("linear", colours, Y)
+    ((fitted, _),) = study.open_test(study.resolve("linear"))
+    gaps = [pd.DataFrame({"colour": [gap, "red"]}, dtype=object) for gap in (None, np.nan, pd.NA)]
+    gaps += [gaps[0].astype("category"), pl.DataFrame({"colour": [None, "red"]})]
+    assert len({fitted.predict_proba(frame)[0, 1] for frame in gaps}) == 1

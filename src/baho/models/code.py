@@ -4,7 +4,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
 
-from baho.models.recipes import HOMES, Estimator, Recipe, to_recipe
+from baho.models.recipes import HOMES, METHODS, Estimator, Recipe, to_recipe
 
 _WIDTH = 80
 _INDENT = "    "
@@ -43,7 +43,8 @@ class Script:
             case {"dict": pairs}:
                 return bracket("{", (": ".join(map(self.expression, pair)) for pair in pairs), "}")
             case {"method": name}:
-                return f"{self.use('methodcaller', 'operator')}({name!r})"
+                self.use("methodcaller", "operator")
+                return repr(METHODS[name]).removeprefix("operator.")
             case {"function": name}:
                 return self.use(name)
             case {"class": "Pipeline", "params": {"steps": steps}} if _named_by_class(steps):

@@ -17,7 +17,7 @@ from baho.data.dataset import Dataset
 from baho.models.anatomy import core
 from baho.models.named import preprocessing_for
 from baho.models.preprocessing import chain
-from baho.models.recipes import DENSIFY, Estimator, chosen_params
+from baho.models.recipes import METHODS, Estimator, chosen_params
 from baho.models.spec import Model
 
 _SOLVER_SETTINGS = {"alpha", "C", "copy_X", "max_iter", "n_jobs", "random_state", "solver", "tol", "verbose"}
@@ -106,6 +106,6 @@ class Polynomials:
         steps = [("powers", PolynomialFeatures(degree, include_bias=False)), ("scale", StandardScaler())]
         if self.is_complete:
             return steps
-        dense = [("dense", FunctionTransformer(DENSIFY))] if self.is_sparse else []
+        dense = [("dense", FunctionTransformer(METHODS["toarray"]))] if self.is_sparse else []
         branch = ("numbers", Pipeline([*dense, *steps]), list(range(self.numbers)))
         return [("expand", ColumnTransformer([branch], remainder="passthrough", sparse_threshold=int(self.is_sparse)))]

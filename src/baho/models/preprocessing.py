@@ -25,7 +25,7 @@ from sklearn.utils import check_array
 from baho.data.dataset import Dataset
 from baho.data.kinds import column_names, is_flat, lacks_spaces
 from baho.errors import InputError
-from baho.models.recipes import DENSIFY, Estimator
+from baho.models.recipes import METHODS, Estimator
 
 Scaling = Literal["standard", "range", "none"]
 Branch = tuple[str, Estimator, Any]  # a name, a transformer, and the column or columns that it reads
@@ -41,7 +41,7 @@ def preprocessing(data: Dataset, scaling: Scaling, *, dense: bool = False) -> Es
         if not dense:
             return MaxAbsScaler()
         wide = data.X.shape[1] > _DENSE_WORDS
-        return TruncatedSVD(100, random_state=0) if wide else FunctionTransformer(DENSIFY)
+        return TruncatedSVD(100, random_state=0) if wide else FunctionTransformer(METHODS["toarray"])
     if data.frame is None:
         raise InputError(
             "A named model needs a table, a matrix or texts. For other input, pass a pipeline of your own."
@@ -51,8 +51,8 @@ def preprocessing(data: Dataset, scaling: Scaling, *, dense: bool = False) -> Es
     few, many = _by_levels(data)
     branches: list[Branch] = [
         ("numbers", numbers(data.frame[data.columns("number")], scaling), data.columns("number")),
-        ("categories", chain(as_text(), _one_hot()), few),
-        ("codes", chain(as_text(), _target_encoder(data), _scaler(scaling)), many),
+        ("categories", chain(_as_levels(), _one_hot()), few),
+        ("codes", chain(_as_levels(), _target_encoder(data), _scaler(scaling)), many),
     ]
     for number, name in enumerate(data.columns("date"), 1):
         branches.append(
@@ -67,7 +67,9 @@ def by_column(data: Dataset, branches: list[Branch], *, dense: bool) -> Estimato
     """Branches side by side. The output is sparse only where it holds words, and `dense` is not asked for."""
     if is_flat(data.X):
         union = FeatureUnion([(label, transformer) for label, transformer, _ in branches])
-        return chain(union if len(branches) > 1 else branches[0][1], FunctionTransformer(DENSIFY) if dense else None)
+        return chain(
+            union if len(branches) > 1 else branches[0][1], FunctionTransformer(METHODS["toarray"]) if dense else None
+        )
     named = bool(column_names(data.X)) and all(isinstance(name, str) for name in column_names(data.X))
     address = {name: name if named else position for position, name in enumerate(data.kinds)}
     addressed = [
@@ -99,16 +101,16 @@ def ranks() -> Estimator:
     return QuantileTransformer(n_quantiles=100, random_state=0)
 
 
-def as_text(*, long: bool = False) -> Estimator:
-    """Cells of any type as strings, so that a missing one is a value like any other."""
-    return FunctionTransformer(np.asarray, kw_args={"dtype": "T" if long else "str"})
+def as_text() -> Estimator:
+    """A column of free text as strings of any length, which a vectorizer takes even where one is missing."""
+    return FunctionTransformer(np.asarray, kw_args={"dtype": "T"})
 
 
 def tfidf(*, characters: bool, dense: bool) -> Estimator:
     vectorizer = TfidfVectorizer(sublinear_tf=True, max_features=_DENSE_WORDS if dense else None)
     if characters:
         vectorizer.set_params(analyzer="char_wb", ngram_range=(1, 3))
-    return chain(as_text(long=True), vectorizer)
+    return chain(as_text(), vectorizer)
 
 
 def read_dates(**parts: Any) -> list[Estimator]:
@@ -140,6 +142,12 @@ def _by_levels(data: Dataset) -> tuple[list[str], list[str]]:
     levels = {name: data.frame[name].nunique() for name in data.columns("category")}
     many = [name for name, count in levels.items() if _MOST_LEVELS < count <= len(data) / 5 and len(data.classes) <= 10]
     return [name for name in levels if name not in many], many
+
+
+def _as_levels() -> Estimator:
+    """Cells of any type as strings. None, NaN and NA become one level, so a gap means the same in any frame."""
+    strings = FunctionTransformer(pd.DataFrame), FunctionTransformer(METHODS["astype"])
+    return chain(*strings, FunctionTransformer(np.asarray, kw_args={"dtype": "str"}))
 
 
 def _one_hot() -> Estimator:

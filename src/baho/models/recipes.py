@@ -15,6 +15,7 @@ Recipe = Any  # JSON: a scalar, a list, or a dict whose key says what it stands 
 
 _PARTS = {
     "numpy": "asarray log1p nan_to_num positive rint",
+    "pandas": "DataFrame",
     "skrub": "DatetimeEncoder ToDatetime",
     "sklearn.calibration": "CalibratedClassifierCV",
     "sklearn.compose": "ColumnTransformer TransformedTargetRegressor",
@@ -39,7 +40,7 @@ _PARTS = {
     "sklearn.utils": "check_array",
 }
 HOMES = {name: module for module, names in _PARTS.items() for name in names.split()}
-DENSIFY = methodcaller("toarray")
+METHODS = {"toarray": methodcaller("toarray"), "astype": methodcaller("astype", "string")}
 
 
 def chosen_params(estimator: Estimator) -> dict[str, Any]:
@@ -63,8 +64,8 @@ def to_recipe(value: Any) -> Recipe:
             return {"tuple": to_recipe(list(value))}
         case dict():
             return {"dict": [[to_recipe(key), to_recipe(item)] for key, item in value.items()]}
-        case methodcaller() if repr(value) == repr(DENSIFY):
-            return {"method": "toarray"}
+        case methodcaller():
+            return {"method": next(name for name, method in METHODS.items() if repr(method) == repr(value))}
     if getattr(value, "__name__", None) in HOMES:
         return {"function": value.__name__}
     if type(value).__name__ in HOMES:
@@ -85,8 +86,8 @@ def from_recipe(recipe: Recipe) -> Any:
             return tuple(from_recipe(items))
         case {"dict": list(pairs)}:
             return dict(from_recipe(pairs))
-        case {"method": "toarray"}:
-            return DENSIFY
+        case {"method": str(name)} if name in METHODS:
+            return METHODS[name]
         case {"function": str(name)} if name in HOMES:
             return _part(name)
         case {"class": str(name), "params": dict(params)} if name in HOMES and inspect.isclass(_part(name)):

@@ -108,7 +108,7 @@ def _of_text(case: Case) -> Iterator[Candidate]:
     ngrams = TfidfVectorizer(
         analyzer="char_wb", ngram_range=(1, 4), sublinear_tf=True, max_features=500 if few else 30_000
     )
-    branches = _each("ngrams", chain(as_text(long=True), ngrams), texts)
+    branches = _each("ngrams", chain(as_text(), ngrams), texts)
     yield from case.at_two_penalties("character n-grams", _adding(case, *branches), 1 / 30)
 
     marked = {
@@ -127,7 +127,7 @@ def _of_text(case: Case) -> Iterator[Candidate]:
 def _count(pattern: str) -> Estimator:
     """How often a pattern occurs. The empty group makes every match the same token."""
     counter = CountVectorizer(token_pattern=f"(?:{pattern})()", lowercase=False, vocabulary=[""])
-    return chain(as_text(long=True), counter, FunctionTransformer(np.log1p), MaxAbsScaler())
+    return chain(as_text(), counter, FunctionTransformer(np.log1p), MaxAbsScaler())
 
 
 def _each(label: str, transformer: Estimator, columns: list[str]) -> list[Branch]:
