@@ -1,7 +1,6 @@
 """`baho.score`, with every interval and check, against scikit-learn's bare values and rapidstats' bootstrap.
 
 Everything runs on one thread. rapidstats is no dependency of baho: its line is left out where it is not installed.
-Its 1,000 draws take minutes and gigabytes, so 50 are timed and that time is multiplied by 20.
 """
 
 import os
@@ -15,8 +14,6 @@ import numpy as np
 from sklearn import metrics
 
 import baho
-
-DRAWS_TIMED = 50
 
 
 def predictions(rows, share):
@@ -46,7 +43,7 @@ def with_scikit_learn(truth, proba):
 def with_rapidstats(truth, proba):
     from rapidstats import Bootstrap
 
-    bootstrap = Bootstrap(iterations=DRAWS_TIMED, seed=0)
+    bootstrap = Bootstrap(iterations=1000, seed=0)
     bootstrap.roc_auc(truth, proba)
     bootstrap.average_precision(truth, proba)
     bootstrap.confusion_matrix(truth, proba >= 0.5)
@@ -81,8 +78,7 @@ def main():
         return
     for share in (0.03, 0.5):
         data = predictions(100_000, share)
-        (ours, _), (theirs, _) = timed(with_baho, data, 5), timed(with_rapidstats, data, 2)
-        theirs *= 1000 / DRAWS_TIMED
+        (ours, _), (theirs, _) = timed(with_baho, data, 5), timed(with_rapidstats, data, 1)
         print(f"100,000 rows, {share:.0%} positive: baho {ours:.4f} s, rapidstats {theirs:.0f} s, {theirs / ours:.0f}×")
 
 
