@@ -225,7 +225,7 @@ def test_a_model_files_classes_travel_by_value():
 
 def test_a_scheduler_needs_the_extra(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "baho[cluster]" in run(f"diagnose {FIT} --scheduler tcp://127.0.0.1:1").err
+    assert "dask[distributed]" in run(f"diagnose {FIT} --scheduler tcp://127.0.0.1:1").err
 
 
 def test_a_scheduler_gives_the_same_report(report):

@@ -16,6 +16,7 @@ from baho.report.estimates import Estimate
 from baho.report.forecasts import ForecastPoint, Goal
 
 FEWEST_SIZES = 3
+USUAL_GROWTHS = (2, 4, 10)
 _METHOD = "fading trend"
 _TOO_SHORT = f"a forecast needs scores at {FEWEST_SIZES} or more sizes"
 _AHEAD = np.concatenate([np.linspace(0, 10, 101), np.geomspace(10.5, 64, 20)])  # doublings

@@ -15,6 +15,7 @@ from baho.errors import InputError, suggest
 from baho.report.estimates import Label, TaskKind
 
 MOST_CLASSES = 1_000
+_TASKS = ("classification", "binary", "multiclass", "regression")
 _FEW_VALUES = 20
 # "007" and "1.10" are codes, and stay apart from 7 and 1.1.
 _WHOLE = re.compile(r"(0|[-+]?[1-9][0-9]{0,30})(\.0+)?")
@@ -122,6 +123,11 @@ def classes_from_counts(
 
 def quoted(label: Label) -> str:
     return f'"{label}"' if isinstance(label, str) else str(label)
+
+
+def check_task(task: str | None) -> None:
+    if task is not None and task not in _TASKS:
+        raise InputError(f'There is no task "{task}". {suggest(str(task), _TASKS)}')
 
 
 def guess_task(values: Any) -> TaskKind:

@@ -10,16 +10,15 @@ from baho.data import splits
 from baho.data.copies import find_copies
 from baho.data.dataset import Dataset
 from baho.data.kinds import Rows, take_rows
-from baho.data.labels import Classes, find_classes, guess_task, quoted, task_is_uncertain
+from baho.data.labels import Classes, check_task, find_classes, guess_task, quoted, task_is_uncertain
 from baho.data.roles import Roles
 from baho.data.splits import FEWEST_ROWS, Fold
 from baho.data.vectors import as_numbers, as_vector, name_row
-from baho.errors import InputError, suggest
+from baho.errors import InputError
 from baho.report.diagnosis import Split
 from baho.report.estimates import TaskKind
 from baho.report.numbers import counted
 
-_TASKS = ("classification", "binary", "multiclass", "regression")
 _FEW_VALUES = 100  # past which nobody would doubt that whole numbers are a quantity
 
 
@@ -108,14 +107,13 @@ def _numbers(target: np.ndarray, rows: Rows) -> np.ndarray:
 def _read_target(
     roles: Roles, target: np.ndarray, known: Rows, task: str | None, positive: Any, notes: list[str]
 ) -> tuple[TaskKind, tuple[Any, ...], np.ndarray]:
+    check_task(task)
     if task is None:
         typed = roles.target.iloc[known] if isinstance(roles.target, pd.Series) else target[known]
         task = guess_task(typed)
         if task_is_uncertain(target[known]) and (task != "regression" or len(pd.unique(target[known])) <= _FEW_VALUES):
             taken, other = ("a quantity", "classification") if task == "regression" else ("classes", "regression")
             notes.append(f"The target's whole numbers are taken as {taken}. If not, pass --task {other}.")
-    elif task not in _TASKS:
-        raise InputError(f'There is no task "{task}". {suggest(str(task), _TASKS)}')
     if task == "regression":
         if positive is not None:
             raise InputError("A positive class was given, but the task is regression. Leave one of them out.")

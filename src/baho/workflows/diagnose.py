@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from baho.analysis import advice, curves, experiments, verdict, yardstick
 from baho.analysis.experiments import TOLERANCE
-from baho.analysis.forecast import extend
+from baho.analysis.forecast import USUAL_GROWTHS, extend
 from baho.analysis.mistakes import ErrorAnalysis
 from baho.analysis.shortfall import explain_shortfall
 from baho.analysis.worst import ImageShape
@@ -22,7 +22,6 @@ from baho.workflows.examination import Examination, check_tolerance, examine
 from baho.workflows.review import check_review, review_mistakes
 from baho.workflows.study import Shared, Study, open_study
 
-_GROWTHS = (2, 4, 10)
 _MORE_DATA = 4
 
 
@@ -103,7 +102,7 @@ def diagnosis(study: Study, current: Trial, asked: Questions) -> dict[str, Any]:
         "advice": advice.best_first([*exam.advice, more_data]),
         "learning_curve": curve,
         "validation_curve": _along_the_limit(exam),
-        "forecast": tuple(ahead.at(growth * rows) for growth in _GROWTHS),
+        "forecast": tuple(ahead.at(growth * rows) for growth in USUAL_GROWTHS),
         "goal": None if asked.goal is None else ahead.goal(asked.goal),
         "slices": errors.slices,
         "suspects": errors.suspects,

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from baho.analysis.forecast import FEWEST_SIZES, extend
+from baho.analysis.forecast import FEWEST_SIZES, USUAL_GROWTHS, extend
 from baho.data.vectors import Floats, as_array, as_numbers, check_pairing, name_row
 from baho.errors import InputError, suggest
 from baho.metrics.registry import METRICS, Metric, own_metric
@@ -14,7 +14,6 @@ from baho.report.forecasts import ForecastPoint
 from baho.report.report import Report
 from baho.workflows.provenance import describe_run
 
-_USUAL_GROWTH = (2, 4, 10)
 _MOST_ROWS = 10**15
 _ROUNDING = 1e-9  # a mean of perfect scores may pass the bound by this much
 
@@ -38,7 +37,7 @@ def forecast_report(
     chosen = _metric(metric)
     curve = _curve(rows, validation, train, chosen)
     last = curve[-1]
-    sizes = _horizons(at, curve) if np.size(at) else [growth * last.rows for growth in _USUAL_GROWTH]
+    sizes = _horizons(at, curve) if np.size(at) else [growth * last.rows for growth in USUAL_GROWTHS]
     extension = extend(curve, chosen)
     return Report(
         verb="forecast",

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from baho.data.labels import (
     MOST_CLASSES,
     Classes,
+    check_task,
     classes_from_counts,
     guess_task_from_counts,
     label_key,
@@ -17,13 +18,12 @@ from baho.data.labels import (
     quoted,
 )
 from baho.data.vectors import as_vector
-from baho.errors import InputError, suggest
+from baho.errors import InputError
 from baho.metrics.registry import own_metric
 from baho.report.estimates import Label, TaskKind
 
 # The rows that hold each label of "truth" or "pred"; None where there are too many numbers to be classes.
 Counter = Callable[[str], dict[Label, int] | None]
-_TASKS = (*get_args(TaskKind), "classification")
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,7 @@ def find_layout(
     """`proba` has the name of each column of scores, or None for one that has no name."""
     if not has_pred and not proba:
         raise InputError("There is nothing to score. Pass pred (labels or numbers), proba (scores), or both.")
-    if task is not None and task not in _TASKS:
-        raise InputError(f'There is no task "{task}". {suggest(str(task), _TASKS)}')
+    check_task(task)
     of_classes = bool(proba) or positive is not None or classes is not None
     if task is None and isinstance(metric, str) and (named := own_metric(metric)):
         task = "regression" if named.needs == "numbers" else "classification"

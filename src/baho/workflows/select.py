@@ -37,9 +37,8 @@ def select(
         metric = study.metric
         search = plan_search(study.lab, study.resolve(model), degrees, lambdas, grid)
         trials = try_candidates(search, metric)
-        if all(
-            trial.failure for trial in trials.values()
-        ):  # it may lack preprocessing; if not, this says what is wrong
+        if all(trial.failure for trial in trials.values()):
+            # It may lack preprocessing. If not, validating it says what is wrong.
             search = replace(search, base=study.validate(search.base).model)
             trials = try_candidates(search, metric)
         best = selection.choose(trials, metric)
