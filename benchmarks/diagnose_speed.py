@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+from joblib.externals.loky import get_reusable_executor
 
 ADULT = Path(__file__).resolve().parents[2] / "shared" / "data" / "adult.csv.gz"
 
@@ -45,9 +46,15 @@ def made_up(model, rows):
     baho.diagnose(model, table, "y")
 
 
+def finish(job, *arguments):
+    """A child process would otherwise wait five minutes for joblib's idle workers."""
+    job(*arguments)
+    get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+
+
 def measure(job, *arguments):
     """Seconds, and gigabytes with shared pages counted once."""
-    process, start, peak = get_context("spawn").Process(target=job, args=arguments), time.perf_counter(), 0
+    process, start, peak = get_context("spawn").Process(target=finish, args=(job, *arguments)), time.perf_counter(), 0
     process.start()
     while process.is_alive():
         with suppress(psutil.Error):
