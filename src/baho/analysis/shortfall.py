@@ -64,8 +64,8 @@ def _best_has_levelled(lab: Lab, stand: Standing) -> bool:
     (half,) = lab.run([best.model], halves, optional=True, stage="large-data check")
     if half.failure:
         return False
-    sides = (experiments.predictions_for(trial, yardstick.metric)[:1] for trial in (half, best))
-    step = experiments.gain_between(*sides, yardstick.metric, refitted=True)
+    before, after = (experiments.predictions_for(trial, yardstick.metric)[:1] for trial in (half, best))
+    step = experiments.gain_between(before, after, yardstick.metric, refitted=True)
     allowed = max(_FLAT * stand.span, stand.short_of_goal(yardstick.score) / _DOUBLINGS_AHEAD)
     return step.value + step.error < allowed
 

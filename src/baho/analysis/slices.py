@@ -7,10 +7,12 @@ from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from baho.analysis.conditions import Axis, Mask, axes_of, holds
 from baho.analysis.rule_search import Rule, RuleSearch, cost, covered, evidence
+from baho.data.kinds import Rows
+from baho.data.vectors import Codes
 from baho.report.source import ColumnKind
 
 _FALSE_ALARMS = 0.05  # the chance of any slice where errors fall at random
@@ -32,7 +34,7 @@ class FoundSlice:
     inside: Mask  # over all the rows
 
 
-def large_errors(losses: NDArray[np.float64]) -> Mask:
+def large_errors(losses: ArrayLike) -> Mask:
     """The rows that count as wrong. Counting them, not adding them up, keeps one outlier from making a slice."""
     losses = np.asarray(losses, dtype=float)
     cut = np.quantile(losses, 1 - _LARGE_ERRORS)
@@ -44,7 +46,7 @@ def find_slices(
     kinds: Mapping[str, ColumnKind],
     wrong: Mask,
     *,
-    groups: NDArray[np.intp] | None = None,
+    groups: Codes | None = None,
     seed: int = 0,
 ) -> list[FoundSlice]:
     """The strongest slice first. Each half of the rows suggests rules, and the other half tests them."""
@@ -63,7 +65,7 @@ def find_slices(
     return [_on_all_rows(rule, axes, frame) for rule in _distinct(confirmed, axes, wrong[sample])]
 
 
-def sample_with_errors(wrong: Mask, size: int, rng: np.random.Generator) -> NDArray[np.intp]:
+def sample_with_errors(wrong: Mask, size: int, rng: np.random.Generator) -> Rows:
     """Errors may be rare, so they get up to half of the sample. That leaves odds ratios as they were."""
     if len(wrong) <= size:
         return np.arange(len(wrong))
@@ -73,9 +75,7 @@ def sample_with_errors(wrong: Mask, size: int, rng: np.random.Generator) -> NDAr
     return np.sort(np.concatenate(chosen))
 
 
-def _confirmed(
-    axes: Sequence[Axis], wrong: Mask, groups: NDArray[np.intp] | None, rng: np.random.Generator
-) -> list[Rule]:
+def _confirmed(axes: Sequence[Axis], wrong: Mask, groups: Codes | None, rng: np.random.Generator) -> list[Rule]:
     units = np.arange(len(wrong)) if groups is None else np.unique(groups, return_inverse=True)[1]
     side = (rng.permutation(units.max() + 1) % 2)[units]
     halves = np.flatnonzero(side == 0), np.flatnonzero(side == 1)
@@ -91,7 +91,7 @@ def _confirmed(
     return list(dict.fromkeys(confirmed))
 
 
-def chance_of_errors(inside: Mask, wrong: Mask, groups: NDArray[np.intp] | None) -> float:
+def chance_of_errors(inside: Mask, wrong: Mask, groups: Codes | None) -> float:
     """The one-sided p-value of so many errors inside: Fisher's, and with groups also a test over groups."""
     exact = fisher(len(wrong), int(wrong.sum()), int(inside.sum()), int((inside & wrong).sum()))
     if groups is None or exact == 1:

@@ -79,7 +79,7 @@ def _cell(value: object) -> str:
     if pd.isna(value):
         return "(missing)"
     if isinstance(value, float | np.floating):
-        return f"{value:.15g}" if abs(value) >= 1e5 else f"{value:.6g}"
+        return f"{value:.15g}" if abs(float(value)) >= 1e5 else f"{value:.6g}"
     text = str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else str(value)
     return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 1] + "…"
 

@@ -52,8 +52,5 @@ def _is_identifier(case: Case, column: Column) -> bool:
     if column.kind == "category" or column.is_named_as_key:
         return True
     # Prices and populations can all differ too, but they do not count up in ones.
-    return (
-        not column.words & TIME_WORDS
-        and bool(np.median(np.diff(np.sort(values))) == 1)
-        and np.ptp(values) < 3 * len(values)
-    )
+    counts_up = np.median(np.diff(np.sort(values))) == 1 and np.ptp(values) < 3 * len(values)
+    return bool(counts_up) and not column.words & TIME_WORDS

@@ -18,7 +18,8 @@ def split_finding(
     share = max((found.share for found in (own, probe) if found), default=0.0)
     if share < NOTABLE:
         return None
-    effects, evidence = [], {}
+    effects = []
+    evidence: dict[str, float] = {}
     if own:
         flattered, honest = own.figures()
         effects.append(f"{case.metric_name} goes from {flattered} to {honest}")

@@ -92,7 +92,7 @@ def _plenty(data: Dataset) -> bool:
     counts = data.class_counts[data.class_counts > 0]
     rarest = counts.min() if len(counts) == 2 else len(data) / max(len(counts), 1)
     units = np.count_nonzero(np.bincount(_units(data)))
-    return len(data) >= _PLENTY_ROWS and units >= _PLENTY_UNITS and rarest >= _PLENTY_OF_A_CLASS
+    return bool(len(data) >= _PLENTY_ROWS and units >= _PLENTY_UNITS and rarest >= _PLENTY_OF_A_CLASS)
 
 
 def _cut(times: Rows, parts: int) -> int:
@@ -108,7 +108,7 @@ def _strata(target: np.ndarray, *, discrete: bool) -> Rows:
     """Classes, numbered from the rarest to the commonest; or tenths of the distinct values."""
     if discrete:
         codes = pd.factorize(target)[0]
-        return np.argsort(np.argsort(np.bincount(codes), kind="stable"))[codes]
+        return np.asarray(np.argsort(np.argsort(np.bincount(codes), kind="stable"))[codes])
     distinct, ranks = np.unique(target, return_inverse=True)
     return ranks * min(_NUMBER_STRATA, len(distinct)) // len(distinct) if len(target) >= 50 else 0 * ranks
 

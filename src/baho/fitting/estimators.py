@@ -154,4 +154,4 @@ def _codes(answers: np.ndarray, labels: pd.Index) -> np.ndarray:
     for answer in distinct.tolist():
         if answer not in code_of:
             raise ValueError(f"it predicted {answer!r}, which is none of the classes")
-    return np.array([code_of[answer] for answer in distinct.tolist()], dtype=np.intp)[positions]
+    return np.asarray(np.array([code_of[answer] for answer in distinct.tolist()], dtype=np.intp)[positions])

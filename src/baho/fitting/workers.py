@@ -35,7 +35,7 @@ class Workers:
         if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
             raise InputError(f"The number of jobs is {n_jobs!r}. Give a positive whole number, or -1 for all cores.")
         self._backend, configured = get_active_backend()
-        self._client = getattr(self._backend, "client", None)  # Dask's
+        self._client: Any = getattr(self._backend, "client", None)  # Dask's
         self._n_jobs = n_jobs or configured or -1
         self._sent: dict[Dataset, Any] = {}
         self._resources = ExitStack()
