@@ -60,7 +60,7 @@ def measure(job, *arguments):
         with suppress(psutil.Error):
             family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
             peak = max(peak, sum(member.memory_full_info().pss for member in family))
-        process.join(0.25)
+        process.join(0.5)
     assert process.exitcode == 0
     return time.perf_counter() - start, peak / 1e9
 
