@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import baho
+from baho.analysis.advice import more_data
 from baho.analysis.forecast import extend
 from baho.metrics.registry import METRICS
 from baho.report.diagnosis import LearningPoint
@@ -248,3 +249,9 @@ def test_bad_input_is_refused(change, words):
     good = {"rows": [100, 200, 400], "validation": [0.7, 0.75, 0.8], "at": [800], "metric": "accuracy"}
     with pytest.raises(baho.InputError, match=words):
         baho.forecast(**good | change)
+
+
+@pytest.mark.parametrize(("warning", "outcome"), [(None, "helps"), ("The curve is too erratic.", "unclear")])
+def test_more_data_helps_only_on_a_forecast_that_can_be_trusted(warning, outcome):
+    advice = more_data(baho.Estimate(0.05, 0.02, 0.08, warning=warning), 4, 0.01, has_signal=True)
+    assert (advice.outcome, advice.reason) == (outcome, warning)

@@ -53,8 +53,8 @@ def more_data(gain: Estimate, growth: int, least: float, *, has_signal: bool) ->
     if gain.value is None:
         return not_tried("more_data", gain.reason or "there is no learning curve")
     helps = has_signal and gain.low is not None and gain.low > 0
-    reason = "too small to matter" if helps and gain.value < least else None
-    return Advice("more_data", "helps" if helps and not reason else "unclear", gain, f"{growth}× the rows", reason)
+    doubt = gain.warning or ("too small to matter" if helps and gain.value < least else None)
+    return Advice("more_data", "helps" if helps and not doubt else "unclear", gain, f"{growth}× the rows", doubt)
 
 
 def not_tried(remedy: str, reason: str) -> Advice:

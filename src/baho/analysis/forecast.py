@@ -180,7 +180,7 @@ def _caution(path: model.Projection, rows: Floats, loss: float, metric: Metric) 
     if rows[-1] < 2 * rows[0]:
         return "The sizes span less than one doubling, which is too little to show a trend. Measure smaller sizes too."
     if path.noise.item() > matters:
-        return "The curve is too erratic to extend with confidence. Average more runs at each size."
+        return "The curve is too erratic to extend with confidence."
     if path.rise[0, doubled] > max(matters / 3, 2 * path.fall[0, doubled]):
         return "The score gets worse with more rows. The forecast assumes that this stops; look for the cause first."
     return None

@@ -50,7 +50,7 @@ def explain_shortfall(lab: Lab, stand: Standing, verdict: Verdict, more_data: Es
 
 def _has_capacity(stand: Standing, more_data: Estimate) -> bool | None:
     if more_data.low is not None and more_data.low > 0:
-        return True
+        return None if more_data.warning else True
     gap = stand.yardstick.metric.sign * (stand.train - stand.validation)
     flat = more_data.value is not None and more_data.value < _FLAT * stand.span
     return False if gap < _FLAT * stand.span and flat else None
