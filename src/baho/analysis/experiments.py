@@ -18,6 +18,8 @@ TOLERANCE = 0.02
 # Rows alone leave out that another sample would give other fits; the intervals are widened for it.
 REFIT_ALLOWANCE = 1.1
 _LEVEL = 0.05
+# A gain from a remedy that no fault calls for is far more often the luck of a few fits, which rows do not show.
+_UNFORESEEN_LEVEL = 0.01
 _DRAWS = 2_000
 _CONTENDING_ERRORS = 4
 
@@ -168,11 +170,11 @@ def grade(
     The gains at the places in `foreseen` test a fault that has been found already. They are asked only whether they
     are above zero, with no allowance. A comparison is `two_sided`, as are the intervals that it shows.
     """
-    level = _LEVEL / 2 if two_sided else _LEVEL
+    level, together = (_LEVEL / 2, _LEVEL) if two_sided else (_LEVEL, _UNFORESEEN_LEVEL)
     sure = {place for place in foreseen if gains[place].value > 0}
     others = sorted(set(range(len(gains))) - sure, key=lambda place: gains[place].p_value)
     for rank, place in enumerate(others):
-        if 2 * gains[place].p_value > _LEVEL / (len(others) - rank):
+        if 2 * gains[place].p_value > together / (len(others) - rank):
             break
         sure.add(place)
     return [_grade(gain, level, least, place in sure, len(gains)) for place, gain in enumerate(gains)]
