@@ -1,6 +1,7 @@
 """`baho.select` against `GridSearchCV`: one thread each, the same folds, the same grid.
 
 Each is timed from the table to the test score, in a process of its own, after a small run that loads its code.
+The two take turns three times, and the medians are shown.
 
     python benchmarks/selection_speed.py [ROWS ...]
 """
@@ -76,7 +77,8 @@ def main():
     print(f"{'model':9}{'rows':>8}  {'select':>18}  {'GridSearchCV':>18}  {'ratio':>6}  test scores")
     for rows in [int(rows) for rows in sys.argv[1:]] or [25_000, 250_000]:
         for kind in DEGREES:
-            ours, theirs = alone(with_baho, kind, rows), alone(with_grid_search, kind, rows)
+            turns = [[alone(method, kind, rows) for method in (with_baho, with_grid_search)] for _ in range(3)]
+            ours, theirs = np.median(turns, axis=0)
             costs = "  ".join(f"{seconds:7.2f} s {peak:5.0f} MB" for seconds, peak, _ in (ours, theirs))
             target = f"  (target {TARGETS[kind]}×)" if rows == 25_000 else ""
             print(f"{kind:9}{rows:8,}  {costs}  {theirs[0] / ours[0]:5.1f}×  {ours[2]:.6f} {theirs[2]:.6f}{target}")

@@ -81,19 +81,18 @@ def fit_ridge(
 
 
 def fit_logistic(expansion: Expansion, data: Dataset, rows: Rows, lambdas: Sequence[float]) -> LinearFits:
-    spread = _spread(expansion, rows)
-    scale = _scale(expansion, spread)
-    live = ~spread.constant(len(rows))
-    mean, by = spread.mean[live], scale[live]
-    columns, start = np.ones((1 + len(mean), len(rows))), 0
+    columns, start = np.ones((1 + expansion.width, len(rows))), 0
     for block in in_blocks(rows, expansion.width):
-        columns[1:, start : start + len(block)] = (expansion.columns(block)[live] - mean[:, None]) / by[:, None]
+        columns[1:, start : start + len(block)] = expansion.columns(block)
         start += len(block)
+    spread = measure(columns[1:], gram=False)  # which centres them
+    scale = _scale(expansion, spread)
+    factors = ~spread.constant(len(rows)) / scale
+    columns[1:] *= factors[:, None]
     classes, codes = np.unique(data.y[rows], return_inverse=True)
     fits = logistic_path(columns, codes, None if data.weights is None else data.weights[rows], lambdas)
     found = np.array([fit.coefficients for fit in fits])
-    coefficients = np.zeros((*found.shape[:2], expansion.width))
-    coefficients[..., live] = found[..., 1:] / by
+    coefficients = found[..., 1:] * factors
     intercepts = found[..., 0] - coefficients @ spread.mean
     return LinearFits(expansion, coefficients, intercepts, [fit.converged for fit in fits], spread, scale, classes)
 

@@ -108,8 +108,9 @@ class LinearPath:
         problem = as_regression(expansion, data)
         if not self.family.is_complete or expansion.width >= len(rows):
             return fit_ridge(expansion, data, rows, problem.moments(rows, gram=expansion.width < len(rows)), lambdas)
-        whole = np.bincount(self._cells[rows], minlength=self._cells.max() + 1) == np.bincount(self._cells)
-        parts = [self._gram(degree, int(cell)) for cell in np.unique(self._cells) if whole[cell]]
+        sizes = np.bincount(self._cells)
+        whole = (sizes > 0) & (np.bincount(self._cells[rows], minlength=len(sizes)) == sizes)
+        parts = [self._gram(degree, int(cell)) for cell in np.flatnonzero(whole)]
         if len(rest := rows[~whole[self._cells[rows]]]):
             parts.append(problem.moments(rest, gram=True))
         return fit_ridge(expansion, data, rows, pool(parts), lambdas)

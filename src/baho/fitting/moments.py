@@ -10,7 +10,7 @@ from baho.data.kinds import Rows
 from baho.data.vectors import Floats
 
 EPSILON = float(np.finfo(np.float64).eps)
-_BLOCK_CELLS = 2**19  # 4 MB, which stays in the processor's cache
+_BLOCK_CELLS = 2**16  # 512 KB, which stays in a core's own cache
 _FEWEST_BLOCK_ROWS = 1024  # with fewer, adding up the blocks' Gram matrices costs more than making them
 
 
