@@ -26,13 +26,13 @@ def adult_with_baho():
     baho.diagnose("boosting", pd.read_csv(ADULT), "income")
 
 
-def adult_with_skore():
+def adult_with_skore(jobs):
     import skore
     import skrub
 
     X = pd.read_csv(ADULT)
     y = X.pop("income")
-    skore.evaluate(skrub.tabular_pipeline("classifier"), X, y, splitter=4, n_jobs=-1).checks.summarize()
+    skore.evaluate(skrub.tabular_pipeline("classifier"), X, y, splitter=4, n_jobs=jobs).checks.summarize()
 
 
 def made_up(model, rows):
@@ -66,8 +66,11 @@ def measure(job, *arguments):
 
 
 def peer():
-    (ours, _), (theirs, _) = measure(adult_with_baho), measure(adult_with_skore)
-    print(f"adult, boosting: baho {ours:.0f} s, skore {theirs:.0f} s: {theirs / ours:.1f}× as fast (target 4×)")
+    """By default skore gives the cores to boosting's threads; with n_jobs=-1, to processes."""
+    ours = measure(adult_with_baho)[0]
+    for jobs in (None, -1):
+        theirs = measure(adult_with_skore, jobs)[0]
+        print(f"adult: baho {ours:.0f} s, skore (n_jobs={jobs}) {theirs:.0f} s: {theirs / ours:.1f}× (target 4×)")
 
 
 def growth():
