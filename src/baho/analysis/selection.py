@@ -1,6 +1,7 @@
 """What a tried grid shows: the best candidate, the simplest that is no worse, and the curves through the best."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from math import isfinite, isnan
 from typing import Any
 
@@ -127,7 +128,8 @@ def _by_flexibility(axis: Axis, line: list[Point], trials: Trials, metric: Metri
 
 
 def _training(trial: Trial, metric: Metric) -> float | None:
-    return None if trial.failure else _number(float(np.mean([metric.value(p) for p in trial.training])))
+    # From a copy, so that every candidate does not keep its own training rows.
+    return None if trial.failure else _number(float(np.mean([metric.value(p) for p in replace(trial).training])))
 
 
 def _number(value: float) -> float | None:

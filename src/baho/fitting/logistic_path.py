@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from baho.data.kinds import Rows
 from baho.data.vectors import Floats
-from baho.fitting.moments import in_blocks
+from baho.fitting.moments import GRAM_ROWS, in_blocks
 
 _MOST_NEWTON_UNKNOWNS = 1000  # beyond this, one Hessian costs more than a whole fit by L-BFGS
 _MOST_STEPS = 200
@@ -79,7 +79,7 @@ class _Loss:
         width = len(self.columns)
         hessian = np.zeros((self.outputs * width,) * 2)
         own = np.zeros((self.outputs, width, width))
-        for rows in in_blocks(np.arange(len(self.codes)), len(hessian)):
+        for rows in in_blocks(np.arange(len(self.codes)), len(hessian), GRAM_ROWS):
             block = slice(rows[0], rows[-1] + 1)
             columns, chances, weights = self.columns[:, block], point.chances[:, block], self.weights[block]
             for output, chance in enumerate(chances):

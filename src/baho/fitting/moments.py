@@ -11,11 +11,11 @@ from baho.data.vectors import Floats
 
 EPSILON = float(np.finfo(np.float64).eps)
 _BLOCK_CELLS = 2**16  # 512 KB, which stays in a core's own cache
-_FEWEST_BLOCK_ROWS = 1024  # with fewer, adding up the blocks' Gram matrices costs more than making them
+GRAM_ROWS = 1024  # with fewer, adding up the blocks' Gram matrices costs more than making them
 
 
-def in_blocks(rows: Rows, width: int, tall: int = 1) -> Iterator[Rows]:
-    step = tall * max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // max(width, 1))
+def in_blocks(rows: Rows, width: int, fewest: int = 256) -> Iterator[Rows]:
+    step = max(fewest, _BLOCK_CELLS // max(width, 1))
     return (rows[start : start + step] for start in range(0, len(rows), step))
 
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 
 from baho.data.kinds import Rows
 from baho.data.vectors import Floats
-from baho.fitting.moments import EPSILON, Moments, in_blocks, measure, pool
+from baho.fitting.moments import EPSILON, GRAM_ROWS, Moments, in_blocks, measure, pool
 
 _WORST_CONDITION = 1e8  # of a Gram matrix with its penalty: solving it loses that many of sixteen digits
 _WIDEST_SCALES = 1e12  # the largest ratio of two columns' variances that a shared factorisation resolves
@@ -27,7 +27,7 @@ class Regression:
     weights: Floats | None
 
     def blocks(self, rows: Rows, *, tall: int = 1) -> Iterator[tuple[Floats, Floats | None]]:
-        for block in in_blocks(rows, self.width, tall):
+        for block in in_blocks(rows, self.width, tall * GRAM_ROWS):
             yield self.columns(block), None if self.weights is None else self.weights[block]
 
     def moments(self, rows: Rows, *, gram: bool) -> Moments:

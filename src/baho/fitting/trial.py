@@ -91,11 +91,13 @@ class Trial:
                 np.concatenate(scores)[order] if len(scores) == len(parts) else None,
                 all(guess.is_probability for _, guess in parts),
             )
-            pooled.append(as_predictions(self.data, self.positions, joined))
+            # With a slice, all the trials of a search share the table's arrays instead of copying them.
+            rows = slice(None) if len(order) == len(self.data) else self.positions
+            pooled.append(as_predictions(self.data, rows, joined))
         return tuple(pooled)
 
 
-def as_predictions(data: Dataset, rows: Rows, guess: Guess) -> Predictions:
+def as_predictions(data: Dataset, rows: Rows | slice, guess: Guess) -> Predictions:
     return Predictions(
         task=data.task,
         truth=data.y[rows],
@@ -109,12 +111,13 @@ def as_predictions(data: Dataset, rows: Rows, guess: Guess) -> Predictions:
     )
 
 
-def _varying_units(data: Dataset, rows: Rows) -> Rows | None:
+def _varying_units(data: Dataset, rows: Rows | slice) -> Rows | None:
     """What an interval counts as independent: groups, else stretches of time, else rows with their copies."""
     if data.groups is not None:
         codes = data.groups[rows]
     elif data.times is not None:
-        codes = np.argsort(np.argsort(data.times[rows], kind="stable")) * _TIME_BLOCKS // len(rows)
+        ranks = np.argsort(np.argsort(data.times[rows], kind="stable"))
+        codes = ranks * _TIME_BLOCKS // len(ranks)
     elif data.has_copies:
         codes = data.copies[rows]
     else:
