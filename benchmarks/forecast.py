@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares, minimize
 
-from baho.analysis import forecast_model as model
-from baho.analysis.forecast_model import Floats, Prior, Projection, Reach, Reading, Trend
+from baho.forecasting import curve_model as model
+from baho.forecasting.curve_model import Floats, Prior, Projection, Reach, Reading, Trend
 
 CURVES = Path(__file__).resolve().parents[2] / "shared" / "data" / "lcdb_curves.parquet"
 CUTS = (64, 256, 1024, 4096)

@@ -17,7 +17,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import scale
 from sliceline.slicefinder import Slicefinder
 
-from baho.analysis.slices import find_slices
+from baho.inspection.slices import find_slices
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 TABLES = {

@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from baho.analysis.conditions import Mask, numbers_of, seconds_of
 from baho.data.dataset import Dataset
 from baho.data.kinds import Rows
 from baho.data.vectors import Floats
+from baho.inspection.conditions import Mask, numbers_of, seconds_of
 from baho.report.source import ColumnKind
 
 Pairs = tuple[Rows, Rows]

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from baho.checks.case import Case, OutOfTimeError
-from baho.checks.duplicates import duplicates
-from baho.checks.grouped_rows import grouped_rows
-from baho.checks.id_column import id_column
-from baho.checks.leak import leak
-from baho.checks.not_converged import not_converged
+from baho.checks.context import Case, OutOfTimeError
+from baho.checks.model.not_converged import not_converged
+from baho.checks.model.validation_above_train import validation_above_train
 from baho.checks.runner import Result, Skipped, run_checks
-from baho.checks.time_order import time_order
-from baho.checks.too_few_rows import too_few_rows
-from baho.checks.validation_above_train import validation_above_train
+from baho.checks.table.duplicates import duplicates
+from baho.checks.table.grouped_rows import grouped_rows
+from baho.checks.table.id_column import id_column
+from baho.checks.table.leak import leak
+from baho.checks.table.time_order import time_order
+from baho.checks.table.too_few_rows import too_few_rows
 from baho.fitting.lab import Lab
 from baho.fitting.trial import Trial
 from baho.metrics.metric import Metric

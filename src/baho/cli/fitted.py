@@ -20,7 +20,7 @@ from baho.cli.values import given, parse_grid, parse_numbers
 from baho.errors import InputError
 
 if TYPE_CHECKING:
-    from baho.data.reading import Table
+    from baho.reading import Table
 
 
 def diagnose(
@@ -189,7 +189,7 @@ def _opened(
     path: Path, target: str, problem: Problem, fitting: Fitting, reading: Reading, needed: Sequence[str] = ()
 ) -> Iterator[tuple["Table", dict[str, Any]]]:
     """The table, and the keywords that every fitting verb takes."""
-    from baho.data.reading import read_table
+    from baho.reading import read_table
 
     roles, dropped = role_columns(problem, fitting), problem.drop or ()
     with running(fitting) as how:

@@ -50,8 +50,8 @@ def score(
       baho score pets.csv --truth kind --proba p_cat --proba p_dog --proba p_fish
       baho score predictions.csv --truth label --proba p --require "recall.low>=0.8"
     """
-    from baho.data.reading import open_table
-    from baho.data.reading.options import MOST_ROWS_IN_MEMORY
+    from baho.reading import open_table
+    from baho.reading.options import MOST_ROWS_IN_MEMORY
     from baho.workflows.score_file import score_table
 
     delivery = Delivery(output, [table, review.tags], require=require, metric=problem.metric, errors=review.errors)
@@ -78,7 +78,7 @@ def score(
 def compare_predictions(
     path: Path, truth: str, columns: list[str], tolerance: float | None, problem: Problem, reading: Reading
 ) -> "Report":
-    from baho.data.reading import read_table
+    from baho.reading import read_table
 
     if len(columns) < 2:
         raise InputError("A comparison needs two columns of predictions. Give --pred twice, or --proba twice.")

@@ -32,7 +32,7 @@ def forecast(
       baho forecast curve.csv --at 50000
       baho forecast curve.csv --metric rmse --goal 2.5
     """
-    from baho.data.reading import read_table
+    from baho.reading import read_table
     from baho.workflows.forecast import forecast_report
 
     delivery = Delivery(output, [curve])

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 from baho.cli.flags import Fitting, Problem, Reading
 
 if TYPE_CHECKING:
-    from baho.data.reading import ReadOptions, Table
+    from baho.reading import ReadOptions, Table
     from baho.report.report import Report
 
 
 def read_options(
     reading: Reading, needed: Iterable[str | None], *, unused: Iterable[str] = (), others: str = "read"
 ) -> "ReadOptions":
-    from baho.data.reading import ReadOptions
+    from baho.reading import ReadOptions
 
     return ReadOptions(
         sheet=reading.sheet,

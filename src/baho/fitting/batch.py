@@ -16,9 +16,9 @@ from baho.data.kinds import Features, count_rows, take_rows
 from baho.data.splits import Fold
 from baho.fitting import estimators
 from baho.fitting.estimators import Guess
-from baho.fitting.ridge_path import ridge_coefficients
-from baho.models.anatomy import parts, steps
+from baho.fitting.linear.ridge_path import ridge_coefficients
 from baho.models.recipes import Estimator, chosen_params
+from baho.models.structure import parts, steps
 
 TRAINING_ROWS_SCORED = 5_000
 OUT_OF_TIME = "there was no time left"

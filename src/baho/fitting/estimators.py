@@ -19,8 +19,8 @@ from threadpoolctl import ThreadpoolController
 
 from baho.data.dataset import Dataset
 from baho.data.kinds import Features, count_rows
-from baho.models.anatomy import ancestry, core, library, parts, settings, steps
 from baho.models.recipes import Estimator
+from baho.models.structure import ancestry, core, library, parts, settings, steps
 
 # Their predict is the likeliest class of predict_proba, and as slow.
 _PREDICTS_LIKELIEST = {"KNeighborsClassifier", "ForestClassifier", "HistGradientBoostingClassifier"}

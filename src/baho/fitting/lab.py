@@ -19,9 +19,9 @@ from baho.fitting.cache import FitCache, digest, fingerprint
 from baho.fitting.clock import Clock, Progress
 from baho.fitting.trial import Trial
 from baho.fitting.workers import Workers
-from baho.models.anatomy import steps
 from baho.models.recipes import Estimator
 from baho.models.spec import Model
+from baho.models.structure import steps
 
 _MOST_JOBS_A_BATCH = 12
 

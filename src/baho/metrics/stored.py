@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from baho.data.reading.sql import connect
 from baho.data.vectors import Vector
 from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.ranking import BLOCK, Sorted
+from baho.reading.sql import connect
 
 _SORT_MEMORY = "700MB"
 

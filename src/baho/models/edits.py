@@ -6,9 +6,9 @@ from sklearn.base import clone
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from baho.errors import InputError, suggest
-from baho.models.anatomy import core, settings
 from baho.models.code import Script, bracket
 from baho.models.recipes import Estimator, from_recipe, to_recipe
+from baho.models.structure import core, settings
 
 Edit = dict[str, Any]
 

@@ -7,9 +7,9 @@ from sklearn.preprocessing import StandardScaler
 
 from baho.data.dataset import Dataset
 from baho.errors import InputError, suggest
-from baho.models.anatomy import ancestry, core, settings, takes_sparse
 from baho.models.preprocessing import Scaling, preprocessing
 from baho.models.recipes import Estimator
+from baho.models.structure import ancestry, core, settings, takes_sparse
 
 # For each name, a classifier and a regressor.
 _LEARNERS = {

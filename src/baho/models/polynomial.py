@@ -14,11 +14,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
 
 from baho.data.dataset import Dataset
-from baho.models.anatomy import core
 from baho.models.named import preprocessing_for
 from baho.models.preprocessing import chain
 from baho.models.recipes import METHODS, Estimator, chosen_params
 from baho.models.spec import Model
+from baho.models.structure import core
 
 _SOLVER_SETTINGS = {"alpha", "C", "copy_X", "max_iter", "n_jobs", "random_state", "solver", "tol", "verbose"}
 

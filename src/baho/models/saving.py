@@ -8,8 +8,8 @@ from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
 from baho.errors import InputError
-from baho.models.anatomy import library, parts
 from baho.models.recipes import Estimator
+from baho.models.structure import library, parts
 from baho.report.files import write_atomically
 
 FORMAT = 1

@@ -9,11 +9,11 @@ from sklearn.base import clone
 from baho.data.dataset import Dataset
 from baho.errors import InputError
 from baho.models import edits
-from baho.models.anatomy import core, parts, role
 from baho.models.code import Script, to_code
 from baho.models.edits import Edit
 from baho.models.named import NAMES, named_model
 from baho.models.recipes import Estimator, to_recipe
+from baho.models.structure import core, parts, role
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from baho.analysis.search import Proposal
-from baho.remedies.case import Case
 from baho.remedies.class_weights import class_weights
+from baho.remedies.context import Case
 from baho.remedies.fewer_features import fewer_features
 from baho.remedies.more_features import more_features
 from baho.remedies.other_model import other_model
 from baho.remedies.polynomial_features import polynomial_features
 from baho.remedies.regularization import less_regularization, more_regularization
 from baho.remedies.rounding import rounding
+from baho.remedies.search import Proposal
 from baho.remedies.threshold import threshold
 
 Remedy = Callable[[Case], Proposal | None]  # None where it has no meaning for the task

@@ -1,10 +1,10 @@
 """Let the rare classes count for as much as the common ones."""
 
-from baho.analysis.search import Proposal
 from baho.fitting.estimators import class_labels
 from baho.models import edits
-from baho.models.anatomy import core, settings
-from baho.remedies.case import Case
+from baho.models.structure import core, settings
+from baho.remedies.context import Case
+from baho.remedies.search import Proposal
 
 _SKEWED = 1.5
 

@@ -4,11 +4,11 @@ import numpy as np
 from sklearn.feature_selection import SelectFromModel, SelectPercentile
 from sklearn.impute import SimpleImputer
 
-from baho.analysis.search import Proposal
 from baho.models import edits
 from baho.models.named import is_linear, learner
 from baho.models.preprocessing import chain
-from baho.remedies.case import Case
+from baho.remedies.context import Case
+from baho.remedies.search import Proposal
 
 _WIDEST_FOR_TREES = 200
 

@@ -19,15 +19,15 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
-from baho.analysis.search import Candidate, Proposal
 from baho.data.traits import TRAITS, word_pattern
 from baho.models import edits
-from baho.models.anatomy import takes_sparse
-from baho.models.knobs import joint_moves, spell
+from baho.models.hyperparameters import joint_moves, spell
 from baho.models.named import is_linear, splits_columns
 from baho.models.preprocessing import Branch, as_text, by_column, chain, filled, ranks, read_dates
 from baho.models.recipes import Estimator
-from baho.remedies.case import Case
+from baho.models.structure import takes_sparse
+from baho.remedies.context import Case
+from baho.remedies.search import Candidate, Proposal
 
 _MOST_COLUMNS = 30
 _SKEWED = 1.5

@@ -8,17 +8,17 @@ from scipy import sparse
 from sklearn import ensemble, svm
 from sklearn.calibration import CalibratedClassifierCV
 
-from baho.analysis.search import Candidate, Proposal
 from baho.fitting.estimators import Guess
 from baho.fitting.trial import Trial
 from baho.models import edits
-from baho.models.anatomy import steps
-from baho.models.knobs import spell
+from baho.models.hyperparameters import spell
 from baho.models.named import learner, with_preprocessing, with_standard_target
 from baho.models.preprocessing import preprocessing
 from baho.models.recipes import Estimator
 from baho.models.spec import Model
-from baho.remedies.case import Case
+from baho.models.structure import steps
+from baho.remedies.context import Case
+from baho.remedies.search import Candidate, Proposal
 
 _MOST_KERNEL_ROWS = 6_000  # a kernel machine's time grows with their square
 _MOST_ROWS_A_TREE = 20_000

@@ -5,11 +5,11 @@ from math import comb
 from sklearn.feature_selection import SelectKBest
 from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
 
-from baho.analysis.search import Candidate, Proposal
 from baho.models import edits
 from baho.models.named import splits_columns
 from baho.models.preprocessing import by_column, chain, filled, ranks
-from baho.remedies.case import Case
+from baho.remedies.context import Case
+from baho.remedies.search import Candidate, Proposal
 
 
 def polynomial_features(case: Case) -> Proposal:

@@ -2,12 +2,12 @@
 
 from sklearn.linear_model import Ridge
 
-from baho.analysis.search import Proposal
 from baho.models import edits
-from baho.models.anatomy import core, settings, steps
-from baho.models.knobs import joint_moves
+from baho.models.hyperparameters import joint_moves
 from baho.models.named import splits_columns
-from baho.remedies.case import Case
+from baho.models.structure import core, settings, steps
+from baho.remedies.context import Case
+from baho.remedies.search import Proposal
 
 
 def more_regularization(case: Case) -> Proposal:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.compose import TransformedTargetRegressor
 
-from baho.analysis.search import Candidate, Proposal
 from baho.fitting.estimators import Guess
 from baho.fitting.trial import Trial
 from baho.models import edits
 from baho.models.spec import Model
-from baho.remedies.case import Case
+from baho.remedies.context import Case
+from baho.remedies.search import Candidate, Proposal
 
 
 def rounding(case: Case) -> Proposal | None:

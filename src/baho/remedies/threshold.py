@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 from sklearn.model_selection import FixedThresholdClassifier
 
-from baho.analysis.search import Candidate, Proposal
-from baho.analysis.threshold import ThresholdRule, best_threshold, cross_fitted
+from baho.evaluation.threshold import ThresholdRule, best_threshold, cross_fitted
 from baho.fitting.estimators import class_labels
 from baho.fitting.trial import Trial
 from baho.models import edits
 from baho.models.spec import Model
-from baho.remedies.case import Case
+from baho.remedies.context import Case
+from baho.remedies.search import Candidate, Proposal
 from baho.report.numbers import metric_name
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from baho.analysis.performance import describe_performance
-from baho.analysis.threshold import ThresholdRule, choose_threshold
-from baho.checks.constant_predictions import constant_predictions
-from baho.checks.no_better_than_baseline import no_better_than_baseline
+from baho.checks.predictions.constant_predictions import constant_predictions
+from baho.checks.predictions.no_better_than_baseline import no_better_than_baseline
+from baho.checks.predictions.skewed_classes import skewed_classes
 from baho.checks.runner import run_checks
-from baho.checks.skewed_classes import skewed_classes
+from baho.evaluation.performance import describe_performance
+from baho.evaluation.threshold import ThresholdRule, choose_threshold
 from baho.metrics.predictions import Scored
 from baho.metrics.registry import Metric, baseline_estimates, estimate_all
 from baho.report.estimates import Estimate

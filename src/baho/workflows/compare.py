@@ -7,16 +7,16 @@ from typing import Any, Unpack
 
 from msgspec.structs import replace as amend
 
-from baho.analysis import experiments
-from baho.analysis.comparison import Rival, judge, least_that_matters
-from baho.analysis.experiments import TOLERANCE, Gain
+from baho.comparison import experiments
+from baho.comparison.challengers import Rival, judge, least_that_matters
+from baho.comparison.experiments import TOLERANCE, Gain
 from baho.data.ablation import blanked, find_features
 from baho.errors import InputError
 from baho.fitting.batch import OUT_OF_TIME
 from baho.fitting.lab import Lab
 from baho.fitting.trial import Trial
-from baho.models.anatomy import ancestry, parts
 from baho.models.spec import Model, resolve
+from baho.models.structure import ancestry, parts
 from baho.report.estimates import Estimate
 from baho.report.report import Report
 from baho.workflows.compare_predictions import compare_predictions

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace as amend
 
-from baho.analysis.comparison import Rival, judge, least_that_matters
-from baho.analysis.experiments import Gain, gain_between
+from baho.comparison.challengers import Rival, judge, least_that_matters
+from baho.comparison.experiments import Gain, gain_between
+from baho.comparison.gains import paired_gain
 from baho.data.vectors import as_array, as_vector
 from baho.errors import InputError
-from baho.metrics.gains import paired_gain
+from baho.evaluation.inputs import read_predictions
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric, own_metric
 from baho.report.report import Report
 from baho.workflows.score import choose_headline, report_on
-from baho.workflows.score_inputs import read_predictions
 
 _READING = ("task", "metric", "positive", "weights", "groups")
 _HARMLESS = ("seed", "n_jobs", "budget", "cache", "progress")

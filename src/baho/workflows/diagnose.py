@@ -6,20 +6,21 @@ from math import isfinite
 from pathlib import Path
 from typing import Any, Unpack
 
-from baho.analysis import advice, curves, experiments, verdict, yardstick
-from baho.analysis.experiments import TOLERANCE
-from baho.analysis.forecast import USUAL_GROWTHS, extend
-from baho.analysis.mistakes import ErrorAnalysis
-from baho.analysis.shortfall import explain_shortfall
-from baho.analysis.worst import ImageShape
 from baho.checks.runner import check_ignore
 from baho.checks.trust import trust_checks
+from baho.comparison import experiments
+from baho.comparison.experiments import TOLERANCE
+from baho.diagnosis import advice, curves, verdict, yardstick
+from baho.diagnosis.shortfall import explain_shortfall
 from baho.errors import InputError
 from baho.fitting.trial import Trial
+from baho.forecasting.extrapolation import USUAL_GROWTHS, extend
+from baho.inspection.mistakes import ErrorAnalysis
+from baho.inspection.review import check_review, review_mistakes
+from baho.inspection.worst import ImageShape
 from baho.report.diagnosis import ValidationCurve
 from baho.report.report import Report
 from baho.workflows.examination import Examination, check_tolerance, examine
-from baho.workflows.review import check_review, review_mistakes
 from baho.workflows.study import Shared, Study, open_study
 
 _MORE_DATA = 4

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from baho.analysis import advice, yardstick
-from baho.analysis.search import Proposal, Search, search
-from baho.analysis.yardstick import Contender, Yardstick
+from baho.diagnosis import advice, yardstick
+from baho.diagnosis.yardstick import Contender, Yardstick
 from baho.errors import InputError
 from baho.fitting.batch import describe_failure
 from baho.fitting.trial import Trial
-from baho.remedies.case import Case
 from baho.remedies.catalogue import FINISHING, REFITTING, Remedy
+from baho.remedies.context import Case
+from baho.remedies.search import Proposal, Search, search
 from baho.report.diagnosis import Advice
 from baho.report.mistakes import TextMarker
 from baho.workflows.study import Study

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from baho.analysis.forecast import FEWEST_SIZES, USUAL_GROWTHS, extend
 from baho.data.vectors import Floats, as_array, as_numbers, check_pairing, name_row
 from baho.errors import InputError, suggest
+from baho.forecasting.extrapolation import FEWEST_SIZES, USUAL_GROWTHS, extend
 from baho.metrics.registry import METRICS, Metric, own_metric
 from baho.report.diagnosis import LearningPoint
 from baho.report.estimates import Estimate, Scores
 from baho.report.forecasts import ForecastPoint
+from baho.report.provenance import describe_run
 from baho.report.report import Report
-from baho.workflows.provenance import describe_run
 
 _MOST_ROWS = 10**15
 _ROUNDING = 1e-9  # a mean of perfect scores may pass the bound by this much

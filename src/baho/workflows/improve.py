@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, Unpack
 
-from baho.analysis import advice, experiments
-from baho.analysis.experiments import TOLERANCE
 from baho.checks.runner import check_ignore
+from baho.comparison import experiments
+from baho.comparison.experiments import TOLERANCE
+from baho.diagnosis import advice
 from baho.fitting.trial import Trial
 from baho.models.recipes import Estimator
 from baho.remedies.catalogue import FINISHING, REFITTING

@@ -7,19 +7,19 @@ from typing import Any
 
 from msgspec.structs import replace as revised
 
-from baho.analysis.threshold_rule import ThresholdRule, read_rule
 from baho.checks.runner import check_ignore
 from baho.data.kinds import as_features, as_frame, drop_columns, find_column, take_rows
 from baho.data.labels import quoted
 from baho.data.vectors import Codes, check_pairing
 from baho.errors import InputError
+from baho.evaluation.inputs import read_predictions
+from baho.evaluation.threshold_rule import ThresholdRule, read_rule
 from baho.metrics.predictions import Scored
 from baho.metrics.registry import Metric, choose_metric
 from baho.report.estimates import Estimate, Scores
+from baho.report.provenance import describe_run
 from baho.report.report import Report
 from baho.workflows.assess import assess
-from baho.workflows.provenance import describe_run
-from baho.workflows.score_inputs import read_predictions
 
 
 def score(
@@ -62,7 +62,7 @@ def score(
     if X is None and image is None and errors is None and tags is None:
         return report
 
-    from baho.workflows.review import check_review, review_mistakes  # it brings in the readers, and more of scipy
+    from baho.inspection.review import check_review, review_mistakes
 
     frame = None if X is None else as_frame(X)
     check_review(frame, image=image, errors=errors, tags=tags)

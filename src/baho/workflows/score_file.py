@@ -8,21 +8,21 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from baho.analysis.threshold_rule import read_rule
 from baho.checks.runner import check_ignore
 from baho.data.labels import MOST_CLASSES, count_labels
-from baho.data.reading import Table
-from baho.data.reading.sql import identifier
 from baho.data.vectors import Floats, Vector, as_numbers, refuse_negative_weights, refuse_no_weight
 from baho.errors import InputError
+from baho.evaluation.inputs import are_probabilities, build, score_notes
+from baho.evaluation.labelling import Layout, find_layout
+from baho.evaluation.threshold_rule import read_rule
 from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.ranking import BLOCK
 from baho.metrics.stored import StoredPredictions
+from baho.reading import Table
+from baho.reading.sql import identifier
 from baho.report.estimates import Label
 from baho.report.report import Report
 from baho.workflows.score import choose_headline, report_on
-from baho.workflows.score_inputs import are_probabilities, build, score_notes
-from baho.workflows.score_layout import Layout, find_layout
 
 _MOST_SPELLINGS = 10 * MOST_CLASSES
 

@@ -7,12 +7,12 @@ from typing import Any, Unpack
 
 from msgspec.structs import replace as amend
 
-from baho.analysis import selection
-from baho.analysis.candidates import PolynomialSearch, Search, Settings, plan_search, try_candidates
 from baho.metrics.predictions import Predictions
 from baho.models.recipes import Estimator
 from baho.models.saving import save_model
 from baho.report.report import Report
+from baho.tuning import selection
+from baho.tuning.candidates import PolynomialSearch, Search, Settings, plan_search, try_candidates
 from baho.workflows.study import Shared, Study, open_study
 
 

@@ -9,11 +9,11 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from baho.analysis import experiments
-from baho.analysis.threshold import ThresholdRule
+from baho.comparison import experiments
 from baho.data.partition import Partition, partition
 from baho.data.roles import assign_roles
 from baho.errors import InputError, suggest
+from baho.evaluation.threshold import ThresholdRule
 from baho.fitting import estimators
 from baho.fitting.batch import describe_failure
 from baho.fitting.clock import Clock, Progress
@@ -23,15 +23,15 @@ from baho.fitting.workers import Workers
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS, Metric, choose_metric, own_metric
 from baho.models import edits
-from baho.models.anatomy import steps
 from baho.models.named import preprocessing_for
 from baho.models.recipes import Estimator
 from baho.models.spec import Model, declared_role, is_fitted, resolve
+from baho.models.structure import steps
 from baho.report.estimates import Scores
+from baho.report.provenance import describe_run
 from baho.report.report import Report
 from baho.report.source import ColumnReading, Source
 from baho.workflows.assess import Assessment, assess
-from baho.workflows.provenance import describe_run
 
 
 class Shared(TypedDict, total=False):

@@ -1,1 +1,0 @@
-"""From stored predictions to conclusions."""

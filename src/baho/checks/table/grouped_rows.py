@@ -1,0 +1,83 @@
+"""Rows come in groups, such as the visits of one patient, and a random split lets a model recognise the group."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from baho.checks.context import Case, flag
+from baho.checks.runner import NotApplicable, Passed, Result
+from baho.checks.screen import JAGGED, Column, count_runs
+from baho.checks.stricter_split import split_finding
+from baho.checks.table.time_order import TIME_WORDS
+from baho.data.splits import plan_folds
+
+_FEWEST_GROUPS, _FEWEST_PAIRS = 8, 20
+_LARGEST_GROUP = 0.35
+_MOST_DISTINCT = 0.55  # above it, equal values are mostly chance
+_MOST_TRIED = 2
+_MOST_COMPARED = 40
+_ENTITIES = {
+    *("subject", "patient", "participant", "person", "user", "customer", "client", "account", "household", "family"),
+    *("speaker", "writer", "author", "student", "player", "animal", "device", "session", "site", "batch", "group"),
+}
+
+
+def grouped_rows(case: Case) -> Result:
+    data = case.data
+    if data.groups is not None or data.times is not None:
+        return NotApplicable("The rows are already split by group or by time.")
+    if not case.screen.columns:
+        return NotApplicable("The features have no columns to read.")
+    signs = {column.name: _signs(case, column) for column in case.screen.columns if _could_group(case, column)}
+    for name in sorted(filter(signs.__getitem__, signs), key=lambda name: -signs[name])[:_MOST_TRIED]:
+        codes, levels = pd.factorize(case.values(name))
+        grouped = replace(data, groups=np.where(codes < 0, len(levels) + data.copies, codes))
+        finding = split_finding(
+            case,
+            grouped,
+            plan_folds(grouped, case.lab.seed),
+            code="grouped_rows",
+            column=name,
+            fact=f'The rows come in {len(levels):,} groups by "{name}"',
+            split="with each group on one side",
+            advice=f"If the model will meet new groups, pass {flag('--group', name)}.",
+        )
+        if finding:
+            return finding
+    return Passed("No column marks groups that flatter the score.")
+
+
+def _could_group(case: Case, column: Column) -> bool:
+    """Many repeated keys, whose rows are alike in the target."""
+    if not column.could_be_key or column.words & {*TIME_WORDS, "age"}:
+        return False
+    if len(column.starts) < _FEWEST_GROUPS or column.largest_share > _LARGEST_GROUP:
+        return False
+    return len(column.ties[0]) >= _FEWEST_PAIRS and case.screen.target.unlikeness(column.ties) < 0.97
+
+
+def _signs(case: Case, column: Column) -> int:
+    """Counts the signs that a column names who a row is about.
+
+    Hiding whole levels of any useful feature lowers the score too, so the refit alone would prove nothing.
+    """
+    values = case.values(column.name)
+    levels = len(pd.unique(values))
+    is_named = column.is_named_as_key or bool(column.words & _ENTITIES)
+    if levels > _MOST_DISTINCT * len(values):
+        return int(is_named)
+    ties, target = column.ties, case.screen.target
+    others = [other for other in case.screen.columns[:_MOST_COMPARED] if other is not column]
+    others = [other for other in others if other.largest_share < 0.9]
+    within = np.array([other.unlikeness(ties) for other in others])
+
+    def is_jagged(other: Column) -> bool:
+        return not column.is_quantity or other.unlikeness(column.steps) > JAGGED
+
+    in_blocks = count_runs(values) <= 1.5 * levels and is_jagged(target)
+    has_attributes = sum(is_jagged(others[at]) for at in np.flatnonzero(within < 0.01)) >= 2
+    alike = sum(is_jagged(others[at]) for at in np.flatnonzero(within < 0.6))
+    has_fingerprint = alike >= max(2, len(others) / 2)
+    fixes_target = column.has_many_levels and target.unlikeness(ties) < 0.2 and is_jagged(target)
+    return is_named + in_blocks + has_attributes + has_fingerprint + fixes_target

@@ -1,0 +1,1 @@
+"""Paired differences between models, with their intervals and tests."""

@@ -1,0 +1,62 @@
+"""Training and validation scores along the number of rows, and along one setting."""
+
+from collections.abc import Sequence
+
+from baho.comparison import experiments
+from baho.fitting.lab import Lab, Request
+from baho.fitting.trial import Trial
+from baho.metrics.registry import Metric
+from baho.models import edits
+from baho.models.hyperparameters import Knob, spell_value
+from baho.report.diagnosis import LearningPoint, SettingPoint, ValidationCurve
+
+_HALVINGS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
+_BETWEEN = (0.35, 0.71)  # a small table's curve is noisy, and its fits are cheap
+_SMALL_ROWS = 5_000
+
+
+def learning_curve(lab: Lab, current: Trial, metric: Metric) -> tuple[LearningPoint, ...]:
+    """Nested samples of each fold's training rows, all scored on the same validation rows."""
+    shares = _HALVINGS + (_BETWEEN if current.train_rows < _SMALL_ROWS else ())
+    fewest = max(3, len(lab.data.classes))
+    sizes = sorted({max(round(share * current.train_rows), fewest) for share in shares})
+    smallest_fold = min(len(fold.train) for fold in current.folds)
+    requests = [
+        Request(current.model, [fold.shrunk(size) for fold in current.folds], train=True)
+        for size in sizes
+        if size < smallest_fold
+    ]
+    trials = [*lab.run_all(requests, optional=True, stage="learning curve"), current]
+    return tuple(
+        LearningPoint(
+            trial.train_rows,
+            experiments.training_estimate(trial, metric),
+            experiments.validation_estimate(trial, metric),
+        )
+        for trial in trials
+        if not trial.failure  # such as five neighbours among three rows
+    )
+
+
+def validation_curve(lab: Lab, current: Trial, knob: Knob, metric: Metric) -> ValidationCurve | None:
+    place = len(knob.stiffer)
+    models = [current.model.edited(edits.set_params(**{knob.name: v}), label=spell_value(v)) for v in knob.ladder]
+    models[place] = current.model.edited(label=spell_value(knob.current))
+    trials = lab.run(models, train=True, optional=True, stage="validation curve")
+    return setting_curve(knob.name, [trial for trial in trials if not trial.failure], trials[place], metric)
+
+
+def setting_curve(setting: str, trials: Sequence[Trial], current: Trial, metric: Metric) -> ValidationCurve | None:
+    """The trials run from stiff to flexible, and their models are labelled with the setting's values."""
+    best = experiments.best_of(trials, metric)
+    if len(trials) < 2 or best is None:
+        return None
+    points = tuple(
+        SettingPoint(
+            trial.model.label,
+            experiments.training_estimate(trial, metric),
+            experiments.validation_estimate(trial, metric),
+        )
+        for trial in trials
+    )
+    return ValidationCurve(setting, points, trials.index(current) if current in trials else None, trials.index(best))

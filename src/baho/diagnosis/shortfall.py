@@ -1,0 +1,78 @@
+"""The large-data check: do the features carry enough, and has the model the capacity to use more rows?"""
+
+from math import isfinite
+
+from baho.comparison import experiments
+from baho.diagnosis.verdict import Standing
+from baho.fitting.lab import Lab
+from baho.report.diagnosis import Shortfall, Verdict
+from baho.report.estimates import Estimate
+
+# Shares of the distance from a constant guess to the yardstick.
+_NEAR = 0.1
+_FLAT = 0.03
+_DOUBLINGS_AHEAD = 3
+
+
+def explain_shortfall(lab: Lab, stand: Standing, verdict: Verdict, more_data: Estimate) -> Shortfall | None:
+    if not isfinite(stand.shortfall + stand.bias) or verdict.kind == "inconclusive":
+        return None
+    if verdict.kind == "no_signal":
+        message = "These columns say nothing about the target that a model could find. Only new information would help."
+        return Shortfall(stand.goal, stand.goal_name, 0.0, 0.0, False, None, message)
+    capacity = _has_capacity(stand, more_data)
+    # While a better model is known, and nobody asks about a reference, the limit of the columns is no concern yet.
+    at_the_limit = stand.is_reference or verdict.kind == "good_fit"
+    levelled = at_the_limit and _best_has_levelled(lab, stand)
+    suffice = _features_suffice(stand, levelled)
+    about_rows = {
+        True: "This model can use more rows.",
+        False: "More rows will not help this model: its curves have met.",
+        None: "Whether more rows would help this model is not clear.",
+    }[capacity]
+    if suffice:
+        about_features = "The columns carry enough: a model here comes near " + (
+            "your reference." if stand.is_reference else "a perfect score."
+        )
+    elif suffice is False:
+        about_features = "The best model has levelled off short of your reference, so only new information would help."
+    elif not at_the_limit:
+        about_features = "The columns carry more than it draws from them."
+    elif levelled:
+        about_features = "The best model has levelled off, so going past it would take new information: new columns."
+    else:
+        about_features = "The best model may still gain from more rows, so the columns are not shown to be the limit."
+    variance = stand.shortfall - stand.bias
+    return Shortfall(
+        stand.goal, stand.goal_name, stand.bias, variance, suffice, capacity, f"{about_rows} {about_features}"
+    )
+
+
+def _has_capacity(stand: Standing, more_data: Estimate) -> bool | None:
+    if more_data.low is not None and more_data.low > 0:
+        return None if more_data.warning else True
+    gap = stand.yardstick.metric.sign * (stand.train - stand.validation)
+    flat = more_data.value is not None and more_data.value < _FLAT * stand.span
+    return False if gap < _FLAT * stand.span and flat else None
+
+
+def _best_has_levelled(lab: Lab, stand: Standing) -> bool:
+    """Whether the best model surely gained little from its last doubling of rows: too little to reach the goal."""
+    yardstick = stand.yardstick
+    best = yardstick.best_trial
+    halves = [fold.shrunk(len(fold.train) // 2) for fold in best.folds if fold.repeat == 0]
+    (half,) = lab.run([best.model], halves, optional=True, stage="large-data check")
+    if half.failure:
+        return False
+    before, after = (experiments.predictions_for(trial, yardstick.metric)[:1] for trial in (half, best))
+    step = experiments.gain_between(before, after, yardstick.metric, refitted=True)
+    allowed = max(_FLAT * stand.span, stand.short_of_goal(yardstick.score) / _DOUBLINGS_AHEAD)
+    return step.value + step.error < allowed
+
+
+def _features_suffice(stand: Standing, levelled: bool) -> bool | None:
+    yardstick = stand.yardstick
+    if stand.is_reference:
+        return True if stand.short_of_goal(yardstick.score) < _NEAR * stand.span else False if levelled else None
+    perfect = yardstick.metric.high if yardstick.metric.higher_is_better else yardstick.metric.low
+    return True if abs(perfect - yardstick.score) < _NEAR * abs(perfect - yardstick.constant) else None

@@ -1,0 +1,80 @@
+"""The scale on which a model is judged: from a constant guess up to the best score seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import isfinite, nan, sqrt
+
+from baho.comparison import experiments
+from baho.comparison.experiments import Gain
+from baho.fitting.trial import Trial
+from baho.metrics.registry import METRICS, Metric, constant_guess
+
+_SURE_OF_SIGNAL = 0.05
+
+
+@dataclass(frozen=True)
+class Contender:
+    """The best that one remedy came up with."""
+
+    remedy: str
+    trial: Trial
+    optimism: float = 0.0  # from having been picked among the remedy's candidates
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    metric: Metric
+    current: Trial
+    best: Contender | None  # None where nothing beats the current model
+    lead: Gain  # of the best over the current model
+    skill: Gain  # of the best over a constant guess
+    constant: float
+    tried: int
+
+    @property
+    def best_trial(self) -> Trial:
+        return self.best.trial if self.best else self.current
+
+    @property
+    def score(self) -> float:
+        """The best score seen, less its luck."""
+        return experiments.score(self.current, self.metric) + self.metric.sign * self.lead.value
+
+    @property
+    def span(self) -> float:
+        return self.skill.value
+
+    @property
+    def shows_signal(self) -> bool:
+        return self.skill.value > 0 and self.skill.p_value < _SURE_OF_SIGNAL / (self.tried + 1)
+
+
+def measure(current: Trial, contenders: Sequence[Contender], metric: Metric) -> Yardstick:
+    leads = {each: experiments.paired_gain(current, each.trial, metric).less(each.optimism) for each in contenders}
+    best = max((each for each in leads if leads[each].value > 0), key=lambda each: leads[each].value, default=None)
+    constant = experiments.baseline(current, metric).value
+    constant = nan if constant is None else constant
+    skill = over_constant(best.trial if best else current, metric, constant).less(best.optimism if best else 0)
+    return Yardstick(metric, current, best, leads[best] if best else Gain(0.0, 0.0), skill, constant, len(leads))
+
+
+def most_telling(headline: Yardstick, contenders: Sequence[Contender]) -> Yardstick:
+    """The headline yardstick, unless it shows no signal and a more sensitive metric does.
+
+    Under skew, models that rank the rows well may still never beat a constant guess in accuracy or F1.
+    """
+    if headline.shows_signal:
+        return headline
+    sensitive = METRICS["mse" if headline.current.data.task == "regression" else "roc_auc"]
+    if sensitive is headline.metric or not isfinite(experiments.score(headline.current, sensitive)):
+        return headline
+    other = measure(headline.current, [replace(each, optimism=0.0) for each in contenders], sensitive)
+    return other if other.shows_signal else headline
+
+
+def over_constant(trial: Trial, metric: Metric, constant: float) -> Gain:
+    predictions = experiments.predictions_for(trial, metric)
+    error, degrees = experiments.paired_error([constant_guess(p, metric) for p in predictions], predictions, metric)
+    gain = metric.sign * (experiments.score(trial, metric) - constant)
+    # With no signal, a chance likeness of two rows counts twice, as each in turn is taught by the other.
+    return Gain(gain, error * (sqrt(2) if len(trial.folds) > 1 else experiments.REFIT_ALLOWANCE), degrees)

@@ -1,0 +1,1 @@
+"""One set of predictions in detail: thresholds, calibration and residuals."""

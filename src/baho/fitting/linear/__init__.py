@@ -1,0 +1,1 @@
+"""Fast regularization paths for ridge and logistic regression."""

@@ -1,0 +1,153 @@
+"""Every λ of one degree on every fold, without fitting a pipeline for each."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import joblib
+import numpy as np
+from sklearn.preprocessing import StandardScaler
+
+from baho.data.dataset import Dataset
+from baho.data.kinds import Rows, take_rows
+from baho.data.splits import Fold
+from baho.data.vectors import Floats
+from baho.errors import InputError
+from baho.fitting import estimators
+from baho.fitting.batch import OUT_OF_TIME, TRAINING_ROWS_SCORED, Fit, describe_failure
+from baho.fitting.lab import Lab
+from baho.fitting.linear.expansion import Expansion
+from baho.fitting.linear.fits import LinearFits, as_regression, fit_logistic, fit_ridge
+from baho.fitting.linear.moments import Moments, pool
+from baho.fitting.linear.power_sums import moments_by_sums
+from baho.fitting.trial import Trial, as_predictions
+from baho.metrics.predictions import Predictions
+from baho.models.polynomial import Polynomials
+from baho.models.recipes import Estimator
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class LinearPath:
+    lab: Lab
+    family: Polynomials
+    _grams: dict[tuple[int, int], Moments] = field(default_factory=dict)  # by degree and cell
+    _prepared: dict[Fold, Floats] = field(default_factory=dict)
+
+    def run(self, degree: int, lambdas: Sequence[float], *, optional: bool) -> list[Trial]:
+        """The trials that the lab would give for the family's models."""
+        lab, stage = self.lab, f"degree {degree}"
+        by_fold = [[Fit(failure=OUT_OF_TIME)] * len(lambdas)] * len(lab.folds)
+        report = lab.progress or (lambda *_: None)
+        if not (optional and lab.clock.over):
+            report(stage, 0, len(lab.folds))
+            with lab.clock.fitting(optional=optional), estimators.one_thread(), estimators.quietly():
+                self._share_grams(degree)
+                by_fold = self._map(lambda fold: self._try(fold, degree, lambdas), lab.folds)
+            report(stage, len(lab.folds), len(lab.folds))
+        if by_fold[0][0].failure == OUT_OF_TIME and stage not in lab.clock.left_out:
+            lab.clock.left_out.append(stage)
+        return [
+            Trial(self.family.model(degree, strength), lab.data, lab.folds, fits)
+            for strength, fits in zip(lambdas, zip(*by_fold, strict=True), strict=True)
+        ]
+
+    def test(self, degree: int, strength: float, training: Dataset, test: Dataset) -> tuple[Estimator, Predictions]:
+        """The last fit, as a pipeline of plain scikit-learn, and its predictions of the test rows.
+
+        The pipeline's last steps learn their shapes from a few rows and are then given the path's figures,
+        so that the expansion of all the rows is never held.
+        """
+        data = self.lab.data
+        rows, test_rows = np.searchsorted(data.rows, training.rows), np.arange(len(test))
+        model = estimators.tamed(self.family.model(degree, strength).estimator, self.lab.seed)
+        with self.lab.clock.fitting(optional=False), estimators.one_thread(), estimators.quietly():
+            try:
+                y = estimators.target(model, training)
+                prepared = model[0].fit_transform(training.X, y)
+                matrix = np.zeros((len(data), prepared.shape[1]))
+                matrix[rows] = prepared
+                fits = self._solve(self._table if self.family.is_complete else matrix, rows, degree, [strength])
+                (guess,) = fits.guesses(np.asarray(model[0].transform(test.X), dtype=np.float64), test_rows, test)
+            except Exception as error:
+                raise InputError(f"The chosen model failed on the test rows. {describe_failure(error)}.") from error
+            few = np.unique(training.y, return_index=True)[1] if data.classes else np.arange(2)
+            model[1:].fit(matrix[rows[few]], y[few])
+        fits.install(_scaler_of(model), model[-1], estimators.class_labels(model, training))
+        return model, as_predictions(test, test_rows, guess)
+
+    def _try(self, fold: Fold, degree: int, lambdas: Sequence[float]) -> list[Fit]:
+        try:
+            matrix = self._prepare(fold)
+            fits = self._solve(matrix, fold.train, degree, lambdas)
+            on_validation = fits.guesses(matrix, fold.validation, self.lab.data)
+            on_training = fits.guesses(matrix, fold.train[-TRAINING_ROWS_SCORED:], self.lab.data)
+        except Exception as error:
+            return [Fit(failure=describe_failure(error))] * len(lambdas)
+        return [Fit(*sides) for sides in zip(on_validation, on_training, fits.converged, strict=True)]
+
+    def _prepare(self, fold: Fold) -> Floats:
+        """The table as numbers, by steps that were fitted on the fold's training rows."""
+        if self.family.is_complete:
+            return self._table
+        if fold not in self._prepared:
+            data, step = self.lab.data, estimators.tamed(self.family.prepare, self.lab.seed)
+            training = data.take(fold.train)
+            prepared = step.fit_transform(training.X, estimators.target(self.family.learner, training))
+            matrix = np.zeros((len(data), prepared.shape[1]))
+            matrix[fold.train], matrix[fold.validation] = prepared, step.transform(take_rows(data.X, fold.validation))
+            self._prepared[fold] = matrix
+        return self._prepared[fold]
+
+    def _solve(self, matrix: Floats, rows: Rows, degree: int, lambdas: Sequence[float]) -> LinearFits:
+        data, expansion = self.lab.data, Expansion(matrix, self.family.numbers, degree)
+        if data.classes:
+            return fit_logistic(expansion, data, rows, lambdas)
+        problem = as_regression(expansion, data)
+        if not self.family.is_complete or expansion.width >= len(rows):
+            return fit_ridge(expansion, data, rows, problem.moments(rows, gram=expansion.width < len(rows)), lambdas)
+        sizes = np.bincount(self._cells)
+        whole = (sizes > 0) & (np.bincount(self._cells[rows], minlength=len(sizes)) == sizes)
+        parts = [self._gram(degree, int(cell)) for cell in np.flatnonzero(whole)]
+        if len(rest := rows[~whole[self._cells[rows]]]):
+            parts.append(problem.moments(rest, gram=True))
+        return fit_ridge(expansion, data, rows, pool(parts), lambdas)
+
+    def _share_grams(self, degree: int) -> None:
+        """Made before the folds start, so that no two threads make the same one."""
+        folds, width = self.lab.folds, self.family.width(degree)
+        if self.family.is_complete and not self.lab.data.classes and len(folds) > 1 and width < len(folds[0].train):
+            self._map(lambda cell: self._gram(degree, int(cell)), np.unique(self._cells))
+
+    def _gram(self, degree: int, cell: int) -> Moments:
+        if (degree, cell) not in self._grams:
+            data, rows = self.lab.data, np.flatnonzero(self._cells == cell)
+            expansion = Expansion(self._table, self.family.numbers, degree)
+            quick = moments_by_sums(expansion, data.y, data.weights, rows)
+            self._grams[degree, cell] = quick or as_regression(expansion, data).moments(rows, gram=True)
+        return self._grams[degree, cell]
+
+    @cached_property
+    def _cells(self) -> Rows:
+        """The fold in which each row is first validated, or 0. A fold trains on whole cells, as a rule."""
+        cells = np.zeros(len(self.lab.data), dtype=np.intp)
+        for number, fold in enumerate(self.lab.folds, 1):
+            if fold.repeat == 0:
+                cells[fold.validation] = number
+        return cells
+
+    @cached_property
+    def _table(self) -> Floats:
+        return np.ascontiguousarray(self.lab.data.frame, dtype=np.float64)
+
+    def _map(self, work: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+        """On threads: the work is numpy's, and a worker process would take longer to start than to do it."""
+        threads = min(self.lab.workers.count, len(self.lab.folds), joblib.cpu_count())
+        return list(joblib.Parallel(threads, backend="threading")(map(joblib.delayed(work), items)))
+
+
+def _scaler_of(model: Estimator) -> StandardScaler | None:
+    steps = model.named_steps
+    return steps["expand"].named_transformers_["numbers"]["scale"] if "expand" in steps else steps.get("scale")

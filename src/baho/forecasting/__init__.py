@@ -1,0 +1,1 @@
+"""Extrapolating a learning curve to more rows."""

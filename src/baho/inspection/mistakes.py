@@ -1,0 +1,145 @@
+"""Error analysis: where a model's errors lie, and the most that removing each kind could win."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isfinite
+
+import numpy as np
+import pandas as pd
+
+from baho.data.kinds import Rows, column_kinds
+from baho.data.vectors import Floats
+from baho.inspection.conditions import Mask
+from baho.inspection.markers import find_markers
+from baho.inspection.slices import find_slices, large_errors
+from baho.inspection.suspects import find_suspects, probability_of
+from baho.inspection.worst import ImageShape, worst_errors
+from baho.metrics.metric import Metric
+from baho.metrics.predictions import Predictions
+from baho.report.mistakes import ConfusedPair, Mistakes, Slice, Suspect
+from baho.report.source import ColumnKind
+
+_LEAST_LIFT = 1.2
+_GOLDEN = 0.6180339887
+_MOST_PAIRS = 10
+_MOST_TEXT_COLUMNS = 3
+_ROUNDING = 1e-9  # as a share of the target's range
+
+
+@dataclass(frozen=True)
+class ErrorAnalysis:
+    slices: tuple[Slice, ...]
+    suspects: tuple[Suspect, ...]
+    mistakes: Mistakes
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """The errors among some predictions, and what any part of them costs."""
+
+    p: Predictions
+    metric: Metric
+
+    @cached_property
+    def losses(self) -> Floats | Mask:
+        p = self.p
+        if p.task != "regression":
+            losses = p.pred != p.truth
+        else:
+            losses = np.abs(p.truth - p.pred)
+            losses[losses <= _ROUNDING * np.ptp(p.truth)] = 0
+            if self.metric.name == "mape" and p.truth.all():
+                losses /= np.abs(p.truth)
+            elif self.metric.name != "mae":
+                losses **= 2
+        return np.asarray(losses if p.weights is None else losses * (p.weights > 0))
+
+    @cached_property
+    def wrong(self) -> Mask:
+        """The misclassified rows; in regression, the fifth that erred most."""
+        return large_errors(self.losses) if self.p.task == "regression" else self.losses.astype(bool, copy=False)
+
+    def worst_first(self, most: int) -> Rows:
+        rows = np.flatnonzero(self.wrong)
+        errors = self.p.take(rows)
+        if errors.score is None:
+            severity = self.losses[rows].astype(float)
+        elif errors.is_probability or errors.score.ndim == 2:
+            severity = probability_of(errors, errors.pred) - probability_of(errors, errors.truth)
+        else:
+            severity = np.abs(errors.score - np.median(errors.score)) if len(rows) else errors.score
+        leading = np.flatnonzero(severity >= np.sort(severity)[-most:].min(initial=np.inf))
+        scattered = leading * _GOLDEN % 1  # ties in row order would all be of one class in a sorted table
+        return rows[leading[np.lexsort((scattered, -severity[leading]))[:most]]]
+
+    def row_share(self, inside: Mask) -> float:
+        return float(np.average(inside, weights=self.p.weights))
+
+    def error_share(self, inside: Mask) -> float:
+        losses = self.losses if self.p.weights is None else self.losses * self.p.weights
+        return float(losses[inside].sum() / losses.sum())
+
+    def most_gain(self, inside: Mask) -> float | None:
+        """In the headline metric, were all these rows predicted right, and with certainty."""
+        p, score = self.p, self.p.score
+        if score is not None and self.metric.needs != "labels":
+            low, high = (0, 1) if p.is_probability else (score.min() - 1, score.max() + 1)
+            truth = p.truth[inside]
+            score = score.copy()
+            is_truth = truth == 1 if score.ndim == 1 else truth[:, None] == np.arange(score.shape[1])
+            score[inside] = np.where(is_truth, high, low)
+        fixed = replace(p, pred=np.where(inside, p.truth, p.pred), score=score)
+        gain = self.metric.sign * (self.metric.value(fixed) - self.metric.value(p))
+        return float(gain) if isfinite(gain) else None
+
+
+def analyse_mistakes(
+    predictions: Predictions,
+    frame: pd.DataFrame | None,
+    metric: Metric,
+    *,
+    seed: int,
+    image: ImageShape | None = None,
+    kinds: Mapping[str, ColumnKind] | None = None,
+) -> ErrorAnalysis:
+    """The frame's rows are those of the predictions, in the same order."""
+    errors = Errors(predictions, metric)
+    if kinds is None:
+        kinds = {} if frame is None else column_kinds(frame)
+    slices, markers = [], []
+    if frame is not None:
+        slices = list(_slices(errors, frame, kinds, seed))
+        for name in [name for name, kind in kinds.items() if kind == "text"][:_MOST_TEXT_COLUMNS]:
+            markers += list(find_markers(predictions, errors.wrong, frame[name], seed))
+    telling = [name for found in slices for name in found.columns]
+    worst = worst_errors(predictions, errors.worst_first(100), frame, kinds, telling, image)
+    mistakes = Mistakes(confused=_confused(predictions), worst=worst, markers=tuple(markers))
+    return ErrorAnalysis(tuple(slices), find_suspects(predictions), mistakes)
+
+
+def _slices(errors: Errors, frame: pd.DataFrame, kinds: Mapping[str, ColumnKind], seed: int) -> Iterator[Slice]:
+    p, metric = errors.p, errors.metric
+    for found in find_slices(frame, kinds, errors.wrong, groups=p.groups, seed=seed):
+        shares = errors.row_share(found.inside), errors.error_share(found.inside)
+        score = metric.estimate(p.take(np.flatnonzero(found.inside)))
+        # The search only counts errors. They may be small or light, or just where a rare class lives.
+        scores_better = score.value is not None and metric.sign * (score.value - metric.value(p)) > 0
+        if shares[1] >= _LEAST_LIFT * shares[0] and not scores_better:
+            rows = int(found.inside.sum())
+            yield Slice(found.rule, found.columns, rows, score, *shares, errors.most_gain(found.inside))
+
+
+def _confused(p: Predictions) -> tuple[ConfusedPair, ...]:
+    if p.task == "regression":
+        return ()
+    mistaken = p.confusion.weight * (1 - np.eye(p.class_count))
+    largest = np.argsort(-mistaken, axis=None, kind="stable")[:_MOST_PAIRS]
+    return tuple(
+        ConfusedPair(
+            p.classes[truth], p.classes[pred], int(p.confusion.rows[truth, pred]), float(mass / mistaken.sum())
+        )
+        for truth, pred in zip(*np.unravel_index(largest, mistaken.shape), strict=True)
+        if (mass := mistaken[truth, pred]) > 0
+    )

@@ -1,0 +1,147 @@
+"""Slices: short rules under which a model errs more, confirmed on rows that did not suggest them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from baho.data.kinds import Rows
+from baho.data.vectors import Codes
+from baho.inspection.conditions import Axis, Mask, axes_of, holds
+from baho.inspection.rule_search import Rule, RuleSearch, cost, covered, evidence
+from baho.report.source import ColumnKind
+
+_FALSE_ALARMS = 0.05  # the chance of any slice where errors fall at random
+_LARGE_ERRORS = 0.2  # of a regression's rows, the share that counts as wrong
+_MOST_SLICES = 5
+_MOST_ROWS = 30_000
+_MOST_CELLS = 3_000_000
+_MOST_COLUMNS = 1_000
+_COLUMNS_PER_TEXT = 160
+_FEWEST_ERRORS = 8
+_LEAST_ODDS_RATIO = 1.5
+_MOST_OVERLAP = 0.5  # of a slice's errors, the share that stronger slices may hold
+
+
+@dataclass(frozen=True)
+class FoundSlice:
+    rule: str
+    columns: tuple[str, ...]
+    inside: Mask  # over all the rows
+
+
+def large_errors(losses: ArrayLike) -> Mask:
+    """The rows that count as wrong. Counting them, not adding them up, keeps one outlier from making a slice."""
+    losses = np.asarray(losses, dtype=float)
+    cut = np.quantile(losses, 1 - _LARGE_ERRORS)
+    return np.asarray(losses > cut if cut < losses.max() else (losses == cut) & (losses > losses.min()))
+
+
+def find_slices(
+    frame: pd.DataFrame,
+    kinds: Mapping[str, ColumnKind],
+    wrong: Mask,
+    *,
+    groups: Codes | None = None,
+    seed: int = 0,
+) -> list[FoundSlice]:
+    """The strongest slice first. Each half of the rows suggests rules, and the other half tests them."""
+    if min(wrong.sum(), (~wrong).sum()) < _FEWEST_ERRORS or not kinds:
+        return []
+    rng = np.random.default_rng(seed)
+    if len(kinds) > _MOST_COLUMNS:
+        names = list(kinds)
+        kinds = {names[i]: kinds[names[i]] for i in np.sort(rng.choice(len(names), _MOST_COLUMNS, replace=False))}
+    width = sum(_COLUMNS_PER_TEXT if kind == "text" else 1 for kind in kinds.values())
+    sample = sample_with_errors(wrong, min(_MOST_ROWS, max(_MOST_CELLS // width, 3_000)), rng)
+    axes = axes_of(frame[list(kinds)].iloc[sample], kinds)
+    if not axes:
+        return []
+    confirmed = _confirmed(axes, wrong[sample], None if groups is None else groups[sample], rng)
+    return [_on_all_rows(rule, axes, frame) for rule in _distinct(confirmed, axes, wrong[sample])]
+
+
+def sample_with_errors(wrong: Mask, size: int, rng: np.random.Generator) -> Rows:
+    """Errors may be rare, so they get up to half of the sample. That leaves odds ratios as they were."""
+    if len(wrong) <= size:
+        return np.arange(len(wrong))
+    errors, others = np.flatnonzero(wrong), np.flatnonzero(~wrong)
+    taken = min(len(errors), max(size // 2, size - len(others)))
+    chosen = [rng.choice(errors, taken, replace=False), rng.choice(others, size - taken, replace=False)]
+    return np.sort(np.concatenate(chosen))
+
+
+def _confirmed(axes: Sequence[Axis], wrong: Mask, groups: Codes | None, rng: np.random.Generator) -> list[Rule]:
+    units = np.arange(len(wrong)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    side = (rng.permutation(units.max() + 1) % 2)[units]
+    halves = np.flatnonzero(side == 0), np.flatnonzero(side == 1)
+    search = RuleSearch(axes, wrong)
+    confirmed = []
+    for suggesting, testing in (halves, halves[::-1]):
+        rules = search.suggest(suggesting) if len(testing) else []
+        for rule in rules:
+            inside = covered(rule, axes, testing)
+            chance = chance_of_errors(inside, wrong[testing], None if groups is None else units[testing])
+            if chance <= _FALSE_ALARMS / (2 * len(rules)):
+                confirmed.append(rule)
+    return list(dict.fromkeys(confirmed))
+
+
+def chance_of_errors(inside: Mask, wrong: Mask, groups: Codes | None) -> float:
+    """The one-sided p-value of so many errors inside: Fisher's, and with groups also a test over groups."""
+    exact = fisher(len(wrong), int(wrong.sum()), int(inside.sum()), int((inside & wrong).sum()))
+    if groups is None or exact == 1:
+        return exact
+    by_group = np.bincount(groups, (inside - inside.mean()) * (wrong - wrong.mean()))
+    return max(exact, NormalDist().cdf(-by_group.sum() / math.sqrt((by_group**2).sum())))
+
+
+def fisher(all_rows: int, all_errors: int, rows: int, errors: int) -> float:
+    """The chance that so many errors, or more, fall among these rows."""
+    if errors * all_rows <= all_errors * rows:
+        return 1.0
+
+    def log_choose(n: int, k: int) -> float:
+        return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+    all_right = all_rows - all_errors
+    exactly = log_choose(all_errors, errors) + log_choose(all_right, rows - errors) - log_choose(all_rows, rows)
+    k = np.arange(errors, min(rows, all_errors), dtype=float)
+    steps = (all_errors - k) * (rows - k) / ((k + 1) * (all_right - rows + k + 1))
+    return math.exp(exactly) * (1 + float(np.cumprod(steps).sum()))
+
+
+def _distinct(rules: list[Rule], axes: Sequence[Axis], wrong: Mask) -> list[Rule]:
+    """Take the best rule, then the best on the rows that it leaves, and so on: a near-copy adds nothing."""
+    masks = {rule: covered(rule, axes, np.arange(len(wrong))) for rule in rules}
+    left = np.ones(len(wrong), dtype=bool)
+
+    def merit(rule: Rule) -> float:
+        new = masks[rule] & left
+        return float(evidence(new.sum(), (new & wrong).sum(), left.sum(), (left & wrong).sum())) - cost(rule)
+
+    chosen: list[Rule] = []
+    rules = [rule for rule in rules if _stands_out(masks[rule], wrong)]
+    while rules and len(chosen) < _MOST_SLICES and merit(best := max(rules, key=merit)) > 0:
+        chosen.append(best)
+        left &= ~masks[best]
+        rules = [rule for rule in rules if (~left[masks[rule] & wrong]).mean() < _MOST_OVERLAP]
+    return chosen
+
+
+def _stands_out(inside: Mask, wrong: Mask) -> bool:
+    rate, elsewhere = wrong[inside].mean(), wrong[~inside].mean()
+    return bool(rate * (1 - elsewhere) >= _LEAST_ODDS_RATIO * elsewhere * (1 - rate))
+
+
+def _on_all_rows(rule: Rule, axes: Sequence[Axis], frame: pd.DataFrame) -> FoundSlice:
+    terms = [(axes[axis], condition) for axis, condition in rule]
+    return FoundSlice(
+        rule=" and ".join(axis.describe(condition) for axis, condition in terms),
+        columns=tuple(dict.fromkeys(axis.column for axis, _ in terms)),
+        inside=np.all([holds(condition, axis.encode(frame[axis.column])) for axis, condition in terms], axis=0),
+    )

@@ -1,0 +1,1 @@
+"""One file for each file format. `reading/cells.py` tells them apart."""

@@ -1,0 +1,45 @@
+"""What the user can say about a file, and the most that a file may hold."""
+
+import sys
+from dataclasses import dataclass
+
+from baho.errors import InputError
+
+MOST_COLUMNS = 20_000
+MOST_CELL_CHARACTERS = 1_000_000
+MOST_LINE_CHARACTERS = 16_000_000
+MOST_SHEET_CELLS = 100_000_000
+# A compressed file may grow to the larger of these two.
+UNPACKED_BYTES = 256_000_000
+UNPACKED_RATIO = 200
+# Past either of these, columns that are not needed are not tried.
+MOST_ROWS_IN_MEMORY = 5_000_000
+MOST_CELLS_IN_MEMORY = 200_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    sheet: str | None = None
+    encoding: str = "utf-8"
+    separator: str | None = None
+    header: bool = True
+    skip_rows: int | None = None  # lines above the table; None finds the header
+    skip_lines: tuple[int, ...] = ()  # counted from 1
+    pad_rows: bool = False  # a short row lacks only its last cells
+    na: tuple[str, ...] = ()
+    decimal: str | None = None  # "point" or "comma", where a column allows both
+    date_order: str | None = None  # "day-first", "month-first" or "year-first", likewise
+    categories: tuple[str, ...] = ()  # columns to keep as they are written
+    unused: tuple[str, ...] = ()  # columns whose faults do not matter: where they have any, they stay text
+    needed: tuple[str, ...] = ()  # columns that must be there, and readable
+    # What becomes of the columns that are not needed: "read" them, "try" to, or "skip" them.
+    others: str = "read"
+
+    def __post_init__(self) -> None:
+        if (line := max((self.skip_rows or 0, *self.skip_lines))) > sys.maxsize:
+            raise InputError(f"No file has a line {line}. Check --skip-rows and --skip-line.")
+
+
+def check_width(header: list[str]) -> None:
+    if len(header) > MOST_COLUMNS:
+        raise InputError(f"It has over {MOST_COLUMNS:,} columns, which is the limit. Keep fewer, or use Python.")

@@ -1,0 +1,66 @@
+"""From a path, a pipe or a compressed file to a plain file that can be read more than once."""
+
+import bz2
+import gzip
+import lzma
+import re
+import shutil
+import sys
+import zlib
+from collections.abc import Callable
+from io import BufferedIOBase
+from pathlib import Path
+
+from baho.errors import InputError, suggest
+from baho.reading.options import UNPACKED_BYTES, UNPACKED_RATIO
+
+_OPENERS: dict[bytes, Callable[[Path], BufferedIOBase]] = {
+    rb"\x1f\x8b": gzip.GzipFile,
+    rb"BZh\d1AY&SY": bz2.BZ2File,
+    rb"\xfd7zXZ": lzma.LZMAFile,
+}
+
+
+def plain_file(path: Path, scratch: Path) -> Path:
+    file = _regular_file(path, scratch / "piped")
+    for signature, opener in _OPENERS.items():
+        if re.match(signature, first_bytes(file)):
+            try:
+                with opener(file) as packed, (scratch / "unpacked").open("wb") as unpacked:
+                    while block := packed.read(1 << 22):
+                        unpacked.write(block)
+                        check_unpacked_size(unpacked.tell(), file)
+            except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
+                raise InputError(f"The compressed file is damaged ({error}). Copy or download it again.") from None
+            return scratch / "unpacked"
+    return file
+
+
+def first_bytes(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(64)
+
+
+def check_unpacked_size(size: int, packed: Path) -> None:
+    if size > max(UNPACKED_BYTES, UNPACKED_RATIO * packed.stat().st_size):
+        raise InputError(
+            f"It unpacks to over {UNPACKED_BYTES // 10**6} MB and over {UNPACKED_RATIO} times its own size, "
+            "which is the limit. If that is expected, save it as plain CSV or as Parquet."
+        )
+
+
+def _regular_file(path: Path, copy: Path) -> Path:
+    if path == Path("-"):
+        with copy.open("wb") as sink:
+            shutil.copyfileobj(sys.stdin.buffer, sink)
+        return copy
+    if path.is_fifo():
+        with path.open("rb") as pipe, copy.open("wb") as sink:
+            shutil.copyfileobj(pipe, sink)
+        return copy
+    if not path.exists():
+        nearby = sorted(file.name for file in path.parent.glob("*") if file.is_file())
+        raise InputError(f"There is no such file. {suggest(path.name, nearby) if nearby else 'Check the path.'}")
+    if not path.is_file():
+        raise InputError("It is a folder or a device. Name a file.")
+    return path

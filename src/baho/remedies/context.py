@@ -1,0 +1,88 @@
+"""What a remedy may look at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.feature_selection import f_classif, f_regression
+
+from baho.data.dataset import Dataset
+from baho.fitting.lab import Lab
+from baho.fitting.trial import Trial
+from baho.metrics.registry import Metric
+from baho.models import edits
+from baho.models.edits import Edit
+from baho.models.hyperparameters import Knob, knobs, spell
+from baho.models.spec import Model
+from baho.remedies.search import Candidate
+from baho.report.mistakes import TextMarker
+
+_SAMPLE_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Case:
+    lab: Lab
+    trial: Trial  # of the model as it is
+    metric: Metric
+    markers: tuple[TextMarker, ...] = ()
+
+    @property
+    def model(self) -> Model:
+        return self.trial.model
+
+    @property
+    def data(self) -> Dataset:
+        return self.lab.data
+
+    @cached_property
+    def sample(self) -> Dataset:
+        """Some training rows."""
+        return self.data.take(self.lab.folds[0].train[-_SAMPLE_ROWS:])
+
+    @cached_property
+    def matrix(self) -> Any:
+        """The sample as the model's last step gets it, if that is a matrix of numbers; else None."""
+        inputs = self.lab.inputs(self.model, self.sample)
+        if inputs is None or sparse.issparse(inputs):
+            return inputs
+        array = np.asarray(inputs)
+        numeric = array.ndim == 2 and all(
+            map(pd.api.types.is_numeric_dtype, pd.DataFrame(array).infer_objects().dtypes)
+        )
+        return array.astype(float) if numeric else None
+
+    @cached_property
+    def numbers(self) -> pd.DataFrame:
+        """The sample's own number columns that vary."""
+        if self.sample.frame is None:
+            return pd.DataFrame()
+        frame = self.sample.frame[self.data.columns("number")].astype(float).replace([np.inf, -np.inf], np.nan)
+        return frame.loc[:, frame.nunique() > 1]
+
+    @cached_property
+    def knobs(self) -> list[Knob]:
+        return knobs(self.model.estimator, self.trial.train_rows)
+
+    @property
+    def relevance(self) -> Any:
+        """The test by which columns are ranked."""
+        return f_regression if self.data.task == "regression" else f_classif
+
+    def candidate(self, summary: str, *changes: Edit, family: str | None = None) -> Candidate:
+        return Candidate(self.model.edited(*changes, label=summary), family)
+
+    def with_settings(self, settings: dict[str, Any]) -> Candidate:
+        return self.candidate(spell(settings), edits.set_params(**settings))
+
+    def at_two_penalties(self, summary: str, change: Edit, factor: float) -> list[Candidate]:
+        """New columns move the best penalty, so a penalised model is also tried with one `factor` times as strong."""
+        candidates = [self.candidate(summary, change)]
+        for knob in self.knobs[:1]:
+            if knob.name in ("alpha", "C") and 0 < knob.current < np.inf:
+                moved = {knob.name: float(f"{knob.current * (factor if knob.name == 'alpha' else 1 / factor):.1e}")}
+                candidates.append(self.candidate(f"{summary}, {spell(moved)}", change, edits.set_params(**moved)))
+        return candidates

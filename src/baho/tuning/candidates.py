@@ -1,0 +1,210 @@
+"""The candidates of a grid: how each is built and tried, and when the grid grows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, product
+from math import prod
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+
+from baho.comparison.experiments import best_of
+from baho.errors import InputError
+from baho.fitting.lab import Lab
+from baho.fitting.linear.path import LinearPath
+from baho.fitting.trial import Trial
+from baho.metrics.registry import Metric
+from baho.models import edits
+from baho.models.code import Script
+from baho.models.polynomial import Polynomials, is_linear, penalty_setting
+from baho.models.recipes import Estimator, to_recipe
+from baho.models.spec import Model
+from baho.models.structure import core, settings
+from baho.tuning import grids
+from baho.tuning.grids import Axis
+
+Point = tuple[int, ...]  # a position on each axis; the lesser point is the simpler model
+Settings = dict[str, Any]
+
+_MOST_CANDIDATES = 2_000
+_SAMPLE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Search:
+    """Candidates that are the user's model with other settings, each fitted by the lab."""
+
+    lab: Lab
+    base: Model
+    axes: tuple[Axis, ...]
+
+    def settings(self, point: Point) -> Settings:
+        return {axis.name: axis.values[place] for axis, place in zip(self.axes, point, strict=True)}
+
+    def model(self, chosen: Settings) -> Model:
+        return _with_settings(self.base, chosen)
+
+    def run(self, candidates: Sequence[Settings], *, optional: bool) -> list[Trial]:
+        """The first is fitted whatever the budget, unless all are optional, so that there is something to choose."""
+        models = [self.model(chosen) for chosen in candidates]
+        if not optional and self.lab.clock.deadline is not None:
+            self.lab.run(models[:1], train=True, stage="candidates")
+        return self.lab.run(models, train=True, optional=True, stage="candidates")
+
+    def code(self, chosen: Settings) -> str:
+        objects = _objects(chosen)
+        model = self.model({name: value for name, value in chosen.items() if name not in objects})
+        script = Script()
+        for name, value in objects.items():
+            named = value if hasattr(value, "__name__") else type(value)
+            script.use(named.__name__, named.__module__)
+            written = named.__name__ if named is value else repr(value)
+            script.lines.append(f"model.set_params(**{{{edits.locate(name, model.estimator)!r}: {written}}})")
+        return model.code + (f"\n{script}" if objects else "")
+
+
+@dataclass(frozen=True)
+class PipelineSearch(Search):
+    """Degree and λ for a user's pipeline that ends in a linear model. Its own steps are kept."""
+
+    def model(self, chosen: Settings) -> Model:
+        rest, model = dict(chosen), self.base
+        prefix, learner = core(model.estimator)
+        if "lambda" in rest:
+            rest |= {prefix + name: value for name, value in penalty_setting(learner, rest.pop("lambda")).items()}
+        if "degree" in rest and (own := _own_degree(model.estimator)):
+            rest[own] = rest.pop("degree")
+        elif "degree" in rest:
+            powers = PolynomialFeatures(rest.pop("degree"), include_bias=False)
+            model = model.edited(edits.insert("powers", powers), edits.insert("standardise", StandardScaler()))
+        return _with_settings(model, rest)
+
+
+@dataclass(frozen=True)
+class PolynomialSearch(Search):
+    """Degree and λ for a bare linear model: on the tuned path where there is one."""
+
+    family: Polynomials
+    path: LinearPath | None
+
+    def model(self, chosen: Settings) -> Model:
+        rest = dict(chosen)
+        return _with_settings(self.family.model(rest.pop("degree"), rest.pop("lambda")), rest)
+
+    def run(self, candidates: Sequence[Settings], *, optional: bool) -> list[Trial]:
+        if self.path is None:
+            return super().run(candidates, optional=optional)
+        trials: list[Trial] = []
+        for degree, alike in groupby(candidates, lambda chosen: chosen["degree"]):
+            trials += self.path.run(degree, [chosen["lambda"] for chosen in alike], optional=optional or bool(trials))
+        return trials
+
+
+def plan_search(lab: Lab, base: Model, degrees: object, lambdas: object, grid: Mapping[str, Any] | None) -> Search:
+    """The search that the user's arguments ask for, or else the usual one for the model."""
+    if not isinstance(grid, Mapping | None):
+        raise InputError('The grid must map each setting to its values, such as {"max_depth": [2, 4]}.')
+    rest, rows = dict(grid or {}), len(lab.folds[0].train)
+    learner = core(base.estimator)[1]
+    if is_linear(learner):
+        degrees = rest.pop("degree", None) if degrees is None else degrees
+        lambdas = rest.pop("lambda", None) if lambdas is None else lambdas
+    if degrees is None and lambdas is None and (rest or not is_linear(learner)):
+        axes = grids.grid_axes(rest, base.estimator, rows) or [grids.limiting_axis(base.estimator, base.label, rows)]
+        return Search(lab, base, tuple(axes))
+    if not is_linear(learner):
+        raise InputError(
+            f"Degree and lambda are settings of ridge and logistic regression, and the model is {base.label}. "
+            "Use the model linear, or name this model's own settings: --grid setting=a,b."
+        )
+    if doubled := rest.keys() & {"degree", "lambda", "alpha", "C"}:
+        raise InputError(f'The grid sets "{doubled.pop()}", which degree and lambda already decide. Leave it out.')
+    if base.name or base.estimator is learner:
+        return _plan_polynomials(lab, base, degrees, grids.lambda_axis(lambdas), rest)
+    return _plan_pipeline(lab, base, degrees, lambdas, rest)
+
+
+def try_candidates(search: Search, metric: Metric) -> dict[Point, Trial]:
+    """Every point of the grid, simplest first. A default grid is widened for as long as the best lies on its edge."""
+    axes, trials = search.axes, dict[Point, Trial]()
+    if (count := prod(len(axis.tried) for axis in axes)) > _MOST_CANDIDATES:
+        raise InputError(
+            f"The grid has {count:,} candidates, and the limit is {_MOST_CANDIDATES:,}. Give fewer values."
+        )
+    while new := [point for point in product(*(axis.tried for axis in axes)) if point not in trials]:
+        tried = search.run([search.settings(point) for point in new], optional=bool(trials))
+        trials = dict(sorted((trials | dict(zip(new, tried, strict=True))).items()))
+        if (best := best_point(trials, metric)) is not None:
+            axes = tuple(axis.widened(place) for axis, place in zip(axes, best, strict=True))
+    return trials
+
+
+def best_point(trials: Mapping[Point, Trial], metric: Metric) -> Point | None:
+    """Of equals, the simplest."""
+    best = best_of(list(trials.values()), metric)
+    return next((point for point, trial in trials.items() if trial is best), None)
+
+
+def _plan_polynomials(lab: Lab, base: Model, degrees: object, lambdas: Axis, rest: Settings) -> Search:
+    family, rows = Polynomials(base, lab.data), len(lab.data)
+    path = LinearPath(lab, family) if family.has_path and not rest else None
+    if degrees is None:
+        axis = grids.default_degrees(family, rows, on_path=path is not None)
+    else:
+        axis = grids.given_degrees(degrees)
+        if axis.values[-1] > 1 and not family.numbers:
+            raise InputError("Degrees above 1 need numeric columns, in a table or a dense matrix. Use degree 1.")
+        in_blocks = path is not None and not lab.data.classes
+        grids.refuse_too_large(family.numbers, axis.values[-1], rows, in_blocks=in_blocks)
+    others = grids.grid_axes(rest, family.model(1, 1.0).estimator, rows)
+    return PolynomialSearch(lab, base, (axis, lambdas, *others), family, path)
+
+
+def _plan_pipeline(lab: Lab, base: Model, degrees: object, lambdas: object, rest: Settings) -> Search:
+    axes, learner = [], core(base.estimator)[1]
+    has_penalty = penalty_setting(learner, 1.0).keys() <= settings(learner).keys()
+    if not has_penalty and (lambdas is not None or degrees is None):
+        raise InputError(
+            "The pipeline ends in LinearRegression, which has no lambda. End it in Ridge, or give degrees."
+        )
+    if degrees is not None:
+        axes.append(grids.given_degrees(degrees))
+        sample = lab.data.take(lab.folds[0].train[-_SAMPLE_ROWS:])
+        plain = PipelineSearch(lab, base, ()).model({"degree": 1})
+        if (inputs := lab.inputs(plain, sample)) is not None:
+            columns = min(inputs.shape[1], len(lab.data.columns("number")) or inputs.shape[1])
+            columns = columns if _own_degree(base.estimator) else inputs.shape[1]
+            grids.refuse_too_large(columns, axes[0].values[-1], len(lab.data), in_blocks=False)
+    if has_penalty:
+        axes.append(grids.lambda_axis(lambdas))
+    return PipelineSearch(lab, base, (*axes, *grids.grid_axes(rest, base.estimator, len(lab.data))))
+
+
+def _own_degree(estimator: Estimator) -> str | None:
+    """The setting that holds the degree, in a pipeline that already makes powers."""
+    steps = [name for name, part in settings(estimator, deep=True).items() if isinstance(part, PolynomialFeatures)]
+    return f"{steps[0]}__degree" if steps else None
+
+
+def _with_settings(model: Model, chosen: Settings) -> Model:
+    objects = _objects(chosen)
+    if plain := {name: value for name, value in chosen.items() if name not in objects}:
+        model = model.edited(edits.set_params(**plain))
+    if not objects:
+        return model
+    located = {edits.locate(name, model.estimator): clone(value, safe=False) for name, value in objects.items()}
+    return replace(model, estimator=clone(model.estimator, safe=False).set_params(**located))
+
+
+def _objects(chosen: Settings) -> Settings:
+    """The settings whose values are no plain data, such as estimators of the user's own."""
+
+    def is_plain(value: Any) -> bool:
+        try:
+            to_recipe(value)
+        except InputError:
+            return False
+        return True
+
+    return {name: value for name, value in chosen.items() if not is_plain(value)}

@@ -1,0 +1,153 @@
+"""What a tried grid shows: the best candidate, the simplest that is no worse, and the curves through the best."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from math import isfinite, isnan
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace as amend
+
+from baho.comparison import experiments
+from baho.data.vectors import Floats
+from baho.errors import InputError
+from baho.fitting.batch import OUT_OF_TIME
+from baho.fitting.trial import Trial
+from baho.metrics.registry import METRICS, Metric, standard_error
+from baho.report.diagnosis import SettingPoint, ValidationCurve
+from baho.report.estimates import Estimate
+from baho.report.selection import Candidate, Selection
+from baho.tuning.candidates import Point, Search, best_point
+from baho.tuning.grids import Axis
+
+Trials = Mapping[Point, Trial]
+
+
+def choose(trials: Trials, metric: Metric) -> Point:
+    """The best candidate. One that failed, or has no score, never wins."""
+    if (best := best_point(trials, metric)) is not None:
+        return best
+    for trial in trials.values():
+        if not trial.failure:
+            why = experiments.validation_estimate(trial, metric).reason
+            raise InputError(f"No candidate can be judged by {metric.name}: {why}. Choose another metric.")
+    failure = next(iter(trials.values())).failure
+    raise InputError(f"No candidate could be fitted. The first failure: {failure}. Check the model and the grid.")
+
+
+def describe(search: Search, trials: Trials, best: Point, metric: Metric) -> Selection:
+    scores = {point: experiments.score(trial, metric) for point, trial in trials.items()}
+    winner = experiments.predictions_for(trials[best], metric)[0]
+    error = standard_error(metric.influence(winner), winner.groups)[0]
+    near = {point: trial for point, trial in trials.items() if abs(scores[point] - scores[best]) <= error}
+    return Selection(
+        best=_plain_settings(search, best),
+        simplest=_plain_settings(search, _simplest(search, near, best, trials[best], metric)),
+        candidates=tuple(
+            Candidate(_plain_settings(search, point), _training(trial, metric), _number(scores[point]), trial.failure)
+            for point, trial in trials.items()
+        ),
+        curves=tuple(_curves(search, trials, best, metric)),
+        optimism=experiments.optimism(list(trials.values()), metric, search.lab.seed),
+        code=search.code(search.settings(best)),
+    )
+
+
+def corrected(metrics: Mapping[str, Estimate], winner: Trial, optimism: float, headline: Metric) -> dict[str, Estimate]:
+    """The winner's scores, less what being picked added. Other metrics move as far as they vary with the headline."""
+
+    def influence(metric: Metric) -> Floats:
+        return metric.influence(experiments.predictions_for(winner, metric)[0])
+
+    luck = influence(headline)
+    if not (optimism and luck @ luck):
+        return dict(metrics)
+    flattery = headline.sign * optimism * luck / (luck @ luck)
+    known = METRICS | {headline.name: headline}
+    return {name: _less(each, float(influence(known[name]) @ flattery), known[name]) for name, each in metrics.items()}
+
+
+def _less(estimate: Estimate, amount: float, metric: Metric) -> Estimate:
+    sides = {side: value for side in ("value", "low", "high") if (value := getattr(estimate, side)) is not None}
+    moved = {side: min(max(value - amount, metric.low), metric.high) for side, value in sides.items()}
+    method = f"{estimate.method}, corrected for being picked".lstrip(", ")
+    return amend(estimate, **moved, method=method) if moved else estimate
+
+
+def remarks(search: Search, trials: Trials, best: Point) -> Iterator[str]:
+    """What a reader should know of the grid."""
+    if failed := [point for point, trial in trials.items() if trial.failure not in (None, OUT_OF_TIME)]:
+        first = ", ".join(f"{name}={value}" for name, value in _plain_settings(search, failed[0]).items())
+        yield f"{len(failed)} of {len(trials)} candidates failed, such as {first}: {trials[failed[0]].failure}."
+    if not trials[best].converged:
+        yield "The chosen model stopped before it converged. More iterations (max_iter) may change the choice."
+    for number, axis in enumerate(search.axes):
+        tried, value = sorted({point[number] for point in trials}), axis.values[best[number]]
+        at_natural_end = value in (None, 0, 1) and axis.name not in ("C", "alpha", "gamma")
+        if axis.ordered and len(tried) > 2 and best[number] in (tried[0], tried[-1]) and not at_natural_end:
+            yield f"The best {axis.name} lies on the edge of the grid, so a value beyond it may be better."
+
+
+def _simplest(search: Search, near: Trials, best: Point, winner: Trial, metric: Metric) -> Point:
+    """The first candidate near the best that a paired test cannot tell from it."""
+    unordered = [number for number, axis in enumerate(search.axes) if not axis.ordered]
+    for point, trial in near.items():
+        if point < best and all(point[number] == best[number] for number in unordered):
+            gain = experiments.paired_gain(trial, winner, metric)
+            if gain.value <= gain.reach:
+                return point
+    return best
+
+
+def _curves(search: Search, trials: Trials, best: Point, metric: Metric) -> Iterator[ValidationCurve]:
+    for number, axis in enumerate(search.axes):
+        line = [
+            point
+            for point, trial in trials.items()
+            if not trial.failure and (*point[:number], best[number], *point[number + 1 :]) == best
+        ]
+        if len(line) > 1:
+            line = line if axis.ordered else _by_flexibility(axis, line, trials, metric)
+            points = tuple(
+                SettingPoint(
+                    _label(axis.values[point[number]]),
+                    experiments.training_estimate(trials[point], metric),
+                    experiments.validation_estimate(trials[point], metric),
+                )
+                for point in line
+            )
+            yield ValidationCurve(axis.name, points, current=line.index(best), best=line.index(best))
+
+
+def _by_flexibility(axis: Axis, line: list[Point], trials: Trials, metric: Metric) -> list[Point]:
+    """For a setting of unknown effect, the more flexible model is the one that fits its training rows better."""
+    fit = {point: metric.sign * (_training(trials[point], metric) or 0.0) for point in line}
+    if all(isinstance(value, int | float | None) for value in axis.values):
+        return line if fit[line[0]] <= fit[line[-1]] else line[::-1]
+    return sorted(line, key=fit.__getitem__)
+
+
+def _training(trial: Trial, metric: Metric) -> float | None:
+    # From a copy, so that every candidate does not keep its own training rows.
+    return None if trial.failure else _number(float(np.mean([metric.value(p) for p in replace(trial).training])))
+
+
+def _number(value: float) -> float | None:
+    return None if isnan(value) else value
+
+
+def _plain_settings(search: Search, point: Point) -> dict[str, Any]:
+    return {name: _plain(value) for name, value in search.settings(point).items()}
+
+
+def _plain(value: Any) -> Any:
+    """As JSON gives it back."""
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if value is None or type(value) in (bool, int, str) or (type(value) is float and isfinite(value)):
+        return value
+    return _label(value)
+
+
+def _label(value: Any) -> str:
+    return f"{value:.7g}" if isinstance(value, float) else getattr(value, "__name__", None) or str(value)

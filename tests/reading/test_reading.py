@@ -1,0 +1,323 @@
+import bz2
+import datetime as dt
+import gzip
+import io
+import math
+import signal
+import threading
+import zipfile
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from baho import InputError
+from baho.reading import ReadOptions, open_table, read_table, unpacking
+from baho.reading.formats import delimited
+from baho.reading.sql import connect
+
+PLAIN = "city,size,price\nOslo,3,1.5\nRome,4,20.25\nNew York,5,-3\n"
+EXPECTED = {"city": ["Oslo", "Rome", "New York"], "size": [3, 4, 5], "price": [1.5, 20.25, -3.0]}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="table.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(tmp_path / name, ReadOptions(**options))
+
+    return read
+
+
+def values(table):
+    return {name: [None if pd.isna(cell) else cell for cell in cells] for name, cells in table.frame.items()}
+
+
+def column(*cells):
+    return "id\tx\n" + "".join(f"r{row}\t{cell}\n" for row, cell in enumerate(cells))
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+SAVED_FORMS = {
+    "plain": PLAIN,
+    "mark and CRLF": "\ufeff" + PLAIN.replace("\n", "\r\n"),
+    "mixed line ends": PLAIN.replace("\n", "\r", 2).rstrip(),
+    "tabs": PLAIN.replace(",", "\t"),
+    "decimal commas": PLAIN.replace(",", ";").replace(".", ","),
+    "declared separator": "sep=|\n" + PLAIN.replace(",", "|"),
+    "spaces": PLAIN.replace(",", " , "),
+    "quotes after spaces": 'size, city, price\n3, "Oslo", 1.5\n4, "Rome", 20.25\n5, "New York", -3\n',
+    "blank rows": "\n" + PLAIN.replace("Rome", "  \n,,\nRome") + ",,\n\n",
+    "last separator": PLAIN.replace("\n", ",\n"),
+    "last separator under the header": PLAIN.replace("\n", ",\n").replace("price,", "price"),
+    "title": "Homes, as sold\nExported,today\n\n" + PLAIN,
+    "two header rows": "where,what,\n" + PLAIN,
+    "totals": PLAIN + "Total,12,18.75\nAverage,4,6.25\n",
+    "gzip": gzip.compress(PLAIN.encode()),
+    "bzip2": bz2.compress(PLAIN.encode()),
+    "JSON Lines": pd.DataFrame(EXPECTED).to_json(orient="records", lines=True),
+    "Parquet": pd.DataFrame(EXPECTED, index=[7, 3, 9]).to_parquet(),
+    "workbook": workbook(notes=[["Read me"]], homes=[[], *([None, *row.split(",")] for row in PLAIN.splitlines())]),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_FORMS)
+def test_every_saved_form_gives_the_same_table(read, form):
+    table = read(SAVED_FORMS[form], name="it's [1].data")
+    assert values(table) == EXPECTED
+    assert table.frame["size"].dtype == "int64"
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1", "?", "NA", "n/a", "#DIV/0!", "", "NaN", "2.5"], [1, *[None] * 6, 2.5]),
+        (["NA", "None", "EU", "?", "#hash"], ["NA", "None", "EU", None, "#hash"]),
+        (["1,234.5", "12", "1'000", "12,34,567"], [1234.5, 12, 1000, 1234567]),
+        (["1.234,5", "1\u00a0000", "0,5"], [1234.5, 1000, 0.5]),
+        (["(5)", "5-", "−5", "１２", "1e3", "-inf"], [-5, -5, -5, 12, 1000, -math.inf]),
+        (["$1,200.50", "-$3", "$4"], [1200.5, -3, 4]),
+        (["12 kg", "3.5kg", "7 kg"], [12, 3.5, 7]),
+        (["50%", "12.5 %"], [0.5, 0.125]),
+        (["007", "120", "7"], ["007", "120", "7"]),
+        (["9007199254740993", "9007199254740992"], ["9007199254740993", "9007199254740992"]),
+        (["1st", "2nd", "3rd", "3rd", "3rd"], ["1st", "2nd", "3rd", "3rd", "3rd"]),
+        (["1_0", "2_0"], ["1_0", "2_0"]),
+        (["yes", "no"], ["yes", "no"]),
+        (["TRUE", "false"], [True, False]),
+        (["1.234", "2.500"], [1.234, 2.5]),
+    ],
+)
+def test_cells_get_their_values(read, cells, expected):
+    assert values(read(column(*cells)))["x"] == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024-09-30",
+        "30/09/2024",
+        "9/30/24",
+        "30.09.2024",
+        "2024/9/30",
+        "30 Sept 2024",
+        "30-Sep-24",
+        "2024年9月30日",
+        "Monday, September 30th, 2024",
+        "2024-09-30T02:00:00+02:00",
+        "9/30/2024 12:00 AM",
+        "30.09.2024 00:00:00",
+    ],
+)
+def test_usual_spellings_of_dates(read, text):
+    assert values(read(column(text, "n/a")))["x"] == [dt.datetime(2024, 9, 30), None]
+
+
+def test_types_come_from_all_rows(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 4000)
+    assert values(read(column(*["1"] * 3000, "2.6")))["x"][-1] == 2.6
+    with pytest.raises(InputError, match=r'line 3003 has "lots"'):
+        read(column(*["1", "2"] * 1500, "3", "lots"))
+
+
+def test_a_quoted_cell_may_span_lines_and_blocks(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 10)
+    content = 'n,text\n1,"a\n\nb, ""c""\nd\ne\nf"\n2,g\n'
+    assert values(read(content, separator=",")) == {"n": [1, 2], "text": ['a\n\nb, "c"\nd\ne\nf', "g"]}
+    with pytest.raises(InputError, match="Line 9 has 3 cells"):
+        read(content + "3,h,i\n", separator=",")
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options", "expected"),
+    [
+        (column(1, "about 2", 3), "line 3 .*--na 'about 2'", {"na": ("about 2",)}, [1, None, 3]),
+        (column(1, "many", 3), "--category x", {"categories": ("X",)}, ["1", "many", "3"]),
+        (column("kg", 2, 3), "--skip-line 2", {"skip_lines": (2,)}, [2, 3]),
+        (column(1, "many", 3), "holds numbers", {"unused": ("x",)}, ["1", "many", "3"]),
+        (column(5, "1,234"), "line 3.*--decimal", {"decimal": "comma"}, [5, 1.234]),
+        (column(5, "1,234"), '"1,234"', {"decimal": "point"}, [5, 1234]),
+        ("id;x\na;1.234\nb;5\n", "line 2.*--decimal", {"decimal": "comma"}, [1234, 5]),
+        (column("01/02/2024"), "line 2.*--date-order", {"date_order": "day-first"}, [dt.datetime(2024, 2, 1)]),
+        (column("24-01-31"), "year-first", {"date_order": "year-first"}, [dt.datetime(2024, 1, 31)]),
+        ("id,x\na,1\nb,2,5\nc,3\n", "Line 3 has 3 cells.*--skip-line 3", {"skip_lines": (3,)}, [1, 3]),
+        ("id,x\na,1\nb\nc,3\n", "Line 3 has 1 cell.*--pad-rows", {"pad_rows": True}, [1, None, 3]),
+        ("id,x\n1,é\n".encode("cp1252"), "--encoding", {"encoding": "cp1252"}, ["é"]),
+        ("id,x\n1,é\n".encode("utf-16"), "--encoding", {"encoding": "utf-16"}, ["é"]),
+        ("id,x\n1,a\n".encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}, ["a"]),
+    ],
+)
+def test_a_doubt_names_the_flag_that_settles_it(read, content, message, options, expected):
+    with pytest.raises(InputError, match=message):
+        read(content)
+    assert values(read(content, **options))["x"] == expected
+
+
+def test_a_doubtful_column_follows_the_others(read):
+    table = read("a;b;c;d\n1.234;0,5;01/02/2024;31/01/2024\n")
+    assert (values(table)["a"], values(table)["c"]) == ([1234], [dt.datetime(2024, 2, 1)])
+    assert [reading.detail for reading in table.source.columns] == ["decimal commas"] * 2 + ["day first"] * 2
+
+
+def test_a_workbooks_own_numbers_and_dates_stay_as_they_are(read):
+    day = dt.datetime(2024, 2, 1, 9, 30)
+    content = workbook(first=[["a", "b"], [0, 0]], second=[["x", "typed", "when"], [1.234, "0,5", day]])
+    assert values(read(content, sheet="SECOND")) == {"x": [1.234], "typed": [0.5], "when": [day]}
+    assert "--sheet" in read(content).notes[0]
+    with pytest.raises(InputError, match='Did you mean "second"'):
+        read(content, sheet="secnd")
+
+
+def test_a_workbooks_rows_are_numbered_as_on_screen(read):
+    with pytest.raises(InputError, match='row 5 has "x"'):
+        read(workbook(data=[[], [], ["a", "b"], [1, 1], [2, "x"], [3, 3]]))
+
+
+def test_codes_become_categories_with_a_note(read):
+    table = read(column(1, 2, 3, "A", "B", "13 15", 4))
+    assert values(table)["x"][:4] == ["1", "2", "3", "A"]
+    assert "mixes numbers and words" in table.notes[0]
+
+
+def test_unlabelled_totals_are_left_out_and_counted(read):
+    table = read(column(*range(1, 13), 78))
+    assert values(table)["x"] == list(range(1, 13))
+    assert (table.source.rows_left_out, table.notes) == (1, ("Line 14 holds totals, and was left out.",))
+
+
+def test_rows_that_only_look_like_totals_stay(read):
+    assert read("grade,n\naverage,1\ngood,1\naverage,2\n").rows == 3
+
+
+def test_a_writer_may_leave_out_empty_last_cells(read):
+    table = read("a,b,c\n" + "1,2,3\n1,2\n" * 5)
+    assert values(table)["c"] == [3, None] * 5
+    assert "5 of the rows end early" in table.notes[0]
+
+
+def test_names(read):
+    table = read(",Age ,Age,age\n0,1,2,3\n")
+    assert values(table) == {"column1": [0], "Age": [1], "Age (2)": [2], "age": [3]}
+    assert table.find("AGE (2)") == "Age (2)"
+    with pytest.raises(InputError, match="own case"):
+        table.find("AGE")
+    with pytest.raises(InputError, match='Did you mean "price"'):
+        read(PLAIN, needed=("prise",))
+
+
+def test_a_file_without_a_header(read):
+    with pytest.raises(InputError, match="--no-header"):
+        read("1,2\n3,4\n", needed=("y",))
+    assert values(read("1,2\n3,4\n", header=False)) == {"column1": [1, 3], "column2": [2, 4]}
+
+
+def test_the_header_is_found_by_the_names_needed_or_by_count(read):
+    content = "made by,me\n\na,b\n1,2\n"
+    assert values(read(content, needed=("A", "B"))) == values(read(content, skip_rows=2)) == {"a": [1], "b": [2]}
+
+
+def test_other_columns_may_be_tried_or_skipped(read):
+    content = "a,b,c\n1,1,1\n2,x,2\n3,3,3\n"
+    assert read(content, needed=("a",), others="try").names == ["a", "c"]
+    assert read(content, needed=("a",), others="skip").names == ["a"]
+
+
+def test_parquet_keeps_its_types_and_takes_na(read):
+    when = pd.Timestamp("2024-01-01 09:00", tz="Asia/Tokyo")
+    content = pd.DataFrame({"x": [-999.0, math.nan, 2.5], "when": when, "list": [[1], [2], [3]]}).to_parquet()
+    with pytest.raises(InputError, match="--drop list"):
+        read(content)
+    table = read(content, na=("-999",), unused=("list",))
+    assert (values(table)["x"], values(table)["when"][0]) == ([None, None, 2.5], dt.datetime(2024, 1, 1))
+    assert table.source.columns[0].missing == 2
+
+
+def test_the_relation_is_typed_and_downloads_nothing(tmp_path):
+    (tmp_path / "t.csv").write_text(SAVED_FORMS["decimal commas"])
+    with open_table(tmp_path / "t.csv") as table:
+        query = "SELECT sum(price), current_setting('autoinstall_known_extensions') FROM t"
+        assert table.relation.query("t", query).fetchall() == [(18.75, False)]
+
+
+def test_ctrl_c_in_a_query_is_a_keyboard_interrupt(tmp_path):
+    with pytest.raises(KeyboardInterrupt) as raised, connect(tmp_path) as db:
+        db.execute("SET threads = 1")  # only the calling thread looks for signals
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+        db.execute("SELECT sum(hash(range)) FROM range(1000000000)").fetchall()
+    assert isinstance(raised.value.__context__, RuntimeError)
+
+
+def far_corner():
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1000000"] = 1
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def archive():
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as members:
+        members.writestr("table.csv", PLAIN)
+    return saved.getvalue()
+
+
+REFUSED = {
+    "is empty": lambda: "\n\n",
+    "no rows": lambda: "a,b\n",
+    "Line 2 opens a quote": lambda: 'a,b\n1,"5 inch\n2,x\n3,"y"\n',
+    "Line 2 is no JSON object": lambda: '{"a": 1}\n[1]\n',
+    "damaged": lambda: gzip.compress(PLAIN.encode())[:-12],
+    "cannot be read": lambda: SAVED_FORMS["Parquet"][:-20],
+    "as a workbook": archive,
+    "cell XFD1000000": far_corner,
+    "20,000 columns": lambda: ("a," * 20_000 + "a\n") * 2,
+    "Line 3 has a cell over": lambda: "a,b\n1,x\n2," + "x" * 1_000_001,
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_refusals(read, message):
+    with pytest.raises(InputError, match=message):
+        read(REFUSED[message]())
+
+
+def test_unpacking_stops_at_the_limit(read, monkeypatch):
+    monkeypatch.setattr(unpacking, "UNPACKED_BYTES", 10**6)
+    with pytest.raises(InputError, match="unpacks to over 1 MB"):
+        read(gzip.compress(b"0,0\n" * 10**6))
+
+
+def test_a_missing_file_gets_the_nearest_name(tmp_path):
+    (tmp_path / "homes.csv").touch()
+    with pytest.raises(InputError, match=r'Did you mean "homes\.csv"'):
+        read_table(tmp_path / "home.csv")
+
+
+@settings(max_examples=25)
+@given(st.text('ab1 .,;-/"\n\t\0é', max_size=40))
+def test_any_text_gives_a_table_or_a_message(tmp_path_factory, text):
+    (path := tmp_path_factory.mktemp("odd") / "odd.csv").write_bytes(text.encode())
+    try:
+        table = read_table(path)
+    except InputError as error:
+        assert error.__cause__ is None  # not a library's complaint, passed on
+    else:
+        assert table.frame.shape == (table.rows, len(table.source.columns))
+
+
+def test_a_real_table_with_codes_and_short_rows(shared):
+    table = read_table(shared("titanic3.csv"))
+    kinds = {reading.name: reading.kind for reading in table.source.columns}
+    assert [kinds[name] for name in ("ticket", "boat", "cabin", "body")] == ["category"] * 3 + ["number"]
+    assert (table.rows, table.frame["age"].isna().sum()) == (1309, 263)
