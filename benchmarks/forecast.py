@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.optimize import least_squares, minimize
 
 from baho.forecasting import curve_model as model
-from baho.forecasting.curve_model import Floats, Prior, Projection, Reach, Reading, Trend
+from baho.forecasting.curve_model import Floats, Likelihood, MarginWeights, Prior, Projection, Trend
 
 CURVES = Path(__file__).resolve().parents[2] / "shared" / "data" / "lcdb_curves.parquet"
 CUTS = (64, 256, 1024, 4096)
@@ -27,22 +27,22 @@ DEGRADED = ("no training scores", "halvings only", "three points", "added noise"
 # Round guesses, so that no fold starts from constants that have seen its data sets.
 FIRST_PRIOR = Prior(-0.2, 0.1, 0.5, 0.4)
 FIRST_TREND = Trend(0.1, 0.5, -0.1, 0.5, 0.2, 0.1)
-FIRST_REACH = Reach(0.05, 0.5, 0.5, 2, 0.5, 2)
+FIRST_REACH = MarginWeights(0.05, 0.5, 0.5, 2, 0.5, 2)
 
 
 class Cases(NamedTuple):
-    reading: Reading
+    likelihood: Likelihood
     kind: np.ndarray
     dataset: np.ndarray
-    cushion: Floats
+    offset: Floats
     last: Floats  # errors, with one column
     truth: Floats  # and one for each growth; NaN where the curve ends sooner
 
     def take(self, chosen: np.ndarray) -> "Cases":
-        return Cases(Reading(*(part[chosen] for part in self.reading)), *(part[chosen] for part in self[1:]))
+        return Cases(Likelihood(*(part[chosen] for part in self.likelihood)), *(part[chosen] for part in self[1:]))
 
     def errors(self, log_ratio: Floats) -> Floats:
-        return ((self.last + self.cushion) * np.exp(log_ratio.clip(max=10)) - self.cushion).clip(0, 1)
+        return ((self.last + self.offset) * np.exp(log_ratio.clip(max=10)) - self.offset).clip(0, 1)
 
 
 def degrade(points: Floats, kind: str, random: np.random.Generator) -> Floats:
@@ -74,20 +74,22 @@ def cut_curves(curves: pd.DataFrame) -> Cases:
     readings, details = [], []
     for rows, cases in alike.items():
         kind, dataset, error, train, truth = map(np.array, zip(*cases, strict=True))
-        cushion = model.cushion(error, 1.0)
-        readings.append(model.read(np.array(rows), error + cushion, train + cushion))
-        details.append((kind, dataset, cushion, error[:, -1:], truth))
-    reading = Reading(*map(np.concatenate, zip(*readings, strict=True)))
-    return Cases(reading, *map(np.concatenate, zip(*details, strict=True)))
+        offset = model.offset(error, 1.0)
+        readings.append(model.likelihoods(np.array(rows), error + offset, train + offset))
+        details.append((kind, dataset, offset, error[:, -1:], truth))
+    likelihood = Likelihood(*map(np.concatenate, zip(*readings, strict=True)))
+    return Cases(likelihood, *map(np.concatenate, zip(*details, strict=True)))
 
 
 def fit_trend(cases: Cases) -> tuple[Prior, Trend]:
     """The least absolute error, with the far horizons weighted less as their errors are larger."""
     known, split = np.isfinite(cases.truth), len(FIRST_PRIOR)
-    weigh = lru_cache(maxsize=split + 1)(lambda prior: model.weigh(cases.reading, prior))  # the costly step
+    to_posterior = lru_cache(maxsize=split + 1)(
+        lambda prior: model.to_posterior(cases.likelihood, prior)
+    )  # the costly step
 
     def misses(constants: Floats) -> Floats:
-        path = model.project(weigh(Prior(*constants[:split])), AHEAD, Trend(*constants[split:]))
+        path = model.project(to_posterior(Prior(*constants[:split])), AHEAD, Trend(*constants[split:]))
         return ((cases.errors(path.level - path.fall) - cases.truth) / np.sqrt(AHEAD))[known]
 
     found = least_squares(misses, FIRST_PRIOR + FIRST_TREND, loss="soft_l1", f_scale=0.002, x_scale="jac", ftol=1e-3)
@@ -95,26 +97,26 @@ def fit_trend(cases: Cases) -> tuple[Prior, Trend]:
     return Prior(*constants[:split]), Trend(*constants[split:])
 
 
-def fit_reach(path: Projection, overshoot: Floats) -> Reach:
+def fit_reach(path: Projection, overshoot: Floats) -> MarginWeights:
     """A quantile regression for the margin that 97.5% of the overshoots stay within."""
 
     def pinball(constants: Floats) -> float:
-        excess = overshoot - model.margin(path, Reach(*constants))
+        excess = overshoot - model.margin(path, MarginWeights(*constants))
         return 100 * float(np.nanmean(np.maximum(0.975 * excess, -0.025 * excess)))
 
     found = minimize(pinball, FIRST_REACH, bounds=[(0.001, None)] * len(FIRST_REACH))
-    return Reach(*found.x.round(3).tolist())
+    return MarginWeights(*found.x.round(3).tolist())
 
 
-def fit(cases: Cases) -> tuple[Prior, Trend, Reach, Reach]:
+def fit(cases: Cases) -> tuple[Prior, Trend, MarginWeights, MarginWeights]:
     prior, trend = fit_trend(cases)
-    path = model.project(model.weigh(cases.reading, prior), AHEAD, trend)
-    worse_by = np.log((cases.truth + cases.cushion) / (cases.last + cases.cushion)) - (path.level - path.fall)
+    path = model.project(model.to_posterior(cases.likelihood, prior), AHEAD, trend)
+    worse_by = np.log((cases.truth + cases.offset) / (cases.last + cases.offset)) - (path.level - path.fall)
     return prior, trend, fit_reach(path, -worse_by), fit_reach(path, worse_by)
 
 
-def judge(cases: Cases, prior: Prior, trend: Trend, better: Reach, worse: Reach) -> pd.DataFrame:
-    path = model.project(model.weigh(cases.reading, prior), AHEAD, trend)
+def judge(cases: Cases, prior: Prior, trend: Trend, better: MarginWeights, worse: MarginWeights) -> pd.DataFrame:
+    path = model.project(model.to_posterior(cases.likelihood, prior), AHEAD, trend)
     shifts = (-model.margin(path, better), 0, model.margin(path, worse))
     low, value, high = (cases.errors(path.level - path.fall + shift) for shift in shifts)
     columns = {

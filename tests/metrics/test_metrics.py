@@ -140,10 +140,10 @@ def test_no_constant_beats_the_baseline(task, name):
     p, metric = made(task, 101, weighted=True), METRICS[name]
     baseline = baseline_estimate(p, metric).value
     if task == "regression":
-        rivals = [p.with_guess(guess, None) for guess in p.truth]
+        rivals = [p.with_constant(guess, None) for guess in p.truth]
     else:
         shares = np.random.default_rng(0).dirichlet(np.ones(p.class_count), 30)
-        rivals = [p.with_guess(place % p.class_count, share) for place, share in enumerate(shares)]
+        rivals = [p.with_constant(place % p.class_count, share) for place, share in enumerate(shares)]
     assert not any(metric.sign * (metric.value(rival) - baseline) > 1e-9 for rival in rivals)
     assert name == "mcc" or metric.value(constant_guess(p, metric)) == pytest.approx(baseline, abs=1e-9)
 

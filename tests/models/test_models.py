@@ -18,7 +18,7 @@ from baho import InputError
 from baho.comparison import experiments
 from baho.fitting.cache import fingerprint
 from baho.models import edits
-from baho.models.hyperparameters import knobs
+from baho.models.hyperparameters import hyperparameters
 from baho.models.named import NAMES
 from baho.models.recipes import from_recipe
 from baho.models.spec import Model, ModelSpec
@@ -134,9 +134,9 @@ def test_weights_reach_the_fit_and_the_score(model):
     ],
 )
 def test_the_limiting_setting_is_found_inside_a_pipeline(estimator, name, stiffer_is_larger):
-    knob = knobs(make_pipeline(StandardScaler(), make_pipeline(estimator)), rows=1000)[0]
-    assert knob.name == name
-    assert {value > knob.current for value in knob.stiffer} == {stiffer_is_larger}
+    parameter = hyperparameters(make_pipeline(StandardScaler(), make_pipeline(estimator)), rows=1000)[0]
+    assert parameter.name == name
+    assert {value > parameter.current for value in parameter.simpler} == {stiffer_is_larger}
 
 
 def test_a_strangers_alpha_is_not_taken_for_a_penalty():
@@ -144,7 +144,7 @@ def test_a_strangers_alpha_is_not_taken_for_a_penalty():
         def __init__(self, alpha=0.5):
             self.alpha = alpha
 
-    assert knobs(Stranger(), rows=1000) == []
+    assert hyperparameters(Stranger(), rows=1000) == []
 
 
 @pytest.mark.parametrize("given", [svm.SVC(), make_pipeline(StandardScaler(), svm.SVC())], ids=["bare", "pipeline"])

@@ -11,7 +11,7 @@ from baho.report.estimates import Estimate, Scores
 from baho.report.findings import CheckResult, Finding
 from baho.report.forecasts import ForecastPoint, Goal
 from baho.report.report import Report
-from baho.report.selection import Candidate, Comparison, Selection
+from baho.report.selection import CandidateScore, Comparison, Selection
 from baho.report.source import ColumnReading, Run, Source
 
 
@@ -108,7 +108,9 @@ def every_verb(name="contract"):
     tested = replace(full.scores, test=about(0.65))
     code = full.advice[0].code
     grid = [{"degree": degree, name: value} for degree in (1, 2, 3) for value in (0.0, 0.1, 1.0, 10.0)]
-    candidates = tuple(Candidate(settings, 0.9, 0.66 - abs(6 - place) / 100) for place, settings in enumerate(grid))
+    candidates = tuple(
+        CandidateScore(settings, 0.9, 0.66 - abs(6 - place) / 100) for place, settings in enumerate(grid)
+    )
     bins = tuple(p.ResidualBin(2e5 * step, 900.0 * step, -3e4, 4e4, 50) for step in (1, 2, 3))
     residuals = p.Residuals(about(120.0, 900), bins, p.Curve((-4e4, 0.0, 4e4), (0.2, 0.7, 0.1)), 3, 0)
     errors = {"rmse": about(68432.1, 1250), "mae": about(49210.7, 800), "mse": about(4.683e9, 1.7e8)}

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import baho
-from baho.comparison.challengers import Rival, judge
+from baho.comparison.challengers import Challenger, judge_challengers
 from baho.comparison.experiments import Gain
 
 RNG = np.random.default_rng(0)
@@ -28,9 +28,9 @@ def outcomes(report):
 def test_each_model_is_judged_against_the_first():
     report = compare({"now": Ridge(300), "same": Ridge(300), "looser": Ridge(), "guess": "constant", "bad": Ridge(-1)})
     assert outcomes(report) == {"same": "unclear", "looser": "helps", "guess": "hurts", "bad": "not_tried"}
-    same, looser = report.comparison[:2]
+    same, more_flexible = report.comparison[:2]
     assert (report.model, same.gain.value, same.rows_to_settle) == ("now", 0, None)
-    assert looser.gain.value == pytest.approx(report.scores.validation.value - looser.score.value)
+    assert more_flexible.gain.value == pytest.approx(report.scores.validation.value - more_flexible.score.value)
 
 
 def test_the_test_rows_stay_sealed():
@@ -63,19 +63,19 @@ def test_the_bank_model_needs_the_duration_of_the_call(shared):
 
 
 def test_a_gain_that_is_sure_alone_is_unclear_among_many():
-    rival = Rival("b", baho.Estimate(), Gain(2.2, 1.0, 1000))
-    nothing = Rival("c", baho.Estimate(), Gain(0.1, 1.0, 1000))
-    assert judge([rival], 0, 1000)[0].outcome == "helps"
-    assert judge([rival, *[nothing] * 4], 0, 1000)[0].outcome == "unclear"
+    rival = Challenger("b", baho.Estimate(), Gain(2.2, 1.0, 1000))
+    nothing = Challenger("c", baho.Estimate(), Gain(0.1, 1.0, 1000))
+    assert judge_challengers([rival], 0, 1000)[0].outcome == "helps"
+    assert judge_challengers([rival, *[nothing] * 4], 0, 1000)[0].outcome == "unclear"
 
 
 def test_rows_to_settle_follow_the_square_of_the_error():
-    def needed(gain, least=0.0):
-        return judge([Rival("b", baho.Estimate(), gain)], least, 1000)[0].rows_to_settle
+    def needed(gain, min_gain=0.0):
+        return judge_challengers([Challenger("b", baho.Estimate(), gain)], min_gain, 1000)[0].rows_to_settle
 
     assert needed(Gain(1.0, 1.0, 1000)) == 7800  # (1.96 + 0.84)² times the rows
-    assert needed(Gain(0.0, 1.0, 1000), least=1.0) == 7800
-    assert needed(Gain(0.1, 0.1, 1000), least=1.0) is None
+    assert needed(Gain(0.0, 1.0, 1000), min_gain=1.0) == 7800
+    assert needed(Gain(0.1, 0.1, 1000), min_gain=1.0) is None
 
 
 def test_ready_numbers_labels_and_probabilities():

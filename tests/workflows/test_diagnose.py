@@ -248,4 +248,4 @@ def test_a_true_model_under_skew_needs_a_threshold_and_has_no_bias(diagnose):
 )
 def test_a_remedy_that_no_fault_calls_for_needs_more_evidence(errors, foreseen, outcome):
     gains = [Gain(errors, 1, 1000), *[Gain(0, 1, 1000)] * 4]
-    assert grade(gains, least=0, foreseen=foreseen)[0].outcome == outcome
+    assert grade(gains, min_gain=0, foreseen=foreseen)[0].outcome == outcome

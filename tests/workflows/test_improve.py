@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeRegressor
 import baho
 from baho.fitting.cache import fingerprint
 from baho.models.saving import MANIFEST, save_model
-from baho.models.structure import core
+from baho.models.structure import find_learner
 
 ROWS = 500
 PARTS = np.resize(["train", "validation", "train", "validation", "test"], ROWS)
@@ -72,4 +72,4 @@ def test_keep_model_keeps_the_kind_of_model(table):
     stump = DecisionTreeRegressor(max_depth=1)
     report, fitted = baho.improve(stump, table[["x"]], table.y, split=PARTS, keep_model=True, n_jobs=1)
     assert report.improvement.steps
-    assert isinstance(core(fitted)[1], DecisionTreeRegressor)
+    assert isinstance(find_learner(fitted)[1], DecisionTreeRegressor)

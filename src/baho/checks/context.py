@@ -8,9 +8,9 @@ from math import isfinite
 
 import numpy as np
 
-from baho.checks.screen import Screen, screen, values_of
+from baho.checks.screen import ScreeningSample, screen, values_of
 from baho.comparison import experiments
-from baho.data.ablation import blanked
+from baho.data.ablation import with_constant_columns
 from baho.data.dataset import Dataset
 from baho.data.splits import Fold
 from baho.data.vectors import Floats
@@ -22,12 +22,12 @@ from baho.metrics.registry import METRICS, Metric, baseline_estimate
 from baho.models.spec import Model, ModelSpec, resolve
 from baho.report.numbers import alike, metric_name
 
-# Shares of the distance from a constant guess to the flattered score.
+# Shares of the distance from a constant guess to the inflated score.
 NOTABLE, SERIOUS = 0.05, 0.1
 _PROBE = ModelSpec("forest", {"n_estimators": 25, "max_features": 0.33, "min_samples_leaf": 2}, "a small forest")
 _PROBE_ROWS = 15_000
 _FEWEST_SHARED_ROWS = 10
-_DOUBT_IN_TIME = 1.5  # a split in time has one fit, whose own luck the rows do not show
+_TIME_SPLIT_ALLOWANCE = 1.5  # a split in time has one fit, whose own luck the rows do not show
 
 
 class OutOfTimeError(Exception):
@@ -35,19 +35,19 @@ class OutOfTimeError(Exception):
 
 
 @dataclass(frozen=True)
-class Flattery:
-    """Two scores on the same rows, of which the first may be too good."""
+class ScoreInflation:
+    """Two scores on the same rows: one that a defect may inflate, and one without the defect."""
 
-    flattered: float
+    inflated: float
     honest: float
     share: float  # of the distance from a constant guess to the first; 0 where the difference may be chance
 
     def figures(self) -> list[str]:
-        return alike(self.flattered, self.honest)
+        return alike(self.inflated, self.honest)
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class CheckContext:
     lab: Lab
     trial: Trial
     metric: Metric
@@ -61,7 +61,7 @@ class Case:
         return metric_name(self.metric.name)
 
     @cached_property
-    def screen(self) -> Screen:
+    def screen(self) -> ScreeningSample:
         return screen(self.data, self.lab.seed)
 
     def values(self, name: str) -> Floats:
@@ -76,7 +76,7 @@ class Case:
         return trial
 
     def probe(self, folds: Sequence[Fold], lab: Lab | None = None, *, optional: bool = True) -> Trial:
-        """A quick model that memorises well. It shows a defect that the user's model is too stiff to exploit."""
+        """A quick model that memorises well. It shows a defect that the user's model is too simple to exploit."""
         model = resolve(_PROBE, (lab or self.lab).data, self.lab.seed)
         return self.run(model, [fold.shrunk(_PROBE_ROWS) for fold in folds if not fold.repeat], lab, optional=optional)
 
@@ -84,18 +84,18 @@ class Case:
         """The user's model without some columns. Their own pipeline may count on one, so it gets a constant."""
         model, lab = self.trial.model, self.lab
         if model.name is None:
-            return self.run(model, lab.folds, lab.on(blanked(self.data, names)), optional=optional)
+            return self.run(model, lab.folds, lab.on(with_constant_columns(self.data, names)), optional=optional)
         lab = lab.on(self.data.without(names))
         rebuilt = resolve(model.name, lab.data, lab.seed).edited(*model.history)
         return self.run(rebuilt, lab.folds, lab, optional=optional)
 
-    def flattery(self, flattered: Trial, honest: Trial) -> Flattery | None:
+    def inflation(self, inflated: Trial, honest: Trial) -> ScoreInflation | None:
         """On the rows that both predicted; None where either failed. The honest trial says which rows vary together."""
-        shared = np.intersect1d(flattered.positions, honest.positions)
-        if flattered.failure or honest.failure or len(shared) < min(_FEWEST_SHARED_ROWS, len(honest.positions)):
+        shared = np.intersect1d(inflated.positions, honest.positions)
+        if inflated.failure or honest.failure or len(shared) < min(_FEWEST_SHARED_ROWS, len(honest.positions)):
             return None
         metric = self.metric
-        first, second = _on_rows(flattered, shared, metric), _on_rows(honest, shared, metric)
+        first, second = _on_rows(inflated, shared, metric), _on_rows(honest, shared, metric)
         scores = [float(np.mean([metric.value(p) for p in side])) for side in (first, second)]
         if not isfinite(sum(scores)):
             return None
@@ -105,16 +105,18 @@ class Case:
             constant = baseline_estimate(first[0], metric).value or 0.0
         gain = experiments.gain_between(second[: len(first)], first[: len(second)], metric, refitted=True)
         span = metric.sign * (metric.value(first[0]) - constant)
-        doubt = 1 if honest.data.times is None else _DOUBT_IN_TIME
-        is_sure = gain.value > doubt * gain.reach and span > 0
-        return Flattery(scores[0], scores[1], gain.value / span if is_sure else 0.0)
+        allowance = 1 if honest.data.times is None else _TIME_SPLIT_ALLOWANCE
+        is_sure = gain.value > allowance * gain.margin and span > 0
+        return ScoreInflation(scores[0], scores[1], gain.value / span if is_sure else 0.0)
 
-    def compare_splits(self, data: Dataset, folds: Sequence[Fold]) -> tuple[Flattery | None, Flattery | None]:
-        """How the lab's folds flatter the user's model, and the probe, against stricter ones that suit `data`."""
-        own = self.flattery(self.trial, replace(self.run(self.trial.model, folds), data=data))
+    def compare_splits(
+        self, data: Dataset, folds: Sequence[Fold]
+    ) -> tuple[ScoreInflation | None, ScoreInflation | None]:
+        """The inflation of the user's model, and of a small forest, relative to stricter folds of `data`."""
+        own = self.inflation(self.trial, replace(self.run(self.trial.model, folds), data=data))
         if own and own.share >= SERIOUS:
             return own, None
-        return own, self.flattery(self.probe(self.lab.folds), replace(self.probe(folds), data=data))
+        return own, self.inflation(self.probe(self.lab.folds), replace(self.probe(folds), data=data))
 
 
 def _on_rows(trial: Trial, rows: np.ndarray, metric: Metric) -> list[Predictions]:

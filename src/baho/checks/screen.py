@@ -1,4 +1,4 @@
-"""Quick looks at a sample of each column, so that a check fits models only where there is something to confirm."""
+"""Cheap statistics on a sample of each column. A check refits only what they single out."""
 
 import re
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ _KEY_WORDS = {"id", "uid", "uuid", "guid", "key", "index", "idx", "unnamed", "se
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class SampledColumn:
     """A column on the sample, whose rows are in random order."""
 
     name: str
@@ -92,7 +92,7 @@ class Column:
 
     @property
     def steps(self) -> Pairs:
-        """Pairs of rows with adjacent values. They are alike if the column is a measurement, and not a key."""
+        """Pairs of rows with adjacent distinct values. They are alike if the column is a measurement, and not a key."""
         rows = self.order[self.starts]
         return rows[:-1], rows[1:]
 
@@ -108,28 +108,28 @@ class Column:
         chance = 1 - float(((self.sizes / len(self.values)) ** 2).sum())
         return float((first != second).sum()), chance * len(first)
 
-    def unlikeness(self, pairs: Pairs) -> float:
+    def dissimilarity(self, pairs: Pairs) -> float:
         """0 where the pairs agree in this column, and about 1 where they are no more alike than any rows."""
         found, by_chance = self.differences(pairs)
         return found / by_chance if by_chance else 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Screen:
-    target: Column
-    columns: tuple[Column, ...]
+class ScreeningSample:
+    target: SampledColumn
+    columns: tuple[SampledColumn, ...]
 
 
-def screen(data: Dataset, seed: int) -> Screen:
+def screen(data: Dataset, seed: int) -> ScreeningSample:
     """Copies count once."""
     size = min(_MOST_ROWS, max(_MOST_CELLS // max(len(data.kinds), 1), _FEWEST_ROWS))
     rows = np.random.default_rng(seed).permutation(np.unique(data.copies, return_index=True)[1])[:size]
-    target = Column("the target", "category" if data.classes else "number", data.y[rows].astype(float))
-    return Screen(target, () if data.frame is None else _columns(data.frame.iloc[rows], data.kinds))
+    target = SampledColumn("the target", "category" if data.classes else "number", data.y[rows].astype(float))
+    return ScreeningSample(target, () if data.frame is None else _columns(data.frame.iloc[rows], data.kinds))
 
 
-def _columns(frame: pd.DataFrame, kinds: Mapping[str, ColumnKind]) -> tuple[Column, ...]:
-    return tuple(Column(name, kind, values_of(frame[name], kind)) for name, kind in kinds.items())
+def _columns(frame: pd.DataFrame, kinds: Mapping[str, ColumnKind]) -> tuple[SampledColumn, ...]:
+    return tuple(SampledColumn(name, kind, values_of(frame[name], kind)) for name, kind in kinds.items())
 
 
 def values_of(column: pd.Series, kind: ColumnKind) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from baho.checks.context import Case, OutOfTimeError
+from baho.checks.context import CheckContext, OutOfTimeError
 from baho.checks.model.not_converged import not_converged
 from baho.checks.model.validation_above_train import validation_above_train
 from baho.checks.runner import Result, Skipped, run_checks
@@ -26,12 +26,12 @@ def trust_checks(
     lab: Lab, trial: Trial, metric: Metric, ignore: str | Iterable[str] | None = ()
 ) -> tuple[tuple[Finding, ...], tuple[CheckResult, ...]]:
     """The trial is the user's model on the lab's folds, with its training scores."""
-    case = Case(lab, trial, metric)
-    return run_checks({check.__name__: partial(_in_time, check, case) for check in CHECKS}, ignore)
+    context = CheckContext(lab, trial, metric)
+    return run_checks({check.__name__: partial(_in_time, check, context) for check in CHECKS}, ignore)
 
 
-def _in_time(check: Callable[[Case], Result], case: Case) -> Result:
+def _in_time(check: Callable[[CheckContext], Result], context: CheckContext) -> Result:
     try:
-        return check(case)
+        return check(context)
     except OutOfTimeError:
         return Skipped("It found something to confirm, but there was no time left to refit.")

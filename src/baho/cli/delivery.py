@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from baho.cli.flags import Output
+from baho.cli.flags import OutputFlags
 from baho.cli.paths import DEFAULT_PAGE, STANDARD_STREAM, check_default_page, check_outputs
 from baho.cli.requirements import parse_requirement
 from baho.cli.values import given
@@ -27,7 +27,7 @@ _NO_BEARING_ON_THE_RESULT = {"jobs", "scheduler", "cache", "json", "html", "no_h
 class Delivery:
     def __init__(
         self,
-        output: Output,
+        output: OutputFlags,
         inputs: Iterable[Path | None],
         *,
         require: list[str] | None = None,

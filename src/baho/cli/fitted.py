@@ -11,7 +11,7 @@ import typer
 import baho
 from baho.cli import flags
 from baho.cli.delivery import Delivery
-from baho.cli.flags import Fitting, Output, Problem, Reading, Review, flag, switch
+from baho.cli.flags import FittingFlags, OutputFlags, ProblemFlags, ReadingFlags, ReviewFlags, flag, switch
 from baho.cli.models import load_model, load_models, model_file
 from baho.cli.predictions import compare_predictions
 from baho.cli.running import running
@@ -34,14 +34,14 @@ def diagnose(
     reference: Annotated[float | None, flag("SCORE", "What an expert scores, as the yardstick.")] = None,
     goal: flags.Goal = None,
     tolerance: flags.Tolerance = None,
-    problem: Problem,
-    fitting: Fitting,
-    review: Review,
+    problem: ProblemFlags,
+    fitting: FittingFlags,
+    review: ReviewFlags,
     ignore: flags.Ignore = None,
     require: flags.Require = None,
-    output: Output,
+    output: OutputFlags,
     no_html: Annotated[bool, switch("--no-html", "Do not write baho-report.html.")] = False,
-    reading: Reading,
+    reading: ReadingFlags,
 ) -> None:
     """Score a model, find what limits it, and test what to try next.
 
@@ -77,12 +77,12 @@ def improve(
     keep_model: Annotated[bool, switch("--keep-model", "Stay within this kind of model.")] = False,
     tolerance: flags.Tolerance = None,
     save: flags.Save = None,
-    problem: Problem,
-    fitting: Fitting,
+    problem: ProblemFlags,
+    fitting: FittingFlags,
     ignore: flags.Ignore = None,
     require: flags.Require = None,
-    output: Output,
-    reading: Reading,
+    output: OutputFlags,
+    reading: ReadingFlags,
 ) -> None:
     """Follow the advice until none helps, then test once.
 
@@ -116,11 +116,11 @@ def select(
     lambdas: Annotated[list[str] | None, flag("0,0.1,1", "The penalties to try.", "--lambda")] = None,
     grid: Annotated[list[str] | None, flag("KEY=A,B", "Values to try for any setting. Repeatable.")] = None,
     save: flags.Save = None,
-    problem: Problem,
-    fitting: Fitting,
+    problem: ProblemFlags,
+    fitting: FittingFlags,
     require: flags.Require = None,
-    output: Output,
-    reading: Reading,
+    output: OutputFlags,
+    reading: ReadingFlags,
 ) -> None:
     """Choose settings on validation rows, then test once.
 
@@ -154,11 +154,11 @@ def compare(
     pred: Annotated[list[str] | None, flag("COL", "Ready predictions, in place of a model. Repeatable.")] = None,
     proba: Annotated[list[str] | None, flag("COL", "Ready probabilities of the positive class. Repeatable.")] = None,
     tolerance: flags.Tolerance = None,
-    problem: Problem,
-    fitting: Fitting,
+    problem: ProblemFlags,
+    fitting: FittingFlags,
     require: flags.Require = None,
-    output: Output,
-    reading: Reading,
+    output: OutputFlags,
+    reading: ReadingFlags,
 ) -> None:
     """Tell whether a model, a column or an idea helped.
 
@@ -186,7 +186,12 @@ def compare(
 
 @contextmanager
 def _opened(
-    path: Path, target: str, problem: Problem, fitting: Fitting, reading: Reading, needed: Sequence[str] = ()
+    path: Path,
+    target: str,
+    problem: ProblemFlags,
+    fitting: FittingFlags,
+    reading: ReadingFlags,
+    needed: Sequence[str] = (),
 ) -> Iterator[tuple["Table", dict[str, Any]]]:
     """The table, and the keywords that every fitting verb takes."""
     from baho.reading import read_table

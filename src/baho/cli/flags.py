@@ -38,7 +38,7 @@ Require = Annotated[
 
 
 @dataclass(frozen=True)
-class Problem:
+class ProblemFlags:
     metric: Annotated[str | None, flag("NAME", "The headline metric. By default it suits the task and skew.")] = None
     task: Annotated[
         Literal["classification", "binary", "multiclass", "regression"] | None,
@@ -52,7 +52,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Fitting:
+class FittingFlags:
     time: Annotated[str | None, flag("COL", "Split by time, and never train on the future.")] = None
     split_column: Annotated[str | None, flag("COL", "Your own split: train, validation or test for each row.")] = None
     budget: Annotated[float | None, flag("SECONDS", "Do the most useful work first, and stop in time.")] = None
@@ -62,14 +62,14 @@ class Fitting:
 
 
 @dataclass(frozen=True)
-class Review:
+class ReviewFlags:
     image: Annotated[str | None, flag("HxW", "The columns are pixels: draw the worst errors. Such as 28x28.")] = None
     errors: Annotated[Path | None, flag("FILE", "Write the errors as CSV, with an empty tags column.")] = None
     tags: Annotated[Path | None, flag("FILE", "Count the tags that you typed into a file of errors.")] = None
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputFlags:
     json: Annotated[Path | None, flag("PATH", "Write the report as JSON; - for standard output.")] = None
     html: Annotated[Path | None, flag("PATH", "Write the report as one page.")] = None
     markdown: Annotated[Path | None, flag("[PATH]", "Print a summary for a pull request, or write it to PATH.")] = None
@@ -77,7 +77,7 @@ class Output:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadingFlags:
     sheet: Annotated[str | None, flag("NAME", "The workbook's sheet. By default the first with a table.")] = None
     encoding: Annotated[str, flag("NAME", "The text's encoding, if it is not UTF-8.")] = "utf-8"
     separator: Annotated[str | None, flag("MARK", "What parts the cells: a character, tab or space.")] = None

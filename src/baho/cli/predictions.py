@@ -9,7 +9,7 @@ import typer
 import baho
 from baho.cli import flags
 from baho.cli.delivery import Delivery
-from baho.cli.flags import Output, Problem, Reading, Review, flag
+from baho.cli.flags import OutputFlags, ProblemFlags, ReadingFlags, ReviewFlags, flag
 from baho.cli.tables import problem_keywords, read_options, role_columns, with_source
 from baho.cli.values import given
 from baho.errors import InputError
@@ -32,12 +32,12 @@ def score(
     min_precision: Annotated[float | None, flag("SHARE", "Choose a threshold with at least this precision.")] = None,
     fp_cost: Annotated[float | None, flag("COST", "Choose the cheapest threshold: a false alarm's cost.")] = None,
     fn_cost: Annotated[float | None, flag("COST", "The cost of a missed positive.")] = None,
-    problem: Problem,
-    review: Review,
+    problem: ProblemFlags,
+    review: ReviewFlags,
     ignore: flags.Ignore = None,
     require: flags.Require = None,
-    output: Output,
-    reading: Reading,
+    output: OutputFlags,
+    reading: ReadingFlags,
 ) -> None:
     """Judge predictions that were made anywhere.
 
@@ -64,7 +64,7 @@ def score(
     )
     with open_table(table, read_options(reading, needed, unused=problem.drop or (), others="try")) as read:
         keywords["classes"] = None if classes is None else [label.strip() for label in classes.split(",")]
-        if read.rows > MOST_ROWS_IN_MEMORY and problem.group is None and review == Review():
+        if read.rows > MOST_ROWS_IN_MEMORY and problem.group is None and review == ReviewFlags():
             report = score_table(read, truth=truth, pred=pred, proba=proba or (), weights=problem.weight, **keywords)
         else:
             columns = {"truth": truth, "pred": pred, **roles}
@@ -76,7 +76,7 @@ def score(
 
 
 def compare_predictions(
-    path: Path, truth: str, columns: list[str], tolerance: float | None, problem: Problem, reading: Reading
+    path: Path, truth: str, columns: list[str], tolerance: float | None, problem: ProblemFlags, reading: ReadingFlags
 ) -> "Report":
     from baho.reading import read_table
 

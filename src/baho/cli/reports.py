@@ -8,7 +8,7 @@ import typer
 import baho
 from baho.cli import flags
 from baho.cli.delivery import Delivery
-from baho.cli.flags import Fitting, Output, Reading, flag
+from baho.cli.flags import FittingFlags, OutputFlags, ReadingFlags, flag
 from baho.cli.running import running
 from baho.cli.tables import read_options, with_source
 from baho.cli.values import parse_numbers
@@ -22,8 +22,8 @@ def forecast(
     at: Annotated[list[str] | None, flag("N,N", "Training rows. By default 2, 4 and 10 times the most.")] = None,
     metric: Annotated[str | None, flag("NAME", "What the scores measure. By default accuracy.")] = None,
     goal: flags.Goal = None,
-    output: Output,
-    reading: Reading,
+    output: OutputFlags,
+    reading: ReadingFlags,
 ) -> None:
     """Extend a learning curve that was measured anywhere.
 
@@ -51,7 +51,7 @@ def show(
     report: Annotated[Path, typer.Argument(metavar="REPORT", help="A report that --json wrote.")],
     *,
     require: flags.Require = None,
-    output: Output,
+    output: OutputFlags,
 ) -> None:
     """Show a saved report, or turn it into another format.
 
@@ -67,7 +67,7 @@ def show(
     delivery.judge(saved, saved=True)
 
 
-def demo(context: typer.Context, *, jobs: flags.Jobs = None, output: Output) -> None:
+def demo(context: typer.Context, *, jobs: flags.Jobs = None, output: OutputFlags) -> None:
     """Diagnose a decision tree on real measurements of tumours.
 
     It writes baho-report.html. The table comes with scikit-learn (Wolberg, Street and Mangasarian, UCI).
@@ -78,6 +78,6 @@ def demo(context: typer.Context, *, jobs: flags.Jobs = None, output: Output) -> 
     delivery = Delivery(output, [], default_page=True)
     tumours = load_breast_cancer(as_frame=True)
     diagnoses = tumours.target.map(dict(enumerate(tumours.target_names))).rename("diagnosis")
-    with running(Fitting(jobs=jobs)) as how:
+    with running(FittingFlags(jobs=jobs)) as how:
         report = baho.diagnose("tree", tumours.data, diagnoses, **how)
     delivery.deliver(replace(report, source=replace(report.source, name="breast cancer")), context)

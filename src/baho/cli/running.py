@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
-from baho.cli.flags import Fitting
+from baho.cli.flags import FittingFlags
 from baho.cli.paths import check_cache
 from baho.errors import InputError
 
@@ -13,7 +13,7 @@ _CONNECT_SECONDS = 10
 
 
 @contextmanager
-def running(fitting: Fitting) -> Iterator[dict[str, Any]]:
+def running(fitting: FittingFlags) -> Iterator[dict[str, Any]]:
     """Gives the verbs' keywords for how to run. Whatever a model prints is kept off standard output."""
     if fitting.cache is not None:
         check_cache(fitting.cache)

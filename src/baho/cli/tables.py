@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from baho.cli.flags import Fitting, Problem, Reading
+from baho.cli.flags import FittingFlags, ProblemFlags, ReadingFlags
 
 if TYPE_CHECKING:
     from baho.reading import ReadOptions, Table
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def read_options(
-    reading: Reading, needed: Iterable[str | None], *, unused: Iterable[str] = (), others: str = "read"
+    reading: ReadingFlags, needed: Iterable[str | None], *, unused: Iterable[str] = (), others: str = "read"
 ) -> "ReadOptions":
     from baho.reading import ReadOptions
 
@@ -33,7 +33,7 @@ def read_options(
     )
 
 
-def role_columns(problem: Problem, fitting: Fitting | None = None) -> dict[str, str]:
+def role_columns(problem: ProblemFlags, fitting: FittingFlags | None = None) -> dict[str, str]:
     """The columns that have a role, under the verbs' keywords."""
     roles = {"groups": problem.group, "weights": problem.weight}
     if fitting:
@@ -41,7 +41,7 @@ def role_columns(problem: Problem, fitting: Fitting | None = None) -> dict[str, 
     return {role: name for role, name in roles.items() if name is not None}
 
 
-def problem_keywords(problem: Problem) -> dict[str, Any]:
+def problem_keywords(problem: ProblemFlags) -> dict[str, Any]:
     return {"metric": problem.metric, "task": problem.task, "positive": problem.positive, "seed": problem.seed}
 
 

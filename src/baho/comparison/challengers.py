@@ -14,14 +14,14 @@ _POWER = 0.8
 
 
 @dataclass(frozen=True)
-class Rival:
+class Challenger:
     name: str
     score: Estimate
     gain: Gain  # over the first model
     failure: str | None = None
 
 
-def least_that_matters(scores: Sequence[Estimate], baseline: Estimate, metric: Metric, tolerance: float) -> float:
+def minimum_gain(scores: Sequence[Estimate], baseline: Estimate, metric: Metric, tolerance: float) -> float:
     """`tolerance` is a share of the distance from a constant guess to the best score."""
     best = max((metric.sign * score.value for score in scores if score.value is not None), default=None)
     if best is None or baseline.value is None:
@@ -29,34 +29,36 @@ def least_that_matters(scores: Sequence[Estimate], baseline: Estimate, metric: M
     return tolerance * abs(best - metric.sign * baseline.value)
 
 
-def judge(rivals: Sequence[Rival], least: float, rows: int) -> tuple[Comparison, ...]:
+def judge_challengers(challengers: Sequence[Challenger], min_gain: float, rows: int) -> tuple[Comparison, ...]:
     """Outcomes that allow for the number of rivals."""
-    tried = [rival for rival in rivals if not rival.failure]
-    grades = iter(grade([rival.gain for rival in tried], least, two_sided=True))
+    tried = [challenger for challenger in challengers if not challenger.failure]
+    grades = iter(grade([challenger.gain for challenger in tried], min_gain, two_sided=True))
     comparisons = []
-    for rival in rivals:
-        if rival.failure:
-            untried = Estimate(reason=rival.failure)
-            comparisons.append(Comparison(rival.name, untried, "not_tried", untried, reason=rival.failure))
+    for challenger in challengers:
+        if challenger.failure:
+            untried = Estimate(reason=challenger.failure)
+            comparisons.append(Comparison(challenger.name, untried, "not_tried", untried, reason=challenger.failure))
             continue
-        gain, graded = rival.gain, next(grades)
+        gain, graded = challenger.gain, next(grades)
         needed, reason = None, graded.reason
         if graded.outcome == "unclear" and isfinite(gain.value) and isfinite(gain.error):
             if gain.value == 0 and gain.error == 0:
                 reason = "the two score alike on every row"
-            elif abs(gain.value) + gain.reach < least:
+            elif abs(gain.value) + gain.margin < min_gain:
                 reason = "any difference is too small to matter"
-            elif not gain.reach < abs(gain.value) < least:
-                needed = _rows_to_settle(gain, least, rows, len(tried))
-        comparisons.append(Comparison(rival.name, gain.estimate(), graded.outcome, rival.score, needed, reason))
+            elif not gain.margin < abs(gain.value) < min_gain:
+                needed = _rows_to_settle(gain, min_gain, rows, len(tried))
+        comparisons.append(
+            Comparison(challenger.name, gain.estimate(), graded.outcome, challenger.score, needed, reason)
+        )
     return tuple(comparisons)
 
 
-def _rows_to_settle(gain: Gain, least: float, rows: int, rivals: int) -> int | None:
+def _rows_to_settle(gain: Gain, min_gain: float, rows: int, challengers: int) -> int | None:
     """Rows that would show, four times in five, that a gain of this size is real or is too small to matter."""
-    distance = max(abs(gain.value), least - abs(gain.value))
+    distance = max(abs(gain.value), min_gain - abs(gain.value))
     if not distance:
         return None
-    errors = NormalDist().inv_cdf(1 - 0.025 / rivals) + NormalDist().inv_cdf(_POWER)
+    errors = NormalDist().inv_cdf(1 - 0.025 / challengers) + NormalDist().inv_cdf(_POWER)
     needed = rows * max((errors * gain.error / distance) ** 2, 1.5)
     return int(round(needed, 1 - floor(log10(needed))))

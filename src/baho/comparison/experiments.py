@@ -33,7 +33,7 @@ class Gain:
     degrees: float = 1.0
 
     @property
-    def reach(self) -> float:
+    def margin(self) -> float:
         return t_quantile(self.degrees) * self.error
 
     @property
@@ -44,16 +44,17 @@ class Gain:
         return float(stdtr(self.degrees, -abs(self.value) / self.error)) if self.error else 0.0
 
     def less(self, optimism: float) -> "Gain":
+        """The gain with a selection bias subtracted."""
         return replace(self, value=self.value - optimism)
 
     def estimate(self, *, one_sided: bool = False) -> Estimate:
         """A `one_sided` interval is a 90% one: each of its ends holds 95% of the time."""
         if not isfinite(self.value):
             return Estimate(reason="the metric is undefined for one of the two models")
-        if not isfinite(self.reach):
+        if not isfinite(self.margin):
             return Estimate(self.value, warning="There are too few rows for an interval.")
-        reach = float(stdtrit(self.degrees, 1 - _LEVEL)) * self.error if one_sided else self.reach
-        return Estimate(self.value, self.value - reach, self.value + reach, "paired by row" + ", 90%" * one_sided)
+        margin = float(stdtrit(self.degrees, 1 - _LEVEL)) * self.error if one_sided else self.margin
+        return Estimate(self.value, self.value - margin, self.value + margin, "paired by row" + ", 90%" * one_sided)
 
 
 @dataclass(frozen=True)
@@ -109,10 +110,9 @@ def paired_gain(first: Trial, second: Trial, metric: Metric) -> Gain:
 
 
 def gain_between_learners(first: Trial, second: Trial, metric: Metric) -> Gain:
-    """As `paired_gain`, for the claim that one way of learning beats another on any sample.
+    """The gain of one learning algorithm over another, with the variance of refitting in its standard error.
 
-    An unstable learner's score also hangs on which rows it was taught by. What repeats would steady shows how
-    unstable the two are, so here that is added to one repeat's variance, not taken off it.
+    The variance that averaging over repeats would remove measures how unstable the two are. It is added here.
     """
     gain = paired_gain(first, second, metric)
     if not isfinite(gain.value + gain.error):
@@ -139,22 +139,22 @@ def paired_error(first: Sequence[Predictions], second: Sequence[Predictions], me
 
 
 def optimism(trials: Sequence[Trial], metric: Metric, seed: int) -> float:
-    """How far the best of these scores is flattered by having been picked.
+    """The selection bias of the best of these scores (the winner's curse).
 
-    A bootstrap of the rows, to first order: in each draw, the winner's luck is its score there less its score here.
+    A first-order bootstrap of the rows: the mean, over draws, of the winner's score in the draw less its score here.
     """
     if (best := best_of(trials, metric)) is None:
         return 0.0
     # One far behind could not have won, though a single wild prediction may give it a standard error as large.
-    top, reach = score(best, metric), _CONTENDING_ERRORS * score_error(best, metric)
-    trials = [trial for trial in trials if abs(score(trial, metric) - top) <= reach]
+    top, margin = score(best, metric), _CONTENDING_ERRORS * score_error(best, metric)
+    trials = [trial for trial in trials if abs(score(trial, metric) - top) <= margin]
     if len(trials) < 2:
         return 0.0
     scores = metric.sign * np.array([score(trial, metric) for trial in trials])
     parts = np.array([_influence(predictions_for(trial, metric), metric) for trial in trials])
     if (groups := trials[0].validation[0].groups) is not None:
         parts = np.array([np.bincount(groups, row) for row in parts])
-    parts -= parts[scores.argmax()].copy()  # luck that all share flatters none
+    parts -= parts[scores.argmax()].copy()  # noise that all candidates share favours none
     variances, axes = np.linalg.eigh(parts @ parts.T)
     root = axes * np.sqrt(variances.clip(0)) @ axes.T
     luck = np.random.default_rng(seed).standard_normal((_DRAWS, len(trials))) @ root
@@ -163,9 +163,9 @@ def optimism(trials: Sequence[Trial], metric: Metric, seed: int) -> float:
 
 
 def grade(
-    gains: Sequence[Gain], least: float, *, two_sided: bool = False, foreseen: Collection[int] = ()
+    gains: Sequence[Gain], min_gain: float, *, two_sided: bool = False, foreseen: Collection[int] = ()
 ) -> list[Grade]:
-    """Outcomes that allow for the number of gains (Holm). A difference under `least` is too small to matter.
+    """Outcomes that allow for the number of gains (Holm). A difference under `min_gain` is too small to matter.
 
     The gains at the places in `foreseen` test a fault that has been found already. They are asked only whether they
     are above zero, with no allowance. A comparison is `two_sided`, as are the intervals that it shows.
@@ -177,17 +177,17 @@ def grade(
         if 2 * gains[place].p_value > together / (len(others) - rank):
             break
         sure.add(place)
-    return [_grade(gain, level, least, place in sure, len(gains)) for place, gain in enumerate(gains)]
+    return [_grade(gain, level, min_gain, place in sure, len(gains)) for place, gain in enumerate(gains)]
 
 
 def _influence(repeats: Sequence[Predictions], metric: Metric) -> np.ndarray:
     return np.asarray(np.mean([metric.influence(p) for p in repeats], axis=0))
 
 
-def _grade(gain: Gain, level: float, least: float, sure: bool, tried: int) -> Grade:
+def _grade(gain: Gain, level: float, min_gain: float, sure: bool, tried: int) -> Grade:
     if gain.p_value >= level:
         return Grade("unclear")
-    if abs(gain.value) < least:
+    if abs(gain.value) < min_gain:
         return Grade("unclear", "too small to matter")
     if not sure:
         return Grade("unclear", f"may be luck, with {tried} tried")

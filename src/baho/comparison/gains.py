@@ -21,8 +21,8 @@ def paired_gain(metric: Metric, before: Scored, after: Scored, start: float | No
     if not isfinite(error):
         return Estimate(gain, warning="There are too few rows for an interval.")
     # Half the largest step is a continuity correction: a few changed rows prove nothing.
-    reach = t_quantile(degrees) * error + largest / 2
-    return Estimate(gain, gain - reach, gain + reach, "paired t" if before.groups is None else "paired t, by group")
+    margin = t_quantile(degrees) * error + largest / 2
+    return Estimate(gain, gain - margin, gain + margin, "paired t" if before.groups is None else "paired t, by group")
 
 
 def _spread(metric: Metric, before: Scored, after: Scored) -> tuple[float, float, float]:

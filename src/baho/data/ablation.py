@@ -23,7 +23,7 @@ def find_features(data: Dataset, names: Sequence[object]) -> list[str]:
     return found
 
 
-def blanked(data: Dataset, names: Sequence[str]) -> Dataset:
+def with_constant_columns(data: Dataset, names: Sequence[str]) -> Dataset:
     """The same table, with one of a column's own values in all its rows."""
     assert data.frame is not None
     X = data.X.copy() if hasattr(data.X, "copy") else data.X

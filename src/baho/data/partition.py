@@ -19,7 +19,7 @@ from baho.report.diagnosis import Split
 from baho.report.estimates import TaskKind
 from baho.report.numbers import counted
 
-_FEW_VALUES = 100  # past which nobody would doubt that whole numbers are a quantity
+_FEW_VALUES = 100  # past which nobody would take whole numbers for classes
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def seal(target: np.ndarray, units: Rows, times: Rows | None, seed: int) -> np.n
         return times >= _cut(times, FEWEST_ROWS)
     counts = np.unique(target[np.unique(units, return_index=True)[1]], return_counts=True)[1]
     discrete = len(counts) <= MOST_CLASSES and bool(np.mean(counts == 1) <= 0.5)
-    parts = _deal(_strata(target, discrete=discrete), units, FEWEST_ROWS, np.random.default_rng([seed, 0]))
+    parts = _assign_folds(_strata(target, discrete=discrete), units, FEWEST_ROWS, np.random.default_rng([seed, 0]))
     return np.asarray(parts == FOLDS)
 
 
@@ -54,8 +54,8 @@ def plan_folds(data: Dataset, seed: int, repeats: int | None = None) -> tuple[Fo
     folds = []
     for repeat in range(repeats or _repeats(data)):
         rng = np.random.default_rng([seed, 1, repeat])
-        parts = _deal(strata, units, FOLDS, rng)
-        for part in range(1 if _plenty(data) else FOLDS):
+        parts = _assign_folds(strata, units, FOLDS, rng)
+        for part in range(1 if _is_large(data) else FOLDS):
             validation = np.flatnonzero(parts == part)
             train = apart_from(data, np.flatnonzero(parts != part), validation)
             folds.append(Fold(train[_sampling_order(strata[train], units[train], rng)], validation, repeat))
@@ -88,7 +88,7 @@ def _repeats(data: Dataset) -> int:
     return 3 if rows < 400 else 2 if rows < 2_500 else 1
 
 
-def _plenty(data: Dataset) -> bool:
+def _is_large(data: Dataset) -> bool:
     counts = data.class_counts[data.class_counts > 0]
     rarest = counts.min() if len(counts) == 2 else len(data) / max(len(counts), 1)
     units = np.count_nonzero(np.bincount(_units(data)))
@@ -96,7 +96,7 @@ def _plenty(data: Dataset) -> bool:
 
 
 def _cut(times: Rows, parts: int) -> int:
-    """The time at which the last of some equal parts begins. Equal times stay on one side."""
+    """The time at which the last of `parts` equal parts begins. Equal times stay on one side."""
     distinct, counts = np.unique(times, return_counts=True)
     if len(distinct) < 2:
         raise InputError("The time column has too few distinct times to split on. It needs at least three.")
@@ -121,8 +121,8 @@ def _by_unit(strata: Rows, units: Rows) -> tuple[Rows, Rows]:
     return unit_of, rarest
 
 
-def _deal(strata: Rows, units: Rows, parts: int, rng: np.random.Generator) -> Rows:
-    """Deals whole units into parts like cards, from a deck sorted by stratum and size."""
+def _assign_folds(strata: Rows, units: Rows, parts: int, rng: np.random.Generator) -> Rows:
+    """Each row's fold. Whole units are sorted by stratum and size, and assigned to the folds in turn."""
     unit_of, stratum = _by_unit(strata, units)
     size_class = np.log2(np.bincount(unit_of)).astype(int)
     deck = np.lexsort((rng.random(len(stratum)), -size_class, stratum))
@@ -132,7 +132,7 @@ def _deal(strata: Rows, units: Rows, parts: int, rng: np.random.Generator) -> Ro
 
 
 def _sampling_order(strata: Rows, units: Rows, rng: np.random.Generator) -> Rows:
-    """An order whose tails hold whole units, one of each stratum first and then all in proportion."""
+    """An order of the rows in which every tail is a stratified sample of whole units."""
     unit_of, stratum = _by_unit(strata, units)
     sizes = np.bincount(stratum)
     rank = np.empty(len(stratum))

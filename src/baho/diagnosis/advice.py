@@ -7,13 +7,13 @@ from math import isfinite
 from baho.comparison import experiments
 from baho.comparison.experiments import Gain, Grade
 from baho.data.splits import plan_folds
-from baho.diagnosis.verdict import judge, standing
-from baho.diagnosis.yardstick import Contender, Yardstick, over_constant
+from baho.diagnosis.verdict import judge, score_gap
+from baho.diagnosis.yardstick import Finalist, Yardstick, over_constant
 from baho.fitting.batch import OUT_OF_TIME
 from baho.fitting.lab import Lab
 from baho.fitting.trial import Trial
 from baho.metrics.registry import Metric
-from baho.remedies.search import Search
+from baho.remedies.search import RemedySearch
 from baho.report.diagnosis import Advice
 from baho.report.estimates import Estimate
 
@@ -23,38 +23,42 @@ _PRESCRIBED = {
     "high_variance": {"more_regularization", "other_model"},
     "high_bias": {"less_regularization", "more_features", "polynomial_features", "other_model"},
 }
-_IN_DOUBT = (0.5, 3.0)  # standard errors
+_BORDERLINE = (0.5, 3.0)  # standard errors
 _MOST_REPEATS = 5
 
 
-def contenders(searches: Mapping[str, Search]) -> list[Contender]:
-    return [Contender(remedy, each.trials[0], each.optimism) for remedy, each in searches.items() if each.running]
+def find_finalists(searches: Mapping[str, RemedySearch]) -> list[Finalist]:
+    return [Finalist(remedy, each.trials[0], each.optimism) for remedy, each in searches.items() if each.running]
 
 
-def advise(lab: Lab, searches: Mapping[str, Search], yardstick: Yardstick, least: float) -> list[Advice]:
-    """A gain under `least` is too small to matter."""
-    finalists = contenders(searches)
+def advise(lab: Lab, searches: Mapping[str, RemedySearch], yardstick: Yardstick, min_gain: float) -> list[Advice]:
+    """A gain under `min_gain` is too small to matter."""
+    finalists = find_finalists(searches)
     gains = [_gain(yardstick.current, each, yardstick.metric) for each in finalists]
     for place, (each, gain) in enumerate(zip(finalists, gains, strict=True)):
         refitted = searches[each.remedy].running[0].derive is None
-        if refitted and gain.value > max(least, _IN_DOUBT[0] * gain.error) and gain.value < _IN_DOUBT[1] * gain.error:
+        if (
+            refitted
+            and gain.value > max(min_gain, _BORDERLINE[0] * gain.error)
+            and gain.value < _BORDERLINE[1] * gain.error
+        ):
             gains[place] = _with_more_repeats(lab, yardstick, each) or gain
-    prescribed = _PRESCRIBED.get(judge(standing(yardstick, None), complete=True).kind, set())
+    prescribed = _PRESCRIBED.get(judge(score_gap(yardstick, None), complete=True).kind, set())
     counts = lab.data.class_counts
     if len(counts) == 2 and counts.max() > 2 * counts.min():  # skew is a fault found, too
         prescribed = prescribed | {"threshold"}
     foreseen = [place for place, each in enumerate(finalists) if each.remedy in prescribed]
-    graded = zip(finalists, gains, experiments.grade(gains, least, foreseen=foreseen), strict=True)
+    graded = zip(finalists, gains, experiments.grade(gains, min_gain, foreseen=foreseen), strict=True)
     tried = [_tried(each, gain, grade, yardstick) for each, gain, grade in graded]
     return tried + [not_tried(remedy, _why_not(each)) for remedy, each in searches.items() if not each.running]
 
 
-def more_data(gain: Estimate, growth: int, least: float, *, has_signal: bool) -> Advice:
+def more_data(gain: Estimate, growth: int, min_gain: float, *, has_signal: bool) -> Advice:
     if gain.value is None:
         return not_tried("more_data", gain.reason or "there is no learning curve")
     helps = has_signal and gain.low is not None and gain.low > 0
-    doubt = gain.warning or ("too small to matter" if helps and gain.value < least else None)
-    return Advice("more_data", "helps" if helps and not doubt else "unclear", gain, f"{growth}× the rows", doubt)
+    caveat = gain.warning or ("too small to matter" if helps and gain.value < min_gain else None)
+    return Advice("more_data", "helps" if helps and not caveat else "unclear", gain, f"{growth}× the rows", caveat)
 
 
 def not_tried(remedy: str, reason: str) -> Advice:
@@ -65,18 +69,18 @@ def best_first(advice: Sequence[Advice]) -> tuple[Advice, ...]:
     return tuple(sorted(advice, key=lambda each: (_ORDER.index(each.outcome), -(each.gain.value or 0))))
 
 
-def failure_notes(searches: Mapping[str, Search]) -> list[str]:
+def failure_notes(searches: Mapping[str, RemedySearch]) -> list[str]:
     failed = {remedy: each.failure for remedy, each in searches.items() if not each.running}
     return [f"The remedy {remedy} failed. {why}." for remedy, why in failed.items() if why not in (None, OUT_OF_TIME)]
 
 
-def _gain(current: Trial, finalist: Contender, metric: Metric) -> Gain:
+def _gain(current: Trial, finalist: Finalist, metric: Metric) -> Gain:
     gain = experiments.paired_gain(current, finalist.trial, metric)
     return gain.less(min(finalist.optimism, max(gain.value, 0)))  # luck may explain a gain away, but makes no loss
 
 
-def _with_more_repeats(lab: Lab, yardstick: Yardstick, finalist: Contender) -> Gain | None:
-    """On a small table much of a gain's doubt comes from the fits, and more of them remove it."""
+def _with_more_repeats(lab: Lab, yardstick: Yardstick, finalist: Finalist) -> Gain | None:
+    """On a small table much of a gain's variance comes from the fits, and more of them remove it."""
     if lab.folds[-1].repeat == 0 or lab.clock.over:
         return None
     folds = plan_folds(lab.data, lab.seed, _MOST_REPEATS)
@@ -86,10 +90,10 @@ def _with_more_repeats(lab: Lab, yardstick: Yardstick, finalist: Contender) -> G
     return _gain(current, replace(finalist, trial=changed), yardstick.metric)
 
 
-def _tried(finalist: Contender, gain: Gain, grade: Grade, yardstick: Yardstick) -> Advice:
+def _tried(finalist: Finalist, gain: Gain, grade: Grade, yardstick: Yardstick) -> Advice:
     if grade.outcome == "helps" and not yardstick.shows_signal:
         skill = over_constant(finalist.trial, yardstick.metric, yardstick.constant).less(finalist.optimism)
-        if not (isfinite(skill.reach) and skill.value > skill.reach):
+        if not (isfinite(skill.margin) and skill.value > skill.margin):
             grade = Grade("unclear", "it does no better than a constant guess")
     model = finalist.trial.model
     return Advice(
@@ -103,7 +107,7 @@ def _tried(finalist: Contender, gain: Gain, grade: Grade, yardstick: Yardstick) 
     )
 
 
-def _why_not(search: Search) -> str:
+def _why_not(search: RemedySearch) -> str:
     if not search.proposal.candidates:
         return search.proposal.reason or "there was nothing to try"
     if search.failure is None:

@@ -7,7 +7,7 @@ from baho.fitting.lab import Lab, Request
 from baho.fitting.trial import Trial
 from baho.metrics.registry import Metric
 from baho.models import edits
-from baho.models.hyperparameters import Knob, spell_value
+from baho.models.hyperparameters import Hyperparameter, spell_value
 from baho.report.diagnosis import LearningPoint, SettingPoint, ValidationCurve
 
 _HALVINGS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
@@ -38,16 +38,18 @@ def learning_curve(lab: Lab, current: Trial, metric: Metric) -> tuple[LearningPo
     )
 
 
-def validation_curve(lab: Lab, current: Trial, knob: Knob, metric: Metric) -> ValidationCurve | None:
-    place = len(knob.stiffer)
-    models = [current.model.edited(edits.set_params(**{knob.name: v}), label=spell_value(v)) for v in knob.ladder]
-    models[place] = current.model.edited(label=spell_value(knob.current))
+def validation_curve(lab: Lab, current: Trial, parameter: Hyperparameter, metric: Metric) -> ValidationCurve | None:
+    place = len(parameter.simpler)
+    models = [
+        current.model.edited(edits.set_params(**{parameter.name: v}), label=spell_value(v)) for v in parameter.ladder
+    ]
+    models[place] = current.model.edited(label=spell_value(parameter.current))
     trials = lab.run(models, train=True, optional=True, stage="validation curve")
-    return setting_curve(knob.name, [trial for trial in trials if not trial.failure], trials[place], metric)
+    return setting_curve(parameter.name, [trial for trial in trials if not trial.failure], trials[place], metric)
 
 
 def setting_curve(setting: str, trials: Sequence[Trial], current: Trial, metric: Metric) -> ValidationCurve | None:
-    """The trials run from stiff to flexible, and their models are labelled with the setting's values."""
+    """The trials run from simple to flexible, and their models are labelled with the setting's values."""
     best = experiments.best_of(trials, metric)
     if len(trials) < 2 or best is None:
         return None

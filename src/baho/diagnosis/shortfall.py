@@ -3,7 +3,7 @@
 from math import isfinite
 
 from baho.comparison import experiments
-from baho.diagnosis.verdict import Standing
+from baho.diagnosis.verdict import ScoreGap
 from baho.fitting.lab import Lab
 from baho.report.diagnosis import Shortfall, Verdict
 from baho.report.estimates import Estimate
@@ -14,17 +14,17 @@ _FLAT = 0.03
 _DOUBLINGS_AHEAD = 3
 
 
-def explain_shortfall(lab: Lab, stand: Standing, verdict: Verdict, more_data: Estimate) -> Shortfall | None:
-    if not isfinite(stand.shortfall + stand.bias) or verdict.kind == "inconclusive":
+def explain_shortfall(lab: Lab, gap_to_goal: ScoreGap, verdict: Verdict, more_data: Estimate) -> Shortfall | None:
+    if not isfinite(gap_to_goal.shortfall + gap_to_goal.bias) or verdict.kind == "inconclusive":
         return None
     if verdict.kind == "no_signal":
         message = "These columns say nothing about the target that a model could find. Only new information would help."
-        return Shortfall(stand.goal, stand.goal_name, 0.0, 0.0, False, None, message)
-    capacity = _has_capacity(stand, more_data)
+        return Shortfall(gap_to_goal.goal, gap_to_goal.goal_name, 0.0, 0.0, False, None, message)
+    capacity = _has_capacity(gap_to_goal, more_data)
     # While a better model is known, and nobody asks about a reference, the limit of the columns is no concern yet.
-    at_the_limit = stand.is_reference or verdict.kind == "good_fit"
-    levelled = at_the_limit and _best_has_levelled(lab, stand)
-    suffice = _features_suffice(stand, levelled)
+    at_the_limit = gap_to_goal.is_reference or verdict.kind == "good_fit"
+    levelled = at_the_limit and _best_has_levelled(lab, gap_to_goal)
+    suffice = _features_suffice(gap_to_goal, levelled)
     about_rows = {
         True: "This model can use more rows.",
         False: "More rows will not help this model: its curves have met.",
@@ -32,7 +32,7 @@ def explain_shortfall(lab: Lab, stand: Standing, verdict: Verdict, more_data: Es
     }[capacity]
     if suffice:
         about_features = "The columns carry enough: a model here comes near " + (
-            "your reference." if stand.is_reference else "a perfect score."
+            "your reference." if gap_to_goal.is_reference else "a perfect score."
         )
     elif suffice is False:
         about_features = "The best model has levelled off short of your reference, so only new information would help."
@@ -42,23 +42,29 @@ def explain_shortfall(lab: Lab, stand: Standing, verdict: Verdict, more_data: Es
         about_features = "The best model has levelled off, so going past it would take new information: new columns."
     else:
         about_features = "The best model may still gain from more rows, so the columns are not shown to be the limit."
-    variance = stand.shortfall - stand.bias
+    variance = gap_to_goal.shortfall - gap_to_goal.bias
     return Shortfall(
-        stand.goal, stand.goal_name, stand.bias, variance, suffice, capacity, f"{about_rows} {about_features}"
+        gap_to_goal.goal,
+        gap_to_goal.goal_name,
+        gap_to_goal.bias,
+        variance,
+        suffice,
+        capacity,
+        f"{about_rows} {about_features}",
     )
 
 
-def _has_capacity(stand: Standing, more_data: Estimate) -> bool | None:
+def _has_capacity(gap_to_goal: ScoreGap, more_data: Estimate) -> bool | None:
     if more_data.low is not None and more_data.low > 0:
         return None if more_data.warning else True
-    gap = stand.yardstick.metric.sign * (stand.train - stand.validation)
-    flat = more_data.value is not None and more_data.value < _FLAT * stand.span
-    return False if gap < _FLAT * stand.span and flat else None
+    gap = gap_to_goal.yardstick.metric.sign * (gap_to_goal.train - gap_to_goal.validation)
+    flat = more_data.value is not None and more_data.value < _FLAT * gap_to_goal.span
+    return False if gap < _FLAT * gap_to_goal.span and flat else None
 
 
-def _best_has_levelled(lab: Lab, stand: Standing) -> bool:
-    """Whether the best model surely gained little from its last doubling of rows: too little to reach the goal."""
-    yardstick = stand.yardstick
+def _best_has_levelled(lab: Lab, gap_to_goal: ScoreGap) -> bool:
+    """Whether the best model gained too little from its last doubling of rows to reach the goal with more."""
+    yardstick = gap_to_goal.yardstick
     best = yardstick.best_trial
     halves = [fold.shrunk(len(fold.train) // 2) for fold in best.folds if fold.repeat == 0]
     (half,) = lab.run([best.model], halves, optional=True, stage="large-data check")
@@ -66,13 +72,19 @@ def _best_has_levelled(lab: Lab, stand: Standing) -> bool:
         return False
     before, after = (experiments.predictions_for(trial, yardstick.metric)[:1] for trial in (half, best))
     step = experiments.gain_between(before, after, yardstick.metric, refitted=True)
-    allowed = max(_FLAT * stand.span, stand.short_of_goal(yardstick.score) / _DOUBLINGS_AHEAD)
+    allowed = max(_FLAT * gap_to_goal.span, gap_to_goal.short_of_goal(yardstick.score) / _DOUBLINGS_AHEAD)
     return step.value + step.error < allowed
 
 
-def _features_suffice(stand: Standing, levelled: bool) -> bool | None:
-    yardstick = stand.yardstick
-    if stand.is_reference:
-        return True if stand.short_of_goal(yardstick.score) < _NEAR * stand.span else False if levelled else None
+def _features_suffice(gap_to_goal: ScoreGap, levelled: bool) -> bool | None:
+    yardstick = gap_to_goal.yardstick
+    if gap_to_goal.is_reference:
+        return (
+            True
+            if gap_to_goal.short_of_goal(yardstick.score) < _NEAR * gap_to_goal.span
+            else False
+            if levelled
+            else None
+        )
     perfect = yardstick.metric.high if yardstick.metric.higher_is_better else yardstick.metric.low
     return True if abs(perfect - yardstick.score) < _NEAR * abs(perfect - yardstick.constant) else None

@@ -12,14 +12,14 @@ from baho.report.numbers import alike, metric_name
 _GOOD_ENOUGH = 0.09
 _TOO_WIDE = 0.5
 # The share of a shortfall that must show on the training rows for it to be bias. It is under a half
-# because a training score flatters even a stiff model.
+# because a training score is optimistic even for a simple model.
 _BIAS_SHARE = 0.25
 _FEWEST_ROWS = 30
 
 
 @dataclass(frozen=True)
-class Standing:
-    """Where a model's two scores lie against the score that it could have."""
+class ScoreGap:
+    """A model's training and validation scores, relative to the best score known to be possible."""
 
     yardstick: Yardstick
     goal: float
@@ -52,57 +52,59 @@ class Standing:
         return self.yardstick.metric.sign * (self.goal - score)
 
 
-def standing(yardstick: Yardstick, reference: float | None) -> Standing:
+def score_gap(yardstick: Yardstick, reference: float | None) -> ScoreGap:
     """The goal is the user's reference, unless a model has beaten it."""
     if reference is not None and yardstick.metric.sign * (reference - yardstick.score) > 0:
-        return Standing(yardstick, reference, "your reference", is_reference=True)
+        return ScoreGap(yardstick, reference, "your reference", is_reference=True)
     best = yardstick.best
     name = "this model" if best is None else best.trial.model.label
     if best is not None and best.remedy != "other_model":
         name = f"this model with {best.remedy.replace('_', ' ')}"
-    return Standing(yardstick, yardstick.score, name, is_reference=False)
+    return ScoreGap(yardstick, yardstick.score, name, is_reference=False)
 
 
-def judge(stand: Standing, *, headline: str | None = None, complete: bool) -> Verdict:
+def judge(gap_to_goal: ScoreGap, *, headline: str | None = None, complete: bool) -> Verdict:
     """`complete` says whether strong models of other kinds were tried, without which "good" means nothing."""
-    verdict = _judge(stand, complete or stand.is_reference)
-    if headline is None or headline == stand.yardstick.metric.name:
+    verdict = _judge(gap_to_goal, complete or gap_to_goal.is_reference)
+    if headline is None or headline == gap_to_goal.yardstick.metric.name:
         return verdict
-    headline, used = metric_name(headline), metric_name(stand.yardstick.metric.name)
+    headline, used = metric_name(headline), metric_name(gap_to_goal.yardstick.metric.name)
     return Verdict(
         verdict.kind, f"No model beats a constant guess in {headline}, so this is by {used}. {verdict.message}"
     )
 
 
-def _judge(stand: Standing, complete: bool) -> Verdict:
-    yardstick = stand.yardstick
-    if not isfinite(stand.validation + stand.train + stand.span):
+def _judge(gap_to_goal: ScoreGap, complete: bool) -> Verdict:
+    yardstick = gap_to_goal.yardstick
+    if not isfinite(gap_to_goal.validation + gap_to_goal.train + gap_to_goal.span):
         return Verdict(
             "inconclusive", f"{metric_name(yardstick.metric.name)} is undefined on these rows. Choose another metric."
         )
-    is_good = stand.shortfall < _GOOD_ENOUGH * stand.span
-    validation, goal, third = alike(stand.validation, stand.goal, yardstick.constant if is_good else stand.train)
+    is_good = gap_to_goal.shortfall < _GOOD_ENOUGH * gap_to_goal.span
+    validation, goal, third = alike(
+        gap_to_goal.validation, gap_to_goal.goal, yardstick.constant if is_good else gap_to_goal.train
+    )
     if not yardstick.shows_signal:
         return _without_signal(yardstick, complete)
 
-    rival = f"your reference is {goal}" if stand.is_reference else f"{stand.goal_name} reaches {goal}"
+    rival = f"your reference is {goal}" if gap_to_goal.is_reference else f"{gap_to_goal.goal_name} reaches {goal}"
     error = yardstick.lead.error
-    if stand.is_reference:
+    if gap_to_goal.is_reference:
         error = experiments.score_error(yardstick.current, yardstick.metric)
     if is_good:
         if not complete:
             return Verdict("inconclusive", "No stronger model was tried, so there is no yardstick for its score.")
-        if stand.shortfall + error > _TOO_WIDE * stand.span:
+        if gap_to_goal.shortfall + error > _TOO_WIDE * gap_to_goal.span:
             return Verdict("inconclusive", f"It scores {validation} and {rival}, but the rows are too few to be sure.")
-        if yardstick.best is None and not stand.is_reference:
+        if yardstick.best is None and not gap_to_goal.is_reference:
             return Verdict("good_fit", f"No other model beats its {validation}; a constant guess gets {third}.")
-        covered = min(1 - stand.shortfall / stand.span, 0.99)
+        covered = min(1 - gap_to_goal.shortfall / gap_to_goal.span, 0.99)
         return Verdict(
             "good_fit", f"At {validation} it has come {covered:.0%} of the way from a constant guess; {rival}."
         )
-    if stand.shortfall < 0.75 * error:
+    if gap_to_goal.shortfall < 0.75 * error:
         return Verdict("inconclusive", f"It scores {validation} and {rival}, but so few rows could show that by luck.")
-    if stand.bias >= _BIAS_SHARE * stand.shortfall:
+    if gap_to_goal.bias >= _BIAS_SHARE * gap_to_goal.shortfall:
         return Verdict(
             "high_bias", f"Even on its training rows it scores only {third} ({validation} on new ones); {rival}."
         )
@@ -114,6 +116,6 @@ def _without_signal(yardstick: Yardstick, complete: bool) -> Verdict:
     scores = f"the best scores {best}, and a constant guess {constant}"
     if not complete:
         return Verdict("inconclusive", "It does not clearly beat a constant guess, and no stronger model was tried.")
-    if len(yardstick.current.positions) < _FEWEST_ROWS or yardstick.skill.value > yardstick.skill.reach:
+    if len(yardstick.current.positions) < _FEWEST_ROWS or yardstick.skill.value > yardstick.skill.margin:
         return Verdict("inconclusive", f"The rows are too few to tell skill from luck: {scores}.")
     return Verdict("no_signal", f"No model tried clearly beats a constant guess: {scores}.")

@@ -13,8 +13,8 @@ _SURE_OF_SIGNAL = 0.05
 
 
 @dataclass(frozen=True)
-class Contender:
-    """The best that one remedy came up with."""
+class Finalist:
+    """The best candidate of one remedy."""
 
     remedy: str
     trial: Trial
@@ -25,7 +25,7 @@ class Contender:
 class Yardstick:
     metric: Metric
     current: Trial
-    best: Contender | None  # None where nothing beats the current model
+    best: Finalist | None  # None where nothing beats the current model
     lead: Gain  # of the best over the current model
     skill: Gain  # of the best over a constant guess
     constant: float
@@ -49,8 +49,8 @@ class Yardstick:
         return self.skill.value > 0 and self.skill.p_value < _SURE_OF_SIGNAL / (self.tried + 1)
 
 
-def measure(current: Trial, contenders: Sequence[Contender], metric: Metric) -> Yardstick:
-    leads = {each: experiments.paired_gain(current, each.trial, metric).less(each.optimism) for each in contenders}
+def measure(current: Trial, finalists: Sequence[Finalist], metric: Metric) -> Yardstick:
+    leads = {each: experiments.paired_gain(current, each.trial, metric).less(each.optimism) for each in finalists}
     best = max((each for each in leads if leads[each].value > 0), key=lambda each: leads[each].value, default=None)
     constant = experiments.baseline(current, metric).value
     constant = nan if constant is None else constant
@@ -58,7 +58,7 @@ def measure(current: Trial, contenders: Sequence[Contender], metric: Metric) -> 
     return Yardstick(metric, current, best, leads[best] if best else Gain(0.0, 0.0), skill, constant, len(leads))
 
 
-def most_telling(headline: Yardstick, contenders: Sequence[Contender]) -> Yardstick:
+def most_sensitive(headline: Yardstick, finalists: Sequence[Finalist]) -> Yardstick:
     """The headline yardstick, unless it shows no signal and a more sensitive metric does.
 
     Under skew, models that rank the rows well may still never beat a constant guess in accuracy or F1.
@@ -68,7 +68,7 @@ def most_telling(headline: Yardstick, contenders: Sequence[Contender]) -> Yardst
     sensitive = METRICS["mse" if headline.current.data.task == "regression" else "roc_auc"]
     if sensitive is headline.metric or not isfinite(experiments.score(headline.current, sensitive)):
         return headline
-    other = measure(headline.current, [replace(each, optimism=0.0) for each in contenders], sensitive)
+    other = measure(headline.current, [replace(each, optimism=0.0) for each in finalists], sensitive)
     return other if other.shows_signal else headline
 
 

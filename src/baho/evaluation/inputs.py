@@ -8,7 +8,7 @@ import numpy as np
 from baho.data.labels import MOST_CLASSES, count_labels
 from baho.data.vectors import Floats, Vector, as_array, as_numbers, as_vector, as_weights, check_pairing, group_codes
 from baho.errors import InputError
-from baho.evaluation.labelling import Layout, find_layout
+from baho.evaluation.labelling import Labelling, find_labelling
 from baho.metrics.predictions import Predictions, Scored, labels_from
 from baho.report.estimates import Label
 
@@ -35,7 +35,7 @@ def read_predictions(
     if task is None and str(getattr(truth, "dtype", "")) == "category":
         task = "classification"
     scores = _score_columns(proba)
-    layout = find_layout(
+    labelling = find_labelling(
         lambda name: _count(labelled[name], name),
         pred is not None,
         list(getattr(proba, "columns", [getattr(proba, "name", None)] * len(scores))),
@@ -46,12 +46,12 @@ def read_predictions(
     )
     weights, groups = None if weights is None else as_weights(weights), None if groups is None else group_codes(groups)
     numbers = [as_numbers(column, "proba") for column in scores]
-    p = build(layout, labelled["truth"], labelled.get("pred"), numbers, are_probabilities(numbers), weights, groups)
-    return p, layout.notes + score_notes(p, pred is not None)
+    p = build(labelling, labelled["truth"], labelled.get("pred"), numbers, are_probabilities(numbers), weights, groups)
+    return p, labelling.notes + score_notes(p, pred is not None)
 
 
 def build(
-    layout: Layout,
+    labelling: Labelling,
     truth: Vector,
     pred: Vector | None,
     scores: Sequence[Floats],
@@ -60,10 +60,10 @@ def build(
     groups: Vector | None = None,
     first_row: int = 0,
 ) -> Predictions:
-    if layout.task == "regression":
+    if labelling.task == "regression":
         truth, pred = as_numbers(truth, "truth", first_row), as_numbers(pred, "pred", first_row)
         return Predictions("regression", truth, pred, weights=weights, groups=groups)
-    ordered = [scores[column] for column in layout.columns] or scores
+    ordered = [scores[column] for column in labelling.columns] or scores
     score, edge = None, 0.5
     if len(ordered) > 2:
         score = np.column_stack(ordered)
@@ -71,9 +71,16 @@ def build(
         score, edge = ordered[1] - ordered[0], 0.0
     elif ordered:
         score = ordered[-1]
-    called = labels_from(score, edge) if pred is None and score is not None else layout.classes.encode(pred)
+    called = labels_from(score, edge) if pred is None and score is not None else labelling.classes.encode(pred)
     return Predictions(
-        layout.task, layout.classes.encode(truth), called, score, is_probability, weights, groups, layout.classes.labels
+        labelling.task,
+        labelling.classes.encode(truth),
+        called,
+        score,
+        is_probability,
+        weights,
+        groups,
+        labelling.classes.labels,
     )
 
 

@@ -27,16 +27,16 @@ Counter = Callable[[str], dict[Label, int] | None]
 
 
 @dataclass(frozen=True)
-class Layout:
+class Labelling:
     task: TaskKind
     classes: Classes
     columns: tuple[int, ...] = ()  # the column of scores for each class, where each has one
     notes: tuple[str, ...] = ()
 
 
-def find_layout(
+def find_labelling(
     count: Counter, has_pred: bool, proba: Sequence[Any], *, task: str | None, metric: Any, positive: Any, classes: Any
-) -> Layout:
+) -> Labelling:
     """`proba` has the name of each column of scores, or None for one that has no name."""
     if not has_pred and not proba:
         raise InputError("There is nothing to score. Pass pred (labels or numbers), proba (scores), or both.")
@@ -47,7 +47,7 @@ def find_layout(
     if task == "regression":
         if of_classes:
             raise InputError("proba, positive and classes are for classes, not for regression. Pass only pred.")
-        return Layout("regression", Classes(()))
+        return Labelling("regression", Classes(()))
 
     truth, pred = count("truth"), count("pred") if has_pred else {}
     notes: tuple[str, ...] = ()
@@ -58,18 +58,18 @@ def find_layout(
             reading, other = ("quantities", "multiclass") if numbers else ("classes", "regression")
             notes = (f"The whole numbers are read as {reading}. If they are not, set the task to {other}.",)
         if numbers:
-            return Layout("regression", Classes(()), notes=notes)
+            return Labelling("regression", Classes(()), notes=notes)
     if truth is None or pred is None:
         raise InputError(
             f"{'truth' if truth is None else 'pred'} has more distinct values than the limit of {MOST_CLASSES:,} "
             "classes. Pass scores as proba; for quantities, set the task to regression."
         )
-    _refuse_strangers(truth, pred)
-    layout = _class_layout(truth, pred, proba, positive, classes)
-    if task == "binary" and layout.task != "binary":
-        listed = ", ".join(map(quoted, layout.classes.labels[:6]))
+    _refuse_unknown_labels(truth, pred)
+    labelling = _class_labelling(truth, pred, proba, positive, classes)
+    if task == "binary" and labelling.task != "binary":
+        listed = ", ".join(map(quoted, labelling.classes.labels[:6]))
         raise InputError(f"The task is binary, but there are more than two labels: {listed}. Correct one or the other.")
-    return Layout(layout.task, layout.classes, layout.columns, (*notes, *layout.notes))
+    return Labelling(labelling.task, labelling.classes, labelling.columns, (*notes, *labelling.notes))
 
 
 def _is_number(label: Label) -> bool:
@@ -107,7 +107,7 @@ def _are_quantities(truth: dict[Label, int], pred: dict[Label, int]) -> bool:
     return bool(strays) or guess_task_from_counts(np.array(list(truth), dtype=float), counts) == "regression"
 
 
-def _refuse_strangers(truth: dict[Label, int], pred: dict[Label, int]) -> None:
+def _refuse_unknown_labels(truth: dict[Label, int], pred: dict[Label, int]) -> None:
     known, called = set(map(label_key, truth)), set(map(label_key, pred))
     if fractions := [key for key in called - known if isinstance(key, float) and key % 1]:
         raise InputError(f"pred holds {min(fractions)}, which is no class of the truth. Pass scores as proba.")
@@ -116,9 +116,9 @@ def _refuse_strangers(truth: dict[Label, int], pred: dict[Label, int]) -> None:
         raise InputError(f"truth ({examples[0]}) and pred ({examples[1]}) share no label. Spell them the same way.")
 
 
-def _class_layout(
+def _class_labelling(
     truth: dict[Label, int], pred: dict[Label, int], proba: Sequence[Any], positive: Any, classes: Any
-) -> Layout:
+) -> Labelling:
     listed = [] if classes is None else as_vector(list(classes), "classes").tolist()
     if len(set(map(label_key, listed))) < len(listed):
         raise InputError("classes names one class twice. Name each once, in the order of proba's columns.")
@@ -157,7 +157,7 @@ def _class_layout(
             notes.append(f"The columns of proba are taken in sorted order: {shown}. Pass classes if they are not.")
         places = {label_key(label): place for place, label in enumerate(order)}
         columns = tuple(places[label_key(label)] for label in labels)
-    return Layout("binary" if len(labels) == 2 else "multiclass", found, columns, (*found.notes, *notes))
+    return Labelling("binary" if len(labels) == 2 else "multiclass", found, columns, (*found.notes, *notes))
 
 
 def _opposite(only: Label, positive: Any) -> Label:

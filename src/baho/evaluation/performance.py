@@ -66,7 +66,7 @@ def _curves(p: Scored) -> tuple[Curve, Curve]:
     return roc, Curve(tuple(recall), (precision[0], *precision))
 
 
-def _claims(piece: Predictions) -> tuple[Floats, Vector, Codes]:
+def _probability_bins(piece: Predictions) -> tuple[Floats, Vector, Codes]:
     """Each row's probability (of the positive class, or else of the likeliest), whether it came true, and its bin."""
     assert piece.score is not None
     if piece.score.ndim == 1:
@@ -79,7 +79,7 @@ def _claims(piece: Predictions) -> tuple[Floats, Vector, Codes]:
 def _calibration(p: Scored) -> tuple[CalibrationBin, ...]:
     sums = np.zeros((4, 2 * _BINS))
     for piece in p.pieces():
-        claimed, happened, bins = _claims(piece)
+        claimed, happened, bins = _probability_bins(piece)
         cells = (2 * bins + happened).astype(np.intp)
         weights = piece.weights
         parts = [None, claimed] if weights is None else [None, claimed * weights, weights, weights**2]
@@ -90,7 +90,7 @@ def _calibration(p: Scored) -> tuple[CalibrationBin, ...]:
         if not yes + no:
             continue
         if isinstance(p, Predictions) and p.groups is not None:
-            _, happened, bins = _claims(p)
+            _, happened, bins = _probability_bins(p)
             observed = METRICS["recall"].estimate(_yes_or_no(p, bins == place, happened))
         else:
             observed = Estimate(yes / (yes + no), *weighted_wilson(yes, no, squares[1], squares[0]), "Wilson")

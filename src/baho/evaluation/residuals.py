@@ -6,7 +6,7 @@ from math import ceil, sqrt
 import numpy as np
 
 from baho.comparison.gains import paired_gain
-from baho.metrics.intervals import Z, reach_with_groups, t_quantile
+from baho.metrics.intervals import Z, t_quantile, z_with_groups
 from baho.metrics.of_losses import residuals
 from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.registry import Metric
@@ -48,10 +48,10 @@ def _mean(p: Scored) -> Estimate:
     mean = p.mean(residuals)
     if mean.effective_rows < 2 or (p.groups is not None and np.ptp(p.groups) == 0):
         return Estimate(mean.value, warning="There are too few rows for an interval.")
-    reach = t_quantile(mean.effective_rows - 1) * sqrt(mean.variance / (1 - 1 / mean.effective_rows))
+    margin = t_quantile(mean.effective_rows - 1) * sqrt(mean.variance / (1 - 1 / mean.effective_rows))
     if isinstance(p, Predictions) and p.groups is not None:
-        reach *= reach_with_groups((residuals(p) - mean.value) * p.mass, p.groups) / Z
-    return Estimate(mean.value, mean.value - reach, mean.value + reach, "t")
+        margin *= z_with_groups((residuals(p) - mean.value) * p.mass, p.groups) / Z
+    return Estimate(mean.value, mean.value - margin, mean.value + margin, "t")
 
 
 def _bins(p: Predictions, rows_for_each: float) -> tuple[ResidualBin, ...]:

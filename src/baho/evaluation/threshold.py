@@ -20,7 +20,7 @@ from baho.report.performance import Threshold, ThresholdPoint
 __all__ = ["ThresholdRule", "best_threshold", "choose_threshold", "cross_fitted"]
 
 _FOLDS = 5
-_MOST_ROWS_DEALT = 50_000  # beyond this, counts are dealt into folds in place of rows
+_MOST_ROWS_SPLIT = 50_000  # beyond this, counts are dealt into folds in place of rows
 _MOST_COUNTED = 9e8  # numpy draws from under a billion
 _TRIED_AT_ONCE = 13
 
@@ -32,7 +32,7 @@ def choose_threshold(p: Scored, rule: ThresholdRule, seed: int = 0) -> Threshold
         reason = f"no threshold gives the {rule}" if p.truth_varies else "the truth has only one class"
         return Threshold(None, str(rule), rule.metric.name, {}, Estimate(reason=reason), _sweep(p, None), reason)
     cut = _cut_at(p, value)
-    if len(p) <= _MOST_ROWS_DEALT or p.groups is not None or not rule.metric.is_own:
+    if len(p) <= _MOST_ROWS_SPLIT or p.groups is not None or not rule.metric.is_own:
         rows = p.sample(len(p))
         held_out = cross_fitted(rows, rule, seed)
         gain = paired_gain(rule.metric, rows, held_out)
@@ -95,7 +95,7 @@ def _best_by_trying(p: Scored, rule: ThresholdRule, scores: Floats) -> float | N
 
 def cross_fitted(p: Predictions, rule: ThresholdRule, seed: int = 0) -> Predictions:
     """Each row labelled by a threshold that other rows chose. Where they can choose none, it keeps its label."""
-    folds, pred = _deal(p, seed), p.pred.astype(np.intp)
+    folds, pred = _assign_folds(p, seed), p.pred.astype(np.intp)
     for fold in np.unique(folds):
         held = folds == fold
         if not held.all() and (value := best_threshold(p.take(np.flatnonzero(~held)), rule)) is not None:
@@ -103,7 +103,7 @@ def cross_fitted(p: Predictions, rule: ThresholdRule, seed: int = 0) -> Predicti
     return replace(p, pred=pred)
 
 
-def _deal(p: Predictions, seed: int) -> Codes:
+def _assign_folds(p: Predictions, seed: int) -> Codes:
     """Folds with like shares of the positives. A group stays whole, and without groups row order does not matter."""
     random = np.random.default_rng(seed)
     if p.groups is None:
@@ -115,7 +115,7 @@ def _deal(p: Predictions, seed: int) -> Codes:
 
 
 def _cross_fitted_counts(p: Scored, rule: ThresholdRule, seed: int) -> Predictions:
-    """The same for many rows: the rows between two steps of the outline are alike, so only their number is dealt."""
+    """As `cross_fitted`, for many rows: the counts between two thresholds are split into folds, not the rows."""
     outline, confusion = p.ranking().outline, p.confusion
     typical = confusion.support / confusion.effective_rows
     between = np.diff([outline.fp, outline.tp])
@@ -138,7 +138,7 @@ def _cross_fitted_counts(p: Scored, rule: ThresholdRule, seed: int) -> Predictio
 
 
 def _moved(gain: Estimate, change: float, rule: ThresholdRule) -> Estimate:
-    """The gain on the rows that chose the threshold, moved to that on held-out rows, which varies as much."""
+    """The in-sample gain, with its interval, shifted by `change` to the cross-fitted value."""
     if gain.value is None or gain.low is None or gain.high is None:
         return gain
     if np.isnan(change):

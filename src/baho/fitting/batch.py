@@ -15,7 +15,7 @@ from baho.data.dataset import Dataset
 from baho.data.kinds import Features, count_rows, take_rows
 from baho.data.splits import Fold
 from baho.fitting import estimators
-from baho.fitting.estimators import Guess
+from baho.fitting.estimators import Prediction
 from baho.fitting.linear.ridge_path import ridge_coefficients
 from baho.models.recipes import Estimator, chosen_params
 from baho.models.structure import parts, steps
@@ -44,15 +44,15 @@ class Batch:
 class Fit:
     """All that is kept of one fit."""
 
-    validation: Guess | None = None
-    training: Guess | None = None  # on the last TRAINING_ROWS_SCORED training rows
+    validation: Prediction | None = None
+    training: Prediction | None = None  # on the last TRAINING_ROWS_SCORED training rows
     converged: bool = True
     failure: str | None = None
 
 
 def run_batch(data: Dataset, batch: Batch) -> list[Fit]:
-    with estimators.one_thread(), estimators.quietly() as caught:
-        bench = _Bench(data, batch, caught)
+    with estimators.single_threaded(), estimators.captured_output() as caught:
+        bench = _FoldFitter(data, batch, caught)
         return [fit for _, jobs in groupby(batch.jobs, lambda job: job.keys[:-1]) for fit in bench.fit_all(list(jobs))]
 
 
@@ -61,8 +61,8 @@ def describe_failure(error: BaseException) -> str:
     return f"{type(error).__name__}: {first_lines[:300]}".rstrip(": .")
 
 
-class _Bench:
-    """One fold's rows, and their images under the steps that were fitted last."""
+class _FoldFitter:
+    """Caches one fold's transformed rows, so that pipelines with the same first steps fit them once."""
 
     def __init__(self, data: Dataset, batch: Batch, caught: list[warnings.WarningMessage]) -> None:
         self._batch, self._caught = batch, caught
@@ -89,12 +89,12 @@ class _Bench:
                 continue
             del self._stages[depth:]
             _, train, validation = self._stages[-1]
-            step, y = estimators.tamed(step, self._batch.seed), estimators.target(job.estimator, self._training)
+            step, y = estimators.seeded_clone(step, self._batch.seed), estimators.target(job.estimator, self._training)
             if hasattr(step, "fit_transform"):
-                train = step.fit_transform(_spare(train, step), y)
+                train = step.fit_transform(defensive_copy(train, step), y)
             else:
-                train = step.fit(_spare(train, step), y).transform(_spare(train, step))
-            self._stages.append((key, train, step.transform(_spare(validation, step))))
+                train = step.fit(defensive_copy(train, step), y).transform(defensive_copy(train, step))
+            self._stages.append((key, train, step.transform(defensive_copy(validation, step))))
         return self._stages[len(job.keys) - 1][1:]
 
     def _solve_ridges(self, jobs: list[Job], train: Features) -> dict[float, Ridge]:
@@ -111,18 +111,20 @@ class _Bench:
         return ridges
 
     def _fit_last(self, job: Job, train: Features, validation: Features, ridges: dict[float, Ridge]) -> Fit:
-        last = estimators.tamed(steps(job.estimator)[-1], self._batch.seed)
+        last = estimators.seeded_clone(steps(job.estimator)[-1], self._batch.seed)
         self._caught.clear()
         if ridges and _is_plain_ridge(last):
             last = ridges[last.alpha]
         else:
-            estimators.fit(last, _spare(train, last), estimators.target(last, self._training), self._training.weights)
+            estimators.fit(
+                last, defensive_copy(train, last), estimators.target(last, self._training), self._training.weights
+            )
         converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in self._caught)
         on_training = None
         if job.score_training:
             scored = take_rows(train, np.arange(count_rows(train))[-TRAINING_ROWS_SCORED:])
-            on_training = estimators.guess(last, scored, self._training)
-        return Fit(estimators.guess(last, _spare(validation, last), self._training), on_training, converged)
+            on_training = estimators.predict(last, scored, self._training)
+        return Fit(estimators.predict(last, defensive_copy(validation, last), self._training), on_training, converged)
 
 
 def _is_plain_ridge(estimator: Estimator) -> bool:
@@ -131,8 +133,8 @@ def _is_plain_ridge(estimator: Estimator) -> bool:
     return estimator.alpha >= 0 and chosen_params(estimator).keys() <= {"alpha", "random_state"}
 
 
-def _spare(X: Features, step: Estimator) -> Features:
-    """A copy for a step that might write on its input, which later fits share."""
+def defensive_copy(X: Features, step: Estimator) -> Features:
+    """A copy of X for a step that might write on its input; X itself for one that is known not to."""
     described = [(type(part).__module__, vars(part)) for part in parts(step) if hasattr(part, "__dict__")]
     careful = all(
         module.startswith("sklearn.")

@@ -17,7 +17,7 @@ import numpy as np
 from baho.data.dataset import Dataset
 from baho.errors import InputError
 from baho.fitting.batch import Fit
-from baho.fitting.estimators import Guess
+from baho.fitting.estimators import Prediction
 from baho.report.files import write_atomically
 
 _LIBRARIES = ("baho", "numpy", "scipy", "pandas", "sklearn")
@@ -104,8 +104,8 @@ def _version(module: str) -> str:
 def _as_bytes(fit: Fit, key: str) -> bytes:
     arrays: dict[str, Any] = {"key": key, "converged": fit.converged}
     for side in _SIDES:
-        if guess := getattr(fit, side):
-            arrays |= {f"{side}.{name}": value for name, value in vars(guess).items() if value is not None}
+        if prediction := getattr(fit, side):
+            arrays |= {f"{side}.{name}": value for name, value in vars(prediction).items() if value is not None}
     archive = io.BytesIO()
     np.savez(archive, **arrays)
     return archive.getvalue()
@@ -117,9 +117,9 @@ def _read(path: Path, key: str) -> Fit:
         arrays = dict(archive)
     if arrays["key"] != key or "validation.pred" not in arrays:
         raise ValueError("not the entry that its name says")
-    guesses = {
-        side: Guess(arrays[f"{side}.pred"], arrays.get(f"{side}.score"), bool(arrays[f"{side}.is_probability"]))
+    predictions = {
+        side: Prediction(arrays[f"{side}.pred"], arrays.get(f"{side}.score"), bool(arrays[f"{side}.is_probability"]))
         for side in _SIDES
         if f"{side}.pred" in arrays
     }
-    return Fit(guesses["validation"], guesses.get("training"), bool(arrays["converged"]))
+    return Fit(predictions["validation"], predictions.get("training"), bool(arrays["converged"]))

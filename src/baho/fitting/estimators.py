@@ -20,15 +20,15 @@ from threadpoolctl import ThreadpoolController
 from baho.data.dataset import Dataset
 from baho.data.kinds import Features, count_rows
 from baho.models.recipes import Estimator
-from baho.models.structure import ancestry, core, library, parts, settings, steps
+from baho.models.structure import base_classes, find_learner, library, parts, settings, steps
 
 # Their predict is the likeliest class of predict_proba, and as slow.
 _PREDICTS_LIKELIEST = {"KNeighborsClassifier", "ForestClassifier", "HistGradientBoostingClassifier"}
 
 
 @dataclass(frozen=True)
-class Guess:
-    """What a fitted model says of some rows."""
+class Prediction:
+    """A fitted model's output for some rows."""
 
     pred: np.ndarray  # numbers, or class codes
     score: np.ndarray | None = None  # of the positive class, or of each class
@@ -36,15 +36,15 @@ class Guess:
 
 
 @contextmanager
-def quietly() -> Iterator[list[warnings.WarningMessage]]:
-    """Keeps hundreds of fits from flooding the screen, and gives the warnings that they raised."""
+def captured_output() -> Iterator[list[warnings.WarningMessage]]:
+    """Swallows standard output and collects warnings, so that hundreds of fits do not flood the screen."""
     with warnings.catch_warnings(record=True) as caught, redirect_stdout(io.StringIO()):
         warnings.simplefilter("always")
         yield caught
 
 
-def one_thread() -> AbstractContextManager[object]:
-    """The cores are shared out by fit. Sums then come out the same, too, however many workers there are."""
+def single_threaded() -> AbstractContextManager[object]:
+    """Limits BLAS and OpenMP to one thread, so that sums are the same on any number of workers."""
     limit: AbstractContextManager[object] = _thread_pools(len(sys.modules)).limit(limits=1)
     return limit
 
@@ -55,8 +55,8 @@ def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def tamed(estimator: Estimator, seed: int) -> Estimator:
-    """A clone that is seeded, and that leaves the other cores to the other fits."""
+def seeded_clone(estimator: Estimator, seed: int) -> Estimator:
+    """A clone with a fixed `random_state` and one job, since the cores are shared out by fit."""
     estimator = clone(estimator, safe=False)
     for part in parts(estimator):
         own = settings(part)
@@ -70,7 +70,7 @@ def tamed(estimator: Estimator, seed: int) -> Estimator:
 def class_labels(estimator: Estimator, data: Dataset) -> np.ndarray:
     """The label that the estimator is shown for each class: the user's own, unless it would refuse them."""
     labels = np.array(data.classes)
-    if "XGBModel" in ancestry(core(estimator)[1]) or (labels.dtype.kind == "f" and (labels % 1).any()):
+    if "XGBModel" in base_classes(find_learner(estimator)[1]) or (labels.dtype.kind == "f" and (labels % 1).any()):
         present = np.flatnonzero(data.class_counts)
         in_order = present[np.argsort(labels[present])]
         codes = -1 - np.arange(len(labels))
@@ -84,8 +84,8 @@ def target(estimator: Estimator, data: Dataset) -> np.ndarray:
 
 
 def takes_weights(estimator: Estimator) -> bool:
-    learner = core(estimator)[1]
-    members = [core(member)[1] for _, member in settings(learner).get("estimators", [])]
+    learner = find_learner(estimator)[1]
+    members = [find_learner(member)[1] for _, member in settings(learner).get("estimators", [])]
     return all(has_fit_parameter(part, "sample_weight") for part in members or [learner])
 
 
@@ -102,34 +102,34 @@ def fit(estimator: Estimator, X: Features, y: np.ndarray, weights: np.ndarray | 
     return estimator
 
 
-def guess(fitted: Estimator, X: Features, training: Dataset) -> Guess:
+def predict(fitted: Estimator, X: Features, training: Dataset) -> Prediction:
     """Raises ValueError where the answers are not one usable value a row."""
     if training.task == "regression":
         pred = _flat(fitted.predict(X), X).astype(float)
         if not np.isfinite(pred).all():
             raise ValueError("it predicted NaN or infinity")
-        return Guess(pred)
+        return Prediction(pred)
     labels = pd.Index(class_labels(fitted, training))
     known = np.asarray(getattr(fitted, "classes_", np.sort(labels[training.class_counts > 0])))
     is_probability = hasattr(fitted, "predict_proba")
     scorer = fitted.predict_proba if is_probability else getattr(fitted, "decision_function", None)
     scores = np.asarray(scorer(X), dtype=float) if scorer else None
     final = steps(fitted)[-1]
-    if scores is not None and library(final) == "sklearn" and _PREDICTS_LIKELIEST & ancestry(final):
+    if scores is not None and library(final) == "sklearn" and _PREDICTS_LIKELIEST & base_classes(final):
         pred = _codes(known, labels)[scores.argmax(axis=1)]
     else:
         pred = _codes(_flat(fitted.predict(X), X), labels)
     if scores is None:
-        return Guess(pred)
+        return Prediction(pred)
     if not np.isfinite(scores).all():
         raise ValueError("its scores hold NaN or infinity")
     if scores.ndim == 1:
         scores = np.column_stack([1 - scores if is_probability else -scores, scores])
     if scores.shape[1] < len(known) or (scores.shape[1] > len(known) > 1):  # such as a score for each pair of classes
-        return Guess(pred)
+        return Prediction(pred)
     aligned = np.full((len(pred), len(labels)), 0.0 if is_probability else scores.min() - 1)
     aligned[:, _codes(known, labels)] = scores[:, : len(known)]
-    return Guess(pred, aligned[:, 1].copy() if training.task == "binary" else aligned, is_probability)
+    return Prediction(pred, aligned[:, 1].copy() if training.task == "binary" else aligned, is_probability)
 
 
 def _fit_by_routing(estimator: Estimator, X: Features, y: np.ndarray, weights: np.ndarray) -> None:

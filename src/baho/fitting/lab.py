@@ -81,9 +81,9 @@ class Lab:
 
     def fit(self, model: Model, training: Dataset) -> Estimator:
         """The model itself, fitted in this process."""
-        estimator = estimators.tamed(model.estimator, self.seed)
+        estimator = estimators.seeded_clone(model.estimator, self.seed)
         try:
-            with self.clock.fitting(optional=False), estimators.one_thread(), estimators.quietly():
+            with self.clock.fitting(optional=False), estimators.single_threaded(), estimators.captured_output():
                 return estimators.fit(estimator, training.X, estimators.target(estimator, training), training.weights)
         except Exception as error:
             raise InputError(f"The model {model.label} failed to fit. {describe_failure(error)}.") from error
@@ -92,9 +92,9 @@ class Lab:
         """The sample as the model's last step gets it; None if a step before that fails."""
         X, y = sample.X, estimators.target(model.estimator, sample)
         try:
-            with estimators.one_thread(), estimators.quietly():
+            with estimators.single_threaded(), estimators.captured_output():
                 for step in steps(model.estimator)[:-1]:
-                    X = estimators.tamed(step, self.seed).fit_transform(X, y)
+                    X = estimators.seeded_clone(step, self.seed).fit_transform(X, y)
         except Exception:
             return None
         return X

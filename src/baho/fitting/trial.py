@@ -11,7 +11,7 @@ from baho.data.dataset import Dataset
 from baho.data.kinds import Rows
 from baho.data.splits import Fold
 from baho.fitting.batch import TRAINING_ROWS_SCORED, Fit
-from baho.fitting.estimators import Guess
+from baho.fitting.estimators import Prediction
 from baho.metrics.predictions import Predictions
 from baho.models.spec import Model
 
@@ -46,7 +46,7 @@ class Trial:
     @cached_property
     def validation(self) -> tuple[Predictions, ...]:
         """Out-of-fold predictions, pooled: one set for each repeat, all of the same rows."""
-        return self._pooled(self.guesses)
+        return self._pooled(self.predictions)
 
     @cached_property
     def rankings(self) -> tuple[Predictions, ...]:
@@ -55,7 +55,11 @@ class Trial:
         Two fits may score on different scales, which would spoil a pooled ranking metric. Ranks can stand in
         only where the folds are stratified, and so alike.
         """
-        ranked = [Guess(guess.pred, _ranks(guess.score)) for guess in self.guesses if guess.score is not None]
+        ranked = [
+            Prediction(prediction.pred, _ranks(prediction.score))
+            for prediction in self.predictions
+            if prediction.score is not None
+        ]
         alike = len(self.folds) > 1 and self.data.groups is None and all(map(self._holds_every_class, self.folds))
         return self._pooled(ranked) if alike and len(ranked) == len(self.folds) else self.validation
 
@@ -68,28 +72,28 @@ class Trial:
             if fit.training is not None
         )
 
-    def retold(self, model: Model, guesses: Iterable[Guess]) -> "Trial":
-        """The trial of a model whose predictions, one guess a fold, follow from stored ones."""
-        return replace(self, model=model, fits=tuple(map(Fit, guesses)))
+    def with_predictions(self, model: Model, predictions: Iterable[Prediction]) -> "Trial":
+        """A trial of `model` with these validation predictions, one for each fold. Nothing is fitted."""
+        return replace(self, model=model, fits=tuple(map(Fit, predictions)))
 
     @property
-    def guesses(self) -> list[Guess]:
+    def predictions(self) -> list[Prediction]:
         return [fit.validation for fit in self.fits if fit.validation is not None]
 
     def _holds_every_class(self, fold: Fold) -> bool:
-        """In about its share, so that perfect scores stay near perfect as ranks."""
+        """Whether the fold's validation rows have at least one row of each class."""
         return bool(np.bincount(self.data.y[fold.validation], minlength=len(self.data.classes)).min() > 0)
 
-    def _pooled(self, guesses: Sequence[Guess]) -> tuple[Predictions, ...]:
+    def _pooled(self, predictions: Sequence[Prediction]) -> tuple[Predictions, ...]:
         pooled = []
         for repeat in dict.fromkeys(fold.repeat for fold in self.folds):
-            parts = [(f.validation, g) for f, g in zip(self.folds, guesses, strict=True) if f.repeat == repeat]
+            parts = [(f.validation, g) for f, g in zip(self.folds, predictions, strict=True) if f.repeat == repeat]
             order = np.argsort(np.concatenate([rows for rows, _ in parts]), kind="stable")
-            scores = [guess.score for _, guess in parts if guess.score is not None]
-            joined = Guess(
-                np.concatenate([guess.pred for _, guess in parts])[order],
+            scores = [prediction.score for _, prediction in parts if prediction.score is not None]
+            joined = Prediction(
+                np.concatenate([prediction.pred for _, prediction in parts])[order],
                 np.concatenate(scores)[order] if len(scores) == len(parts) else None,
-                all(guess.is_probability for _, guess in parts),
+                all(prediction.is_probability for _, prediction in parts),
             )
             # With a slice, all the trials of a search share the table's arrays instead of copying them.
             rows = slice(None) if len(order) == len(self.data) else self.positions
@@ -97,13 +101,13 @@ class Trial:
         return tuple(pooled)
 
 
-def as_predictions(data: Dataset, rows: Rows | slice, guess: Guess) -> Predictions:
+def as_predictions(data: Dataset, rows: Rows | slice, prediction: Prediction) -> Predictions:
     return Predictions(
         task=data.task,
         truth=data.y[rows],
-        pred=guess.pred,
-        score=guess.score,
-        is_probability=guess.is_probability,
+        pred=prediction.pred,
+        score=prediction.score,
+        is_probability=prediction.is_probability,
         weights=None if data.weights is None else data.weights[rows],
         groups=_varying_units(data, rows),
         classes=data.classes,
@@ -112,7 +116,7 @@ def as_predictions(data: Dataset, rows: Rows | slice, guess: Guess) -> Predictio
 
 
 def _varying_units(data: Dataset, rows: Rows | slice) -> Rows | None:
-    """What an interval counts as independent: groups, else stretches of time, else rows with their copies."""
+    """The independent units of an interval: groups, else blocks of time, else rows with their copies."""
     if data.groups is not None:
         codes = data.groups[rows]
     elif data.times is not None:

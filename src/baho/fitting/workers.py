@@ -20,7 +20,7 @@ from joblib.parallel import LokyBackend, get_active_backend
 from baho.data.dataset import Dataset
 from baho.errors import InputError
 from baho.fitting.batch import Batch, Fit, run_batch
-from baho.fitting.estimators import quietly
+from baho.fitting.estimators import captured_output
 
 Finished = Generator[tuple[int, list[Fit]], None, None]  # a batch's position, and its fits
 
@@ -89,7 +89,9 @@ class Workers:
             table = self._as_file(data)
             options |= {"initializer": _serve, "initargs": (os.getpid(),), "max_nbytes": None}
         parallel = joblib.Parallel(self._n_jobs, **options)
-        with quietly():  # threads share the warning filters and standard output, and may restore them out of turn
+        with (
+            captured_output()
+        ):  # threads share the warning filters and standard output, and may restore them out of turn
             yield from parallel(joblib.delayed(_work)(table, place, batch) for place, batch in batches.items())
 
     def _as_file(self, data: Dataset) -> Path:

@@ -37,7 +37,7 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Extension:
+class Extrapolation:
     """A learning curve past its last size. A loss is the distance from a score to `perfect`."""
 
     metric: Metric
@@ -46,7 +46,7 @@ class Extension:
     scores: Floats
     band: Band | None = None  # None where the curve is too short
     path: model.Projection | None = None
-    cushion: float = 0.0
+    offset: float = 0.0
     warning: str | None = None
 
     def at(self, rows: int) -> ForecastPoint:
@@ -63,12 +63,12 @@ class Extension:
         sizes = sorted([from_rows, to_rows])
         before, after = (self._read(self.band, rows)[1] for rows in sizes)
         ahead = np.log2(np.array(sizes) / self.rows[-1])
-        parts = ("ahead", "fall", "rise", "doubt")
+        parts = ("ahead", "fall", "rise", "standard_error")
         stretch = self.path._replace(
             **{part: np.diff(np.interp(ahead, _AHEAD, getattr(self.path, part).ravel())) for part in parts}
         )
         shifts = np.append(-model.change_margin(stretch, model.BETTER), model.change_margin(stretch, model.WORSE))
-        ends = ((after + self.cushion) * np.exp(shifts.clip(max=_MOST_SHIFT)) - self.cushion).clip(0)
+        ends = ((after + self.offset) * np.exp(shifts.clip(max=_MOST_SHIFT)) - self.offset).clip(0)
         sign = 1 if to_rows >= from_rows else -1
         low, value, high = sorted(float(sign * (before - loss)) for loss in (after, *ends))
         return Estimate(value, low, high, _METHOD, warning=self._warning(max(from_rows, to_rows)))
@@ -112,7 +112,7 @@ class Extension:
 
 def extend(
     curve: Sequence[LearningPoint], metric: Metric, baseline: float | None = None, *, widened: float = 1.0
-) -> Extension:
+) -> Extrapolation:
     """Points are in ascending order of size; those without a validation score are passed over.
 
     The last point's interval, if it has one, is taken as the uncertainty of the whole curve's level. If it was
@@ -123,24 +123,24 @@ def extend(
     table = [(point.rows, point.validation.value, point.train.value) for point in points]
     rows, scores, train = np.array(table, dtype=np.float64).reshape(-1, 3).T
     if len(np.unique(rows)) < FEWEST_SIZES:
-        return Extension(metric, 0.0, rows, scores)
+        return Extrapolation(metric, 0.0, rows, scores)
 
     perfect = _perfect(metric, np.array([*scores, *train, baseline], dtype=np.float64))
     sizes, loss, train_loss = _thin(rows, *np.abs(perfect - np.stack([scores, train])))
-    cushion = float(model.cushion(loss, metric.high - metric.low)[0])
-    last = loss[-1] + cushion
+    offset = float(model.offset(loss, metric.high - metric.low)[0])
+    last = loss[-1] + offset
     better, worse = _level_margins(points[-1].validation, metric, last * widened)
-    reading = model.read(sizes, loss[None] + cushion, train_loss[None] + cushion, (better + worse) / (2 * Z))
-    path = model.project(model.weigh(reading), _AHEAD)
+    likelihood = model.likelihoods(sizes, loss[None] + offset, train_loss[None] + offset, (better + worse) / (2 * Z))
+    path = model.project(model.to_posterior(likelihood), _AHEAD)
 
     shifts = (-model.margin(path, model.BETTER, better), 0, model.margin(path, model.WORSE, worse))
     ratios = np.exp(np.concatenate([path.level - path.fall + shift for shift in shifts]).clip(max=_MOST_SHIFT))
-    best, likely, worst = (last * ratios - cushion).clip(0)
+    best, likely, worst = (last * ratios - offset).clip(0)
     worst = best + np.maximum.accumulate(worst - best)  # looking farther never narrows the interval
     if not loss.any() and not isfinite(metric.high - metric.low):
         worst = best  # with no error at any size, nothing tells how large one could be
     warning = _caution(path, sizes, last, metric)
-    return Extension(metric, perfect, rows, scores, Band(best, likely, worst), path, cushion, warning)
+    return Extrapolation(metric, perfect, rows, scores, Band(best, likely, worst), path, offset, warning)
 
 
 def _perfect(metric: Metric, seen: Floats) -> float:

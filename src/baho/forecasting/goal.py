@@ -13,8 +13,8 @@ def describe_goal(
     fewest, rows, most = needed
     goal = f"{score:,.10g}"
     if met:
-        doubt = "" if most == farthest.rows // GOAL_GROWTH else " The margin is within the curve's uncertainty."
-        return f"The curve already reaches {goal}, from {rows:,} training rows on.{doubt}"
+        caveat = "" if most == farthest.rows // GOAL_GROWTH else " The margin is within the curve's uncertainty."
+        return f"The curve already reaches {goal}, from {rows:,} training rows on.{caveat}"
     if fewest is None:
         return (
             f"This model will not reach {goal} by more rows alone: even at {_about(farthest.rows)} rows the "

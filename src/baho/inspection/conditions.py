@@ -1,4 +1,4 @@
-"""The conditions that a rule may put on a column, as runs of bins, so that one histogram counts them all."""
+"""Bins each column, so that one histogram counts the rows under every condition that a slice may use."""
 
 import re
 from collections import Counter
@@ -21,7 +21,7 @@ _QUANTILES = np.array([2, *range(5, 100, 5), 98]) / 100
 _MOST_LEVELS = 60
 _MOST_WORDS = 150
 _LONGEST_LEVEL = 40
-_INTRICATE = 1.5
+_COMPLEXITY_COST = 1.5
 
 
 class Condition(NamedTuple):
@@ -34,7 +34,7 @@ class Condition(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Axis:
+class Binning:
     """One way to sort rows into bins by a column: its value, its length, or whether it holds a word."""
 
     column: str
@@ -49,8 +49,8 @@ def holds(condition: Condition, bins: Bins) -> Mask:
     return ~inside if condition.negated else inside
 
 
-def axes_of(frame: pd.DataFrame, kinds: Mapping[str, ColumnKind]) -> list[Axis]:
-    axes: list[Axis] = []
+def axes_of(frame: pd.DataFrame, kinds: Mapping[str, ColumnKind]) -> list[Binning]:
+    axes: list[Binning] = []
     for name, kind in kinds.items():
         column = frame[name]
         if kind == "number":
@@ -107,7 +107,7 @@ def _edges(ordered: NDArray[np.float64]) -> NDArray[np.float64]:
 @cache
 def _runs(bins: int, with_missing: bool) -> tuple[Condition, ...]:
     runs = [
-        Condition(start, stop, cost=_INTRICATE * (start > 0 and stop < bins))
+        Condition(start, stop, cost=_COMPLEXITY_COST * (start > 0 and stop < bins))
         for start in range(bins)
         for stop in range(start + 1, bins + 1)
         if stop - start < bins
@@ -121,7 +121,7 @@ def _range_axis(
     column: pd.Series,
     measure: Callable[[pd.Series], NDArray[np.float64]],
     text: Callable[[float], str] = _number_text,
-) -> Axis:
+) -> Binning:
     values = measure(column)
     ordered = np.sort(values[np.isfinite(values)])
     edges = _edges(ordered) if text is _number_text else _date_edges(ordered)
@@ -148,7 +148,7 @@ def _range_axis(
         return f"{text(edges[start - 1])} < {subject} ≤ {text(edges[stop - 1])}"
 
     conditions = _runs(missing, bool(np.isnan(values).any()))
-    return Axis(name, bins, conditions, lambda other: to_bins(measure(other)), describe)
+    return Binning(name, bins, conditions, lambda other: to_bins(measure(other)), describe)
 
 
 def _date_edges(ordered: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -159,7 +159,7 @@ def _date_edges(ordered: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.unique(ordered[(_QUANTILES * len(ordered)).astype(int)] // step * step)
 
 
-def _level_axis(name: str, column: pd.Series) -> Axis:
+def _level_axis(name: str, column: pd.Series) -> Binning:
     counts = column.value_counts()
     levels = pd.Index(counts.index[counts > 1][:_MOST_LEVELS].tolist(), dtype=object)
     missing = len(levels) + 1  # bin 0 holds the rare levels
@@ -181,14 +181,14 @@ def _level_axis(name: str, column: pd.Series) -> Axis:
         for negated in (False, True)
         for level in range(1, missing + 1)
     )
-    return Axis(name, encode(column), conditions, encode, describe)
+    return Binning(name, encode(column), conditions, encode, describe)
 
 
 def texts_of(column: pd.Series) -> list[str]:
     return list(column.astype("string").fillna("").tolist())
 
 
-def _text_axes(name: str, column: pd.Series) -> Iterator[Axis]:
+def _text_axes(name: str, column: pd.Series) -> Iterator[Binning]:
     yield _range_axis(name, f"length of {name}", column, _lengths)
     for trait, pattern in TRAITS.items():
         yield _pattern_axis(name, _matches(pattern, column), pattern, f"has {trait}", f"has no {trait}")
@@ -204,8 +204,10 @@ def _matches(pattern: str, column: pd.Series) -> Bins:
     return np.array([search(text) is not None for text in texts_of(column)], dtype=np.uint8)
 
 
-def _pattern_axis(name: str, bins: Bins, pattern: str, present: str, absent: str) -> Axis:
+def _pattern_axis(name: str, bins: Bins, pattern: str, present: str, absent: str) -> Binning:
     def describe(condition: Condition) -> str:
         return f"{name} {present if condition.start else absent}"
 
-    return Axis(name, bins, (Condition(0, 1, cost=_INTRICATE), Condition(1, 2)), partial(_matches, pattern), describe)
+    return Binning(
+        name, bins, (Condition(0, 1, cost=_COMPLEXITY_COST), Condition(1, 2)), partial(_matches, pattern), describe
+    )

@@ -113,8 +113,8 @@ def analyse_mistakes(
         slices = list(_slices(errors, frame, kinds, seed))
         for name in [name for name, kind in kinds.items() if kind == "text"][:_MOST_TEXT_COLUMNS]:
             markers += list(find_markers(predictions, errors.wrong, frame[name], seed))
-    telling = [name for found in slices for name in found.columns]
-    worst = worst_errors(predictions, errors.worst_first(100), frame, kinds, telling, image)
+    leading = [name for found in slices for name in found.columns]
+    worst = worst_errors(predictions, errors.worst_first(100), frame, kinds, leading, image)
     mistakes = Mistakes(confused=_confused(predictions), worst=worst, markers=tuple(markers))
     return ErrorAnalysis(tuple(slices), find_suspects(predictions), mistakes)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from baho.inspection.conditions import Axis, Condition, Mask, holds
+from baho.inspection.conditions import Binning, Condition, Mask, holds
 
 Term = tuple[int, Condition]  # the position of an axis, and a condition on it
 Rule = tuple[Term, ...]
@@ -40,7 +40,7 @@ def cost(rule: Rule) -> float:
     return sum(_TERM_COST + condition.cost for _, condition in rule)
 
 
-def covered(rule: Rule, axes: Sequence[Axis], rows: NDArray[np.intp]) -> Mask:
+def covered(rule: Rule, axes: Sequence[Binning], rows: NDArray[np.intp]) -> Mask:
     inside = np.ones(len(rows), dtype=bool)
     for axis, condition in rule:
         inside &= holds(condition, axes[axis].bins[rows])
@@ -50,7 +50,7 @@ def covered(rule: Rule, axes: Sequence[Axis], rows: NDArray[np.intp]) -> Mask:
 class RuleSearch:
     """Every axis has its own stretch of one long histogram, whose running sum counts all conditions at once."""
 
-    def __init__(self, axes: Sequence[Axis], wrong: Mask) -> None:
+    def __init__(self, axes: Sequence[Binning], wrong: Mask) -> None:
         self._axes, self._wrong = axes, wrong
         sizes = [max(int(axis.bins.max()) + 1, *(condition.stop for condition in axis.conditions)) for axis in axes]
         offsets = np.cumsum([0, *sizes])

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from baho.data.kinds import Rows
 from baho.data.vectors import Codes
-from baho.inspection.conditions import Axis, Mask, axes_of, holds
+from baho.inspection.conditions import Binning, Mask, axes_of, holds
 from baho.inspection.rule_search import Rule, RuleSearch, cost, covered, evidence
 from baho.report.source import ColumnKind
 
@@ -75,7 +75,7 @@ def sample_with_errors(wrong: Mask, size: int, rng: np.random.Generator) -> Rows
     return np.sort(np.concatenate(chosen))
 
 
-def _confirmed(axes: Sequence[Axis], wrong: Mask, groups: Codes | None, rng: np.random.Generator) -> list[Rule]:
+def _confirmed(axes: Sequence[Binning], wrong: Mask, groups: Codes | None, rng: np.random.Generator) -> list[Rule]:
     units = np.arange(len(wrong)) if groups is None else np.unique(groups, return_inverse=True)[1]
     side = (rng.permutation(units.max() + 1) % 2)[units]
     halves = np.flatnonzero(side == 0), np.flatnonzero(side == 1)
@@ -115,8 +115,8 @@ def fisher(all_rows: int, all_errors: int, rows: int, errors: int) -> float:
     return math.exp(exactly) * (1 + float(np.cumprod(steps).sum()))
 
 
-def _distinct(rules: list[Rule], axes: Sequence[Axis], wrong: Mask) -> list[Rule]:
-    """Take the best rule, then the best on the rows that it leaves, and so on: a near-copy adds nothing."""
+def _distinct(rules: list[Rule], axes: Sequence[Binning], wrong: Mask) -> list[Rule]:
+    """Greedy choice of rules, each judged on the rows that earlier ones leave, so that near-duplicates drop out."""
     masks = {rule: covered(rule, axes, np.arange(len(wrong))) for rule in rules}
     left = np.ones(len(wrong), dtype=bool)
 
@@ -138,7 +138,7 @@ def _stands_out(inside: Mask, wrong: Mask) -> bool:
     return bool(rate * (1 - elsewhere) >= _LEAST_ODDS_RATIO * elsewhere * (1 - rate))
 
 
-def _on_all_rows(rule: Rule, axes: Sequence[Axis], frame: pd.DataFrame) -> FoundSlice:
+def _on_all_rows(rule: Rule, axes: Sequence[Binning], frame: pd.DataFrame) -> FoundSlice:
     terms = [(axes[axis], condition) for axis, condition in rule]
     return FoundSlice(
         rule=" and ".join(axis.describe(condition) for axis, condition in terms),

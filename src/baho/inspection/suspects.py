@@ -17,10 +17,10 @@ def find_suspects(p: Predictions) -> tuple[Suspect, ...]:
         return ()
     given = probability_of(p, p.truth)
     highest = np.maximum(p.score, 1 - p.score) if p.score.ndim == 1 else p.score.max(axis=1)
-    doubted = highest >= _LEAST_ODDS * given
+    flagged = highest >= _LEAST_ODDS * given
     if p.task == "binary":  # a rare class gets low probabilities even where its label is right
-        doubted &= given <= _LEAST_ODDS * (p.confusion.support / p.confusion.support.sum())[p.truth.astype(np.intp)]
-    rows = np.flatnonzero(doubted)
+        flagged &= given <= _LEAST_ODDS * (p.confusion.support / p.confusion.support.sum())[p.truth.astype(np.intp)]
+    rows = np.flatnonzero(flagged)
     if not len(rows) or highest.min() == 1 or not _has_skill(p, given):
         return ()
     labels = p.truth[rows].astype(np.intp)

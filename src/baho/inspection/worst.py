@@ -52,7 +52,7 @@ def worst_errors(
     ranked: Rows,
     frame: pd.DataFrame | None,
     kinds: Mapping[str, ColumnKind],
-    telling: Sequence[str],
+    first_columns: Sequence[str],
     image: ImageShape | None,
 ) -> tuple[WorstError, ...]:
     """Each shows its texts, then the `telling` columns, then the first others. Copies are shown once."""
@@ -67,7 +67,7 @@ def worst_errors(
         return ()
     drawn = set() if pixels is None else set(pixels.ravel())
     texts = [name for name, kind in kinds.items() if kind == "text"]
-    names = [name for name in dict.fromkeys([*texts, *telling, *kinds]) if name not in drawn][:_MOST_CELLS]
+    names = [name for name in dict.fromkeys([*texts, *first_columns, *kinds]) if name not in drawn][:_MOST_CELLS]
     cells = [{name: _cell(rows[name].iloc[at]) for name in names} for at in range(len(rows))]
     pictures = [None] * len(rows) if pixels is None else _pictures(rows, pixels)
     truths, predictions = labels_of(shown, shown.truth), labels_of(shown, shown.pred)

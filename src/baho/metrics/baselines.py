@@ -20,7 +20,7 @@ _MOST_TRIED = 5
 def constant_guess(p: S, metric: Metric) -> S:
     """The same rows with the one prediction that is best for the metric. Its scores are the classes' shares."""
     pred, shares = p.remember((metric, "constant"), lambda: _best_constant(p, metric))
-    return p.remember(("guess", pred), lambda: p.with_guess(pred, shares))
+    return p.remember(("guess", pred), lambda: p.with_constant(pred, shares))
 
 
 def baseline_estimate(p: Scored, metric: Metric) -> Estimate:
@@ -30,7 +30,7 @@ def baseline_estimate(p: Scored, metric: Metric) -> Estimate:
         return Estimate(chance, chance, chance, "exact")
     if p.task == "regression" or p.groups is not None or not metric.is_own:
         return metric.estimate(constant_guess(p, metric))
-    return metric.estimate(_one_row_a_class(p).with_guess(*_best_constant(p, metric)))
+    return metric.estimate(_one_row_a_class(p).with_constant(*_best_constant(p, metric)))
 
 
 def _one_row_a_class(p: Scored) -> Predictions:
@@ -51,7 +51,7 @@ def _best_constant(p: Scored, metric: Metric) -> tuple[float, Floats | None]:
         chosen = np.arange(len(support))[:, None] == codes
         values = metric.kernel(Margins(shares[:, None] * chosen, shares[:, None] + 0 * chosen, 1.0 * chosen))
     elif metric.needs == "labels":
-        values = np.array([metric.value(p.with_guess(code, shares)) for code in codes])
+        values = np.array([metric.value(p.with_constant(code, shares)) for code in codes])
     else:
         values = np.zeros(1)
     return int(codes[_best(values, metric)]), shares
@@ -66,7 +66,7 @@ def _best_number(p: Scored, metric: Metric) -> float:
     if metric.is_own or not isinstance(p, Predictions):
         return mean
     tried = [mean, sum(p.truth_range) / 2, *np.quantile(p.truth, np.linspace(0.05, 0.95, 19))]
-    return float(tried[_best(np.array([metric.value(p.with_guess(guess, None)) for guess in tried]), metric)])
+    return float(tried[_best(np.array([metric.value(p.with_constant(guess, None)) for guess in tried]), metric)])
 
 
 def _best(values: Floats, metric: Metric) -> int:

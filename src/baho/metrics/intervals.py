@@ -30,7 +30,7 @@ def standard_error(influence: Floats, groups: Codes | None = None) -> tuple[floa
     return sqrt(influence @ influence * units / (units - 1)), units - 1.0
 
 
-def reach_with_groups(influence: Floats, groups: Codes) -> float:
+def z_with_groups(influence: Floats, groups: Codes) -> float:
     """The `z` that makes an interval for independent rows allow for rows that vary together."""
     sums = np.bincount(groups, influence)
     units = np.count_nonzero(np.bincount(groups))
@@ -52,8 +52,10 @@ def wilson(share: float, rows: float, z: float = Z) -> Bounds:
         share -= 0.5 / rows
         if share <= 0:
             return 0.0
-        pull = z * z / rows
-        return (share + pull / 2 - sqrt(pull * share * (1 - share) + pull * pull / 4)) / (1 + pull)
+        shrinkage = z * z / rows
+        return (share + shrinkage / 2 - sqrt(shrinkage * share * (1 - share) + shrinkage * shrinkage / 4)) / (
+            1 + shrinkage
+        )
 
     return lower(share), 1 - lower(1 - share)
 
@@ -70,7 +72,7 @@ def weighted_wilson(hits: float, misses: float, hit_squares: float, miss_squares
 
 
 def shrunk(factor: float, cases: float) -> float:
-    """A measured variance as a multiple of a model's. One below the model's is believed only as cases add up."""
+    """A ratio of measured to modelled variance. A ratio below 1 is shrunk towards 1 where cases are few."""
     return max(factor, (factor * cases + 30) / (cases + 30))
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from baho.data.vectors import Floats
-from baho.metrics.intervals import Z, reach_with_groups
+from baho.metrics.intervals import Z, z_with_groups
 from baho.metrics.predictions import Predictions, Scored
 from baho.report.estimates import Estimate, TaskKind
 
@@ -79,7 +79,7 @@ class Metric(ABC):
             groups = p.remember("groups", lambda: np.count_nonzero(np.bincount(p.groups)))  # type: ignore[arg-type]
             if groups < 2:
                 return Estimate(value, warning="One group cannot show how the score varies between groups.")
-            z = reach_with_groups(self.influence(p), p.groups)
+            z = z_with_groups(self.influence(p), p.groups)
             if groups < min(_FEW_GROUPS, len(p)):
                 warnings.append(f"The interval rests on only {groups} groups.")
         found = self._interval(p, value, z)

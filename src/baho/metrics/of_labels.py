@@ -55,7 +55,7 @@ class LabelMetric(Metric):
         return np.eye(size) * hits + true[:, None] + called  # type: ignore[no-any-return]
 
     def _interval(self, p: Scored, value: float, z: float) -> Interval:
-        """Wilson's interval on as many rows as give the delta method's variance, after adding a few doubtful rows."""
+        """Wilson's interval on as many rows as give the delta method's variance, after adding a few pseudo-rows."""
         confusion = p.confusion
         present = (confusion.support > 0).astype(np.float64)
         seen = np.maximum(present, confusion.weight.any(axis=0))

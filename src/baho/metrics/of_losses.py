@@ -49,7 +49,7 @@ class MeanLoss(Metric):
         return Interval(*((sqrt(low), sqrt(high)) if self.root else (low, high)), "gamma", self._warning(p, mean))
 
     def _unseen_loss(self, p: Scored) -> float:
-        """What a row of the rarest class costs if the model sees nothing in it. A few cases may hold no such row."""
+        """The loss of a row of the rarest class when predicted at the base rate. A small sample may lack such a row."""
         shares = p.confusion.support / p.confusion.support.sum()
         rarest = np.array([shares.argmin() if p.task == "binary" else np.where(shares, shares, 1).argmin()])
         odds = np.maximum(shares, 1 / (len(p) + 1))
@@ -83,8 +83,8 @@ class RSquared(Metric):
         variance, fourth = sum(np.array([part.sum(), part @ part]) for part in parts)  # type: ignore[misc]
         rows = errors.effective_rows
         degrees = min(rows - 2, variance**2 / fourth) if fourth else rows - 2
-        reach = min(t_quantile(degrees) * z / Z * sqrt(variance * rows / (rows - 2)), 50)
-        low, high = 1 - (1 - value) * exp(reach), 1 - (1 - value) * exp(-reach)
+        margin = min(t_quantile(degrees) * z / Z * sqrt(variance * rows / (rows - 2)), 50)
+        low, high = 1 - (1 - value) * exp(margin), 1 - (1 - value) * exp(-margin)
         return Interval(low, high, "t on log(1 − R²)", _tail_warning(errors, squared=True))
 
     def _why_undefined(self, p: Scored) -> str:

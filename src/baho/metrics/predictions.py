@@ -46,7 +46,7 @@ class Scored(ABC):
     def changed(self, change: Callable[["Predictions"], "Predictions"]) -> Self:
         """The same rows with other predictions, which `change` gives for each piece."""
 
-    def with_guess(self, pred: float, shares: Floats | None) -> Self:
+    def with_constant(self, pred: float, shares: Floats | None) -> Self:
         """The same rows with one prediction, and one probability for each class, in all."""
 
         def guess(piece: Predictions) -> Predictions:

@@ -140,9 +140,9 @@ class ScorerMetric(Metric):
         error, degrees = standard_error(self.influence(p), p.groups)
         if error < 1e-12 * abs(value) or error == 0:
             return Interval(None, None, "", "Leaving rows out does not move this scorer, so it has no interval.")
-        reach = max(Z, t_quantile(min(degrees, _BLOCKS - 1))) * error
+        margin = max(Z, t_quantile(min(degrees, _BLOCKS - 1))) * error
         warning = "The interval is a general approximation, and may be too narrow with few cases or for a quantile."
-        return Interval(value - reach, value + reach, "block jackknife", warning)
+        return Interval(value - margin, value + margin, "block jackknife", warning)
 
     def _why_undefined(self, p: Scored) -> str:
         return str(self._call(p))

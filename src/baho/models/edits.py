@@ -8,7 +8,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from baho.errors import InputError, suggest
 from baho.models.code import Script, bracket
 from baho.models.recipes import Estimator, from_recipe, to_recipe
-from baho.models.structure import core, settings
+from baho.models.structure import find_learner, settings
 
 Edit = dict[str, Any]
 
@@ -50,7 +50,7 @@ def replace(estimator: Estimator) -> Edit:
     return {"replace": to_recipe(estimator)}
 
 
-def carry_out(edit: Edit, model: Estimator) -> Estimator:
+def apply_edit(edit: Edit, model: Estimator) -> Estimator:
     """A new, unfitted estimator."""
     model = clone(model, safe=False)
     *front, (last_name, last) = model.steps if isinstance(model, Pipeline) else [("model", model)]
@@ -117,7 +117,7 @@ def _composite(name: str, steps: list[str], script: Script) -> str:
 
 def locate(name: str, model: Estimator) -> str:
     """The full name of a setting."""
-    prefix, learner = core(model)
+    prefix, learner = find_learner(model)
     if name in settings(learner):
         return prefix + name
     known = settings(model, deep=True)

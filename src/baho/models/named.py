@@ -9,7 +9,7 @@ from baho.data.dataset import Dataset
 from baho.errors import InputError, suggest
 from baho.models.preprocessing import Scaling, preprocessing
 from baho.models.recipes import Estimator
-from baho.models.structure import ancestry, core, settings, takes_sparse
+from baho.models.structure import base_classes, find_learner, settings, takes_sparse
 
 # For each name, a classifier and a regressor.
 _LEARNERS = {
@@ -58,10 +58,10 @@ def preprocessing_for(estimator: Estimator, data: Dataset) -> Estimator:
 
 
 def is_linear(estimator: Estimator) -> bool:
-    return bool({"LinearModel", "LinearClassifierMixin", "BaseSGD"} & ancestry(core(estimator)[1]))
+    return bool({"LinearModel", "LinearClassifierMixin", "BaseSGD"} & base_classes(find_learner(estimator)[1]))
 
 
-def splits_columns(estimator: Estimator) -> bool:
+def is_tree_based(estimator: Estimator) -> bool:
     """Whether it is made of trees, to which the scale and shape of a column mean nothing."""
     trees = {
         "BaseDecisionTree",
@@ -71,11 +71,11 @@ def splits_columns(estimator: Estimator) -> bool:
         "LGBMModel",
         "XGBModel",
     }
-    return bool(trees & ancestry(core(estimator)[1]))
+    return bool(trees & base_classes(find_learner(estimator)[1]))
 
 
 def _scaling(estimator: Estimator) -> Scaling:
     # Standardising blows up columns that are nearly constant, such as edge pixels, and distances follow them.
-    if {"NeighborsBase", "MultinomialNB", "ComplementNB"} & ancestry(core(estimator)[1]):
+    if {"NeighborsBase", "MultinomialNB", "ComplementNB"} & base_classes(find_learner(estimator)[1]):
         return "range"
-    return "none" if splits_columns(estimator) else "standard"
+    return "none" if is_tree_based(estimator) else "standard"

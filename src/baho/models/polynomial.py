@@ -18,7 +18,7 @@ from baho.models.named import preprocessing_for
 from baho.models.preprocessing import chain
 from baho.models.recipes import METHODS, Estimator, chosen_params
 from baho.models.spec import Model
-from baho.models.structure import core
+from baho.models.structure import find_learner
 
 _SOLVER_SETTINGS = {"alpha", "C", "copy_X", "max_iter", "n_jobs", "random_state", "solver", "tol", "verbose"}
 
@@ -56,7 +56,7 @@ class Polynomials:
 
     @cached_property
     def learner(self) -> Estimator:
-        return core(self.base.estimator)[1]
+        return find_learner(self.base.estimator)[1]
 
     @cached_property
     def numbers(self) -> int:

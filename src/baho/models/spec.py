@@ -13,7 +13,7 @@ from baho.models.code import Script, to_code
 from baho.models.edits import Edit
 from baho.models.named import NAMES, named_model
 from baho.models.recipes import Estimator, to_recipe
-from baho.models.structure import core, parts, role
+from baho.models.structure import find_learner, parts, role
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Model:
     def edited(self, *changes: Edit, label: str | None = None) -> "Model":
         estimator = self.estimator
         for edit in changes:
-            estimator = edits.carry_out(edit, estimator)
+            estimator = edits.apply_edit(edit, estimator)
         history = (*self.history, *changes)
         start = max((place for place, edit in enumerate(history) if "replace" in edit), default=0)
         return replace(self, estimator=estimator, label=label or self.label, history=history[start:])
@@ -61,7 +61,7 @@ class Model:
         script.lines.append(f"model = {script.use('clone', 'sklearn.base')}(model, safe=False)")
         for edit in self.history:
             edits.write(edit, estimator, script)
-            estimator = edits.carry_out(edit, estimator)
+            estimator = edits.apply_edit(edit, estimator)
         return str(script)
 
 
@@ -102,7 +102,7 @@ def resolve(model: object, data: Dataset, seed: int) -> Model:
     except (RuntimeError, TypeError, AttributeError) as error:
         raise InputError(f"The model cannot be copied: {error}. Its __init__ must only store its arguments.") from error
     chosen = ", ".join(f"{key}={value}" for key, value in spec.params.items())
-    title = spec.label or name or type(core(given)[1]).__name__
+    title = spec.label or name or type(find_learner(given)[1]).__name__
     label = f"{title} ({chosen})" if chosen and not spec.label else title
     resolved = Model(given, label, given, name)
     return resolved.edited(edits.set_params(**spec.params)) if spec.params else resolved

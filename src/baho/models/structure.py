@@ -18,7 +18,7 @@ _WRAPPERS = {
 }
 
 
-def core(estimator: Estimator) -> tuple[str, Estimator]:
+def find_learner(estimator: Estimator) -> tuple[str, Estimator]:
     """The estimator that does the learning, and the prefix by which `set_params` reaches it."""
     if isinstance(estimator, Pipeline):
         name, inner = estimator.steps[-1]
@@ -27,7 +27,7 @@ def core(estimator: Estimator) -> tuple[str, Estimator]:
         inner = getattr(estimator, name, None)
     if inner is None:
         return "", estimator
-    prefix, found = core(inner)
+    prefix, found = find_learner(inner)
     return f"{name}__{prefix}", found
 
 
@@ -52,7 +52,7 @@ def library(estimator: Estimator) -> str:
     return type(estimator).__module__.partition(".")[0]
 
 
-def ancestry(estimator: Estimator) -> set[str]:
+def base_classes(estimator: Estimator) -> set[str]:
     """The names of its classes, so that a family is recognised without importing its library."""
     return {ancestor.__name__ for ancestor in type(estimator).__mro__}
 
@@ -65,5 +65,5 @@ def role(estimator: Estimator) -> str | None:
 
 
 def takes_sparse(estimator: Estimator) -> bool:
-    learner = core(estimator)[1]
+    learner = find_learner(estimator)[1]
     return hasattr(learner, "__sklearn_tags__") and bool(get_tags(learner).input_tags.sparse)

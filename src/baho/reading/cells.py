@@ -15,7 +15,7 @@ from baho.reading.formats.delimited import delimited_rows, find_separator
 from baho.reading.formats.json_lines import json_rows
 from baho.reading.formats.parquet import load_parquet, scan_parquet
 from baho.reading.formats.workbook import workbook_rows
-from baho.reading.layout import Layout, find_layout
+from baho.reading.layout import TableLayout, find_layout
 from baho.reading.options import ReadOptions, check_width
 from baho.reading.totals import find_totals
 from baho.reading.unpacking import first_bytes
@@ -41,7 +41,7 @@ def load_cells(db: duckdb.DuckDBPyConnection, file: Path, scratch: Path, options
     if start.startswith(b"PAR1\x15"):
         return Cells(load_parquet(db, file, options), rows_left_out=len(set(options.skip_lines)), place="row")
     if _JSON_START.match(start):
-        layout = Layout(*json_rows(file, options))
+        layout = TableLayout(*json_rows(file, options))
         db.execute(f"CREATE VIEW cells AS FROM {_stage(layout, scratch)}")
         return Cells(layout.header, rows_left_out=len(set(options.skip_lines)))
 
@@ -59,7 +59,7 @@ def load_cells(db: duckdb.DuckDBPyConnection, file: Path, scratch: Path, options
     return Cells(layout.header, tuple(notes), len({*totals, *options.skip_lines}), place, separator == ";")
 
 
-def _stage(layout: Layout, scratch: Path) -> str:
+def _stage(layout: TableLayout, scratch: Path) -> str:
     """Write the cells column by column, so that they can be scanned many times without being held in memory."""
     check_width(layout.header)
     positions = range(len(layout.header))

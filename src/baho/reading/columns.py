@@ -13,7 +13,7 @@ from baho.reading.options import ReadOptions
 from baho.reading.plain import find_plain
 from baho.reading.sql import one_row
 from baho.reading.stored import stored_columns
-from baho.reading.survey import Fit, Survey, survey_column
+from baho.reading.survey import NotationMatch, Survey, survey_column
 from baho.report.source import ColumnReading
 
 _FEW_VALUES = 10
@@ -28,7 +28,7 @@ _DETAILS = {
 
 
 @dataclass(frozen=True)
-class Column:
+class TypedColumn:
     reading: ColumnReading
     sql: str
     cleaned: str | None = None  # what `sql` takes in place of the cell, worked out once
@@ -51,20 +51,20 @@ class ColumnReader:
         self._surveys = {column: survey_column(db, column, options.na) for column in texts if column not in self._plain}
 
         shown = {
-            survey.fits[0].notation.name
+            survey.matches[0].notation.name
             for survey in self._surveys.values()
-            if len(survey.fits) == 1 and survey.fits[0].rows == survey.rows
+            if len(survey.matches) == 1 and survey.matches[0].rows == survey.rows
         }
         shown |= {plain.mark for plain in self._plain.values() if plain.mark}
-        self._habits = {options.decimal or _only(shown & {"point", "comma"})}
-        self._habits.add(options.date_order or _only(shown & {notation.name for notation in DATE_NOTATIONS}))
+        self._file_conventions = {options.decimal or _only(shown & {"point", "comma"})}
+        self._file_conventions.add(options.date_order or _only(shown & {notation.name for notation in DATE_NOTATIONS}))
         self._points_are_decimal = not cells.semicolons and "comma" not in shown
 
-    def read(self, column: str, name: str, as_category: bool) -> Column:
+    def read(self, column: str, name: str, as_category: bool) -> TypedColumn:
         if as_category:
             sql = as_text(f"({column}::VARCHAR)", self._options.na)
             (present,) = one_row(self._db, f"SELECT count({sql}) FROM cells")
-            return Column(ColumnReading(name, "category", self._rows - present, "as asked"), sql)
+            return TypedColumn(ColumnReading(name, "category", self._rows - present, "as asked"), sql)
         if column not in self._stored and self._types[column] != "varchar":
             raise InputError(
                 f'Column "{name}" holds a {self._types[column]} in each cell. '
@@ -72,80 +72,82 @@ class ColumnReader:
             )
         if plain := self._plain.get(column):
             detail = _DETAILS.get(plain.mark or "", "")
-            return Column(ColumnReading(name, "number", self._rows - plain.rows, detail), plain.sql)
+            return TypedColumn(ColumnReading(name, "number", self._rows - plain.rows, detail), plain.sql)
         if survey := self._surveys.get(column):
             return self._from_text(column, name, survey)
         kind, sql, present = self._stored[column]
         if self._types[column] == "boolean":
             return self._booleans(name, sql, present)
-        return Column(ColumnReading(name, kind, self._rows - present), sql)
+        return TypedColumn(ColumnReading(name, kind, self._rows - present), sql)
 
-    def _from_text(self, column: str, name: str, survey: Survey) -> Column:
+    def _from_text(self, column: str, name: str, survey: Survey) -> TypedColumn:
         if survey.booleans:
             return self._booleans(name, f"TRY_CAST({survey.text} AS BOOLEAN)", survey.rows)
         detail = note = ""
         if survey.codes:
             detail = "codes: leading zeros or many digits"
-        elif survey.fits:
-            fit = survey.fits[0]
-            if fit.rows == survey.rows:
-                fit = self._settle(name, survey)
-                details = [_DETAILS.get(fit.notation.name) if survey.doubt or len(survey.fits) == 1 else None]
-                details.append(f"in {survey.unit}" if survey.unit and fit.notation.kind == "number" else None)
+        elif survey.matches:
+            match = survey.matches[0]
+            if match.rows == survey.rows:
+                match = self._settle(name, survey)
+                details = [_DETAILS.get(match.notation.name) if survey.ambiguous or len(survey.matches) == 1 else None]
+                details.append(f"in {survey.unit}" if survey.unit and match.notation.kind == "number" else None)
                 reading = ColumnReading(
-                    name, fit.notation.kind, self._rows - fit.rows, ", ".join(filter(None, details))
+                    name, match.notation.kind, self._rows - match.rows, ", ".join(filter(None, details))
                 )
-                return Column(reading, fit.notation.parse(column) + "::BIGINT" * fit.whole, survey.text)
+                return TypedColumn(reading, match.notation.parse(column) + "::BIGINT" * match.whole, survey.text)
             if _has_strays(survey):
                 raise self._stray(name, survey)
-            if fit.rows >= survey.rows / 4 and (fit.distinct > 1 or not survey.unit):  # not 1st, 2nd and 3rd
-                detail = f"{fit.notation.kind}s mixed with words"
-                note = f'"{name}" mixes {fit.notation.kind}s and words, so it was read as categories.'
+            if match.rows >= survey.rows / 4 and (match.distinct > 1 or not survey.unit):  # not 1st, 2nd and 3rd
+                detail = f"{match.notation.kind}s mixed with words"
+                note = f'"{name}" mixes {match.notation.kind}s and words, so it was read as categories.'
         if survey.padded and not note and survey.distinct <= _MOST_LABELS:
             note = f'In "{name}", values that differ only in outer spaces or in how accents are stored count as one.'
-        return Column(ColumnReading(name, "category", self._rows - survey.words, detail), survey.text, note=note)
+        return TypedColumn(ColumnReading(name, "category", self._rows - survey.words, detail), survey.text, note=note)
 
-    def _settle(self, name: str, survey: Survey) -> Fit:
-        if survey.doubt is None:
-            return survey.fits[0]
-        for fit in survey.fits:
-            if fit.notation.name in self._habits:
-                return fit
-        is_number = survey.fits[0].notation.kind == "number"
-        if is_number and self._points_are_decimal and "," not in survey.doubt.text:
-            return survey.fits[0]
-        orders = [f"--date-order {fit.notation.name}" for fit in survey.fits]
+    def _settle(self, name: str, survey: Survey) -> NotationMatch:
+        if survey.ambiguous is None:
+            return survey.matches[0]
+        for match in survey.matches:
+            if match.notation.name in self._file_conventions:
+                return match
+        is_number = survey.matches[0].notation.kind == "number"
+        if is_number and self._points_are_decimal and "," not in survey.ambiguous.text:
+            return survey.matches[0]
+        orders = [f"--date-order {match.notation.name}" for match in survey.matches]
         way_out = (
             "whose mark may part decimals or thousands. Name the decimal mark: --decimal point or --decimal comma."
             if is_number
             else f"whose parts may stand in more than one order. Pass {' or '.join(orders)}."
         )
-        raise InputError(f'Column "{name}" has "{survey.doubt.text}" on {self._place} {survey.doubt.line}, {way_out}')
+        raise InputError(
+            f'Column "{name}" has "{survey.ambiguous.text}" on {self._place} {survey.ambiguous.line}, {way_out}'
+        )
 
     def _stray(self, name: str, survey: Survey) -> InputError:
-        fit = survey.fits[0]
-        assert fit.first_misfit is not None
-        line, text = fit.first_misfit.line, fit.first_misfit.text[:80]
-        others = survey.rows - fit.rows - 1
+        match = survey.matches[0]
+        assert match.first_misfit is not None
+        line, text = match.first_misfit.line, match.first_misfit.text[:80]
+        others = survey.rows - match.rows - 1
         return InputError(
-            f'Column "{name}" holds {fit.notation.kind}s, but {self._place} {line} has "{text}"'
+            f'Column "{name}" holds {match.notation.kind}s, but {self._place} {line} has "{text}"'
             + (f" (and {others:,} more cannot be read)" if others else "")
             + f". Correct it; or pass --na {shlex.quote(text)} if it means missing, --skip-line {line} if the row is "
             f"no data, or --category {shlex.quote(name)} to read the column as categories."
         )
 
-    def _booleans(self, name: str, sql: str, present: int) -> Column:
+    def _booleans(self, name: str, sql: str, present: int) -> TypedColumn:
         reading = ColumnReading(name, "category", self._rows - present, "true or false")
-        return Column(reading, f"{sql}::VARCHAR" if reading.missing else sql)  # numpy has no missing boolean
+        return TypedColumn(reading, f"{sql}::VARCHAR" if reading.missing else sql)  # numpy has no missing boolean
 
 
 def _has_strays(survey: Survey) -> bool:
     """Whether the words are slips in a column of numbers or dates, and not codes such as 12, B5 and A/5."""
-    fit = survey.fits[0]
-    words, distinct_words = survey.rows - fit.rows, survey.distinct - fit.distinct
-    if fit.distinct > _FEW_VALUES and (distinct_words <= 3 or (fit.rows > words and not fit.whole)):
+    match = survey.matches[0]
+    words, distinct_words = survey.rows - match.rows, survey.distinct - match.distinct
+    if match.distinct > _FEW_VALUES and (distinct_words <= 3 or (match.rows > words and not match.whole)):
         return True
-    return fit.distinct > 1 and words <= max(_STRAY_SHARE * survey.rows, min(2, fit.distinct - 1))
+    return match.distinct > 1 and words <= max(_STRAY_SHARE * survey.rows, min(2, match.distinct - 1))
 
 
 def _only(names: set[str]) -> str | None:

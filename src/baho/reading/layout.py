@@ -19,13 +19,13 @@ _HABIT_ROWS, _HABIT_SHARE = 5, 0.05
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     header: list[str]  # "" where a column has no name
     rows: Iterator[Batch]  # each row has a cell for every column
     notes: list[str] = field(default_factory=list)  # complete once the rows have been read
 
 
-def find_layout(batches: Iterator[Batch], options: ReadOptions) -> Layout:
+def find_layout(batches: Iterator[Batch], options: ReadOptions) -> TableLayout:
     batches = (_without_skipped(batch, options) for batch in batches)
     first = next((batch for batch in batches if len(batch)), None)
     if first is None:
@@ -43,7 +43,9 @@ def find_layout(batches: Iterator[Batch], options: ReadOptions) -> Layout:
         header = header[:usual]
     title = f'"{_shown(sample[0][1])}" and any other lines above line {line} were taken for a title and left out.'
     notes = [title] if start else []
-    return Layout(header, _evened(chain([first[body:]], batches), len(header), usual, options.pad_rows, notes), notes)
+    return TableLayout(
+        header, _evened(chain([first[body:]], batches), len(header), usual, options.pad_rows, notes), notes
+    )
 
 
 def _without_skipped(batch: Batch, options: ReadOptions) -> Batch:

@@ -38,15 +38,15 @@ def _number(text: str, decimal: str, thousands: str, unit: str) -> str:
     if thousands == ",":
         grouped += r"|[1-9]\d?(?:,\d\d)+,\d{3}"  # lakhs and crores
     size = rf"(?:(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d+)?"
-    fits = f"regexp_full_match({bare}, {literal(rf'(?i)[-+]?(?:{size}|inf|infinity)|{size}-|[(]{size}[)]')})"
+    matches = f"regexp_full_match({bare}, {literal(rf'(?i)[-+]?(?:{size}|inf|infinity)|{size}-|[(]{size}[)]')})"
     if unit == "%":
-        fits += f" AND contains({text}, '%')"
+        matches += f" AND contains({text}, '%')"
     digits = bare
     for mark in (thousands, " ", "'"):
         digits = f"replace({digits}, {literal(mark)}, '')"
     digits = f"replace({digits}, ',', '.')"
     value = f"coalesce(TRY_CAST({digits} AS DOUBLE), -TRY_CAST(trim({digits}, '()-') AS DOUBLE))"
-    return f"CASE WHEN {fits} THEN {value}{' / 100' if unit == '%' else ''} END"
+    return f"CASE WHEN {matches} THEN {value}{' / 100' if unit == '%' else ''} END"
 
 
 _TIME = r"(?:,? \d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?)?"
@@ -77,8 +77,8 @@ def _date(text: str, orders: list[str]) -> str:
         (_NAMED_MONTH, _NAMED_FORMATS),
     ):
         formats = [date + time for time in _TIME_FORMATS for date in dates]
-        fits = f"regexp_full_match({text}, '(?i)(?:{pattern}){_TIME}')"
-        branches.append(f"WHEN {fits} THEN try_strptime({spaced}, {formats})")
+        matches = f"regexp_full_match({text}, '(?i)(?:{pattern}){_TIME}')"
+        branches.append(f"WHEN {matches} THEN try_strptime({spaced}, {formats})")
     return f"CASE {' '.join(branches)} END"
 
 

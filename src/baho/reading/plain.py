@@ -8,7 +8,7 @@ from baho.reading.missing import NO_NUMBER, NO_VALUE, as_number
 from baho.reading.sql import literals
 
 _FIRST_ROWS = 100
-_OTHER, _FRACTION, _MARK, _DOUBT = 1, 2, 4, 8
+_OTHER, _FRACTION, _MARK, _AMBIGUOUS = 1, 2, 4, 8
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def find_plain(db: duckdb.DuckDBPyConnection, columns: list[str], rows: int, na:
         early = _sum_up(db, f"(FROM cells LIMIT {_FIRST_ROWS})", texts, absent)
         likely = {column: texts[column] for column, traits, _ in early if not traits & _OTHER}
         for column, traits, numbers in _sum_up(db, "cells", likely, absent):
-            if numbers and not traits & _OTHER and (traits & _MARK or not traits & _DOUBT):
+            if numbers and not traits & _OTHER and (traits & _MARK or not traits & _AMBIGUOUS):
                 sql = f"{texts[column]}::DOUBLE" if numbers == rows else as_number(texts[column], absent)
                 sql += "" if traits & _FRACTION else "::BIGINT"
                 plain[column] = Plain(sql, numbers, mark if traits & _MARK else None)
@@ -49,7 +49,7 @@ def _sum_up(
             WHEN TRY_CAST(text AS DOUBLE) IS NULL THEN {_OTHER} ELSE 0 END
         WHEN abs(x) >= 1e15 OR contains(text, '_') OR text >= '00' AND text < '0:' THEN {_OTHER}
         WHEN NOT contains(text, '.') THEN 0
-        WHEN abs(x) >= 1 AND abs(x) < 1000 AND (text LIKE '%.___' OR suffix(text, ' ')) THEN {_DOUBT}
+        WHEN abs(x) >= 1 AND abs(x) < 1000 AND (text LIKE '%.___' OR suffix(text, ' ')) THEN {_AMBIGUOUS}
         ELSE {_MARK} END + CASE WHEN x != floor(x) THEN {_FRACTION} ELSE 0 END"""
     numbers = f"SELECT *, {as_number('text', na)} AS x FROM ({cells})"
     return db.execute(f"SELECT name, bit_or({traits}), count(x) FROM ({numbers}) GROUP BY name").fetchall()

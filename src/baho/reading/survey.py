@@ -18,7 +18,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Fit:
+class NotationMatch:
     """How well a notation fits a column."""
 
     notation: Notation
@@ -40,8 +40,8 @@ class Survey:
     booleans: bool
     padded: bool  # two values differ only in their outer spaces
     unit: str
-    fits: tuple[Fit, ...]  # the notation that fits most rows, and any rivals that fit as many
-    doubt: Cell | None  # the first cell on which they disagree
+    matches: tuple[NotationMatch, ...]  # the notation that fits most rows, and any rivals that fit as many
+    ambiguous: Cell | None  # the first cell on which they disagree
 
 
 def survey_column(db: duckdb.DuckDBPyConnection, column: str, na: tuple[str, ...]) -> Survey:
@@ -63,9 +63,9 @@ def survey_column(db: duckdb.DuckDBPyConnection, column: str, na: tuple[str, ...
             bool_or(regexp_matches(text, '\pN'))
         FROM texts WHERE text NOTNULL""")  # fmt: skip
     unit = _usual_unit(db) if numeric else ""
-    fits, doubt = _fit(db, (*number_notations(unit), *DATE_NOTATIONS)) if numeric else ((), None)
+    matches, ambiguous = _match(db, (*number_notations(unit), *DATE_NOTATIONS)) if numeric else ((), None)
     text = column if tidy else as_text(column, na)
-    return Survey(text, rows, distinct, words, bool(codes), bool(booleans), bool(padded), unit, fits, doubt)
+    return Survey(text, rows, distinct, words, bool(codes), bool(booleans), bool(padded), unit, matches, ambiguous)
 
 
 def _usual_unit(db: duckdb.DuckDBPyConnection) -> str:
@@ -77,24 +77,26 @@ def _usual_unit(db: duckdb.DuckDBPyConnection) -> str:
     return str(one_row(db, query)[0])
 
 
-def _fit(db: duckdb.DuckDBPyConnection, notations: tuple[Notation, ...]) -> tuple[tuple[Fit, ...], Cell | None]:
+def _match(
+    db: duckdb.DuckDBPyConnection, notations: tuple[Notation, ...]
+) -> tuple[tuple[NotationMatch, ...], Cell | None]:
     values = ", ".join(
         f"CASE WHEN strlen(text) <= {_LONGEST_NUMBER} THEN {notation.parse('text')} END AS v{index}"
         for index, notation in enumerate(notations)
     )
     db.execute(f"CREATE OR REPLACE TABLE readings AS SELECT text, n, line, {values} FROM texts WHERE counts")
-    fits = {}
+    matches = {}
     for index, notation in enumerate(notations):
         value = f"v{index}"
         whole = f"bool_and({value} = floor({value}) AND abs({value}) < 1e15)" if notation.kind == "number" else "false"
         rows, distinct, is_whole = one_row(db, f"SELECT sum(n), count(*), {whole} FROM readings WHERE {value} NOTNULL")
         if rows:
-            fits[value] = Fit(notation, rows, distinct, is_whole, _first(db, f"{value} IS NULL"))
-    ranked = sorted(fits, key=lambda value: -fits[value].rows)
-    rivals = [value for value in ranked if fits[value].rows == fits[ranked[0]].rows]
-    rivals = [value for value in rivals if fits[value].notation.kind == fits[ranked[0]].notation.kind]
-    doubt = _first(db, " OR ".join(f"{rivals[0]} != {other}" for other in rivals[1:])) if len(rivals) > 1 else None
-    return tuple(fits[value] for value in rivals), doubt
+            matches[value] = NotationMatch(notation, rows, distinct, is_whole, _first(db, f"{value} IS NULL"))
+    ranked = sorted(matches, key=lambda value: -matches[value].rows)
+    rivals = [value for value in ranked if matches[value].rows == matches[ranked[0]].rows]
+    rivals = [value for value in rivals if matches[value].notation.kind == matches[ranked[0]].notation.kind]
+    ambiguous = _first(db, " OR ".join(f"{rivals[0]} != {other}" for other in rivals[1:])) if len(rivals) > 1 else None
+    return tuple(matches[value] for value in rivals), ambiguous
 
 
 def _first(db: duckdb.DuckDBPyConnection, condition: str) -> Cell | None:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from baho.errors import InputError
 from baho.reading.cells import Cells, load_cells
-from baho.reading.columns import Column, ColumnReader
+from baho.reading.columns import ColumnReader, TypedColumn
 from baho.reading.names import find_column, is_number, name_columns
 from baho.reading.options import MOST_CELLS_IN_MEMORY, MOST_ROWS_IN_MEMORY, ReadOptions
 from baho.reading.sql import connect, identifier, one_row
@@ -95,7 +95,7 @@ def _typed_table(db: duckdb.DuckDBPyConnection, cells: Cells, file_name: str, op
     chosen = {position: name for position, name in enumerate(names) if reads_all or name in needed}
     reader = ColumnReader(db, cells, rows, [f"c{position}" for position in chosen], options)
 
-    columns: dict[str, Column] = {}
+    columns: dict[str, TypedColumn] = {}
     for position, name in chosen.items():
         try:
             column = reader.read(f"c{position}", name, name in categories)

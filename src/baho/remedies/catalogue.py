@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from baho.remedies.class_weights import class_weights
-from baho.remedies.context import Case
+from baho.remedies.context import RemedyContext
 from baho.remedies.fewer_features import fewer_features
 from baho.remedies.more_features import more_features
 from baho.remedies.other_model import other_model
@@ -13,7 +13,7 @@ from baho.remedies.rounding import rounding
 from baho.remedies.search import Proposal
 from baho.remedies.threshold import threshold
 
-Remedy = Callable[[Case], Proposal | None]  # None where it has no meaning for the task
+Remedy = Callable[[RemedyContext], Proposal | None]  # None where it has no meaning for the task
 
 # They only adjust the predictions, so they cost no fit and say nothing about bias or variance.
 FINISHING: tuple[Remedy, ...] = (threshold, rounding)

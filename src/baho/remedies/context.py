@@ -15,7 +15,7 @@ from baho.fitting.trial import Trial
 from baho.metrics.registry import Metric
 from baho.models import edits
 from baho.models.edits import Edit
-from baho.models.hyperparameters import Knob, knobs, spell
+from baho.models.hyperparameters import Hyperparameter, hyperparameters, spell
 from baho.models.spec import Model
 from baho.remedies.search import Candidate
 from baho.report.mistakes import TextMarker
@@ -24,7 +24,7 @@ _SAMPLE_ROWS = 2_000
 
 
 @dataclass(frozen=True)
-class Case:
+class RemedyContext:
     lab: Lab
     trial: Trial  # of the model as it is
     metric: Metric
@@ -64,8 +64,8 @@ class Case:
         return frame.loc[:, frame.nunique() > 1]
 
     @cached_property
-    def knobs(self) -> list[Knob]:
-        return knobs(self.model.estimator, self.trial.train_rows)
+    def hyperparameters(self) -> list[Hyperparameter]:
+        return hyperparameters(self.model.estimator, self.trial.train_rows)
 
     @property
     def relevance(self) -> Any:
@@ -81,8 +81,12 @@ class Case:
     def at_two_penalties(self, summary: str, change: Edit, factor: float) -> list[Candidate]:
         """New columns move the best penalty, so a penalised model is also tried with one `factor` times as strong."""
         candidates = [self.candidate(summary, change)]
-        for knob in self.knobs[:1]:
-            if knob.name in ("alpha", "C") and 0 < knob.current < np.inf:
-                moved = {knob.name: float(f"{knob.current * (factor if knob.name == 'alpha' else 1 / factor):.1e}")}
+        for parameter in self.hyperparameters[:1]:
+            if parameter.name in ("alpha", "C") and 0 < parameter.current < np.inf:
+                moved = {
+                    parameter.name: float(
+                        f"{parameter.current * (factor if parameter.name == 'alpha' else 1 / factor):.1e}"
+                    )
+                }
                 candidates.append(self.candidate(f"{summary}, {spell(moved)}", change, edits.set_params(**moved)))
         return candidates

@@ -7,26 +7,28 @@ from sklearn.impute import SimpleImputer
 from baho.models import edits
 from baho.models.named import is_linear, learner
 from baho.models.preprocessing import chain
-from baho.remedies.context import Case
+from baho.remedies.context import RemedyContext
 from baho.remedies.search import Proposal
 
 _WIDEST_FOR_TREES = 200
 
 
-def fewer_features(case: Case) -> Proposal:
-    if case.matrix is None:
+def fewer_features(context: RemedyContext) -> Proposal:
+    if context.matrix is None:
         return Proposal(reason="the model's input is no matrix of numbers")
-    width = case.matrix.shape[1]
-    has_gaps = isinstance(case.matrix, np.ndarray) and bool(np.isnan(case.matrix).any())
+    width = context.matrix.shape[1]
+    has_gaps = isinstance(context.matrix, np.ndarray) and bool(np.isnan(context.matrix).any())
     shares = (75, 50, 25, 10) if width < 200 else (50, 20, 5, 1)
     imputer = SimpleImputer() if has_gaps else None
     candidates = []
     for share in {width * share // 100: share for share in shares if width * share >= 100}.values():
-        selector = chain(imputer, SelectPercentile(case.relevance, percentile=share))
-        candidates.append(case.candidate(f"the best {share}%", edits.insert("select", selector)))
-    if 2 < width <= _WIDEST_FOR_TREES and not is_linear(case.model.estimator):
+        selector = chain(imputer, SelectPercentile(context.relevance, percentile=share))
+        candidates.append(context.candidate(f"the best {share}%", edits.insert("select", selector)))
+    if 2 < width <= _WIDEST_FOR_TREES and not is_linear(context.model.estimator):
         # The test above sees only straight lines, and would drop a column such as the hour of the day.
-        trees = learner("forest", case.data, case.lab.seed).set_params(n_estimators=10, max_depth=8, max_features=0.3)
+        trees = learner("forest", context.data, context.lab.seed).set_params(
+            n_estimators=10, max_depth=8, max_features=0.3
+        )
         selector = chain(imputer, SelectFromModel(trees))
-        candidates.append(case.candidate("those that a forest uses most", edits.insert("select", selector)))
+        candidates.append(context.candidate("those that a forest uses most", edits.insert("select", selector)))
     return Proposal(candidates, "there is only one column")

@@ -22,106 +22,108 @@ from sklearn.preprocessing import (
 from baho.data.traits import TRAITS, word_pattern
 from baho.models import edits
 from baho.models.hyperparameters import joint_moves, spell
-from baho.models.named import is_linear, splits_columns
+from baho.models.named import is_linear, is_tree_based
 from baho.models.preprocessing import Branch, as_text, by_column, chain, filled, ranks, read_dates
 from baho.models.recipes import Estimator
 from baho.models.structure import takes_sparse
-from baho.remedies.context import Case
+from baho.remedies.context import RemedyContext
 from baho.remedies.search import Candidate, Proposal
 
 _MOST_COLUMNS = 30
 _SKEWED = 1.5
 
 
-def more_features(case: Case) -> Proposal:
-    candidates = [*_curves(case), *_across_columns(case), *_date_parts(case), *_of_text(case)]
+def more_features(context: RemedyContext) -> Proposal:
+    candidates = [*_curves(context), *_across_columns(context), *_date_parts(context), *_of_text(context)]
     return Proposal(candidates, "no column lends itself to splines, logs, date parts or n-grams")
 
 
-def _adding(case: Case, *branches: Branch) -> edits.Edit:
-    return edits.extend(by_column(case.data, list(branches), dense=not takes_sparse(case.model.estimator)))
+def _adding(context: RemedyContext, *branches: Branch) -> edits.Edit:
+    return edits.extend(by_column(context.data, list(branches), dense=not takes_sparse(context.model.estimator)))
 
 
-def _splines(case: Case, columns: list[str], *, knots: int, degree: int, most: int) -> Estimator:
-    best = SelectKBest(case.relevance, k=most) if len(columns) > most else None
-    return chain(filled(case.data, columns), ranks(), best, SplineTransformer(knots, degree))
+def _splines(context: RemedyContext, columns: list[str], *, knots: int, degree: int, most: int) -> Estimator:
+    best = SelectKBest(context.relevance, k=most) if len(columns) > most else None
+    return chain(filled(context.data, columns), ranks(), best, SplineTransformer(knots, degree))
 
 
-def _curves(case: Case) -> Iterator[Candidate]:
-    """Ranks and clipping keep every one of these bounded on new rows."""
-    columns = [name for name in case.numbers if case.numbers[name].nunique() > 2]
-    if not columns or splits_columns(case.model.estimator):  # a tree is blind to a column's shape
+def _curves(context: RemedyContext) -> Iterator[Candidate]:
+    """Splines, logs and ranks of single columns. Ranking and clipping keep them bounded on new rows."""
+    columns = [name for name in context.numbers if context.numbers[name].nunique() > 2]
+    if not columns or is_tree_based(context.model.estimator):  # a tree is blind to a column's shape
         return
     for knots in (4, 12):
-        splines = _splines(case, columns, knots=knots, degree=3, most=_MOST_COLUMNS)
-        yield case.candidate(f"splines, {knots} knots", _adding(case, ("splines", splines, columns)))
-    if skewed := [name for name in columns if case.numbers[name].skew() > _SKEWED][: 10 * _MOST_COLUMNS]:
+        splines = _splines(context, columns, knots=knots, degree=3, most=_MOST_COLUMNS)
+        yield context.candidate(f"splines, {knots} knots", _adding(context, ("splines", splines, columns)))
+    if skewed := [name for name in columns if context.numbers[name].skew() > _SKEWED][: 10 * _MOST_COLUMNS]:
         logs = chain(MinMaxScaler((0, 100), clip=True), FunctionTransformer(np.log1p), StandardScaler())
-        yield case.candidate(
-            "logs of skewed columns", _adding(case, ("logs", chain(filled(case.data, skewed), logs), skewed))
+        yield context.candidate(
+            "logs of skewed columns", _adding(context, ("logs", chain(filled(context.data, skewed), logs), skewed))
         )
-    if isinstance(case.matrix, np.ndarray):
-        yield case.candidate("ranks in place of values", edits.insert("ranks", chain(ranks(), StandardScaler())))
-        spreads = np.nanstd(case.matrix, axis=0)
-        if not case.model.is_ours and (spreads.max() > 10 or spreads.max() > 10 * np.median(spreads)):
-            yield case.candidate("standardised columns", edits.insert("standardise", StandardScaler()))
+    if isinstance(context.matrix, np.ndarray):
+        yield context.candidate("ranks in place of values", edits.insert("ranks", chain(ranks(), StandardScaler())))
+        spreads = np.nanstd(context.matrix, axis=0)
+        if not context.model.is_ours and (spreads.max() > 10 or spreads.max() > 10 * np.median(spreads)):
+            yield context.candidate("standardised columns", edits.insert("standardise", StandardScaler()))
 
 
-def _across_columns(case: Case) -> Iterator[Candidate]:
-    """A line cannot bend round a cluster, a tree cannot cut along a sum, and neighbours cannot weigh columns."""
-    columns, estimator, rows = list(case.numbers), case.model.estimator, case.trial.train_rows
+def _across_columns(context: RemedyContext) -> Iterator[Candidate]:
+    """Features of several columns: RBF features for linear models, and linear scores or components for the others."""
+    columns, estimator, rows = list(context.numbers), context.model.estimator, context.trial.train_rows
     if len(columns) < 2:
         return
-    scaled = chain(filled(case.data, columns), MinMaxScaler(clip=True), StandardScaler())
+    scaled = chain(filled(context.data, columns), MinMaxScaler(clip=True), StandardScaler())
     if is_linear(estimator):
         anchors = min(max(rows // 3, 2), 200)
         nearness = chain(scaled, Nystroem(n_components=anchors, random_state=0))
-        yield from case.at_two_penalties(f"nearness to {anchors} rows", _adding(case, ("near", nearness, columns)), 0.1)
+        yield from context.at_two_penalties(
+            f"nearness to {anchors} rows", _adding(context, ("near", nearness, columns)), 0.1
+        )
         return
-    if case.data.task == "regression":
+    if context.data.task == "regression":
         score = VotingRegressor([("ridge", Ridge(3.0))])  # as a transformer, it gives the predictions
     else:
         score = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.3)
-    summed = chain(_splines(case, columns, knots=4, degree=2, most=2 * _MOST_COLUMNS), score, StandardScaler())
-    adding = _adding(case, ("sum", summed, columns))
-    yield case.candidate("a weighted sum of splines", adding)
-    for room in joint_moves(estimator, looser=True)[-1:]:  # a stunted model has no room to use a new column
-        yield case.candidate(f"a weighted sum of splines, {spell(room)}", adding, edits.set_params(**room))
-    if splits_columns(estimator):
+    summed = chain(_splines(context, columns, knots=4, degree=2, most=2 * _MOST_COLUMNS), score, StandardScaler())
+    adding = _adding(context, ("sum", summed, columns))
+    yield context.candidate("a weighted sum of splines", adding)
+    for room in joint_moves(estimator, more_flexible=True)[-1:]:  # a stunted model has no room to use a new column
+        yield context.candidate(f"a weighted sum of splines, {spell(room)}", adding, edits.set_params(**room))
+    if is_tree_based(estimator):
         components = chain(scaled, PCA(min(len(columns), 10, max(rows // 20, 1)), random_state=0))
-        yield case.candidate("principal components", _adding(case, ("components", components, columns)))
+        yield context.candidate("principal components", _adding(context, ("components", components, columns)))
 
 
-def _date_parts(case: Case) -> Iterator[Candidate]:
-    if dates := case.data.columns("date"):
+def _date_parts(context: RemedyContext) -> Iterator[Candidate]:
+    if dates := context.data.columns("date"):
         spread = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
         parts = read_dates(add_weekday=True, add_total_seconds=False)
-        steps = chain(*parts, None if splits_columns(case.model.estimator) else spread)
-        yield case.candidate("date parts", _adding(case, *_each("parts", steps, dates)))
+        steps = chain(*parts, None if is_tree_based(context.model.estimator) else spread)
+        yield context.candidate("date parts", _adding(context, *_each("parts", steps, dates)))
 
 
-def _of_text(case: Case) -> Iterator[Candidate]:
-    texts = case.data.columns("text")
+def _of_text(context: RemedyContext) -> Iterator[Candidate]:
+    texts = context.data.columns("text")
     if not texts:
         return
-    few = splits_columns(case.model.estimator) or not takes_sparse(case.model.estimator)
+    few = is_tree_based(context.model.estimator) or not takes_sparse(context.model.estimator)
     ngrams = TfidfVectorizer(
         analyzer="char_wb", ngram_range=(1, 4), sublinear_tf=True, max_features=500 if few else 30_000
     )
     branches = _each("ngrams", chain(as_text(), ngrams), texts)
-    yield from case.at_two_penalties("character n-grams", _adding(case, *branches), 1 / 30)
+    yield from context.at_two_penalties("character n-grams", _adding(context, *branches), 1 / 30)
 
     marked = {
         marker.marker: (marker.column, TRAITS[marker.marker] if marker.kind == "trait" else word_pattern(marker.marker))
-        for marker in case.markers
+        for marker in context.markers
     }
     counts = {
         name: (f"marker{n}", _count(pattern), column) for n, (name, (column, pattern)) in enumerate(marked.items())
     }
     for name in [name for name in counts if name in TRAITS]:
-        yield case.candidate(f"a count of {name}", _adding(case, counts[name]))
+        yield context.candidate(f"a count of {name}", _adding(context, counts[name]))
     if counts.keys() - TRAITS.keys() or len(counts) > 1:
-        yield case.candidate("counts of what marks the errors", _adding(case, *counts.values()))
+        yield context.candidate("counts of what marks the errors", _adding(context, *counts.values()))
 
 
 def _count(pattern: str) -> Estimator:

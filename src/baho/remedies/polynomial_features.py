@@ -6,36 +6,36 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
 
 from baho.models import edits
-from baho.models.named import splits_columns
+from baho.models.named import is_tree_based
 from baho.models.preprocessing import by_column, chain, filled, ranks
-from baho.remedies.context import Case
+from baho.remedies.context import RemedyContext
 from baho.remedies.search import Candidate, Proposal
 
 
-def polynomial_features(case: Case) -> Proposal:
-    columns = list(case.numbers)
+def polynomial_features(context: RemedyContext) -> Proposal:
+    columns = list(context.numbers)
     if not columns:
         return Proposal(reason="there are no number columns")
-    for_trees = splits_columns(case.model.estimator)
-    most_terms = 35 if for_trees else min(max(case.trial.train_rows // 3, 10), 250)
+    for_trees = is_tree_based(context.model.estimator)
+    most_terms = 35 if for_trees else min(max(context.trial.train_rows // 3, 10), 250)
     if for_trees and len(columns) == 1:
         return Proposal(reason="powers of one column show a tree nothing new")
 
     def expansion(degree: int, *, ranked: bool) -> edits.Edit:
         kept = max(count for count in range(1, len(columns) + 1) if comb(count + degree, degree) - 1 <= most_terms)
         terms = chain(
-            filled(case.data, columns),
+            filled(context.data, columns),
             ranks() if ranked else None,
-            SelectKBest(case.relevance, k=kept) if kept < len(columns) else None,
+            SelectKBest(context.relevance, k=kept) if kept < len(columns) else None,
             MinMaxScaler((-1, 1), clip=True),
             PolynomialFeatures(degree, include_bias=False),
             None if ranked else chain(MinMaxScaler(clip=True), StandardScaler()),
         )
-        return edits.extend(by_column(case.data, [("polynomial", terms, columns)], dense=True))
+        return edits.extend(by_column(context.data, [("polynomial", terms, columns)], dense=True))
 
-    candidates: list[Candidate] = case.at_two_penalties("degree 2 of ranks", expansion(2, ranked=True), 10)
+    candidates: list[Candidate] = context.at_two_penalties("degree 2 of ranks", expansion(2, ranked=True), 10)
     if not for_trees:
-        candidates += case.at_two_penalties("degree 2", expansion(2, ranked=False), 30)
+        candidates += context.at_two_penalties("degree 2", expansion(2, ranked=False), 30)
         if comb(len(columns) + 3, 3) - 1 <= most_terms:
-            candidates += case.at_two_penalties("degree 3", expansion(3, ranked=False), 30)
+            candidates += context.at_two_penalties("degree 3", expansion(3, ranked=False), 30)
     return Proposal(candidates)

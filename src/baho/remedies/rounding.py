@@ -5,23 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.compose import TransformedTargetRegressor
 
-from baho.fitting.estimators import Guess
+from baho.fitting.estimators import Prediction
 from baho.fitting.trial import Trial
 from baho.models import edits
 from baho.models.spec import Model
-from baho.remedies.context import Case
+from baho.remedies.context import RemedyContext
 from baho.remedies.search import Candidate, Proposal
 
 
-def rounding(case: Case) -> Proposal | None:
-    if case.data.task != "regression" or (case.data.y % 1).any():
+def rounding(context: RemedyContext) -> Proposal | None:
+    if context.data.task != "regression" or (context.data.y % 1).any():
         return None
-    if not (case.trial.validation[0].pred % 1).any():
+    if not (context.trial.validation[0].pred % 1).any():
         return Proposal(reason="the predictions are whole already")
     rounder = TransformedTargetRegressor(func=np.positive, inverse_func=np.rint, check_inverse=False)
-    model = case.model.edited(edits.wrap(rounder), label="to whole numbers")
-    return Proposal([Candidate(model, members=(case.model,), derive=_rounded)])
+    model = context.model.edited(edits.wrap(rounder), label="to whole numbers")
+    return Proposal([Candidate(model, members=(context.model,), derive=_rounded)])
 
 
 def _rounded(model: Model, members: Sequence[Trial]) -> Trial:
-    return members[0].retold(model, (Guess(np.rint(guess.pred)) for guess in members[0].guesses))
+    return members[0].with_predictions(
+        model, (Prediction(np.rint(prediction.pred)) for prediction in members[0].predictions)
+    )

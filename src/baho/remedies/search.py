@@ -1,4 +1,4 @@
-"""Finding the best of a remedy's candidates with few fits: a quick look at all, a closer one at the leaders."""
+"""Successive halving over each remedy's candidates: all on a few rows, then the leaders on more."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,15 +18,15 @@ _CLEAR_LOSS = 3.0  # standard errors behind the first
 
 
 @dataclass(frozen=True)
-class Look:
-    """How much of the folds a round of the search uses."""
+class Rung:
+    """One round of successive halving: how many of the rows it uses."""
 
     validation_rows: int  # enough folds to reach this many rows,
     of_a_class: int  # and this many of the rarest class
     train_rows: int  # at most
 
 
-QUICK, CLOSE = Look(400, 40, 4_000), Look(2_500, 150, 30_000)
+QUICK, CLOSE = Rung(400, 40, 4_000), Rung(2_500, 150, 30_000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,17 +49,17 @@ class Proposal:
 
 
 @dataclass
-class Search:
+class RemedySearch:
     """The candidates that are still in the running, best first."""
 
     proposal: Proposal
     running: list[Candidate]
     trials: list[Trial] = field(default_factory=list)
-    optimism: float = 0.0  # how far having been picked flatters the first
+    optimism: float = 0.0  # the winner's selection bias
     failure: str | None = None
 
 
-def folds_for(lab: Lab, look: Look) -> tuple[Fold, ...]:
+def folds_for(lab: Lab, look: Rung) -> tuple[Fold, ...]:
     """The leading folds of the first repeat."""
     counts = lab.data.class_counts
     rare_share = counts[counts > 0].min() / counts.sum() if len(counts) == 2 else 1.0
@@ -70,9 +70,9 @@ def folds_for(lab: Lab, look: Look) -> tuple[Fold, ...]:
     return tuple(fold.shrunk(look.train_rows, max(look.train_rows, round(needed))) for fold in used)
 
 
-def search(lab: Lab, proposals: Mapping[str, Proposal], metric: Metric, stage: str) -> dict[str, Search]:
-    """Leaves in each search its winner alone, tried on all the folds; or nothing, and the reason."""
-    searches = {remedy: Search(proposal, list(proposal.candidates)) for remedy, proposal in proposals.items()}
+def search(lab: Lab, proposals: Mapping[str, Proposal], metric: Metric, stage: str) -> dict[str, RemedySearch]:
+    """The best candidate of each remedy with its trial on all folds, or the reason that there is none."""
+    searches = {remedy: RemedySearch(proposal, list(proposal.candidates)) for remedy, proposal in proposals.items()}
     quick, close = folds_for(lab, QUICK), folds_for(lab, CLOSE)
 
     crowded = [each for each in searches.values() if len(each.running) > _LEADERS]
@@ -89,7 +89,7 @@ def search(lab: Lab, proposals: Mapping[str, Proposal], metric: Metric, stage: s
     return searches
 
 
-def _try(lab: Lab, searches: Sequence[Search], folds: Sequence[Fold], metric: Metric, stage: str) -> None:
+def _try(lab: Lab, searches: Sequence[RemedySearch], folds: Sequence[Fold], metric: Metric, stage: str) -> None:
     requests = {
         model: Request(model, folds, each.proposal.score_training)
         for each in searches
@@ -114,7 +114,7 @@ def _trial_of(candidate: Candidate, fitted: Mapping[Model, Trial]) -> Trial:
     return next((trial for trial in members if trial.failure), None) or candidate.derive(candidate.model, members)
 
 
-def _leaders(each: Search, metric: Metric) -> list[Candidate]:
+def _leaders(each: RemedySearch, metric: Metric) -> list[Candidate]:
     leaders: dict[object, Candidate] = {}
     for candidate, trial in zip(each.running, each.trials, strict=True):
         lead = experiments.paired_gain(trial, each.trials[0], metric)
@@ -123,8 +123,8 @@ def _leaders(each: Search, metric: Metric) -> list[Candidate]:
     return list(leaders.values())
 
 
-def _winner(each: Search, metric: Metric) -> Candidate:
-    """A combination is harder to live with than one model, so it must win by more than a hair."""
+def _winner(each: RemedySearch, metric: Metric) -> Candidate:
+    """The best candidate. A blend is harder to maintain, so it must win by half a standard error."""
     combined = each.proposal.combine and each.proposal.combine([candidate.model for candidate in each.running])
     if combined:
         trial = _trial_of(combined, {trial.model: trial for trial in each.trials})

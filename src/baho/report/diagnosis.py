@@ -57,7 +57,7 @@ class SettingPoint(Record, frozen=True):
 
 
 class ValidationCurve(Record, frozen=True):
-    """Scores along one setting, from the stiffest model (bias) to the most flexible (variance)."""
+    """Scores along one setting, from the simplest model (bias) to the most flexible (variance)."""
 
     setting: str
     points: tuple[SettingPoint, ...]

@@ -93,9 +93,9 @@ def gain(estimate: Estimate, score: Estimate, outcome: str = "") -> str:
     """A gain in the places of its score, and more where a clear one would seem to touch zero, or any to be zero."""
     decimals = places(score)
     low, high = estimate.low or 0.0, estimate.high or 0.0
-    telling = min(abs(low), abs(high)) if low * high > 0 and outcome != "unclear" else max(abs(low), abs(high))
-    if telling and not round(telling, decimals):
-        decimals = min(-_exponent(telling * 2), decimals + 2)
+    smallest = min(abs(low), abs(high)) if low * high > 0 and outcome != "unclear" else max(abs(low), abs(high))
+    if smallest and not round(smallest, decimals):
+        decimals = min(-_exponent(smallest * 2), decimals + 2)
     return full(estimate, decimals, signed=True)
 
 

@@ -6,7 +6,7 @@ from baho.report.diagnosis import ValidationCurve
 from baho.report.estimates import Estimate, Outcome, Record
 
 
-class Candidate(Record, frozen=True):
+class CandidateScore(Record, frozen=True):
     settings: dict[str, Any]
     train: float | None
     validation: float | None
@@ -16,9 +16,9 @@ class Candidate(Record, frozen=True):
 class Selection(Record, frozen=True):
     best: dict[str, Any]
     simplest: dict[str, Any]  # the simplest candidate that is no worse than the best
-    candidates: tuple[Candidate, ...]
+    candidates: tuple[CandidateScore, ...]
     curves: tuple[ValidationCurve, ...]  # along each setting, through the best candidate
-    optimism: float  # how much being picked flattered the winner; `scores.validation` is corrected for it
+    optimism: float  # the winner's selection bias; `scores.validation` is corrected for it
     code: str
 
 

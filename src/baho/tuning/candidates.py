@@ -20,7 +20,7 @@ from baho.models.code import Script
 from baho.models.polynomial import Polynomials, is_linear, penalty_setting
 from baho.models.recipes import Estimator, to_recipe
 from baho.models.spec import Model
-from baho.models.structure import core, settings
+from baho.models.structure import find_learner, settings
 from baho.tuning import grids
 from baho.tuning.grids import Axis
 
@@ -32,7 +32,7 @@ _SAMPLE_ROWS = 200
 
 
 @dataclass(frozen=True)
-class Search:
+class GridSearch:
     """Candidates that are the user's model with other settings, each fitted by the lab."""
 
     lab: Lab
@@ -65,12 +65,12 @@ class Search:
 
 
 @dataclass(frozen=True)
-class PipelineSearch(Search):
+class PipelineSearch(GridSearch):
     """Degree and λ for a user's pipeline that ends in a linear model. Its own steps are kept."""
 
     def model(self, chosen: Settings) -> Model:
         rest, model = dict(chosen), self.base
-        prefix, learner = core(model.estimator)
+        prefix, learner = find_learner(model.estimator)
         if "lambda" in rest:
             rest |= {prefix + name: value for name, value in penalty_setting(learner, rest.pop("lambda")).items()}
         if "degree" in rest and (own := _own_degree(model.estimator)):
@@ -82,7 +82,7 @@ class PipelineSearch(Search):
 
 
 @dataclass(frozen=True)
-class PolynomialSearch(Search):
+class PolynomialSearch(GridSearch):
     """Degree and λ for a bare linear model: on the tuned path where there is one."""
 
     family: Polynomials
@@ -101,18 +101,18 @@ class PolynomialSearch(Search):
         return trials
 
 
-def plan_search(lab: Lab, base: Model, degrees: object, lambdas: object, grid: Mapping[str, Any] | None) -> Search:
+def plan_search(lab: Lab, base: Model, degrees: object, lambdas: object, grid: Mapping[str, Any] | None) -> GridSearch:
     """The search that the user's arguments ask for, or else the usual one for the model."""
     if not isinstance(grid, Mapping | None):
         raise InputError('The grid must map each setting to its values, such as {"max_depth": [2, 4]}.')
     rest, rows = dict(grid or {}), len(lab.folds[0].train)
-    learner = core(base.estimator)[1]
+    learner = find_learner(base.estimator)[1]
     if is_linear(learner):
         degrees = rest.pop("degree", None) if degrees is None else degrees
         lambdas = rest.pop("lambda", None) if lambdas is None else lambdas
     if degrees is None and lambdas is None and (rest or not is_linear(learner)):
         axes = grids.grid_axes(rest, base.estimator, rows) or [grids.limiting_axis(base.estimator, base.label, rows)]
-        return Search(lab, base, tuple(axes))
+        return GridSearch(lab, base, tuple(axes))
     if not is_linear(learner):
         raise InputError(
             f"Degree and lambda are settings of ridge and logistic regression, and the model is {base.label}. "
@@ -125,7 +125,7 @@ def plan_search(lab: Lab, base: Model, degrees: object, lambdas: object, grid: M
     return _plan_pipeline(lab, base, degrees, lambdas, rest)
 
 
-def try_candidates(search: Search, metric: Metric) -> dict[Point, Trial]:
+def try_candidates(search: GridSearch, metric: Metric) -> dict[Point, Trial]:
     """Every point of the grid, simplest first. A default grid is widened for as long as the best lies on its edge."""
     axes, trials = search.axes, dict[Point, Trial]()
     if (count := prod(len(axis.tried) for axis in axes)) > _MOST_CANDIDATES:
@@ -146,7 +146,7 @@ def best_point(trials: Mapping[Point, Trial], metric: Metric) -> Point | None:
     return next((point for point, trial in trials.items() if trial is best), None)
 
 
-def _plan_polynomials(lab: Lab, base: Model, degrees: object, lambdas: Axis, rest: Settings) -> Search:
+def _plan_polynomials(lab: Lab, base: Model, degrees: object, lambdas: Axis, rest: Settings) -> GridSearch:
     family, rows = Polynomials(base, lab.data), len(lab.data)
     path = LinearPath(lab, family) if family.has_path and not rest else None
     if degrees is None:
@@ -161,8 +161,8 @@ def _plan_polynomials(lab: Lab, base: Model, degrees: object, lambdas: Axis, res
     return PolynomialSearch(lab, base, (axis, lambdas, *others), family, path)
 
 
-def _plan_pipeline(lab: Lab, base: Model, degrees: object, lambdas: object, rest: Settings) -> Search:
-    axes, learner = [], core(base.estimator)[1]
+def _plan_pipeline(lab: Lab, base: Model, degrees: object, lambdas: object, rest: Settings) -> GridSearch:
+    axes, learner = [], find_learner(base.estimator)[1]
     has_penalty = penalty_setting(learner, 1.0).keys() <= settings(learner).keys()
     if not has_penalty and (lambdas is not None or degrees is None):
         raise InputError(

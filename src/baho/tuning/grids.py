@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from baho.errors import InputError
 from baho.models.edits import locate
-from baho.models.hyperparameters import Knob, knobs
+from baho.models.hyperparameters import Hyperparameter, hyperparameters
 from baho.models.polynomial import Polynomials, expanded_width
 from baho.models.recipes import Estimator
 
@@ -28,7 +28,7 @@ _MOST_GRAM_COLUMNS, _MOST_COLUMNS, _MOST_CELLS = 4_000, 100_000, 2e8
 
 @dataclass(frozen=True)
 class Axis:
-    """One setting. Where it is `ordered`, its values run from the stiffest model to the most flexible."""
+    """One setting. Where it is `ordered`, its values run from the simplest model to the most flexible."""
 
     name: str
     values: tuple[Any, ...]
@@ -68,7 +68,7 @@ def default_degrees(family: Polynomials, rows: int, *, on_path: bool) -> Axis:
 
     def affordable(degree: int) -> bool:
         unknowns: float = (family.width(degree) + 1) * (classes if classes > 2 else 1)
-        if degree > 2:  # higher powers pay less often, and are ill-conditioned, which makes each fit dearer
+        if degree > 2:  # higher powers pay less often, and are ill-conditioned, which makes each fit costlier
             unknowns *= 2.5
         return family.numbers > 0 and unknowns <= most_unknowns and rows * unknowns**2 <= most_work
 
@@ -104,9 +104,9 @@ def grid_axes(grid: Mapping[str, Any], estimator: Estimator, rows: int) -> list[
         located = locate(name, estimator)
         values = list({repr(value): value for value in _listed(given, f'values of "{name}"')}.values())
         numeric = all(value is None or _is_number(value) for value in values)
-        knob = _knob_at(estimator, located, min(values, key=_size), rows) if numeric else None
-        if knob and all(value is None or _is_number(value) for value in knob.ladder):
-            values.sort(key=_size, reverse=_size(knob.ladder[0]) > _size(knob.ladder[-1]))
+        parameter = _hyperparameter_at(estimator, located, min(values, key=_size), rows) if numeric else None
+        if parameter and all(value is None or _is_number(value) for value in parameter.ladder):
+            values.sort(key=_size, reverse=_size(parameter.ladder[0]) > _size(parameter.ladder[-1]))
             axes.append(_whole(name, values))
         else:
             axes.append(replace(_whole(name, sorted(values, key=_size) if numeric else values), ordered=False))
@@ -115,21 +115,25 @@ def grid_axes(grid: Mapping[str, Any], estimator: Estimator, rows: int) -> list[
 
 def limiting_axis(estimator: Estimator, label: str, rows: int) -> Axis:
     """Values on both sides of the current one, for the setting that usually limits this kind of model."""
-    knob = next(iter(knobs(estimator, rows)), None)
-    if knob is None:
+    parameter = next(iter(hyperparameters(estimator, rows)), None)
+    if parameter is None:
         raise InputError(f"baho knows no setting that limits {label}. Name the values to try: --grid setting=a,b.")
-    stiffest, loosest = (_knob_at(estimator, locate(knob.name, estimator), knob.ladder[end], rows) for end in (0, -1))
-    before = tuple(reversed(stiffest.stiffer)) if stiffest else ()
-    after = loosest.looser if loosest else ()
-    return Axis(knob.name, (*before, *knob.ladder, *after), range(len(before), len(before) + len(knob.ladder)))
+    simplest, most_flexible = (
+        _hyperparameter_at(estimator, locate(parameter.name, estimator), parameter.ladder[end], rows) for end in (0, -1)
+    )
+    before = tuple(reversed(simplest.simpler)) if simplest else ()
+    after = most_flexible.more_flexible if most_flexible else ()
+    return Axis(
+        parameter.name, (*before, *parameter.ladder, *after), range(len(before), len(before) + len(parameter.ladder))
+    )
 
 
-def _knob_at(estimator: Estimator, located: str, value: Any, rows: int) -> Knob | None:
+def _hyperparameter_at(estimator: Estimator, located: str, value: Any, rows: int) -> Hyperparameter | None:
     try:
-        found = knobs(clone(estimator, safe=False).set_params(**{located: value}), rows)
+        found = hyperparameters(clone(estimator, safe=False).set_params(**{located: value}), rows)
     except (TypeError, ValueError):  # a value that the estimator will refuse, when its turn comes
         return None
-    return next((knob for knob in found if locate(knob.name, estimator) == located), None)
+    return next((parameter for parameter in found if locate(parameter.name, estimator) == located), None)
 
 
 def _whole(name: str, values: list[Any]) -> Axis:

@@ -16,8 +16,8 @@ from baho.fitting.trial import Trial
 from baho.metrics.registry import METRICS, Metric, standard_error
 from baho.report.diagnosis import SettingPoint, ValidationCurve
 from baho.report.estimates import Estimate
-from baho.report.selection import Candidate, Selection
-from baho.tuning.candidates import Point, Search, best_point
+from baho.report.selection import CandidateScore, Selection
+from baho.tuning.candidates import GridSearch, Point, best_point
 from baho.tuning.grids import Axis
 
 Trials = Mapping[Point, Trial]
@@ -35,7 +35,7 @@ def choose(trials: Trials, metric: Metric) -> Point:
     raise InputError(f"No candidate could be fitted. The first failure: {failure}. Check the model and the grid.")
 
 
-def describe(search: Search, trials: Trials, best: Point, metric: Metric) -> Selection:
+def describe(search: GridSearch, trials: Trials, best: Point, metric: Metric) -> Selection:
     scores = {point: experiments.score(trial, metric) for point, trial in trials.items()}
     winner = experiments.predictions_for(trials[best], metric)[0]
     error = standard_error(metric.influence(winner), winner.groups)[0]
@@ -44,7 +44,9 @@ def describe(search: Search, trials: Trials, best: Point, metric: Metric) -> Sel
         best=_plain_settings(search, best),
         simplest=_plain_settings(search, _simplest(search, near, best, trials[best], metric)),
         candidates=tuple(
-            Candidate(_plain_settings(search, point), _training(trial, metric), _number(scores[point]), trial.failure)
+            CandidateScore(
+                _plain_settings(search, point), _training(trial, metric), _number(scores[point]), trial.failure
+            )
             for point, trial in trials.items()
         ),
         curves=tuple(_curves(search, trials, best, metric)),
@@ -62,9 +64,9 @@ def corrected(metrics: Mapping[str, Estimate], winner: Trial, optimism: float, h
     luck = influence(headline)
     if not (optimism and luck @ luck):
         return dict(metrics)
-    flattery = headline.sign * optimism * luck / (luck @ luck)
+    inflation = headline.sign * optimism * luck / (luck @ luck)
     known = METRICS | {headline.name: headline}
-    return {name: _less(each, float(influence(known[name]) @ flattery), known[name]) for name, each in metrics.items()}
+    return {name: _less(each, float(influence(known[name]) @ inflation), known[name]) for name, each in metrics.items()}
 
 
 def _less(estimate: Estimate, amount: float, metric: Metric) -> Estimate:
@@ -74,7 +76,7 @@ def _less(estimate: Estimate, amount: float, metric: Metric) -> Estimate:
     return amend(estimate, **moved, method=method) if moved else estimate
 
 
-def remarks(search: Search, trials: Trials, best: Point) -> Iterator[str]:
+def remarks(search: GridSearch, trials: Trials, best: Point) -> Iterator[str]:
     """What a reader should know of the grid."""
     if failed := [point for point, trial in trials.items() if trial.failure not in (None, OUT_OF_TIME)]:
         first = ", ".join(f"{name}={value}" for name, value in _plain_settings(search, failed[0]).items())
@@ -88,18 +90,18 @@ def remarks(search: Search, trials: Trials, best: Point) -> Iterator[str]:
             yield f"The best {axis.name} lies on the edge of the grid, so a value beyond it may be better."
 
 
-def _simplest(search: Search, near: Trials, best: Point, winner: Trial, metric: Metric) -> Point:
+def _simplest(search: GridSearch, near: Trials, best: Point, winner: Trial, metric: Metric) -> Point:
     """The first candidate near the best that a paired test cannot tell from it."""
     unordered = [number for number, axis in enumerate(search.axes) if not axis.ordered]
     for point, trial in near.items():
         if point < best and all(point[number] == best[number] for number in unordered):
             gain = experiments.paired_gain(trial, winner, metric)
-            if gain.value <= gain.reach:
+            if gain.value <= gain.margin:
                 return point
     return best
 
 
-def _curves(search: Search, trials: Trials, best: Point, metric: Metric) -> Iterator[ValidationCurve]:
+def _curves(search: GridSearch, trials: Trials, best: Point, metric: Metric) -> Iterator[ValidationCurve]:
     for number, axis in enumerate(search.axes):
         line = [
             point
@@ -136,7 +138,7 @@ def _number(value: float) -> float | None:
     return None if isnan(value) else value
 
 
-def _plain_settings(search: Search, point: Point) -> dict[str, Any]:
+def _plain_settings(search: GridSearch, point: Point) -> dict[str, Any]:
     return {name: _plain(value) for name, value in search.settings(point).items()}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from baho.report.report import Report
 from baho.views import summary, tables
-from baho.views.tables import Table
+from baho.views.tables import TextTable
 from baho.views.words import PARTIAL, advice_title, printable
 
 # An underscore inside a word, as in max_depth, starts nothing.
@@ -74,7 +74,7 @@ def _entry(label: str, parts: Iterable[str]) -> str:
     return text and f"**{label}:** {text}"
 
 
-def _table(table: Table) -> str:
+def _table(table: TextTable) -> str:
     rule = ["--:" if column in table.figures else "---" for column in range(len(table.header))]
     lines = [map(_text, table.header), rule, *(map(_text, row) for row in table.rows)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines) if table else ""

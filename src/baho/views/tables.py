@@ -15,7 +15,7 @@ _LONGEST_CELL = 32
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     figures: range = range(1, 99)  # the columns that hold numbers
@@ -24,7 +24,7 @@ class Table:
         return bool(self.rows)
 
 
-def metrics(report: Report) -> Table:
+def metrics(report: Report) -> TextTable:
     columns = {
         "Value" if report.verb == "score" else "Validation": report.metrics,
         "Test": report.test_metrics,
@@ -41,59 +41,59 @@ def metrics(report: Report) -> Table:
         return numbers.beside(estimate, report.metrics[name]) if is_context else numbers.full(estimate)
 
     rows = [[metric_name(name), *(cell(title, name) for title in columns)] for name in report.metrics]
-    return Table(["Metric", *columns], rows)
+    return TextTable(["Metric", *columns], rows)
 
 
-def by_class(report: Report) -> Table:
+def by_class(report: Report) -> TextTable:
     rows = [
         [str(each.label), f"{each.support:,}", numbers.full(each.precision, 2), numbers.full(each.recall, 2)]
         for each in (report.performance.by_class if report.performance else ())
     ]
-    return Table(["Class", "Rows", "Precision", "Recall"], rows)
+    return TextTable(["Class", "Rows", "Precision", "Recall"], rows)
 
 
-def advice(report: Report) -> Table:
+def advice(report: Report) -> TextTable:
     rows = [
         [spoken(each.outcome), advice_title(each), _gain(each.gain, report, each.outcome), each.reason or ""]
         for each in report.advice
     ]
-    return Table(["Outcome", "Remedy", f"Gain in {metric_name(report.metric)}", "Remark"], rows, range(2, 3))
+    return TextTable(["Outcome", "Remedy", f"Gain in {metric_name(report.metric)}", "Remark"], rows, range(2, 3))
 
 
-def comparison(report: Report) -> Table:
+def comparison(report: Report) -> TextTable:
     rows = [
         [spoken(each.outcome), each.name, numbers.full(each.score), _gain(each.gain, report, each.outcome)]
         for each in report.comparison
     ]
-    return Table(["Outcome", "Model", capital(metric_name(report.metric)), "Gain"], rows, range(2, 4))
+    return TextTable(["Outcome", "Model", capital(metric_name(report.metric)), "Gain"], rows, range(2, 4))
 
 
-def steps(report: Report) -> Table:
+def steps(report: Report) -> TextTable:
     made = report.improvement
     rows = [["Start", made.first_model, numbers.full(made.first_validation), ""]] if made else []
     for position, step in enumerate(made.steps if made else (), 1):
         gain = _gain(step.advice.gain, report)
         rows.append([str(position), advice_title(step.advice), numbers.full(step.validation), gain])
-    return Table(["Step", "Change", f"Validation {metric_name(report.metric)}", "Gain"], rows, range(2, 4))
+    return TextTable(["Step", "Change", f"Validation {metric_name(report.metric)}", "Gain"], rows, range(2, 4))
 
 
-def learning_curve(report: Report) -> Table:
+def learning_curve(report: Report) -> TextTable:
     rows = [[f"{each.rows:,}", _known(each.train), _known(each.validation)] for each in report.learning_curve]
-    return Table(["Training rows", "Training", "Validation"], rows)
+    return TextTable(["Training rows", "Training", "Validation"], rows)
 
 
-def forecast(report: Report) -> Table:
+def forecast(report: Report) -> TextTable:
     decimals = max((numbers.places(each.score) for each in report.forecast), default=None)
     rows = [[f"{each.rows:,}", numbers.full(each.score, decimals)] for each in report.forecast]
-    return Table(["Training rows", f"Forecast {metric_name(report.metric)}"], rows)
+    return TextTable(["Training rows", f"Forecast {metric_name(report.metric)}"], rows)
 
 
-def validation_curve(curve: ValidationCurve) -> Table:
+def validation_curve(curve: ValidationCurve) -> TextTable:
     rows = [[each.label, _known(each.train), _known(each.validation)] for each in curve.points]
-    return Table([curve.setting, "Training", "Validation"], rows)
+    return TextTable([curve.setting, "Training", "Validation"], rows)
 
 
-def candidates(report: Report) -> Table:
+def candidates(report: Report) -> TextTable:
     names = list(report.selection.best) if report.selection else []
     decimals = numbers.places(report.scores.validation) + 1
     rows = [
@@ -104,10 +104,10 @@ def candidates(report: Report) -> Table:
         ]
         for each in (report.selection.candidates if report.selection else ())
     ]
-    return Table([*names, "Training", "Validation"], rows, range(len(names), len(names) + 2))
+    return TextTable([*names, "Training", "Validation"], rows, range(len(names), len(names) + 2))
 
 
-def slices(report: Report) -> Table:
+def slices(report: Report) -> TextTable:
     rows = [
         [
             each.rule,
@@ -118,18 +118,18 @@ def slices(report: Report) -> Table:
         ]
         for each in report.slices
     ]
-    return Table(["Slice", "Rows", "Of the errors", capital(metric_name(report.metric)), "Most to win"], rows)
+    return TextTable(["Slice", "Rows", "Of the errors", capital(metric_name(report.metric)), "Most to win"], rows)
 
 
-def confused(report: Report) -> Table:
+def confused(report: Report) -> TextTable:
     rows = [
         [str(each.truth), str(each.predicted), f"{each.rows:,}", numbers.percent(each.error_share)]
         for each in (report.mistakes.confused if report.mistakes else ())
     ]
-    return Table(["Truth", "Taken for", "Rows", "Of the errors"], rows, range(2, 4))
+    return TextTable(["Truth", "Taken for", "Rows", "Of the errors"], rows, range(2, 4))
 
 
-def markers(report: Report) -> Table:
+def markers(report: Report) -> TextTable:
     found = report.mistakes.markers if report.mistakes else ()
     has_one_column = len({each.column for each in found}) == 1
     rows = [
@@ -142,22 +142,22 @@ def markers(report: Report) -> Table:
         ]
         for each in found
     ]
-    return Table(["Word or trait", "Error", "In these errors", "Elsewhere"], rows, range(2, 4))
+    return TextTable(["Word or trait", "Error", "In these errors", "Elsewhere"], rows, range(2, 4))
 
 
-def tags(report: Report) -> Table:
+def tags(report: Report) -> TextTable:
     rows = [
         [each.tag, f"{each.rows:,}", numbers.percent(each.error_share), _at_most(each.most_gain, report)]
         for each in (report.mistakes.tags if report.mistakes else ())
     ]
-    return Table(["Tag", "Rows", "Of the errors", "Most to win"], rows)
+    return TextTable(["Tag", "Rows", "Of the errors", "Most to win"], rows)
 
 
-def worst(report: Report) -> Table:
+def worst(report: Report) -> TextTable:
     """Empty where the rows hold pictures or long texts, which read better as a list."""
     errors = report.mistakes.worst if report.mistakes else ()
     if any(each.image or any(len(cell) > _LONGEST_CELL for cell in each.cells.values()) for each in errors):
-        return Table([], [])
+        return TextTable([], [])
     names = list(dict.fromkeys(name for each in errors for name in each.cells))
     rows = [
         [
@@ -168,17 +168,17 @@ def worst(report: Report) -> Table:
         ]
         for each in errors
     ]
-    return Table(["Row", "Truth", "Predicted", *(shortened(name, _LONGEST_CELL) for name in names)], rows, range(0))
+    return TextTable(["Row", "Truth", "Predicted", *(shortened(name, _LONGEST_CELL) for name in names)], rows, range(0))
 
 
-def suspects(report: Report) -> Table:
+def suspects(report: Report) -> TextTable:
     rows = [
         [str(each.row), str(each.label), str(each.likely), numbers.percent(each.confidence)] for each in report.suspects
     ]
-    return Table(["Row", "Labelled", "Likely", "Probability"], rows, range(3, 4))
+    return TextTable(["Row", "Labelled", "Likely", "Probability"], rows, range(3, 4))
 
 
-def checks(report: Report) -> Table:
+def checks(report: Report) -> TextTable:
     rows = [
         [
             each.code,
@@ -187,12 +187,12 @@ def checks(report: Report) -> Table:
         ]
         for each in report.checks
     ]
-    return Table(["Check", "State", "Detail"], rows, range(0))
+    return TextTable(["Check", "State", "Detail"], rows, range(0))
 
 
-def columns(report: Report) -> Table:
+def columns(report: Report) -> TextTable:
     rows = [[each.name, each.kind, f"{each.missing:,}", each.detail] for each in report.source.columns]
-    return Table(["Column", "Read as", "Missing", "Detail"], rows, range(2, 3))
+    return TextTable(["Column", "Read as", "Missing", "Detail"], rows, range(2, 3))
 
 
 def answer(label: Label, report: Report) -> str:

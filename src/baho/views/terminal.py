@@ -157,11 +157,11 @@ def _predictions(screen: Screen, report: Report) -> None:
         return
     defined = {name: estimate for name, estimate in report.metrics.items() if estimate.value is not None}
     positive = "" if report.positive is None else f", for {quoted(shortened(report.positive, 14))}"
-    guesses = {name: numbers.beside(guess, report.metrics[name]) for name, guess in report.baseline_metrics.items()}
+    predictions = {name: numbers.beside(guess, report.metrics[name]) for name, guess in report.baseline_metrics.items()}
     screen.table(
         (f"Metric{positive}", "value (95% interval)", "best constant guess"),
         [
-            (f"  {metric_name(name)}", numbers.full(estimate), guesses.get(name, ""))
+            (f"  {metric_name(name)}", numbers.full(estimate), predictions.get(name, ""))
             for name, estimate in defined.items()
         ],
     )

@@ -1,7 +1,7 @@
 """The model that a piece of advice describes."""
 
 from baho.errors import InputError
-from baho.models.edits import carry_out
+from baho.models.edits import apply_edit
 from baho.models.recipes import Estimator, from_recipe
 from baho.models.spec import as_spec
 from baho.report.diagnosis import Advice
@@ -25,5 +25,5 @@ def apply(advice: Advice, model: str | Estimator) -> Estimator:
             raise InputError(f'This advice is about {diagnosed}, not "{estimator}". Pass the model that was diagnosed.')
         estimator = from_recipe(advice.change["start"])
     for edit in advice.change["edits"]:
-        estimator = carry_out(edit, estimator)
+        estimator = apply_edit(edit, estimator)
     return estimator

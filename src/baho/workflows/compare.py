@@ -8,15 +8,15 @@ from typing import Any, Unpack
 from msgspec.structs import replace as amend
 
 from baho.comparison import experiments
-from baho.comparison.challengers import Rival, judge, least_that_matters
+from baho.comparison.challengers import Challenger, judge_challengers, minimum_gain
 from baho.comparison.experiments import TOLERANCE, Gain
-from baho.data.ablation import blanked, find_features
+from baho.data.ablation import find_features, with_constant_columns
 from baho.errors import InputError
 from baho.fitting.batch import OUT_OF_TIME
 from baho.fitting.lab import Lab
 from baho.fitting.trial import Trial
 from baho.models.spec import Model, resolve
-from baho.models.structure import ancestry, parts
+from baho.models.structure import base_classes, parts
 from baho.report.estimates import Estimate
 from baho.report.report import Report
 from baho.workflows.compare_predictions import compare_predictions
@@ -48,14 +48,14 @@ def compare(
         metric = study.metric
         (model, lab), *others = _entrants(study, models, left_out)
         first = study.validate(model, lab)
-        rivals = [_rival(study, first, model, lab) for model, lab in others]
-        if all(rival.failure not in (None, OUT_OF_TIME) for rival in rivals):
-            raise InputError(str(rivals[0].failure))
+        challengers = [_challenger(study, first, model, lab) for model, lab in others]
+        if all(challenger.failure not in (None, OUT_OF_TIME) for challenger in challengers):
+            raise InputError(str(challengers[0].failure))
 
         report = study.report("compare", first)
-        scores = [report.scores.validation, *(rival.score for rival in rivals)]
-        least = least_that_matters(scores, report.scores.baseline, metric, tolerance)
-        return amend(report, comparison=judge(rivals, least, report.rows))
+        scores = [report.scores.validation, *(challenger.score for challenger in challengers)]
+        min_gain = minimum_gain(scores, report.scores.baseline, metric, tolerance)
+        return amend(report, comparison=judge_challengers(challengers, min_gain, report.rows))
 
 
 def _check(models: object, left_out: Sequence[object], *, ready: bool) -> None:
@@ -79,7 +79,7 @@ def _entrants(study: Study, models: Mapping[str, Any], left_out: Sequence[object
     for given, model in zip(models.values(), resolved, strict=True):
         label = f"{model.label} without {', '.join(columns)}"
         if _may_address_columns(model):
-            yield replace(model, label=label), lab.on(blanked(lab.data, columns))
+            yield replace(model, label=label), lab.on(with_constant_columns(lab.data, columns))
         else:
             yield replace(resolve(given, narrower.data, lab.seed), label=label), narrower
 
@@ -87,16 +87,16 @@ def _entrants(study: Study, models: Mapping[str, Any], left_out: Sequence[object
 def _may_address_columns(model: Model) -> bool:
     """Such a model would miss a dropped column, or read its neighbour instead, so it gets a constant one."""
     choosers = {"ColumnTransformer", "FunctionTransformer"}
-    return not model.is_ours and any(choosers & ancestry(part) for part in parts(model.estimator))
+    return not model.is_ours and any(choosers & base_classes(part) for part in parts(model.estimator))
 
 
-def _rival(study: Study, first: Trial, model: Model, lab: Lab) -> Rival:
+def _challenger(study: Study, first: Trial, model: Model, lab: Lab) -> Challenger:
     if lab.clock.over:
         lab.clock.left_out.append(model.label)
-        return Rival(model.label, Estimate(), Gain(nan), OUT_OF_TIME)
+        return Challenger(model.label, Estimate(), Gain(nan), OUT_OF_TIME)
     try:
         trial = study.validate(model, lab)
     except InputError as error:
-        return Rival(model.label, Estimate(), Gain(nan), str(error))
+        return Challenger(model.label, Estimate(), Gain(nan), str(error))
     score = experiments.validation_estimate(trial, study.metric)
-    return Rival(model.label, score, experiments.gain_between_learners(first, trial, study.metric))
+    return Challenger(model.label, score, experiments.gain_between_learners(first, trial, study.metric))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace as amend
 
-from baho.comparison.challengers import Rival, judge, least_that_matters
+from baho.comparison.challengers import Challenger, judge_challengers, minimum_gain
 from baho.comparison.experiments import Gain, gain_between
 from baho.comparison.gains import paired_gain
 from baho.data.vectors import as_array, as_vector
@@ -35,13 +35,15 @@ def compare_predictions(ready: Mapping[str, Any], truth: Any, tolerance: float, 
     for name, p in predictions.items():
         if lack := metric.lacks(p):
             raise InputError(f'"{name}" cannot be judged by {metric.name}: {lack}. Choose another metric.')
-    rivals = [Rival(str(name), metric.estimate(p), _gain(first, p, metric)) for name, p in others]
+    challengers = [Challenger(str(name), metric.estimate(p), _gain(first, p, metric)) for name, p in others]
 
     named, target = reading["metric"] is not None, getattr(truth, "name", None)
     report = report_on(first, (metric, reason), named, None, notes, target, (), shared.get("seed", 0))
-    scores = [report.scores.validation, *(rival.score for rival in rivals)]
-    least = least_that_matters(scores, report.scores.baseline, metric, tolerance)
-    return amend(report, verb="compare", model=str(first_name), comparison=judge(rivals, least, report.rows))
+    scores = [report.scores.validation, *(challenger.score for challenger in challengers)]
+    min_gain = minimum_gain(scores, report.scores.baseline, metric, tolerance)
+    return amend(
+        report, verb="compare", model=str(first_name), comparison=judge_challengers(challengers, min_gain, report.rows)
+    )
 
 
 def _read_alike(
@@ -97,4 +99,4 @@ def _gain(first: Predictions, second: Predictions, metric: Metric) -> Gain:
     gain, found = gain_between([first], [second], metric), paired_gain(metric, first, second)
     if found.high is None or not gain.error:
         return gain
-    return replace(gain, error=gain.error * (found.high - gain.value) / gain.reach)
+    return replace(gain, error=gain.error * (found.high - gain.value) / gain.margin)

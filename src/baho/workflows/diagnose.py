@@ -81,16 +81,16 @@ def diagnosis(study: Study, current: Trial, asked: Questions) -> dict[str, Any]:
     errors = review(study, current, asked)
 
     exam = examine(study, current, asked.tolerance, errors.mistakes.markers)
-    telling = yardstick.most_telling(exam.yardstick, exam.contenders)
-    standing = verdict.standing(telling, asked.reference if telling is exam.yardstick else None)
-    has_rivals = any(each.remedy == "other_model" for each in exam.contenders)
-    judged = verdict.judge(standing, headline=metric.name, complete=has_rivals)
+    leading = yardstick.most_sensitive(exam.yardstick, exam.finalists)
+    score_gap = verdict.score_gap(leading, asked.reference if leading is exam.yardstick else None)
+    has_rivals = any(each.remedy == "other_model" for each in exam.finalists)
+    judged = verdict.judge(score_gap, headline=metric.name, complete=has_rivals)
 
     curve = curves.learning_curve(lab, current, metric)
     ahead = extend(curve, metric, experiments.baseline(current, metric).value, widened=experiments.REFIT_ALLOWANCE)
     from_rows = ahead.gain(rows, _MORE_DATA * rows)
-    more_data = advice.more_data(from_rows, _MORE_DATA, exam.least, has_signal=telling.shows_signal)
-    shortfall = explain_shortfall(exam.case.lab, standing, judged, from_rows) if telling is exam.yardstick else None
+    more_data = advice.more_data(from_rows, _MORE_DATA, exam.min_gain, has_signal=leading.shows_signal)
+    shortfall = explain_shortfall(exam.context.lab, score_gap, judged, from_rows) if leading is exam.yardstick else None
 
     study.note(*exam.notes, *errors.notes)
     return {
@@ -135,11 +135,14 @@ def _check_questions(study: Study, asked: Questions) -> None:
 
 def _along_the_limit(exam: Examination) -> ValidationCurve | None:
     """The curve of the setting whose change gained most, else of the model's usual one."""
-    case = exam.case
+    context = exam.context
     turned = [each for each in advice.best_first(exam.advice) if each.remedy.endswith("regularization")]
     names = [name for each in turned if each.outcome == "helps" and each.change for name in _last_settings(each.change)]
-    knob = next((knob for name in names for knob in case.knobs if knob.name == name), next(iter(case.knobs), None))
-    return None if knob is None else curves.validation_curve(case.lab, case.trial, knob, case.metric)
+    parameter = next(
+        (parameter for name in names for parameter in context.hyperparameters if parameter.name == name),
+        next(iter(context.hyperparameters), None),
+    )
+    return None if parameter is None else curves.validation_curve(context.lab, context.trial, parameter, context.metric)
 
 
 def _last_settings(change: dict[str, Any]) -> list[str]:

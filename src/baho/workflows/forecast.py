@@ -26,8 +26,8 @@ def forecast(rows: Any, validation: Any, train: Any = None, *, at: Any, metric: 
     """
     chosen = _metric(metric)
     curve = _curve(rows, validation, train, chosen)
-    extension = extend(curve, chosen)
-    return tuple(extension.at(size) for size in _horizons(at, curve))
+    extrapolation = extend(curve, chosen)
+    return tuple(extrapolation.at(size) for size in _horizons(at, curve))
 
 
 def forecast_report(
@@ -38,7 +38,7 @@ def forecast_report(
     curve = _curve(rows, validation, train, chosen)
     last = curve[-1]
     sizes = _horizons(at, curve) if np.size(at) else [growth * last.rows for growth in USUAL_GROWTHS]
-    extension = extend(curve, chosen)
+    extrapolation = extend(curve, chosen)
     return Report(
         verb="forecast",
         task=chosen.tasks[0],
@@ -51,8 +51,8 @@ def forecast_report(
             train=None if train is None else last.train,
         ),
         learning_curve=curve,
-        forecast=tuple(extension.at(size) for size in sizes),
-        goal=None if goal is None else extension.goal(_scores([goal], "goal", chosen)[0]),
+        forecast=tuple(extrapolation.at(size) for size in sizes),
+        goal=None if goal is None else extrapolation.goal(_scores([goal], "goal", chosen)[0]),
         run=describe_run(seed=0),
     )
 

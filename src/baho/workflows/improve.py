@@ -17,7 +17,7 @@ from baho.workflows.diagnose import Questions, diagnosis, review
 from baho.workflows.examination import check_tolerance, examine
 from baho.workflows.study import Shared, Study, open_study
 
-_MOST_STEPS = 6  # each step reads the same validation rows again, and flatters them a little more
+_MOST_STEPS = 6  # each step reads the same validation rows again, and overfits them a little more
 _LAST_STEPS = {remedy.__name__ for remedy in FINISHING}
 
 
@@ -40,7 +40,7 @@ def improve(
     asked = Questions(tolerance, check_ignore(ignore))
     with open_study([model], X, y, shared) as study:
         first = study.validate(study.resolve(model))
-        last, steps, stopped = _climb(study, first, asked, keep_model=keep_model)
+        last, steps, stopped = _greedy_search(study, first, asked, keep_model=keep_model)
         parts = diagnosis(study, last, asked)
         opened = study.open_test(*dict.fromkeys([first.model, last.model]))
         (_, before), (fitted, after) = opened[0], opened[-1]
@@ -58,7 +58,9 @@ def improve(
         return study.report("improve", last, after, improvement=improvement, **parts), fitted
 
 
-def _climb(study: Study, current: Trial, asked: Questions, *, keep_model: bool) -> tuple[Trial, tuple[Step, ...], str]:
+def _greedy_search(
+    study: Study, current: Trial, asked: Questions, *, keep_model: bool
+) -> tuple[Trial, tuple[Step, ...], str]:
     remedies = [remedy for remedy in REFITTING if not (keep_model and remedy is other_model)]
     steps: list[Step] = []
     clock = study.lab.clock

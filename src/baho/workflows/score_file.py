@@ -13,7 +13,7 @@ from baho.data.labels import MOST_CLASSES, count_labels
 from baho.data.vectors import Floats, Vector, as_numbers, refuse_negative_weights, refuse_no_weight
 from baho.errors import InputError
 from baho.evaluation.inputs import are_probabilities, build, score_notes
-from baho.evaluation.labelling import Layout, find_layout
+from baho.evaluation.labelling import Labelling, find_labelling
 from baho.evaluation.threshold_rule import read_rule
 from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.ranking import BLOCK
@@ -51,7 +51,7 @@ def score_table(
     names = {role: table.find(name) for role, name in roles.items() if name is not None}
     scores = [table.find(name) for name in proba]
     try:
-        layout = find_layout(
+        labelling = find_labelling(
             lambda role: _count(table, names[role], role),
             pred is not None,
             scores,
@@ -62,10 +62,10 @@ def score_table(
         )
         is_probability = all(are_probabilities(_numbers(part, start)) for start, part in _batches(table, scores))
         with TemporaryDirectory(prefix="baho-") as folder:
-            pieces = _pieces(table, layout, names, scores, bool(scores) and is_probability)
+            pieces = _pieces(table, labelling, names, scores, bool(scores) and is_probability)
             p: Scored = StoredPredictions(pieces, Path(folder))
             p, headline = choose_headline(p, metric)
-            notes = layout.notes + score_notes(p, pred is not None)
+            notes = labelling.notes + score_notes(p, pred is not None)
             return report_on(p, headline, metric is not None, rule, notes, names["truth"], ignore, seed)
     except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
@@ -110,7 +110,7 @@ def _numbers(columns: Sequence[Vector], start: int) -> list[Floats]:
 
 
 def _pieces(
-    table: Table, layout: Layout, names: dict[str, str], scores: list[str], is_probability: bool
+    table: Table, labelling: Labelling, names: dict[str, str], scores: list[str], is_probability: bool
 ) -> Iterator[Predictions]:
     heaviest = 0.0
     for start, columns in _batches(table, [*names.values(), *scores]):
@@ -120,6 +120,6 @@ def _pieces(
             refuse_negative_weights(weights, start)
             heaviest = max(heaviest, np.max(weights))
         numbers = _numbers(columns[len(names) :], start)
-        yield build(layout, given["truth"], given.get("pred"), numbers, is_probability, weights, first_row=start)
+        yield build(labelling, given["truth"], given.get("pred"), numbers, is_probability, weights, first_row=start)
     if "weights" in names:
         refuse_no_weight(heaviest)

@@ -12,7 +12,7 @@ from baho.models.recipes import Estimator
 from baho.models.saving import save_model
 from baho.report.report import Report
 from baho.tuning import selection
-from baho.tuning.candidates import PolynomialSearch, Search, Settings, plan_search, try_candidates
+from baho.tuning.candidates import GridSearch, PolynomialSearch, Settings, plan_search, try_candidates
 from baho.workflows.study import Shared, Study, open_study
 
 
@@ -55,7 +55,7 @@ def select(
     return amend(report, metrics=metrics, scores=amend(report.scores, validation=metrics[metric.name]))
 
 
-def _open_test(study: Study, search: Search, chosen: Settings) -> tuple[Estimator, Predictions]:
+def _open_test(study: Study, search: GridSearch, chosen: Settings) -> tuple[Estimator, Predictions]:
     if isinstance(search, PolynomialSearch) and search.path is not None:
         return search.path.test(chosen["degree"], chosen["lambda"], *study.partition.open_test())
     return study.open_test(search.model(chosen))[0]

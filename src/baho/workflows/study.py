@@ -102,13 +102,13 @@ class Study:
         for model in models:
             fitted = self.lab.fit(model, training)
             try:
-                with estimators.one_thread(), estimators.quietly():
-                    guess = estimators.guess(fitted, test.X, training)
+                with estimators.single_threaded(), estimators.captured_output():
+                    prediction = estimators.predict(fitted, test.X, training)
             except Exception as error:
                 raise InputError(
                     f"The model {model.label} failed on the test rows. {describe_failure(error)}."
                 ) from error
-            opened.append((fitted, as_predictions(test, np.arange(len(test)), guess)))
+            opened.append((fitted, as_predictions(test, np.arange(len(test)), prediction)))
         return opened
 
     def assess(self, trial: Trial, ignore: Iterable[str] = ()) -> Assessment:

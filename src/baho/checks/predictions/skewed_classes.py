@@ -1,4 +1,4 @@
-"""One class outnumbers another, so accuracy flatters."""
+"""One class outnumbers another, so accuracy overstates the model."""
 
 from baho.checks.runner import NotApplicable, Passed, Result
 from baho.data.labels import quoted

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from baho.checks.context import NOTABLE, Case, OutOfTimeError
+from baho.checks.context import NOTABLE, CheckContext, OutOfTimeError
 from baho.checks.runner import Passed, Result
 from baho.data.splits import Fold, plan_folds
 from baho.report.findings import Finding
@@ -13,8 +13,8 @@ from baho.report.findings import Finding
 _LEAST_SHARE, _FEWEST_COPIES = 0.005, 3
 
 
-def duplicates(case: Case) -> Result:
-    data = case.data
+def duplicates(context: CheckContext) -> Result:
+    data = context.data
     by_original = pd.Series(data.y).groupby(data.copies)
     copies = len(data) - by_original.ngroups
     if copies < max(_LEAST_SHARE * len(data), _FEWEST_COPIES):
@@ -26,31 +26,31 @@ def duplicates(case: Case) -> Result:
         f"in {f'{disagreeing:,}' if disagreeing else 'none'} of them the target differs."
     )
     apart = [
-        replace(f, train=f.train[~np.isin(data.copies[f.train], data.copies[f.validation])]) for f in case.lab.folds
+        replace(f, train=f.train[~np.isin(data.copies[f.train], data.copies[f.validation])]) for f in context.lab.folds
     ]
-    are_parted = any(len(kept.train) < len(fold.train) for kept, fold in zip(apart, case.lab.folds, strict=True))
+    are_parted = any(len(kept.train) < len(fold.train) for kept, fold in zip(apart, context.lab.folds, strict=True))
     try:
-        effect, scores, serious = _given_split(case, apart) if are_parted else _random_split(case)
+        effect, scores, serious = _given_split(context, apart) if are_parted else _random_split(context)
     except OutOfTimeError:
         effect, scores, serious = "", {}, False
     handling = "The split column puts some on both sides" if are_parted else "baho keeps them on one side of each split"
     return Finding("duplicates", f"{facts} {handling}{effect}.", evidence=evidence | scores, serious=serious)
 
 
-def _given_split(case: Case, apart: list[Fold]) -> tuple[str, dict[str, float], bool]:
-    if not (found := case.flattery(case.trial, case.run(case.trial.model, apart))):
+def _given_split(context: CheckContext, apart: list[Fold]) -> tuple[str, dict[str, float], bool]:
+    if not (found := context.inflation(context.trial, context.run(context.trial.model, apart))):
         return "", {}, True
-    flattered, honest = found.figures()
-    effect = f"; without those in training, {case.metric_name} is {honest}, not {flattered}"
-    return effect, {"random_score": found.flattered, "honest_score": found.honest}, found.share >= NOTABLE
+    inflated, honest = found.figures()
+    effect = f"; without those in training, {context.metric_name} is {honest}, not {inflated}"
+    return effect, {"random_score": found.inflated, "honest_score": found.honest}, found.share >= NOTABLE
 
 
-def _random_split(case: Case) -> tuple[str, dict[str, float], bool]:
+def _random_split(context: CheckContext) -> tuple[str, dict[str, float], bool]:
     """Groups and time are left out of both splits, so that only the copies make the difference."""
-    plain, seed = replace(case.data, groups=None, times=None), case.lab.seed
-    careless = case.run(case.trial.model, plan_folds(replace(plain, copies=np.arange(len(plain))), seed))
-    if not (found := case.flattery(careless, case.run(case.trial.model, plan_folds(plain, seed)))):
+    plain, seed = replace(context.data, groups=None, times=None), context.lab.seed
+    careless = context.run(context.trial.model, plan_folds(replace(plain, copies=np.arange(len(plain))), seed))
+    if not (found := context.inflation(careless, context.run(context.trial.model, plan_folds(plain, seed)))):
         return "", {}, False
-    flattered, honest = found.figures()
-    effect = f"; a plain random split would give {case.metric_name} {flattered}, against {honest} with them together"
-    return effect, {"random_score": found.flattered, "honest_score": found.honest}, False
+    inflated, honest = found.figures()
+    effect = f"; a plain random split would give {context.metric_name} {inflated}, against {honest} with them together"
+    return effect, {"random_score": found.inflated, "honest_score": found.honest}, False

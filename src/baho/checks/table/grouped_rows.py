@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from baho.checks.context import Case, flag
+from baho.checks.context import CheckContext, flag
 from baho.checks.runner import NotApplicable, Passed, Result
-from baho.checks.screen import JAGGED, Column, count_runs
+from baho.checks.screen import JAGGED, SampledColumn, count_runs
 from baho.checks.stricter_split import split_finding
 from baho.checks.table.time_order import TIME_WORDS
 from baho.data.splits import plan_folds
@@ -23,20 +23,20 @@ _ENTITIES = {
 }
 
 
-def grouped_rows(case: Case) -> Result:
-    data = case.data
+def grouped_rows(context: CheckContext) -> Result:
+    data = context.data
     if data.groups is not None or data.times is not None:
         return NotApplicable("The rows are already split by group or by time.")
-    if not case.screen.columns:
+    if not context.screen.columns:
         return NotApplicable("The features have no columns to read.")
-    signs = {column.name: _signs(case, column) for column in case.screen.columns if _could_group(case, column)}
+    signs = {column.name: _signs(context, column) for column in context.screen.columns if _could_group(context, column)}
     for name in sorted(filter(signs.__getitem__, signs), key=lambda name: -signs[name])[:_MOST_TRIED]:
-        codes, levels = pd.factorize(case.values(name))
+        codes, levels = pd.factorize(context.values(name))
         grouped = replace(data, groups=np.where(codes < 0, len(levels) + data.copies, codes))
         finding = split_finding(
-            case,
+            context,
             grouped,
-            plan_folds(grouped, case.lab.seed),
+            plan_folds(grouped, context.lab.seed),
             code="grouped_rows",
             column=name,
             fact=f'The rows come in {len(levels):,} groups by "{name}"',
@@ -48,36 +48,36 @@ def grouped_rows(case: Case) -> Result:
     return Passed("No column marks groups that flatter the score.")
 
 
-def _could_group(case: Case, column: Column) -> bool:
+def _could_group(context: CheckContext, column: SampledColumn) -> bool:
     """Many repeated keys, whose rows are alike in the target."""
     if not column.could_be_key or column.words & {*TIME_WORDS, "age"}:
         return False
     if len(column.starts) < _FEWEST_GROUPS or column.largest_share > _LARGEST_GROUP:
         return False
-    return len(column.ties[0]) >= _FEWEST_PAIRS and case.screen.target.unlikeness(column.ties) < 0.97
+    return len(column.ties[0]) >= _FEWEST_PAIRS and context.screen.target.dissimilarity(column.ties) < 0.97
 
 
-def _signs(case: Case, column: Column) -> int:
+def _signs(context: CheckContext, column: SampledColumn) -> int:
     """Counts the signs that a column names who a row is about.
 
     Hiding whole levels of any useful feature lowers the score too, so the refit alone would prove nothing.
     """
-    values = case.values(column.name)
+    values = context.values(column.name)
     levels = len(pd.unique(values))
     is_named = column.is_named_as_key or bool(column.words & _ENTITIES)
     if levels > _MOST_DISTINCT * len(values):
         return int(is_named)
-    ties, target = column.ties, case.screen.target
-    others = [other for other in case.screen.columns[:_MOST_COMPARED] if other is not column]
+    ties, target = column.ties, context.screen.target
+    others = [other for other in context.screen.columns[:_MOST_COMPARED] if other is not column]
     others = [other for other in others if other.largest_share < 0.9]
-    within = np.array([other.unlikeness(ties) for other in others])
+    within = np.array([other.dissimilarity(ties) for other in others])
 
-    def is_jagged(other: Column) -> bool:
-        return not column.is_quantity or other.unlikeness(column.steps) > JAGGED
+    def is_jagged(other: SampledColumn) -> bool:
+        return not column.is_quantity or other.dissimilarity(column.steps) > JAGGED
 
     in_blocks = count_runs(values) <= 1.5 * levels and is_jagged(target)
     has_attributes = sum(is_jagged(others[at]) for at in np.flatnonzero(within < 0.01)) >= 2
     alike = sum(is_jagged(others[at]) for at in np.flatnonzero(within < 0.6))
     has_fingerprint = alike >= max(2, len(others) / 2)
-    fixes_target = column.has_many_levels and target.unlikeness(ties) < 0.2 and is_jagged(target)
+    fixes_target = column.has_many_levels and target.dissimilarity(ties) < 0.2 and is_jagged(target)
     return is_named + in_blocks + has_attributes + has_fingerprint + fixes_target

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from baho.checks.context import Case
+from baho.checks.context import CheckContext
 from baho.checks.runner import Passed, Result
 from baho.data.labels import quoted
 from baho.report.findings import Finding
@@ -13,8 +13,8 @@ _FEWEST_ROWS, _FEWEST_OF_A_CLASS = 50, 10
 _FEWEST_GROUPS = 10
 
 
-def too_few_rows(case: Case) -> Result:
-    data = case.data.take(case.trial.positions)
+def too_few_rows(context: CheckContext) -> Result:
+    data = context.data.take(context.trial.positions)
     distinct = np.unique(data.copies, return_index=True)[1]
     evidence = {"rows": float(len(distinct))}
     if len(distinct) < _FEWEST_ROWS:

@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from baho.data.dataset import Dataset
 from baho.data.kinds import Rows
 from baho.data.vectors import Floats
-from baho.fitting.estimators import Guess
+from baho.fitting.estimators import Prediction
 from baho.fitting.linear.expansion import Expansion
 from baho.fitting.linear.logistic_path import logistic_path, probabilities
 from baho.fitting.linear.moments import Moments, in_blocks, measure, pool
@@ -29,7 +29,7 @@ class LinearFits:
     scale: Floats
     classes: Rows | None = None  # those that the training rows hold
 
-    def guesses(self, matrix: Floats, rows: Rows, data: Dataset) -> list[Guess]:
+    def predictions(self, matrix: Floats, rows: Rows, data: Dataset) -> list[Prediction]:
         """One for each λ, of some rows of a prepared matrix."""
         expansion = replace(self.expansion, matrix=matrix)
         flat = self.coefficients.reshape(-1, expansion.width)
@@ -38,14 +38,16 @@ class LinearFits:
         if not np.isfinite(scores).all():
             raise ValueError("it predicted NaN or infinity")
         if self.classes is None:
-            return [Guess(pred) for pred in scores]
-        guesses = []
+            return [Prediction(pred) for pred in scores]
+        predictions = []
         for linear in scores.reshape(*self.intercepts.shape, -1):
             aligned = np.zeros((len(data.classes), len(rows)))
             aligned[self.classes] = probabilities(linear)
             pred = self.classes[(linear[0] > 0).view(np.int8) if len(linear) == 1 else linear.argmax(axis=0)]
-            guesses.append(Guess(pred, aligned[1].copy() if data.task == "binary" else aligned.T, is_probability=True))
-        return guesses
+            predictions.append(
+                Prediction(pred, aligned[1].copy() if data.task == "binary" else aligned.T, is_probability=True)
+            )
+        return predictions
 
     def install(self, scaler: StandardScaler | None, learner: Estimator, labels: np.ndarray) -> None:
         """Makes a fitted scaler of the powers, and the fitted learner after it, into the first λ's model."""

@@ -43,7 +43,7 @@ class LinearPath:
         report = lab.progress or (lambda *_: None)
         if not (optional and lab.clock.over):
             report(stage, 0, len(lab.folds))
-            with lab.clock.fitting(optional=optional), estimators.one_thread(), estimators.quietly():
+            with lab.clock.fitting(optional=optional), estimators.single_threaded(), estimators.captured_output():
                 self._share_grams(degree)
                 by_fold = self._map(lambda fold: self._try(fold, degree, lambdas), lab.folds)
             report(stage, len(lab.folds), len(lab.folds))
@@ -62,28 +62,30 @@ class LinearPath:
         """
         data = self.lab.data
         rows, test_rows = np.searchsorted(data.rows, training.rows), np.arange(len(test))
-        model = estimators.tamed(self.family.model(degree, strength).estimator, self.lab.seed)
-        with self.lab.clock.fitting(optional=False), estimators.one_thread(), estimators.quietly():
+        model = estimators.seeded_clone(self.family.model(degree, strength).estimator, self.lab.seed)
+        with self.lab.clock.fitting(optional=False), estimators.single_threaded(), estimators.captured_output():
             try:
                 y = estimators.target(model, training)
                 prepared = model[0].fit_transform(training.X, y)
                 matrix = np.zeros((len(data), prepared.shape[1]))
                 matrix[rows] = prepared
                 fits = self._solve(self._table if self.family.is_complete else matrix, rows, degree, [strength])
-                (guess,) = fits.guesses(np.asarray(model[0].transform(test.X), dtype=np.float64), test_rows, test)
+                (prediction,) = fits.predictions(
+                    np.asarray(model[0].transform(test.X), dtype=np.float64), test_rows, test
+                )
             except Exception as error:
                 raise InputError(f"The chosen model failed on the test rows. {describe_failure(error)}.") from error
             few = np.unique(training.y, return_index=True)[1] if data.classes else np.arange(2)
             model[1:].fit(matrix[rows[few]], y[few])
         fits.install(_scaler_of(model), model[-1], estimators.class_labels(model, training))
-        return model, as_predictions(test, test_rows, guess)
+        return model, as_predictions(test, test_rows, prediction)
 
     def _try(self, fold: Fold, degree: int, lambdas: Sequence[float]) -> list[Fit]:
         try:
             matrix = self._prepare(fold)
             fits = self._solve(matrix, fold.train, degree, lambdas)
-            on_validation = fits.guesses(matrix, fold.validation, self.lab.data)
-            on_training = fits.guesses(matrix, fold.train[-TRAINING_ROWS_SCORED:], self.lab.data)
+            on_validation = fits.predictions(matrix, fold.validation, self.lab.data)
+            on_training = fits.predictions(matrix, fold.train[-TRAINING_ROWS_SCORED:], self.lab.data)
         except Exception as error:
             return [Fit(failure=describe_failure(error))] * len(lambdas)
         return [Fit(*sides) for sides in zip(on_validation, on_training, fits.converged, strict=True)]
@@ -93,7 +95,7 @@ class LinearPath:
         if self.family.is_complete:
             return self._table
         if fold not in self._prepared:
-            data, step = self.lab.data, estimators.tamed(self.family.prepare, self.lab.seed)
+            data, step = self.lab.data, estimators.seeded_clone(self.family.prepare, self.lab.seed)
             training = data.take(fold.train)
             prepared = step.fit_transform(training.X, estimators.target(self.family.learner, training))
             matrix = np.zeros((len(data), prepared.shape[1]))

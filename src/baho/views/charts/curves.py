@@ -111,8 +111,8 @@ def _score_label(report: Report) -> str:
 def _frame(ax: Axes, report: Report, scores: Sequence[Estimate], kept: Estimate) -> None:
     """Wide bands, and scores far worse than a constant guess, run off the chart. The guess shows if it is near."""
     sign = 1 if report.higher_is_better else -1
-    least, most = padded([*ends([kept]), *(score.value for score in scores if score.value is not None)], 0.4)
-    merits = [sign * min(max(end, least), most) for end in ends(scores)]
+    min_gain, most = padded([*ends([kept]), *(score.value for score in scores if score.value is not None)], 0.4)
+    merits = [sign * min(max(end, min_gain), most) for end in ends(scores)]
     guess = report.scores.baseline.value
     if guess is not None:
         worst = min(sign * guess, sign * (guess if kept.value is None else kept.value))
@@ -126,9 +126,9 @@ def _frame(ax: Axes, report: Report, scores: Sequence[Estimate], kept: Estimate)
     number_ticks(ax.yaxis)
 
 
-def _row_ticks(ax: Axes, least: int, most: int) -> None:
+def _row_ticks(ax: Axes, min_gain: int, most: int) -> None:
     ax.set_xscale("log")
-    ratio = most / max(least, 1)
+    ratio = most / max(min_gain, 1)
     ax.xaxis.set_major_locator(LogLocator(subs=(1,) if ratio > 500 else (1, 3) if ratio > 50 else (1, 2, 5)))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: tick(value)))

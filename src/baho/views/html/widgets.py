@@ -12,7 +12,7 @@ from baho.report.report import Report
 from baho.views.charts.classes import MOST_COUNTED, shades
 from baho.views.spans import Span, ends
 from baho.views.sweep import cut, rates
-from baho.views.tables import Table
+from baho.views.tables import TextTable
 
 
 class Mark(NamedTuple):
@@ -62,7 +62,7 @@ def score_span(report: Report, rungs: Sequence[Rung]) -> Span:
     return min(values), max(*values, 1.0 if report.higher_is_better else 0.0) or 1.0
 
 
-def interval_widths(table: Table) -> list[int]:
+def interval_widths(table: TextTable) -> list[int]:
     """The longest bracket in each column: room for it in every row lines the values up."""
     return [max(len(cell.partition(" (")[2]) for cell in column) for column in zip(*table.rows, strict=True)]
 
