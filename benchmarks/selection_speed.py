@@ -20,7 +20,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from threadpoolctl import threadpool_limits
 
 import baho
-from baho.workflows.study import open_study
+from baho.fitting.holdout import hold_out
 
 LAMBDAS = [0.0, *(0.01 * 2**doublings for doublings in range(11))]
 DEGREES = {"ridge": [1, 2, 3, 4], "logistic": [1, 2]}
@@ -45,9 +45,9 @@ def with_baho(kind, X, y):
 
 
 def with_grid_search(kind, X, y):
-    with open_study(["linear"], X, y, {}) as study:
-        development, test = study.partition.development, study.partition.open_test()[1]
-        folds = [(fold.train, fold.validation) for fold in study.lab.folds]
+    problem, sealed = hold_out(["linear"], X, y, {})
+    development, test = problem.data, sealed.open_test()[1]
+    folds = [(fold.train, fold.validation) for fold in problem.folds]
     if kind == "ridge":
         model, penalties, scoring = Ridge(), {"model__alpha": LAMBDAS}, "neg_mean_squared_error"
     else:

@@ -9,17 +9,14 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris, load_wine
 
-from baho.checks.runner import CODES
-from baho.checks.trust import trust_checks
-from baho.workflows.study import open_study
+import baho
 
 LOADERS = load_breast_cancer, load_diabetes, load_iris, load_wine
 
 
 def fires(code, X, y, seed):
-    with open_study(["linear"], X, y, {"n_jobs": 1, "seed": seed}) as study:
-        trial = study.validate(study.resolve("linear"))
-        return bool(trust_checks(study.lab, trial, study.metric, set(CODES) - {code})[0])
+    report = baho.diagnose("linear", X, y, remedies=(), n_jobs=1, seed=seed)
+    return any(finding.code == code for finding in report.findings)
 
 
 def cases(seed):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from joblib import parallel_config
 
-from baho.checks.runner import CODES
+from baho.checks.catalogue import built_in_codes
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -54,5 +54,5 @@ def test_links_lead_to_files(page):
 
 def test_every_finding_code_has_an_entry():
     assert set(re.findall(r"^### `(\w+)`$", (ROOT / "docs" / "reports.md").read_text(encoding="utf-8"), re.M)) == set(
-        CODES
+        built_in_codes()
     )

@@ -4,8 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from baho.checks.check import Check as Check
     from baho.errors import InputError as InputError
+    from baho.remedies.remedy import Remedy as Remedy
     from baho.report.estimates import Estimate as Estimate
+    from baho.report.findings import Finding as Finding
     from baho.report.report import Report as Report
     from baho.report.report import load as load
     from baho.views.charts import plot as plot
@@ -21,8 +24,11 @@ __version__ = "0.1.0"
 
 # Loaded on first use: scikit-learn alone takes a second to import.
 _HOMES = {
+    "Check": "checks.check",
     "Estimate": "report.estimates",
+    "Finding": "report.findings",
     "InputError": "errors",
+    "Remedy": "remedies.remedy",
     "Report": "report.report",
     "apply": "workflows.apply",
     "compare": "workflows.compare",

@@ -7,11 +7,15 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
+from baho.checks.catalogue import built_in
+from baho.checks.context import CheckContext
+from baho.checks.runner import run_checks
 from baho.checks.table import grouped_rows
-from baho.checks.trust import CHECKS, trust_checks
 from baho.comparison.experiments import score
+from baho.fitting.holdout import hold_out
+from baho.fitting.problem import open_lab
+from baho.fitting.validation import resolve_model, validate
 from baho.reading import read_table
-from baho.workflows.study import open_study
 
 ROWS = 600
 
@@ -36,12 +40,13 @@ def label(amount):
     return (amount > 0).astype(int)
 
 
-def run(X, y, model="linear", only=None, **shared):
-    with open_study([model], X, y, {"n_jobs": 1, **shared}) as study:
-        trial = study.validate(study.resolve(model))
-        ignore = [check.__name__ for check in CHECKS if only and check.__name__ not in only]
-        findings, results = trust_checks(study.lab, trial, study.metric, ignore)
-    return {finding.code: finding for finding in findings}, {result.code: result for result in results}, trial, study
+def run(X, y, model="linear", only=None, **options):
+    problem, _ = hold_out([model], X, y, options)
+    with open_lab(problem, {"n_jobs": 1, **options}) as lab:
+        trial = validate(lab, resolve_model(lab, model), problem.metric)
+        checks = [check for check in built_in("table") + built_in("model") if not only or check.code in only]
+        checked = run_checks(checks, CheckContext(lab, trial, problem.metric))
+    return {each.code: each for each in checked.findings}, {each.code: each for each in checked.results}, trial, problem
 
 
 def check(*given, **keywords):
@@ -86,8 +91,8 @@ def test_several_leaks_go_together_and_the_score_without_them_is_true(X, amount,
     found = check(X, amount)["leak"]
     assert found.serious and set(found.columns) == {"cubed", "copy", "gross", "tax"}
     assert '"gross" − "tax"' in found.message
-    *_, trial, study = run(X, amount, drop=list(found.columns))
-    assert found.evidence["score_without"] == pytest.approx(score(trial, study.metric))
+    *_, trial, problem = run(X, amount, drop=list(found.columns))
+    assert found.evidence["score_without"] == pytest.approx(score(trial, problem.metric))
 
 
 def test_a_copy_of_the_target_is_named_even_in_an_easy_array():
@@ -172,10 +177,17 @@ def test_an_early_stop_is_tried_with_more_iterations(X, label):
     assert found.serious and found.evidence["score_with_more"] > found.evidence["score"] + 0.1
 
 
-def test_a_check_that_crashes_or_lacks_time_has_not_passed(X, amount, monkeypatch):
+def test_a_check_that_lacks_time_has_not_passed(X, amount):
+    assert (
+        run(X.assign(when=pd.date_range("2024", periods=ROWS)), amount, budget=1e-6)[1]["time_order"].status
+        == "skipped"
+    )
+
+
+def test_a_bug_in_one_of_bahos_checks_is_not_caught(X, amount, monkeypatch):
     monkeypatch.setattr(grouped_rows, "_could_group", None)
-    results = run(X.assign(when=pd.date_range("2024", periods=ROWS)), amount, budget=1e-6)[1]
-    assert (results["grouped_rows"].status, results["time_order"].status) == ("crashed", "skipped")
+    with pytest.raises(TypeError):
+        run(X, amount)
 
 
 @pytest.mark.parametrize(

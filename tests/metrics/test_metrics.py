@@ -181,7 +181,7 @@ def test_a_gain_needs_more_than_a_few_changed_rows(fixed, proven):
     wrong = np.flatnonzero(pred != before.truth)[:fixed]
     pred[wrong] = before.truth[wrong]
     for name in ("accuracy", "error_rate"):
-        gain = paired_gain(METRICS[name], before, replace(before, pred=pred))
+        gain = paired_gain([before], [replace(before, pred=pred)], METRICS[name]).estimate()
         assert gain.value == pytest.approx(fixed / 200)
         assert (gain.low > 0) == proven
 
@@ -239,6 +239,8 @@ def test_a_function_may_read_the_features():
 def test_a_scorers_blocks_pair_two_models():
     first = made("multiclass", 2000)
     second = replace(first, pred=np.where(np.arange(2000) % 20, first.pred, first.truth))
-    ours, theirs = (paired_gain(choose_metric(name, "multiclass")[0], first, second) for name in ("f1", "f1_macro"))
+    ours, theirs = (
+        paired_gain([first], [second], choose_metric(name, "multiclass")[0]).estimate() for name in ("f1", "f1_macro")
+    )
     assert theirs.value == pytest.approx(ours.value)
     assert theirs.high - theirs.low == pytest.approx(ours.high - ours.low, rel=0.3)

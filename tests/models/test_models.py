@@ -17,12 +17,14 @@ from xgboost import XGBClassifier
 from baho import InputError
 from baho.comparison import experiments
 from baho.fitting.cache import fingerprint
+from baho.fitting.holdout import hold_out
+from baho.fitting.problem import open_lab
+from baho.fitting.validation import resolve_model, validate
 from baho.models import edits
-from baho.models.hyperparameters import hyperparameters
+from baho.models.library import hyperparameters
 from baho.models.named import NAMES
 from baho.models.recipes import from_recipe
 from baho.models.spec import Model, ModelSpec
-from baho.workflows.study import open_study
 
 RNG = np.random.default_rng(0)
 ROWS = 120
@@ -39,10 +41,15 @@ MIXED = pd.DataFrame(
 NUMBERS = np.column_stack([Y * 6 + RNG.normal(size=ROWS), RNG.normal(size=ROWS)])
 
 
-def validated(model, X, y, **shared):
-    with open_study([model], X, y, {"n_jobs": 1} | shared) as study:
-        trial = study.validate(study.resolve(model), study.lab.on(study.lab.data, study.lab.folds[:2]))
-        return experiments.score(trial, study.metric), study
+def validated(model, X, y, **options):
+    problem, _ = hold_out([model], X, y, options)
+    with open_lab(problem, {"n_jobs": 1}) as lab:
+        trial = validate(lab.on(lab.data, lab.folds[:2]), resolve_model(lab, model), problem.metric)
+        return experiments.score(trial, problem.metric), lab
+
+
+def last_fit(lab, model):
+    return lab.fit_and_test(resolve_model(lab, model), lab.data, lab.data)[0]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -79,18 +86,16 @@ def test_a_users_estimator_gets_the_kind_of_frame_that_the_user_gave():
             assert isinstance(X, pl.DataFrame)
             return super().fit(X, y)
 
-    score, study = validated(NeedsPolars(), pl.DataFrame(NUMBERS, schema=["a", "b"]), Y)
+    score, lab = validated(NeedsPolars(), pl.DataFrame(NUMBERS, schema=["a", "b"]), Y)
     assert score > 0.9
-    assert not study.notes
+    assert not lab.notes
 
 
 @pytest.mark.parametrize("model", [XGBClassifier(n_estimators=5), LGBMClassifier(n_estimators=20), svm.SVC()])
 def test_a_bare_estimator_gets_preprocessing_and_text_labels(model):
-    score, study = validated(
-        model, MIXED.drop(columns="day"), np.where(Y, "yes", "no"), metric="roc_auc", positive="no"
-    )
+    score, lab = validated(model, MIXED.drop(columns="day"), np.where(Y, "yes", "no"), metric="roc_auc", positive="no")
     assert score > 0.9
-    assert "preprocessing comes first" in study.notes[0]
+    assert "preprocessing comes first" in lab.notes[0]
 
 
 def test_preprocessing_is_fitted_inside_the_fold():
@@ -109,9 +114,9 @@ def test_preprocessing_is_fitted_inside_the_fold():
     ],
 )
 def test_weights_reach_the_fit_and_the_score(model):
-    score, study = validated(model, np.ones((ROWS, 1)), Y, weights=np.where(Y, 9, 1))
+    score, lab = validated(model, np.ones((ROWS, 1)), Y, weights=np.where(Y, 9, 1))
     assert score == pytest.approx(0.9)
-    assert study.open_test(study.resolve(model))[0][0].predict([[1]]) == [1]
+    assert last_fit(lab, model).predict([[1]]) == [1]
 
 
 @pytest.mark.parametrize(
@@ -197,8 +202,8 @@ def test_a_bad_model_names_its_cause(model, message):
 
 def test_a_missing_category_is_the_same_in_any_frame():
     colours = MIXED[["colour"]]
-    _, study = validated("linear", colours, Y)
-    ((fitted, _),) = study.open_test(study.resolve("linear"))
+    _, lab = validated("linear", colours, Y)
+    fitted = last_fit(lab, "linear")
     gaps = [pd.DataFrame({"colour": [gap, "red"]}, dtype=object) for gap in (None, np.nan, pd.NA)]
     gaps += [gaps[0].astype("category"), pl.DataFrame({"colour": [None, "red"]})]
     assert len({fitted.predict_proba(frame)[0, 1] for frame in gaps}) == 1

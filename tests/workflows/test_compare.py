@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 import baho
 from baho.comparison.challengers import Challenger, judge_challengers
-from baho.comparison.experiments import Gain
+from baho.comparison.gains import Gain
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(400, 3)), columns=["signal", "weak", "noise"])

@@ -11,7 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import baho
-from baho.comparison.experiments import Gain, grade
+from baho.comparison.gains import Gain
+from baho.comparison.grading import grade
 from baho.fitting.cache import fingerprint
 
 CLASSIC = {

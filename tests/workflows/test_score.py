@@ -10,10 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import baho
-from baho.checks.runner import NotApplicable, run_checks
 from baho.data.labels import find_classes, guess_task
 from baho.reading import open_table
-from baho.workflows.score_file import score_table
+from baho.workflows.score import score_table
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -218,18 +217,6 @@ def test_spellings_of_one_class():
 )
 def test_the_task_is_guessed_from_the_target(target, task):
     assert guess_task(target) == task
-
-
-def test_a_check_that_crashes_has_not_passed():
-    checks = {
-        "leak": lambda: 1 / 0,
-        "duplicates": lambda: None,
-        "id_column": lambda: 1 / 0,
-        "time_order": NotApplicable,
-    }
-    findings, results = run_checks(checks, ignore=["id_column"])
-    assert not findings
-    assert [result.status for result in results] == ["crashed", "passed", "ignored", "not_applicable"]
 
 
 def test_features_show_where_the_errors_are():

@@ -8,8 +8,10 @@ from math import isfinite
 
 import numpy as np
 
+from baho.checks.check import OutOfTimeError
 from baho.checks.screen import ScreeningSample, screen, values_of
 from baho.comparison import experiments
+from baho.comparison.gains import paired_gain
 from baho.data.ablation import with_constant_columns
 from baho.data.dataset import Dataset
 from baho.data.splits import Fold
@@ -28,10 +30,6 @@ _PROBE = ModelSpec("forest", {"n_estimators": 25, "max_features": 0.33, "min_sam
 _PROBE_ROWS = 15_000
 _FEWEST_SHARED_ROWS = 10
 _TIME_SPLIT_ALLOWANCE = 1.5  # a split in time has one fit, whose own luck the rows do not show
-
-
-class OutOfTimeError(Exception):
-    """A refit that a check needs did not fit in the budget."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +53,11 @@ class CheckContext:
     @property
     def data(self) -> Dataset:
         return self.lab.data
+
+    @property
+    def predictions(self) -> Predictions:
+        """The model's out-of-fold predictions, of the rows of `data` at `trial.positions`."""
+        return self.trial.validation[0]
 
     @property
     def metric_name(self) -> str:
@@ -103,7 +106,7 @@ class CheckContext:
         if constant is None or (metric.higher_is_better and constant >= metric.high):  # recall, say, has no yardstick
             metric = METRICS["balanced_accuracy" if self.data.classes else "rmse"]
             constant = baseline_estimate(first[0], metric).value or 0.0
-        gain = experiments.gain_between(second[: len(first)], first[: len(second)], metric, refitted=True)
+        gain = paired_gain(second[: len(first)], first[: len(second)], metric, refitted=True)
         span = metric.sign * (metric.value(first[0]) - constant)
         allowance = 1 if honest.data.times is None else _TIME_SPLIT_ALLOWANCE
         is_sure = gain.value > allowance * gain.margin and span > 0

@@ -1,79 +1,46 @@
 """Runs checks, and records what became of each."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import ClassVar, Literal
 
-from baho.errors import InputError, suggest
-from baho.report.findings import CheckResult, Finding
-
-CODES = (
-    "skewed_classes",
-    "constant_predictions",
-    "no_better_than_baseline",
-    "validation_above_train",
-    "leak",
-    "duplicates",
-    "id_column",
-    "grouped_rows",
-    "time_order",
-    "too_few_rows",
-    "not_converged",
-)
+from baho.checks.check import Check, Context, NoFinding, OutOfTimeError
+from baho.errors import UserCodeError
+from baho.report.findings import CheckResult, CheckStatus, Finding
+from baho.report.parts import CheckPart
 
 
 @dataclass(frozen=True)
-class Quiet:
-    """Why a check has no finding."""
+class Checked:
+    findings: tuple[Finding, ...] = ()  # the serious ones first
+    results: tuple[CheckResult, ...] = ()  # one for every check
 
-    status: ClassVar[Literal["passed", "not_applicable", "skipped"]]
-    detail: str = ""
+    @property
+    def part(self) -> CheckPart:
+        return CheckPart(findings=self.findings, checks=self.results)
 
-
-class Passed(Quiet):
-    status = "passed"
-
-
-class NotApplicable(Quiet):
-    status = "not_applicable"
+    def __add__(self, other: "Checked") -> "Checked":
+        findings = sorted(self.findings + other.findings, key=lambda finding: not finding.serious)
+        return Checked(tuple(findings), self.results + other.results)
 
 
-class Skipped(Quiet):
-    status = "skipped"
+def run_checks(checks: Iterable[Check[Context]], context: Context, ignore: Collection[str] = ()) -> Checked:
+    return sum(
+        (_quiet(check, "ignored") if check.code in ignore else _run(check, context) for check in checks), Checked()
+    )
 
 
-Result = Finding | Sequence[Finding] | Quiet | None
-
-
-def check_ignore(ignore: str | Iterable[str] | None) -> frozenset[str]:
-    """The codes to ignore. An unknown one is refused: mistyped, it would seem to work."""
-    codes = [ignore] if isinstance(ignore, str) else list(ignore or ())
-    for code in codes:
-        if code not in CODES:
-            raise InputError(f'There is no finding "{code}" to ignore. {suggest(str(code), CODES)}')
-    return frozenset(codes)
-
-
-def run_checks(
-    checks: Mapping[str, Callable[[], Result]], ignore: str | Iterable[str] | None = ()
-) -> tuple[tuple[Finding, ...], tuple[CheckResult, ...]]:
-    """The findings, the serious ones first, and a result for every check."""
-    ignored = check_ignore(ignore)
-    findings: list[Finding] = []
-    results = []
-    for code, check in checks.items():
-        found, result = ([], CheckResult(code, "ignored")) if code in ignored else _run(code, check)
-        findings += found
-        results.append(result)
-    return tuple(sorted(findings, key=lambda finding: not finding.serious)), tuple(results)
-
-
-def _run(code: str, check: Callable[[], Result]) -> tuple[list[Finding], CheckResult]:
+def _run(check: Check[Context], context: Context) -> Checked:
     try:
-        result = check()
-    except Exception as error:  # one broken check must not cost the user the whole report
-        return [], CheckResult(code, "crashed", f"{type(error).__name__}: {error}")
-    if isinstance(result, Quiet):
-        return [], CheckResult(code, result.status, result.detail)
-    found = [result] if isinstance(result, Finding) else list(result or ())
-    return found, CheckResult(code, "found" if found else "passed")
+        result = check.run(context)
+    except OutOfTimeError:
+        return _quiet(check, "skipped", "It found something to confirm, but there was no time left to refit.")
+    except UserCodeError as error:
+        return _quiet(check, "crashed", str(error))
+    if isinstance(result, NoFinding):
+        return _quiet(check, result.status, result.detail)
+    found = (result,) if isinstance(result, Finding) else tuple(result or ())
+    return Checked(found, (CheckResult(check.code, "found" if found else "passed"),))
+
+
+def _quiet(check: Check[Context], status: CheckStatus, detail: str = "") -> Checked:
+    return Checked(results=(CheckResult(check.code, status, detail),))

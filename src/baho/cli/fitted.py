@@ -37,6 +37,7 @@ def diagnose(
     problem: ProblemFlags,
     fitting: FittingFlags,
     review: ReviewFlags,
+    remedy: flags.Remedies = None,
     ignore: flags.Ignore = None,
     require: flags.Require = None,
     output: OutputFlags,
@@ -61,7 +62,15 @@ def diagnose(
         errors=review.errors,
     )
     spec = load_model(model, param)
-    own = given(test=test, reference=reference, goal=goal, tolerance=tolerance, ignore=ignore, **asdict(review))
+    own = given(
+        test=test,
+        reference=reference,
+        goal=goal,
+        tolerance=tolerance,
+        remedies=remedy or None,
+        ignore=ignore,
+        **asdict(review),
+    )
     with _opened(table, target, problem, fitting, reading) as (read, shared):
         report = baho.diagnose(spec, read.frame, read.find(target), **own, **shared)
     delivery.deliver(with_source(report, read), context)
@@ -79,6 +88,7 @@ def improve(
     save: flags.Save = None,
     problem: ProblemFlags,
     fitting: FittingFlags,
+    remedy: flags.Remedies = None,
     ignore: flags.Ignore = None,
     require: flags.Require = None,
     output: OutputFlags,
@@ -94,7 +104,7 @@ def improve(
     inputs = [table, model_file(model)]
     delivery = Delivery(output, inputs, require=require, metric=problem.metric, opens_test=True, save=save)
     spec = load_model(model, param)
-    own = given(keep_model=keep_model, tolerance=tolerance, ignore=ignore)
+    own = given(keep_model=keep_model, tolerance=tolerance, remedies=remedy or None, ignore=ignore)
     with _opened(table, target, problem, fitting, reading) as (read, shared):
         report, fitted = baho.improve(spec, read.frame, read.find(target), **own, **shared)
     delivery.show(with_source(report, read), context)  # first, so that a failure to save loses no work

@@ -32,6 +32,9 @@ Save = Annotated[Path | None, flag("FILE", "Write the fitted model, as a skops f
 Goal = Annotated[float | None, flag("SCORE", "Say how many rows this score would need.")]
 Jobs = Annotated[int | None, flag("N", "Worker processes. By default one a core.")]
 Ignore = Annotated[list[str] | None, flag("CODE", "Mute a finding. Repeatable.")]
+Remedies = Annotated[
+    list[str] | None, flag("NAME", "Try only this remedy; none leaves the score and the checks. Repeatable.")
+]
 Require = Annotated[
     list[str] | None, flag("RULE", 'Exit 1 unless it holds: "recall>=0.8", or "recall.low>=0.8". Repeatable.')
 ]

@@ -52,7 +52,7 @@ def score(
     """
     from baho.reading import open_table
     from baho.reading.options import MOST_ROWS_IN_MEMORY
-    from baho.workflows.score_file import score_table
+    from baho.workflows.score import score_table
 
     delivery = Delivery(output, [table, review.tags], require=require, metric=problem.metric, errors=review.errors)
     if pred is None and not proba:

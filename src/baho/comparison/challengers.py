@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from math import floor, isfinite, log10
 from statistics import NormalDist
 
-from baho.comparison.experiments import Gain, grade
+from baho.comparison.gains import Gain
+from baho.comparison.grading import grade
 from baho.metrics.registry import Metric
-from baho.report.estimates import Estimate
+from baho.report.estimates import Estimate, Scores
 from baho.report.selection import Comparison
 
 _POWER = 0.8
@@ -21,12 +22,13 @@ class Challenger:
     failure: str | None = None
 
 
-def minimum_gain(scores: Sequence[Estimate], baseline: Estimate, metric: Metric, tolerance: float) -> float:
-    """`tolerance` is a share of the distance from a constant guess to the best score."""
+def minimum_gain(first: Scores, challengers: Sequence[Challenger], metric: Metric, tolerance: float) -> float:
+    """The least gain that matters: `tolerance` times the distance from a constant guess to the best score."""
+    scores = [first.validation, *(each.score for each in challengers)]
     best = max((metric.sign * score.value for score in scores if score.value is not None), default=None)
-    if best is None or baseline.value is None:
+    if best is None or first.baseline.value is None:
         return 0.0
-    return tolerance * abs(best - metric.sign * baseline.value)
+    return tolerance * abs(best - metric.sign * first.baseline.value)
 
 
 def judge_challengers(challengers: Sequence[Challenger], min_gain: float, rows: int) -> tuple[Comparison, ...]:

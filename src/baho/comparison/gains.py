@@ -1,31 +1,100 @@
-"""The difference between two sets of predictions for the same rows, where nothing was refitted."""
+"""The paired difference between two models' predictions for the same rows."""
 
-from math import isfinite, sqrt
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import inf, isfinite, nan, sqrt
 
 import numpy as np
+from scipy.special import stdtr, stdtrit
 
+from baho.data.vectors import Floats
 from baho.metrics.intervals import standard_error, t_quantile
 from baho.metrics.metric import Metric
 from baho.metrics.of_labels import LabelMetric
 from baho.metrics.predictions import Predictions, Scored
 from baho.report.estimates import Estimate
 
-
-def paired_gain(metric: Metric, before: Scored, after: Scored, start: float | None = None) -> Estimate:
-    """How much better `after` is; positive is better. `start` replaces the value of `before`."""
-    gain = metric.sign * (metric.value(after) - (metric.value(before) if start is None else start))
-    if not isfinite(gain):
-        reason = metric.estimate(before).reason or metric.estimate(after).reason
-        return Estimate(reason=f"{metric.name} is undefined on one side: {reason}")
-    error, degrees, largest = _spread(metric, before, after)
-    if not isfinite(error):
-        return Estimate(gain, warning="There are too few rows for an interval.")
-    # Half the largest step is a continuity correction: a few changed rows prove nothing.
-    margin = t_quantile(degrees) * error + largest / 2
-    return Estimate(gain, gain - margin, gain + margin, "paired t" if before.groups is None else "paired t, by group")
+# The rows alone leave out that another sample would give other fits, so intervals are widened for it.
+REFIT_ALLOWANCE = 1.1
 
 
-def _spread(metric: Metric, before: Scored, after: Scored) -> tuple[float, float, float]:
+@dataclass(frozen=True)
+class Gain:
+    """How much better a second set of predictions is than a first. Positive is better."""
+
+    value: float  # NaN where either score is undefined
+    error: float = inf  # the standard error
+    degrees: float = 1.0
+    method: str = "paired by row"
+    reason: str = "the metric is undefined for one of the two models"  # given where the value is NaN
+
+    @property
+    def margin(self) -> float:
+        """Half the width of the 95% interval."""
+        return t_quantile(self.degrees) * self.error
+
+    @property
+    def p_value(self) -> float:
+        """One-sided, in the direction of the value."""
+        if self.value == 0 or not isfinite(self.value):
+            return 0.5
+        return float(stdtr(self.degrees, -abs(self.value) / self.error)) if self.error else 0.0
+
+    def less(self, optimism: float) -> "Gain":
+        """The gain with a selection bias subtracted."""
+        return replace(self, value=self.value - optimism)
+
+    def estimate(self, *, one_sided: bool = False) -> Estimate:
+        """A `one_sided` interval is a 90% one: each of its ends holds 95% of the time."""
+        if not isfinite(self.value):
+            return Estimate(reason=self.reason)
+        if not isfinite(self.margin):
+            return Estimate(self.value, warning="There are too few rows for an interval.")
+        margin = float(stdtrit(self.degrees, 0.95)) * self.error if one_sided else self.margin
+        return Estimate(self.value, self.value - margin, self.value + margin, self.method + ", 90%" * one_sided)
+
+
+def paired_gain(
+    before: Sequence[Scored],
+    after: Sequence[Scored],
+    metric: Metric,
+    *,
+    refitted: bool = False,
+    start: float | None = None,
+) -> Gain:
+    """The gain of `after` over `before`. Each holds one set of predictions for each repeat of the folds.
+
+    Predictions that were `refitted` on folds get the allowance for refitting. Others, which have no repeats, get a
+    continuity correction, since a few changed rows prove nothing. `start` replaces the score of `before`.
+    """
+    gains = [
+        metric.sign * (metric.value(new) - (metric.value(old) if start is None else start))
+        for old, new in zip(before, after, strict=True)
+    ]
+    if not isfinite(sum(gains)):
+        reason = next(filter(None, (metric.estimate(p).reason for p in (*before, *after))), "it has no value")
+        return Gain(nan, reason=f"{metric.name} is undefined on one side: {reason}")
+    value = float(np.mean(gains)) + 0.0
+    if refitted:
+        error, degrees = paired_error(before, after, metric)
+        return Gain(value, error * REFIT_ALLOWANCE, degrees)
+    (old,), (new,) = before, after
+    error, degrees, largest = _streamed_error(metric, old, new)
+    method = "paired t" if old.groups is None else "paired t, by group"
+    return Gain(value, error + largest / 2 / t_quantile(degrees), degrees, method)
+
+
+def paired_error(before: Sequence[Scored], after: Sequence[Scored], metric: Metric) -> tuple[float, float]:
+    """The standard error of the difference, and its degrees of freedom."""
+    return standard_error(mean_influence(after, metric) - mean_influence(before, metric), before[0].groups)
+
+
+def mean_influence(repeats: Sequence[Scored], metric: Metric) -> Floats:
+    """Each row's influence on the score, averaged over repeats, which bring no new rows."""
+    return np.asarray(np.mean([metric.influence(p) for p in repeats], axis=0))
+
+
+def _streamed_error(metric: Metric, before: Scored, after: Scored) -> tuple[float, float, float]:
     """The difference's standard error, its degrees of freedom, and the most that one row adds to it."""
     if before.groups is not None or not metric.is_own or len(before) < 2:
         parts = metric.influence(after) - metric.influence(before)

@@ -30,7 +30,7 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """Workers need none of the cached views."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
@@ -54,6 +54,10 @@ class Dataset:
 
     def columns(self, kind: ColumnKind) -> list[str]:
         return [name for name, held in self.kinds.items() if held == kind]
+
+    def features_at(self, positions: Rows) -> Features:
+        """The features of some of these rows, given by their positions in the user's input."""
+        return take_rows(self.X, pd.Index(self.rows).get_indexer(positions))
 
     def take(self, rows: Rows) -> "Dataset":
         parts: dict[str, Any] = {

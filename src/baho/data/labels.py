@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from baho.data.vectors import Codes, Vector, as_vector, factorize, name_row
 from baho.errors import InputError, suggest
@@ -29,7 +30,7 @@ class Classes:
     labels: tuple[Label, ...]
     notes: tuple[str, ...] = ()
 
-    def encode(self, values: Any) -> Codes:
+    def encode(self, values: object) -> Codes:
         """Each value's place in `labels`, or -1 where it is unknown or missing."""
         places = {label_key(label): place for place, label in enumerate(self.labels)}
         codes, distinct = _distinct(as_vector(values, "labels"), "labels")
@@ -43,7 +44,7 @@ class Classes:
         return np.array(self.labels, dtype=object if mixed else None)[codes]
 
 
-def label_key(value: Any) -> Label:
+def label_key(value: object) -> Label:
     """What all spellings of one class share."""
     label = _plain(value)
     if not isinstance(label, str):
@@ -60,7 +61,9 @@ def label_order(label: Label) -> tuple[bool, Label]:
     return isinstance(key, str), key
 
 
-def count_labels(values: Any, name: str, most: int | None = 10 * MOST_CLASSES, first_row: int = 0) -> dict[Label, int]:
+def count_labels(
+    values: ArrayLike, name: str, most: int | None = 10 * MOST_CLASSES, first_row: int = 0
+) -> dict[Label, int]:
     """The rows that hold each spelling. A missing label is refused."""
     vector = as_vector(values, name)
     codes, distinct = _distinct(vector, name)
@@ -86,12 +89,12 @@ def _check_class_count(distinct: int, name: str) -> None:
         )
 
 
-def find_classes(values: Any, positive: Any = None, *, name: str = "The target") -> Classes:
+def find_classes(values: ArrayLike, positive: Label | None = None, *, name: str = "The target") -> Classes:
     return classes_from_counts(count_labels(values, name), positive, name=name)
 
 
 def classes_from_counts(
-    counts: Mapping[Label, int], positive: Any = None, *, others: Iterable[Any] = (), name: str = "The target"
+    counts: Mapping[Label, int], positive: Label | None = None, *, others: Iterable[Any] = (), name: str = "The target"
 ) -> Classes:
     """`others` are labels known from elsewhere, such as the predictions, that the target may lack."""
     spellings: dict[Label, list[Label]] = {}
@@ -130,7 +133,7 @@ def check_task(task: str | None) -> None:
         raise InputError(f'There is no task "{task}". {suggest(str(task), _TASKS)}')
 
 
-def guess_task(values: Any) -> TaskKind:
+def guess_task(values: ArrayLike) -> TaskKind:
     """The task, from the target alone. Missing values are passed over."""
     codes, distinct = _distinct(as_vector(values, "The target"), "The target")
     if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype) or not _are_numbers(distinct):
@@ -157,7 +160,7 @@ def guess_task_from_counts(distinct: Vector, counts: Vector) -> TaskKind:
     return "multiclass" if len(numbers) <= _FEW_VALUES / 2 or np.ptp(numbers) < 2 * len(numbers) else "regression"
 
 
-def task_is_uncertain(values: Any) -> bool:
+def task_is_uncertain(values: ArrayLike) -> bool:
     """Whether the target is three or more whole numbers, which may be codes or quantities."""
     _, distinct = _distinct(as_vector(values, "The target"), "The target")
     return 2 < len(distinct) <= MOST_CLASSES and _are_numbers(distinct) and all(float(n).is_integer() for n in distinct)

@@ -9,14 +9,14 @@ import pandas as pd
 from baho.data import splits
 from baho.data.copies import find_copies
 from baho.data.dataset import Dataset
-from baho.data.kinds import Rows, take_rows
+from baho.data.kinds import Rows
 from baho.data.labels import Classes, check_task, find_classes, guess_task, quoted, task_is_uncertain
 from baho.data.roles import Roles
 from baho.data.splits import FEWEST_ROWS, Fold
 from baho.data.vectors import as_numbers, as_vector, name_row
 from baho.errors import InputError
 from baho.report.diagnosis import Split
-from baho.report.estimates import TaskKind
+from baho.report.estimates import Label, TaskKind
 from baho.report.numbers import counted
 
 _FEW_VALUES = 100  # past which nobody would take whole numbers for classes
@@ -37,10 +37,6 @@ class Partition:
     def rows_left_out(self) -> int:
         return len(self._table) - len(self.development) - len(self._test)
 
-    def features(self, rows: Any) -> Any:
-        """Some rows of the input, for a scorer that reads them."""
-        return take_rows(self._table.X, rows)
-
     def open_test(self) -> tuple[Dataset, Dataset]:
         """The rows to fit the final model on, and the test rows."""
         rows = self._test[_present(self._target[self._test])]
@@ -59,7 +55,7 @@ class Partition:
         return development.take(training), replace(self._table.take(rows), y=y, classes=development.classes)
 
 
-def partition(roles: Roles, task: str | None, positive: Any, seed: int) -> Partition:
+def partition(roles: Roles, task: str | None, positive: Label | None, seed: int) -> Partition:
     """With a split column, nothing here reads a test row's target."""
     target = as_vector(roles.target, "y")
     given_test = np.zeros(len(target), dtype=bool) if roles.parts is None else roles.parts == "test"
@@ -105,7 +101,7 @@ def _numbers(target: np.ndarray, rows: Rows) -> np.ndarray:
 
 
 def _read_target(
-    roles: Roles, target: np.ndarray, known: Rows, task: str | None, positive: Any, notes: list[str]
+    roles: Roles, target: np.ndarray, known: Rows, task: str | None, positive: Label | None, notes: list[str]
 ) -> tuple[TaskKind, tuple[Any, ...], np.ndarray]:
     check_task(task)
     if task is None:

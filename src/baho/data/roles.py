@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from baho.data.kinds import (
     Features,
@@ -17,7 +18,7 @@ from baho.data.kinds import (
     find_column,
     is_flat,
 )
-from baho.data.vectors import as_vector, as_weights, check_pairing, group_codes, name_row
+from baho.data.vectors import ColumnLike, as_vector, as_weights, check_pairing, group_codes, name_row
 from baho.errors import InputError
 
 _PART_NAMES = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
@@ -37,7 +38,16 @@ class Roles:
     parts: np.ndarray | None  # "train", "validation" or "test"
 
 
-def assign_roles(X: Any, y: Any, *, groups: Any, time: Any, weights: Any, split: Any, drop: Sequence[str]) -> Roles:
+def assign_roles(
+    X: Features,
+    y: ColumnLike,
+    *,
+    groups: ColumnLike | None,
+    time: ColumnLike | None,
+    weights: ColumnLike | None,
+    split: ColumnLike | None,
+    drop: Sequence[str],
+) -> Roles:
     """Each role is given as values, or as the name of a column, which is then no feature."""
     if X is None or y is None:
         raise InputError("Both the features X and the target y are needed.")
@@ -46,7 +56,7 @@ def assign_roles(X: Any, y: Any, *, groups: Any, time: Any, weights: Any, split:
     named = {role: find_column(features, value) for role, value in given.items() if isinstance(value, str | int)}
     if clash := next((role for role, name in named.items() if role != "y" and name == named.get("y")), None):
         raise InputError(f'The column "{named["y"]}" is the target, so it cannot serve as {clash} too.')
-    values = given | {role: features[name] for role, name in named.items()}
+    values: dict[str, Any] = given | {role: features[name] for role, name in named.items()}
     check_pairing({"X": features} | values)
     if count_rows(features) == 0:
         raise InputError("The table has no rows.")
@@ -69,7 +79,7 @@ def assign_roles(X: Any, y: Any, *, groups: Any, time: Any, weights: Any, split:
     )
 
 
-def _time_ranks(values: Any) -> Rows:
+def _time_ranks(values: ArrayLike) -> Rows:
     times = pd.Series(as_vector(values, "time")).infer_objects()
     if times.isna().any():
         raise InputError(f"time has no value in {name_row(int(times.isna().argmax()))}. Give every row a time.")
@@ -85,7 +95,7 @@ def _time_ranks(values: Any) -> Rows:
     return np.asarray(pd.factorize(times, sort=True)[0])
 
 
-def _parts(values: Any) -> np.ndarray:
+def _parts(values: ArrayLike) -> np.ndarray:
     words = pd.Series(as_vector(values, "split"), dtype=object)
     parts = words.astype(str).str.strip().str.lower().map(_PART_NAMES)
     if parts.isna().any():
@@ -94,3 +104,16 @@ def _parts(values: Any) -> np.ndarray:
     if not (parts == "train").any():
         raise InputError('The split marks no row as "train", so there is nothing to fit on.')
     return np.asarray(parts, dtype=object)
+
+
+def split_off_columns(features: Features | None, *roles: ColumnLike | None) -> list[Any]:
+    """The features without the columns that have a role, and then each role's values."""
+    named = [role for role in roles if isinstance(role, str)]
+    if features is None:
+        if named:
+            raise InputError(f'"{named[0]}" names a column, but there is no table. Pass the values, or features.')
+        return [None, *roles]
+    X = as_features(features)
+    columns = {name: find_column(X, name) for name in named}
+    values = [X[columns[role]] if isinstance(role, str) else role for role in roles]
+    return [drop_columns(X, list(set(columns.values()))), *values]

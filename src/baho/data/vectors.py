@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from baho.errors import InputError
 
 Vector = NDArray[Any]
+ColumnLike = ArrayLike | str  # a value for each row, or the name of a column
 Floats = NDArray[np.float64]
 Codes = NDArray[np.integer[Any]]
 
@@ -22,7 +23,7 @@ def name_row(position: int) -> str:
     return f"row {position:,} (counting from 0)"
 
 
-def as_array(values: Any, name: str) -> Vector:
+def as_array(values: object, name: str) -> Vector:
     """An array of any shape in which every value keeps its type. It may share memory with `values`."""
     if isinstance(values, np.ma.MaskedArray):
         values = np.where(np.ma.getmaskarray(values), np.array(None), values.data)
@@ -34,7 +35,7 @@ def as_array(values: Any, name: str) -> Vector:
     return np.asarray(values, dtype=object) if array.dtype.kind in "UT" else array
 
 
-def as_vector(values: Any, name: str) -> Vector:
+def as_vector(values: object, name: str) -> Vector:
     """A flat array from a list, an array, a series or a table of one column."""
     array = as_array(values, name)
     if array.ndim == 0:
@@ -47,7 +48,7 @@ def as_vector(values: Any, name: str) -> Vector:
     return array
 
 
-def as_numbers(values: Any, name: str, first_row: int = 0) -> Floats:
+def as_numbers(values: object, name: str, first_row: int = 0) -> Floats:
     """Finite float64 values. `first_row` is the position of the first of them in a longer column."""
     vector = as_vector(values, name)
     if vector.dtype.kind not in "biufO":
@@ -76,7 +77,7 @@ def refuse_no_weight(heaviest: float) -> None:
         raise InputError("Every weight is 0, or next to it, so no row counts. Give some rows a weight.")
 
 
-def as_weights(values: Any) -> Floats:
+def as_weights(values: ArrayLike) -> Floats:
     weights = as_numbers(values, "weights")
     refuse_negative_weights(weights)
     refuse_no_weight(weights.max(initial=0))
@@ -92,7 +93,7 @@ def factorize(vector: Vector, name: str) -> tuple[Codes, Vector]:
     return codes, distinct
 
 
-def group_codes(values: Any) -> Codes:
+def group_codes(values: ArrayLike) -> Codes:
     """Groups numbered from 0, in the order in which they first appear."""
     codes, _ = factorize(as_vector(values, "groups"), "groups")
     if (codes < 0).any():
@@ -116,6 +117,6 @@ def check_pairing(inputs: Mapping[str, Any]) -> None:
             )
 
 
-def _length(values: Any, name: str) -> int:
+def _length(values: ArrayLike, name: str) -> int:
     shape = getattr(values, "shape", ())
     return int(shape[0]) if shape else len(values if isinstance(values, list | tuple) else as_vector(values, name))

@@ -5,33 +5,30 @@ from dataclasses import replace
 from math import isfinite
 
 from baho.comparison import experiments
-from baho.comparison.experiments import Gain, Grade
+from baho.comparison.gains import Gain
+from baho.comparison.grading import Grade, grade
 from baho.data.splits import plan_folds
 from baho.diagnosis.verdict import judge, score_gap
 from baho.diagnosis.yardstick import Finalist, Yardstick, over_constant
 from baho.fitting.batch import OUT_OF_TIME
 from baho.fitting.lab import Lab
 from baho.fitting.trial import Trial
-from baho.metrics.registry import Metric
+from baho.metrics.registry import SKEW, Metric
+from baho.remedies.remedy import Remedy
 from baho.remedies.search import RemedySearch
-from baho.report.diagnosis import Advice
+from baho.report.diagnosis import MORE_DATA, Advice
 from baho.report.estimates import Estimate
 
 _ORDER = ("helps", "unclear", "hurts", "not_tried")
-# What each verdict calls for. Once that fault is found, a gain from one of these is no lucky pick among many.
-_PRESCRIBED = {
-    "high_variance": {"more_regularization", "other_model"},
-    "high_bias": {"less_regularization", "more_features", "polynomial_features", "other_model"},
-}
 _BORDERLINE = (0.5, 3.0)  # standard errors
 _MOST_REPEATS = 5
 
 
-def find_finalists(searches: Mapping[str, RemedySearch]) -> list[Finalist]:
+def find_finalists(searches: Mapping[Remedy, RemedySearch]) -> list[Finalist]:
     return [Finalist(remedy, each.trials[0], each.optimism) for remedy, each in searches.items() if each.running]
 
 
-def advise(lab: Lab, searches: Mapping[str, RemedySearch], yardstick: Yardstick, min_gain: float) -> list[Advice]:
+def advise(lab: Lab, searches: Mapping[Remedy, RemedySearch], yardstick: Yardstick, min_gain: float) -> list[Advice]:
     """A gain under `min_gain` is too small to matter."""
     finalists = find_finalists(searches)
     gains = [_gain(yardstick.current, each, yardstick.metric) for each in finalists]
@@ -43,22 +40,23 @@ def advise(lab: Lab, searches: Mapping[str, RemedySearch], yardstick: Yardstick,
             and gain.value < _BORDERLINE[1] * gain.error
         ):
             gains[place] = _with_more_repeats(lab, yardstick, each) or gain
-    prescribed = _PRESCRIBED.get(judge(score_gap(yardstick, None), complete=True).kind, set())
+    # Once a fault is found, a gain from a remedy that it calls for is no lucky pick among many.
+    faults: set[str] = {judge(score_gap(yardstick, None), complete=True).kind}
     counts = lab.data.class_counts
-    if len(counts) == 2 and counts.max() > 2 * counts.min():  # skew is a fault found, too
-        prescribed = prescribed | {"threshold"}
-    foreseen = [place for place, each in enumerate(finalists) if each.remedy in prescribed]
-    graded = zip(finalists, gains, experiments.grade(gains, min_gain, foreseen=foreseen), strict=True)
-    tried = [_tried(each, gain, grade, yardstick) for each, gain, grade in graded]
-    return tried + [not_tried(remedy, _why_not(each)) for remedy, each in searches.items() if not each.running]
+    if len(counts) and counts.max() > SKEW * counts.min():
+        faults.add("skewed_classes")
+    foreseen = [place for place, each in enumerate(finalists) if faults.intersection(each.remedy.called_for_by)]
+    graded = zip(finalists, gains, grade(gains, min_gain, foreseen=foreseen), strict=True)
+    tried = [_tried(each, gain, outcome, yardstick) for each, gain, outcome in graded]
+    return tried + [not_tried(remedy.name, _why_not(each)) for remedy, each in searches.items() if not each.running]
 
 
 def more_data(gain: Estimate, growth: int, min_gain: float, *, has_signal: bool) -> Advice:
     if gain.value is None:
-        return not_tried("more_data", gain.reason or "there is no learning curve")
+        return not_tried(MORE_DATA, gain.reason or "there is no learning curve")
     helps = has_signal and gain.low is not None and gain.low > 0
     caveat = gain.warning or ("too small to matter" if helps and gain.value < min_gain else None)
-    return Advice("more_data", "helps" if helps and not caveat else "unclear", gain, f"{growth}× the rows", caveat)
+    return Advice(MORE_DATA, "helps" if helps and not caveat else "unclear", gain, f"{growth}× the rows", caveat)
 
 
 def not_tried(remedy: str, reason: str) -> Advice:
@@ -69,13 +67,13 @@ def best_first(advice: Sequence[Advice]) -> tuple[Advice, ...]:
     return tuple(sorted(advice, key=lambda each: (_ORDER.index(each.outcome), -(each.gain.value or 0))))
 
 
-def failure_notes(searches: Mapping[str, RemedySearch]) -> list[str]:
-    failed = {remedy: each.failure for remedy, each in searches.items() if not each.running}
+def failure_notes(searches: Mapping[Remedy, RemedySearch]) -> list[str]:
+    failed = {remedy.name: each.failure for remedy, each in searches.items() if not each.running}
     return [f"The remedy {remedy} failed. {why}." for remedy, why in failed.items() if why not in (None, OUT_OF_TIME)]
 
 
 def _gain(current: Trial, finalist: Finalist, metric: Metric) -> Gain:
-    gain = experiments.paired_gain(current, finalist.trial, metric)
+    gain = experiments.trial_gain(current, finalist.trial, metric)
     return gain.less(min(finalist.optimism, max(gain.value, 0)))  # luck may explain a gain away, but makes no loss
 
 
@@ -97,7 +95,7 @@ def _tried(finalist: Finalist, gain: Gain, grade: Grade, yardstick: Yardstick) -
             grade = Grade("unclear", "it does no better than a constant guess")
     model = finalist.trial.model
     return Advice(
-        finalist.remedy,
+        finalist.remedy.name,
         grade.outcome,
         gain.estimate(one_sided=True),
         model.label,

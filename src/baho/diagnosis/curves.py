@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from baho.comparison import experiments
 from baho.fitting.lab import Lab, Request
+from baho.fitting.queries import TRAINING
 from baho.fitting.trial import Trial
 from baho.metrics.registry import Metric
 from baho.models import edits
@@ -22,7 +23,7 @@ def learning_curve(lab: Lab, current: Trial, metric: Metric) -> tuple[LearningPo
     sizes = sorted({max(round(share * current.train_rows), fewest) for share in shares})
     smallest_fold = min(len(fold.train) for fold in current.folds)
     requests = [
-        Request(current.model, [fold.shrunk(size) for fold in current.folds], train=True)
+        Request(current.model, [fold.shrunk(size) for fold in current.folds], [TRAINING])
         for size in sizes
         if size < smallest_fold
     ]

@@ -3,6 +3,7 @@
 from math import isfinite
 
 from baho.comparison import experiments
+from baho.comparison.gains import paired_gain
 from baho.diagnosis.verdict import ScoreGap
 from baho.fitting.lab import Lab
 from baho.report.diagnosis import Shortfall, Verdict
@@ -71,7 +72,7 @@ def _best_has_levelled(lab: Lab, gap_to_goal: ScoreGap) -> bool:
     if half.failure:
         return False
     before, after = (experiments.predictions_for(trial, yardstick.metric)[:1] for trial in (half, best))
-    step = experiments.gain_between(before, after, yardstick.metric, refitted=True)
+    step = paired_gain(before, after, yardstick.metric, refitted=True)
     allowed = max(_FLAT * gap_to_goal.span, gap_to_goal.short_of_goal(yardstick.score) / _DOUBLINGS_AHEAD)
     return step.value + step.error < allowed
 

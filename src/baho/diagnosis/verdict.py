@@ -58,8 +58,8 @@ def score_gap(yardstick: Yardstick, reference: float | None) -> ScoreGap:
         return ScoreGap(yardstick, reference, "your reference", is_reference=True)
     best = yardstick.best
     name = "this model" if best is None else best.trial.model.label
-    if best is not None and best.remedy != "other_model":
-        name = f"this model with {best.remedy.replace('_', ' ')}"
+    if best is not None and best.remedy.keeps_model:
+        name = f"this model with {best.remedy.name.replace('_', ' ')}"
     return ScoreGap(yardstick, yardstick.score, name, is_reference=False)
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from math import isfinite, nan, sqrt
 
 from baho.comparison import experiments
-from baho.comparison.experiments import Gain
+from baho.comparison.gains import REFIT_ALLOWANCE, Gain, paired_error
 from baho.fitting.trial import Trial
 from baho.metrics.registry import METRICS, Metric, constant_guess
+from baho.remedies.remedy import Remedy
 
 _SURE_OF_SIGNAL = 0.05
 
@@ -16,7 +17,7 @@ _SURE_OF_SIGNAL = 0.05
 class Finalist:
     """The best candidate of one remedy."""
 
-    remedy: str
+    remedy: Remedy
     trial: Trial
     optimism: float = 0.0  # from having been picked among the remedy's candidates
 
@@ -50,7 +51,7 @@ class Yardstick:
 
 
 def measure(current: Trial, finalists: Sequence[Finalist], metric: Metric) -> Yardstick:
-    leads = {each: experiments.paired_gain(current, each.trial, metric).less(each.optimism) for each in finalists}
+    leads = {each: experiments.trial_gain(current, each.trial, metric).less(each.optimism) for each in finalists}
     best = max((each for each in leads if leads[each].value > 0), key=lambda each: leads[each].value, default=None)
     constant = experiments.baseline(current, metric).value
     constant = nan if constant is None else constant
@@ -74,7 +75,7 @@ def most_sensitive(headline: Yardstick, finalists: Sequence[Finalist]) -> Yardst
 
 def over_constant(trial: Trial, metric: Metric, constant: float) -> Gain:
     predictions = experiments.predictions_for(trial, metric)
-    error, degrees = experiments.paired_error([constant_guess(p, metric) for p in predictions], predictions, metric)
+    error, degrees = paired_error([constant_guess(p, metric) for p in predictions], predictions, metric)
     gain = metric.sign * (experiments.score(trial, metric) - constant)
     # With no signal, a chance likeness of two rows counts twice, as each in turn is taught by the other.
-    return Gain(gain, error * (sqrt(2) if len(trial.folds) > 1 else experiments.REFIT_ALLOWANCE), degrees)
+    return Gain(gain, error * (sqrt(2) if len(trial.folds) > 1 else REFIT_ALLOWANCE), degrees)

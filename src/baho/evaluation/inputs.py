@@ -1,31 +1,42 @@
 """From the user's columns to checked predictions."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from baho.data.labels import MOST_CLASSES, count_labels
-from baho.data.vectors import Floats, Vector, as_array, as_numbers, as_vector, as_weights, check_pairing, group_codes
+from baho.data.vectors import (
+    ColumnLike,
+    Floats,
+    Vector,
+    as_array,
+    as_numbers,
+    as_vector,
+    as_weights,
+    check_pairing,
+    group_codes,
+)
 from baho.errors import InputError
 from baho.evaluation.labelling import Labelling, find_labelling
 from baho.metrics.predictions import Predictions, Scored, labels_from
+from baho.metrics.registry import MetricLike
 from baho.report.estimates import Label
 
 _SUM_TOLERANCE = 0.021  # probabilities are often saved with two or three decimals
 
 
 def read_predictions(
-    truth: Any,
-    pred: Any = None,
-    proba: Any = None,
+    truth: ArrayLike,
+    pred: ArrayLike | None = None,
+    proba: ArrayLike | None = None,
     *,
     task: str | None = None,
-    metric: Any = None,
-    positive: Any = None,
-    classes: Any = None,
-    weights: Any = None,
-    groups: Any = None,
+    metric: MetricLike = None,
+    positive: Label | None = None,
+    classes: Iterable[Label] | None = None,
+    weights: ColumnLike | None = None,
+    groups: ColumnLike | None = None,
 ) -> tuple[Predictions, tuple[str, ...]]:
     """The predictions, and notes on how they were read. `metric` serves only as a hint of the task."""
     labelled = {"truth": as_vector(truth, "truth")} | ({} if pred is None else {"pred": as_vector(pred, "pred")})
@@ -97,7 +108,7 @@ def score_notes(p: Scored, has_pred: bool) -> tuple[str, ...]:
     return (note + cut * (p.task == "binary" and not has_pred),)
 
 
-def _score_columns(proba: Any) -> list[Vector]:
+def _score_columns(proba: ArrayLike | None) -> list[Vector]:
     if proba is None:
         return []
     table = as_array(proba, "proba")

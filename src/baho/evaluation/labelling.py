@@ -1,7 +1,7 @@
 """What given predictions mean: the task, the classes, and the class that each column of scores is for."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,7 @@ from baho.data.labels import (
 )
 from baho.data.vectors import as_vector
 from baho.errors import InputError
-from baho.metrics.registry import own_metric
+from baho.metrics.registry import MetricLike, own_metric
 from baho.report.estimates import Label, TaskKind
 
 # The rows that hold each label of "truth" or "pred"; None where there are too many numbers to be classes.
@@ -35,7 +35,14 @@ class Labelling:
 
 
 def find_labelling(
-    count: Counter, has_pred: bool, proba: Sequence[Any], *, task: str | None, metric: Any, positive: Any, classes: Any
+    count: Counter,
+    has_pred: bool,
+    proba: Sequence[Any],
+    *,
+    task: str | None,
+    metric: MetricLike,
+    positive: Label | None,
+    classes: Iterable[Label] | None,
 ) -> Labelling:
     """`proba` has the name of each column of scores, or None for one that has no name."""
     if not has_pred and not proba:
@@ -117,7 +124,11 @@ def _refuse_unknown_labels(truth: dict[Label, int], pred: dict[Label, int]) -> N
 
 
 def _class_labelling(
-    truth: dict[Label, int], pred: dict[Label, int], proba: Sequence[Any], positive: Any, classes: Any
+    truth: dict[Label, int],
+    pred: dict[Label, int],
+    proba: Sequence[Any],
+    positive: Label | None,
+    classes: Iterable[Label] | None,
 ) -> Labelling:
     listed = [] if classes is None else as_vector(list(classes), "classes").tolist()
     if len(set(map(label_key, listed))) < len(listed):
@@ -160,14 +171,14 @@ def _class_labelling(
     return Labelling("binary" if len(labels) == 2 else "multiclass", found, columns, (*found.notes, *notes))
 
 
-def _opposite(only: Label, positive: Any) -> Label:
+def _opposite(only: Label, positive: Label | None) -> Label:
     """The second class, where the rows show one."""
     if _is_number(only) and only in (0, 1):
         return type(only)(not only)
     return positive if positive is not None and label_key(positive) != label_key(only) else f"not {only}"
 
 
-def _names_class(column: Any, label: Label) -> bool:
+def _names_class(column: object, label: Label) -> bool:
     """Whether a lone column's name, such as "p_spam", says that it holds this class's probability."""
     named = re.fullmatch(r"(?:\.?pred|p|pr|prob|proba|probability)[_. ](.+)", str(column), re.IGNORECASE)
     # "prob_0" may as well be the first model's or the first fold's.

@@ -6,15 +6,24 @@ import numpy as np
 
 from baho.data.vectors import Codes, Floats, Vector
 from baho.evaluation.residuals import describe_residuals
+from baho.evaluation.threshold import ThresholdRule, choose_threshold
 from baho.metrics.intervals import Z, weighted_wilson
 from baho.metrics.of_labels import precision_shares, recall_shares, share_bounds
 from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.ranking import thinned
-from baho.metrics.registry import METRICS, Metric
+from baho.metrics.registry import METRICS, Headline, Metric
 from baho.report.estimates import Estimate
+from baho.report.parts import PerformancePart
 from baho.report.performance import CalibrationBin, ClassScore, Curve, Performance
 
 _BINS = 10
+
+
+def performance_part(p: Scored, headline: Headline, rule: ThresholdRule | None, seed: int) -> PerformancePart:
+    """Without a rule, the threshold is the best for the metric that the user named, or else for F1."""
+    rule = rule or ThresholdRule.best_for(headline.metric if headline.is_named else None)
+    threshold = choose_threshold(p, rule, seed) if p.task == "binary" and p.has_score else None
+    return PerformancePart(performance=describe_performance(p, headline.metric), threshold=threshold)
 
 
 def describe_performance(p: Scored, metric: Metric) -> Performance:

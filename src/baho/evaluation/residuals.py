@@ -30,7 +30,7 @@ def describe_residuals(p: Scored, metric: Metric) -> Residuals:
         histogram=_histogram(drawn) if len(drawn) else Curve((), ()),
         below_range=below,
         above_range=above,
-        rounding_gain=paired_gain(metric, p, p.changed(rounded)) if can_round(p) else None,
+        rounding_gain=paired_gain([p], [p.changed(rounded)], metric).estimate() if can_round(p) else None,
     )
 
 

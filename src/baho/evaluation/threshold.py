@@ -35,10 +35,12 @@ def choose_threshold(p: Scored, rule: ThresholdRule, seed: int = 0) -> Threshold
     if len(p) <= _MOST_ROWS_SPLIT or p.groups is not None or not rule.metric.is_own:
         rows = p.sample(len(p))
         held_out = cross_fitted(rows, rule, seed)
-        gain = paired_gain(rule.metric, rows, held_out)
+        gain = paired_gain([rows], [held_out], rule.metric).estimate()
     else:
         held_out = _cross_fitted_counts(p, rule, seed)
-        gain = _moved(paired_gain(rule.metric, p, cut), rule.metric.value(held_out) - rule.metric.value(cut), rule)
+        gain = _moved(
+            paired_gain([p], [cut], rule.metric).estimate(), rule.metric.value(held_out) - rule.metric.value(cut), rule
+        )
     if p.confusion.rows.sum(axis=1).min() < 2 or (p.groups is not None and np.ptp(p.groups) == 0):
         gain = Estimate(reason="there are too few cases both to choose a threshold and to test it")
     tp_fp = cut.confusion.weight[::-1, 1].tolist()

@@ -3,25 +3,30 @@
 import hashlib
 import inspect
 import io
+import logging
 import sys
-import uuid
-from contextlib import suppress
+import zipfile
+from dataclasses import replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import joblib
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
 from baho.data.dataset import Dataset
-from baho.errors import InputError
+from baho.errors import InputError, user_code
 from baho.fitting.batch import Fit
 from baho.fitting.estimators import Prediction
+from baho.models.structure import settings
 from baho.report.files import write_atomically
 
 _LIBRARIES = ("baho", "numpy", "scipy", "pandas", "sklearn")
-_SIDES = ("validation", "training")
+_DAMAGE = (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile)
+_log = logging.getLogger("baho")
 
 
 class FitCache:
@@ -39,12 +44,16 @@ class FitCache:
                 raise InputError(f'The cache folder "{folder}" cannot be made: {error.strerror}.') from error
 
     def get(self, key: str) -> Fit | None:
-        if key not in self._fits and self._folder is not None:
-            with suppress(Exception):  # missing or damaged, in whatever way: it is fitted again
-                self._fits[key] = _read(self._folder / f"{key}.npz", key)
+        if key not in self._fits and self._folder is not None and (path := self._folder / f"{key}.npz").exists():
+            try:
+                self._fits[key] = _read(path, key)
+            except _DAMAGE as error:
+                _log.warning('The cache entry "%s" is damaged (%s), and will be fitted again.', path, error)
         return self._fits.get(key)
 
     def put(self, key: str, fit: Fit) -> None:
+        if (earlier := self._fits.get(key)) and not fit.failure:
+            fit = replace(fit, answers={**earlier.answers, **fit.answers})
         self._fits[key] = fit
         if self._folder is not None and fit.failure is None:
             write_atomically(self._folder / f"{key}.npz", _as_bytes(fit, key))
@@ -69,9 +78,9 @@ def fingerprint(value: Any) -> str:
             return fingerprint(list(value.items()))
         case type():
             return _class_fingerprint(value)
-    if hasattr(value, "get_params") and type(value).__name__ != "FrozenEstimator":
+    if hasattr(value, "get_params") and not isinstance(value, FrozenEstimator):
         output = getattr(value, "_sklearn_output_config", None)
-        return fingerprint([type(value), value.get_params(deep=False), output])
+        return fingerprint([type(value), settings(value), output])
     return digest(_pickled(value), _code_fingerprint(value) if inspect.isfunction(value) else fingerprint(type(value)))
 
 
@@ -90,11 +99,9 @@ def _code_fingerprint(function: Any) -> str:
     return digest(file.read_bytes() if file.is_file() else _pickled(function))
 
 
-def _pickled(value: Any) -> object:
-    try:
-        return cloudpickle.dumps(value)
-    except Exception:
-        return uuid.uuid4()  # equal to nothing, so never shared
+def _pickled(value: object) -> bytes:
+    with user_code():
+        return bytes(cloudpickle.dumps(value))
 
 
 def _version(module: str) -> str:
@@ -102,10 +109,11 @@ def _version(module: str) -> str:
 
 
 def _as_bytes(fit: Fit, key: str) -> bytes:
-    arrays: dict[str, Any] = {"key": key, "converged": fit.converged}
-    for side in _SIDES:
-        if prediction := getattr(fit, side):
-            arrays |= {f"{side}.{name}": value for name, value in vars(prediction).items() if value is not None}
+    """The validation predictions are number 0 of the archive, and the answers follow in the order of `queries`."""
+    queries = [query for query, answer in fit.answers.items() for _ in answer]
+    arrays: dict[str, Any] = {"key": key, "converged": fit.converged, "queries": np.array(queries, dtype=str)}
+    for number, prediction in enumerate([fit.validation, *chain.from_iterable(fit.answers.values())]):
+        arrays |= {f"{number}.{name}": value for name, value in vars(prediction).items() if value is not None}
     archive = io.BytesIO()
     np.savez(archive, **arrays)
     return archive.getvalue()
@@ -115,11 +123,15 @@ def _read(path: Path, key: str) -> Fit:
     """The archive's checksums catch damage, and nothing in it is unpickled."""
     with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
         arrays = dict(archive)
-    if arrays["key"] != key or "validation.pred" not in arrays:
-        raise ValueError("not the entry that its name says")
-    predictions = {
-        side: Prediction(arrays[f"{side}.pred"], arrays.get(f"{side}.score"), bool(arrays[f"{side}.is_probability"]))
-        for side in _SIDES
-        if f"{side}.pred" in arrays
-    }
-    return Fit(predictions["validation"], predictions.get("training"), bool(arrays["converged"]))
+    if arrays["key"] != key:
+        raise ValueError("it is not the entry that its name says")
+
+    def prediction(number: int) -> Prediction:
+        return Prediction(
+            arrays[f"{number}.pred"], arrays.get(f"{number}.score"), bool(arrays[f"{number}.is_probability"])
+        )
+
+    answers: dict[str, list[Prediction]] = {}
+    for number, query in enumerate(arrays["queries"].tolist(), 1):
+        answers.setdefault(query, []).append(prediction(number))
+    return Fit(prediction(0), answers, bool(arrays["converged"]))

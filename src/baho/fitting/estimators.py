@@ -5,9 +5,9 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,9 @@ from threadpoolctl import ThreadpoolController
 
 from baho.data.dataset import Dataset
 from baho.data.kinds import Features, count_rows
-from baho.models.recipes import Estimator
+from baho.errors import UserCodeError, user_code
+from baho.models.library import library_of
+from baho.models.protocols import Estimator
 from baho.models.structure import base_classes, find_learner, library, parts, settings, steps
 
 # Their predict is the likeliest class of predict_proba, and as slow.
@@ -57,20 +59,24 @@ def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
 
 def seeded_clone(estimator: Estimator, seed: int) -> Estimator:
     """A clone with a fixed `random_state` and one job, since the cores are shared out by fit."""
-    estimator = clone(estimator, safe=False)
+    with user_code():
+        estimator = clone(estimator, safe=False)
     for part in parts(estimator):
-        own = settings(part)
+        own, fixed = settings(part), {}
         if own.get("random_state", 0) is None:
-            part.set_params(random_state=seed)
+            fixed["random_state"] = seed
         if "n_jobs" in own and (own["n_jobs"] is not None or library(part) != "sklearn"):
-            part.set_params(n_jobs=1)
+            fixed["n_jobs"] = 1
+        if fixed:
+            with user_code():
+                part.set_params(**fixed)
     return estimator
 
 
 def class_labels(estimator: Estimator, data: Dataset) -> np.ndarray:
     """The label that the estimator is shown for each class: the user's own, unless it would refuse them."""
     labels = np.array(data.classes)
-    if "XGBModel" in base_classes(find_learner(estimator)[1]) or (labels.dtype.kind == "f" and (labels % 1).any()):
+    if library_of(estimator).needs_class_codes or (labels.dtype.kind == "f" and (labels % 1).any()):
         present = np.flatnonzero(data.class_counts)
         in_order = present[np.argsort(labels[present])]
         codes = -1 - np.arange(len(labels))
@@ -92,39 +98,58 @@ def takes_weights(estimator: Estimator) -> bool:
 def fit(estimator: Estimator, X: Features, y: np.ndarray, weights: np.ndarray | None) -> Estimator:
     """Weights reach the estimator that learns, if it takes them."""
     if weights is None or not takes_weights(estimator):
-        estimator.fit(X, y)
+        params = {}
     elif has_fit_parameter(estimator, "sample_weight"):
-        estimator.fit(X, y, sample_weight=weights)
+        params = {"sample_weight": weights}
     elif isinstance(estimator, Pipeline) and has_fit_parameter(estimator[-1], "sample_weight"):
-        estimator.fit(X, y, **{f"{estimator.steps[-1][0]}__sample_weight": weights})
+        params = {f"{estimator.steps[-1][0]}__sample_weight": weights}
     else:
-        _fit_by_routing(estimator, X, y, weights)
+        return _fit_by_routing(estimator, X, y, weights)
+    with user_code():
+        estimator.fit(X, y, **params)
     return estimator
 
 
+def fit_transform(step: Estimator, X: Features, y: np.ndarray) -> Features:
+    if hasattr(step, "fit_transform"):
+        X = defensive_copy(X, step)
+        with user_code():
+            return step.fit_transform(X, y)
+    return transform(fit(step, defensive_copy(X, step), y, None), X)
+
+
+def transform(step: Estimator, X: Features) -> Features:
+    X = defensive_copy(X, step)
+    with user_code():
+        return step.transform(X)
+
+
 def predict(fitted: Estimator, X: Features, training: Dataset) -> Prediction:
-    """Raises ValueError where the answers are not one usable value a row."""
+    """Raises UserCodeError where the answers are not one usable value a row."""
     if training.task == "regression":
-        pred = _flat(fitted.predict(X), X).astype(float)
+        pred = _flat(fitted, X, float)
         if not np.isfinite(pred).all():
-            raise ValueError("it predicted NaN or infinity")
+            raise UserCodeError("it predicted NaN or infinity")
         return Prediction(pred)
     labels = pd.Index(class_labels(fitted, training))
     known = np.asarray(getattr(fitted, "classes_", np.sort(labels[training.class_counts > 0])))
     is_probability = hasattr(fitted, "predict_proba")
     scorer = fitted.predict_proba if is_probability else getattr(fitted, "decision_function", None)
-    scores = np.asarray(scorer(X), dtype=float) if scorer else None
+    with user_code():
+        scores = np.asarray(scorer(X), dtype=float) if scorer else None
     final = steps(fitted)[-1]
     if scores is not None and library(final) == "sklearn" and _PREDICTS_LIKELIEST & base_classes(final):
         pred = _codes(known, labels)[scores.argmax(axis=1)]
     else:
-        pred = _codes(_flat(fitted.predict(X), X), labels)
+        pred = _codes(_flat(fitted, X), labels)
     if scores is None:
         return Prediction(pred)
     if not np.isfinite(scores).all():
-        raise ValueError("its scores hold NaN or infinity")
+        raise UserCodeError("its scores hold NaN or infinity")
     if scores.ndim == 1:
         scores = np.column_stack([1 - scores if is_probability else -scores, scores])
+    if scores.ndim > 2 or len(scores) != len(pred):
+        raise UserCodeError(f"its scores have the shape {scores.shape}, for {len(pred):,} rows")
     if scores.shape[1] < len(known) or (scores.shape[1] > len(known) > 1):  # such as a score for each pair of classes
         return Prediction(pred)
     aligned = np.full((len(pred), len(labels)), 0.0 if is_probability else scores.min() - 1)
@@ -132,19 +157,22 @@ def predict(fitted: Estimator, X: Features, training: Dataset) -> Prediction:
     return Prediction(pred, aligned[:, 1].copy() if training.task == "binary" else aligned, is_probability)
 
 
-def _fit_by_routing(estimator: Estimator, X: Features, y: np.ndarray, weights: np.ndarray) -> None:
+def _fit_by_routing(estimator: Estimator, X: Features, y: np.ndarray, weights: np.ndarray) -> Estimator:
     """Wrappers pass weights on only under scikit-learn's metadata routing."""
     with config_context(enable_metadata_routing=True):
         for part in parts(estimator):
             if hasattr(part, "set_fit_request") and has_fit_parameter(part, "sample_weight"):
                 part.set_fit_request(sample_weight=hasattr(part, "predict"))
-        estimator.fit(X, y, sample_weight=weights)
+        with user_code():
+            estimator.fit(X, y, sample_weight=weights)
+    return estimator
 
 
-def _flat(answers: Any, X: Features) -> np.ndarray:
-    flat = np.asarray(answers).ravel()
+def _flat(fitted: Estimator, X: Features, dtype: type | None = None) -> np.ndarray:
+    with user_code():
+        flat: np.ndarray = np.asarray(fitted.predict(X), dtype=dtype).ravel()
     if len(flat) != count_rows(X):
-        raise ValueError(f"it gave {len(flat):,} predictions for {count_rows(X):,} rows")
+        raise UserCodeError(f"it gave {len(flat):,} predictions for {count_rows(X):,} rows")
     return flat
 
 
@@ -153,5 +181,18 @@ def _codes(answers: np.ndarray, labels: pd.Index) -> np.ndarray:
     code_of = {label: code for code, label in enumerate(labels.tolist())}
     for answer in distinct.tolist():
         if answer not in code_of:
-            raise ValueError(f"it predicted {answer!r}, which is none of the classes")
+            raise UserCodeError(f"it predicted {answer!r}, which is none of the classes")
     return np.asarray(np.array([code_of[answer] for answer in distinct.tolist()], dtype=np.intp)[positions])
+
+
+def defensive_copy(X: Features, step: Estimator) -> Features:
+    """A copy of X for a step that might write on its input; X itself for one that is known not to."""
+    described = [(type(part).__module__, vars(part)) for part in parts(step) if hasattr(part, "__dict__")]
+    careful = all(
+        module.startswith("sklearn.")
+        and own.get("copy", True)
+        and own.get("copy_X", True)
+        and getattr(own.get("func"), "__module__", "numpy") == "numpy"
+        for module, own in described
+    )
+    return X if careful else X.copy() if hasattr(X, "copy") else copy(X)

@@ -7,19 +7,24 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from uuid import uuid4
 from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from baho.data.dataset import Dataset
 from baho.data.kinds import Features
 from baho.data.splits import Fold
-from baho.errors import InputError
+from baho.errors import InputError, UserCodeError
 from baho.fitting import estimators
-from baho.fitting.batch import OUT_OF_TIME, Batch, Fit, Job, describe_failure
+from baho.fitting.batch import OUT_OF_TIME, Batch, Fit, Job
 from baho.fitting.cache import FitCache, digest, fingerprint
 from baho.fitting.clock import Clock, Progress
-from baho.fitting.trial import Trial
+from baho.fitting.queries import TRAINING, Query
+from baho.fitting.trial import Trial, as_predictions
 from baho.fitting.workers import Workers
-from baho.models.recipes import Estimator
+from baho.metrics.predictions import Predictions
+from baho.models.protocols import Estimator
 from baho.models.spec import Model
 from baho.models.structure import steps
 
@@ -30,7 +35,7 @@ _MOST_JOBS_A_BATCH = 12
 class Request:
     model: Model
     folds: Sequence[Fold]
-    train: bool = False  # whether to predict the training rows too
+    queries: Sequence[Query] = ()  # what to ask of each fitted estimator, beside its validation predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,7 @@ class Lab:
     clock: Clock
     cache_folder: str | Path | None = None
     progress: Progress | None = None
+    notes: list[str] = field(default_factory=list)  # for the report, from this lab and all that `on` makes of it
     _fingerprints: WeakKeyDictionary[Model | Fold, tuple[str, ...]] = field(default_factory=WeakKeyDictionary)
 
     def run(
@@ -54,20 +60,19 @@ class Lab:
         stage: str = "fitting",
     ) -> list[Trial]:
         """Each model on the same folds. A model that fails gives a trial with a `failure`."""
-        requests = [Request(model, self.folds if folds is None else folds, train) for model in models]
+        requests = [Request(model, self.folds if folds is None else folds, [TRAINING] * train) for model in models]
         return self.run_all(requests, optional=optional, stage=stage)
 
     def run_all(self, requests: Sequence[Request], *, optional: bool = False, stage: str = "fitting") -> list[Trial]:
         """No fit is made twice. Optional ones fail as OUT_OF_TIME once the budget is spent or Ctrl-C is pressed."""
-        missing = {
-            self._key(request.model, fold): (
-                fold,
-                Job(request.model.estimator, self._steps(request.model), request.train),
-            )
-            for request in sorted(requests, key=lambda request: request.train)
-            for fold in request.folds
-            if self._stored(request, fold) is None
-        }
+        missing: dict[str, tuple[Fold, Job]] = {}
+        for request in requests:
+            for fold in request.folds:
+                if self._stored(request, fold) is None:
+                    key = self._key(request.model, fold)
+                    earlier = missing[key][1].queries if key in missing else {}
+                    queries = {**earlier, **{repr(query): query for query in request.queries}}
+                    missing[key] = fold, Job(request.model.estimator, self._steps(request.model), queries)
         if missing and not (optional and self.clock.over):
             self._fit_missing(missing, optional, stage)
         trials = [self._trial(request) for request in requests]
@@ -79,23 +84,30 @@ class Lab:
         """A lab for another table, such as this one less a column, with the same workers and clock."""
         return replace(self, data=data, folds=self.folds if folds is None else tuple(folds))
 
-    def fit(self, model: Model, training: Dataset) -> Estimator:
-        """The model itself, fitted in this process."""
-        estimator = estimators.seeded_clone(model.estimator, self.seed)
+    def note(self, *notes: str) -> None:
+        self.notes.extend(note for note in notes if note not in self.notes)
+
+    def fit_and_test(self, model: Model, training: Dataset, test: Dataset) -> tuple[Estimator, Predictions]:
+        """The model's last fit, made in this process, and its predictions of the test rows."""
+        doing = "to fit"
         try:
             with self.clock.fitting(optional=False), estimators.single_threaded(), estimators.captured_output():
-                return estimators.fit(estimator, training.X, estimators.target(estimator, training), training.weights)
-        except Exception as error:
-            raise InputError(f"The model {model.label} failed to fit. {describe_failure(error)}.") from error
+                fitted = estimators.seeded_clone(model.estimator, self.seed)
+                estimators.fit(fitted, training.X, estimators.target(fitted, training), training.weights)
+                doing = "on the test rows"
+                return fitted, as_predictions(test, np.arange(len(test)), estimators.predict(fitted, test.X, training))
+        except UserCodeError as error:
+            raise InputError(f"The model {model.label} failed {doing}. {error}.") from error
 
     def inputs(self, model: Model, sample: Dataset) -> Features | None:
-        """The sample as the model's last step gets it; None if a step before that fails."""
+        """The sample as the model's last step gets it; None, with a note, if a step before that fails on it."""
         X, y = sample.X, estimators.target(model.estimator, sample)
         try:
             with estimators.single_threaded(), estimators.captured_output():
                 for step in steps(model.estimator)[:-1]:
-                    X = estimators.seeded_clone(step, self.seed).fit_transform(X, y)
-        except Exception:
+                    X = estimators.fit_transform(estimators.seeded_clone(step, self.seed), X, y)
+        except UserCodeError as error:
+            self.note(f"The model's preprocessing failed on a sample of {len(sample):,} training rows. {error}.")
             return None
         return X
 
@@ -105,8 +117,18 @@ class Lab:
 
     def _steps(self, model: Model) -> tuple[str, ...]:
         if model not in self._fingerprints:
-            self._fingerprints[model] = tuple(map(fingerprint, steps(model.estimator)))
+            self._fingerprints[model] = tuple(map(self._fingerprint, steps(model.estimator)))
         return self._fingerprints[model]
+
+    def _fingerprint(self, step: Estimator) -> str:
+        try:
+            return fingerprint(step)
+        except UserCodeError as error:
+            if self.cache_folder is not None:
+                self.note(
+                    f"{type(step).__name__} cannot be pickled, so its fits are not reused from the cache. {error}."
+                )
+            return uuid4().hex  # equal to no other
 
     def _key(self, model: Model, fold: Fold) -> str:
         if fold not in self._fingerprints:
@@ -117,9 +139,10 @@ class Lab:
         fit = self._cache.get(self._key(request.model, fold))
         if fit is None or fit.failure:
             return fit
-        if not request.train:
-            return replace(fit, training=None)  # the same, whatever else was asked of this model before
-        return fit if fit.training else None
+        asked = list(map(repr, request.queries))
+        if not all(query in fit.answers for query in asked):
+            return None
+        return replace(fit, answers={query: fit.answers[query] for query in asked})  # whatever else was asked before
 
     def _trial(self, request: Request) -> Trial:
         fits = tuple(self._stored(request, fold) or Fit(failure=OUT_OF_TIME) for fold in request.folds)
@@ -137,6 +160,7 @@ class Lab:
                         self._cache.put(key, fit)
                 done += len(fits)
                 report(stage, done, len(missing))
+        self.note(*self.workers.notes)
 
     def _batches(
         self, missing: dict[str, tuple[Fold, Job]], deadline: float | None

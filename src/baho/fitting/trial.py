@@ -10,8 +10,9 @@ from scipy.stats import rankdata
 from baho.data.dataset import Dataset
 from baho.data.kinds import Rows
 from baho.data.splits import Fold
-from baho.fitting.batch import TRAINING_ROWS_SCORED, Fit
+from baho.fitting.batch import Fit
 from baho.fitting.estimators import Prediction
+from baho.fitting.queries import TRAINING, TRAINING_ROWS_SCORED, Query
 from baho.metrics.predictions import Predictions
 from baho.models.spec import Model
 
@@ -67,10 +68,14 @@ class Trial:
     def training(self) -> tuple[Predictions, ...]:
         """Each fit's predictions of its own training rows; empty unless they were asked for."""
         return tuple(
-            as_predictions(self.data, fold.train[-TRAINING_ROWS_SCORED:], fit.training)
-            for fold, fit in zip(self.folds, self.fits, strict=True)
-            if fit.training is not None
+            as_predictions(self.data, fold.train[-TRAINING_ROWS_SCORED:], prediction)
+            for fold, answer in zip(self.folds, self.answers(TRAINING), strict=True)
+            for prediction in answer
         )
+
+    def answers(self, query: Query) -> list[Sequence[Prediction]]:
+        """Each fold's answer to a query; empty where it was not asked."""
+        return [fit.answers.get(repr(query), ()) for fit in self.fits]
 
     def with_predictions(self, model: Model, predictions: Iterable[Prediction]) -> "Trial":
         """A trial of `model` with these validation predictions, one for each fold. Nothing is fitted."""
@@ -112,6 +117,7 @@ def as_predictions(data: Dataset, rows: Rows | slice, prediction: Prediction) ->
         groups=_varying_units(data, rows),
         classes=data.classes,
         rows=data.rows[rows],
+        features=data.features_at,
     )
 
 

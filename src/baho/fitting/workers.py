@@ -1,5 +1,6 @@
 """Running batches here, in worker processes, or on whatever joblib backend is active."""
 
+import logging
 import os
 import pickle
 import signal
@@ -26,6 +27,7 @@ Finished = Generator[tuple[int, list[Fit]], None, None]  # a batch's position, a
 
 _DIED = Fit(failure="its worker process died again and again, perhaps for want of memory")
 _TRIES = 3
+_log = logging.getLogger("baho")
 
 
 class Workers:
@@ -39,6 +41,7 @@ class Workers:
         self._n_jobs = n_jobs or configured or -1
         self._sent: dict[Dataset, Any] = {}
         self._resources = ExitStack()
+        self.notes: list[str] = []
 
     @property
     def count(self) -> int:
@@ -63,12 +66,14 @@ class Workers:
                     del waiting[place]
                     yield place, fits
                 return
-            except pickle.PicklingError:  # a model that cannot leave this process
+            except pickle.PicklingError as error:
+                cause = str(error.__cause__ or error).strip('\n"').splitlines()[-1].rstrip(".")
+                self.notes.append(f"The model cannot be pickled for worker processes, so one job ran. {cause}.")
                 self._n_jobs = 1
                 yield from ((place, run_batch(data, batch)) for place, batch in waiting.items())
                 return
             except BrokenExecutor:
-                continue
+                _log.warning("A worker process died. Its fits are tried again.")
         for place, batch in waiting.items():
             yield place, [self._alone(data, replace(batch, jobs=(job,))) for job in batch.jobs]
 
@@ -122,6 +127,7 @@ class Workers:
                 self._client.cancel(futures)
             if not waiting:
                 return
+            _log.warning("A Dask worker died. Its fits are tried again.")
         yield from ((place, [_DIED] * len(batch.jobs)) for place, batch in waiting.items())
 
 

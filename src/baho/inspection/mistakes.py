@@ -18,6 +18,7 @@ from baho.inspection.worst import ImageShape, worst_errors
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
 from baho.report.mistakes import ConfusedPair, Mistakes, Slice, Suspect
+from baho.report.parts import ErrorPart
 from baho.report.source import ColumnKind
 
 _LEAST_LIFT = 1.2
@@ -33,6 +34,10 @@ class ErrorAnalysis:
     suspects: tuple[Suspect, ...]
     mistakes: Mistakes
     notes: tuple[str, ...] = ()
+
+    @property
+    def part(self) -> ErrorPart:
+        return ErrorPart(slices=self.slices, suspects=self.suspects, mistakes=self.mistakes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from baho.data.kinds import Features, Rows
 from baho.data.vectors import Codes, Floats, Vector
 from baho.metrics.ranking import BLOCK, Ranking, Sorted, Steps, between, sort_rows, summarise, to_steps
 from baho.metrics.summaries import Confusion, Mean, mean_of
@@ -141,6 +142,7 @@ class Predictions(Scored):
     classes: tuple[Label, ...] = ()
     rows: Codes | None = None  # positions in the caller's data
     copies: Floats | None = None  # how many like rows each stands for; it needs `weights`
+    features: Callable[[Rows], Features] | None = None  # of the rows at some positions, for a scorer that reads them
 
     def __post_init__(self) -> None:
         if self.score is not None:

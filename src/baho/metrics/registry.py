@@ -1,11 +1,10 @@
 """Every metric, and the choice of the headline one."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from baho.data.vectors import Codes
 from baho.errors import InputError
 from baho.metrics.baselines import baseline_estimate, constant_guess
 from baho.metrics.intervals import standard_error
@@ -19,7 +18,9 @@ from baho.report.numbers import percent
 
 __all__ = [
     "METRICS",
+    "Headline",
     "Metric",
+    "MetricLike",
     "baseline_estimate",
     "baseline_estimates",
     "choose_metric",
@@ -43,31 +44,46 @@ _SCIKIT_LEARN_NAMES = {
 }
 
 
+class Scorer(Protocol):
+    """As scikit-learn's `make_scorer` gives it."""
+
+    def __call__(self, estimator: Any, X: Any, y: Any, /) -> float: ...
+
+
+MetricLike = str | Metric | Scorer | None
+
+
+class Headline(NamedTuple):
+    """The metric that a report leads with."""
+
+    metric: Metric
+    reason: str
+    is_named: bool = False  # by the user
+
+
 def own_metric(name: str) -> Metric | None:
     """The metric that goes by this name here or in scikit-learn."""
     name = name.strip().lower().replace("-", "_").removeprefix("neg_")
     return METRICS.get(_SCIKIT_LEARN_NAMES.get(name, name))
 
 
-def choose_metric(
-    metric: Any, task: TaskKind, class_counts: Any = (), *, features: Callable[[Codes], Any] | None = None
-) -> tuple[Metric, str]:
+def choose_metric(metric: MetricLike, task: TaskKind, class_counts: ArrayLike = ()) -> Headline:
     """The headline metric and the reason for it. `class_counts` are in the classes' order, the positive last."""
     if metric is None:
         name, reason = _default(task, class_counts)
-        return METRICS[name], reason
+        return Headline(METRICS[name], reason)
     chosen = own_metric(metric) if isinstance(metric, str) else metric if isinstance(metric, Metric) else None
     if chosen is None:
         from baho.metrics.scorers import scorer_metric  # scikit-learn is slow to import
 
-        chosen = scorer_metric(metric, task, features, list(METRICS))
+        chosen = scorer_metric(metric, task, list(METRICS))
     if task not in chosen.tasks:
         fitting = ", ".join(name for name, other in METRICS.items() if task in other.tasks)
         raise InputError(f'The metric "{chosen.name}" does not suit a {task} task. Set the task, or use {fitting}.')
-    return chosen, "You chose it."
+    return Headline(chosen, "You chose it.", is_named=True)
 
 
-def _default(task: TaskKind, class_counts: Any) -> tuple[str, str]:
+def _default(task: TaskKind, class_counts: ArrayLike) -> tuple[str, str]:
     if task == "regression":
         return "rmse", "The target is a number, and RMSE is in its units."
     counts = np.asarray(class_counts, dtype=np.float64)

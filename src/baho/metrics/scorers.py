@@ -1,7 +1,6 @@
 """Any scikit-learn scorer as a metric: stored predictions are replayed to it in the user's own labels."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import signature
 from math import inf, isfinite, nan
@@ -12,35 +11,35 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
+from baho.data.kinds import Features
 from baho.data.labels import Classes
 from baho.data.vectors import Codes, Floats, Vector
-from baho.errors import InputError, suggest
+from baho.errors import InputError, UserCodeError, suggest, user_code
 from baho.metrics.intervals import Z, standard_error, t_quantile
 from baho.metrics.metric import Interval, Metric, Needs
 from baho.metrics.predictions import Predictions, Scored
 from baho.report.estimates import TaskKind
 
-Features = Callable[[Codes], Any]
 _BLOCKS = 40
 
 
 class _Replay(BaseEstimator):  # type: ignore[misc]
     """Stands in for the fitted model."""
 
-    def __init__(self, stored: Predictions, X: Any) -> None:
+    def __init__(self, stored: Predictions, X: Features) -> None:
         self.stored, self.X = stored, X
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
-    def _for(self, X: Any) -> Predictions:
+    def _for(self, X: Features) -> Predictions:
         if X is not self.X:
             raise ValueError("it asks for predictions on other rows than those it was given, which are not stored")
         return self.stored
 
 
 class _ReplayRegressor(RegressorMixin, _Replay):  # type: ignore[misc]
-    def predict(self, X: Any) -> Vector:
+    def predict(self, X: Features) -> Vector:
         return self._for(X).pred.copy()
 
 
@@ -54,18 +53,18 @@ class _ReplayClassifier(ClassifierMixin, _Replay):  # type: ignore[misc]
     def classes_(self) -> Vector:
         return _spell(self.stored, self._order)
 
-    def predict(self, X: Any) -> Vector:
+    def predict(self, X: Features) -> Vector:
         return _spell(self.stored, self._for(X).pred)
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Features) -> Floats:
         score = self._scores(X)
         return (np.column_stack([1 - score, score]) if score.ndim == 1 else score)[:, self._order]
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Features) -> Floats:
         score = self._scores(X)
         return score[:, self._order] if score.ndim == 2 else score * (1 if self._order[1] == 1 else -1)
 
-    def _scores(self, X: Any) -> Floats:
+    def _scores(self, X: Features) -> Floats:
         if (score := self._for(X).score) is None:
             raise ValueError("it needs scores or probabilities, and there are only predicted labels")
         return score
@@ -84,7 +83,6 @@ def _spell(p: Predictions, codes: Codes) -> Vector:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ScorerMetric(Metric):
     scorer: Any
-    features: Features | None = None
     low: float = -inf
     high: float = inf
     is_own: bool = False
@@ -94,17 +92,18 @@ class ScorerMetric(Metric):
     def _call(self, p: Scored) -> float | str:
         """The value in its own units, or why there is none."""
         assert isinstance(p, Predictions)
-        X = np.empty((len(p), 0)) if self.features is None else self.features(p.positions)
+        reads_features = not hasattr(self.scorer, "_score_func")
+        X = p.features(p.positions.astype(np.intp)) if p.features and reads_features else np.empty((len(p), 0))
         if p.task == "regression":
             model, truth = _ReplayRegressor(p, X), p.truth.copy()
         else:
             model, truth = _ReplayClassifier(p, X), _spell(p, p.truth)
         weighted = {} if p.weights is None else {"sample_weight": p.weights.copy()}
         try:
-            with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
+            with user_code(), warnings.catch_warnings(), config_context(skip_parameter_validation=True):
                 warnings.simplefilter("ignore")
                 value = self.sign * float(self.scorer(model, X, truth, **weighted))
-        except Exception as error:  # the user's code may raise anything
+        except UserCodeError as error:
             return f"the scorer failed: {error}"
         return value if isfinite(value) else f"the scorer gave {value}"
 
@@ -148,7 +147,7 @@ class ScorerMetric(Metric):
         return str(self._call(p))
 
 
-def scorer_metric(scorer: Any, task: TaskKind, features: Features | None, own_names: list[str]) -> Metric:
+def scorer_metric(scorer: Any, task: TaskKind, own_names: list[str]) -> Metric:
     if isinstance(scorer, str):
         if scorer not in get_scorer_names():
             raise InputError(f'There is no metric "{scorer}". {suggest(scorer, [*own_names, *get_scorer_names()])}')
@@ -162,7 +161,6 @@ def scorer_metric(scorer: Any, task: TaskKind, features: Features | None, own_na
     return ScorerMetric(
         name=name,
         scorer=scorer,
-        features=None if hasattr(scorer, "_score_func") else features,
         needs="numbers" if task == "regression" else needs,
         higher_is_better=getattr(scorer, "_sign", 1) > 0,
         tasks=(task,),

@@ -4,7 +4,8 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
 
-from baho.models.recipes import HOMES, METHODS, Estimator, Recipe, to_recipe
+from baho.models.protocols import Estimator
+from baho.models.recipes import HOMES, METHODS, Recipe, to_recipe
 
 _WIDTH = 80
 _INDENT = "    "
@@ -25,7 +26,13 @@ class Script:
         return "\n".join([*imports, "", *self.lines]).strip() + "\n"
 
     def use(self, name: str, module: str | None = None) -> str:
-        self._imports[module or HOMES[name]].add(name)
+        """Imports a name, and returns it; or an alias, where a namesake from another module is in use."""
+        module = module or HOMES[name]
+        if any(name in names for other, names in self._imports.items() if other != module):
+            alias = f"{module.strip('_').replace('.', '_')}_{name}"
+            self._imports[module].add(f"{name} as {alias}")
+            return alias
+        self._imports[module].add(name)
         return name
 
     def expression(self, recipe: Recipe) -> str:
@@ -47,6 +54,8 @@ class Script:
                 return repr(METHODS[name]).removeprefix("operator.")
             case {"function": name}:
                 return self.use(name)
+            case {"class": name, "module": module, "params": params}:
+                return self.call(self.use(name, module), params)
             case {"class": "Pipeline", "params": {"steps": steps}} if _named_by_class(steps):
                 maker = self.use("make_pipeline", "sklearn.pipeline")
                 return bracket(f"{maker}(", (self.expression(step["tuple"][1]) for step in steps), ")")
@@ -102,4 +111,4 @@ def bracket(opening: str, parts: Iterable[str], closing: str) -> str:
 
 def _named_by_class(steps: list[Recipe]) -> bool:
     pairs = (step["tuple"] for step in steps)
-    return all(name.partition("-")[0] == recipe["class"].lower() for name, recipe in pairs)
+    return all(isinstance(recipe, dict) and name.partition("-")[0] == recipe["class"].lower() for name, recipe in pairs)

@@ -5,15 +5,16 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from baho.errors import InputError, suggest
+from baho.errors import InputError, suggest, user_code
 from baho.models.code import Script, bracket
-from baho.models.recipes import Estimator, from_recipe, to_recipe
+from baho.models.protocols import Estimator
+from baho.models.recipes import from_recipe, to_recipe
 from baho.models.structure import find_learner, settings
 
 Edit = dict[str, Any]
 
 
-def set_params(**params: Any) -> Edit:
+def set_params(**params: object) -> Edit:
     """New settings. A bare name is looked for in the estimator that learns, however deep it lies."""
     return {"set": {name: to_recipe(value) for name, value in params.items()}}
 
@@ -52,11 +53,18 @@ def replace(estimator: Estimator) -> Edit:
 
 def apply_edit(edit: Edit, model: Estimator) -> Estimator:
     """A new, unfitted estimator."""
-    model = clone(model, safe=False)
+    if "custom" in edit:
+        raise InputError(
+            f'The model "{edit["custom"]}" has parts that a report cannot hold. Build it as its remedy does.'
+        )
+    with user_code():
+        model = clone(model, safe=False)
     *front, (last_name, last) = model.steps if isinstance(model, Pipeline) else [("model", model)]
     match edit:
         case {"set": dict(params)}:
-            return model.set_params(**{locate(name, model): from_recipe(value) for name, value in params.items()})
+            located = {locate(name, model): from_recipe(value) for name, value in params.items()}
+            with user_code():
+                return model.set_params(**located)
         case {"replace": recipe}:
             return from_recipe(recipe)
         case {"prepare": recipe}:
@@ -76,7 +84,8 @@ def apply_edit(edit: Edit, model: Estimator) -> Estimator:
         case _:
             raise InputError(f"This is not a change that baho knows: {str(edit)[:80]}")
     if isinstance(model, Pipeline):
-        return model.set_params(steps=[*front, (last_name, last)])
+        with user_code():
+            return model.set_params(steps=[*front, (last_name, last)])
     return Pipeline([*front, (last_name, last)]) if front else last
 
 
@@ -96,7 +105,7 @@ def write(edit: Edit, model: Estimator, script: Script) -> None:
                 return
             result = _composite("Pipeline", [step, "('model', model)"], script)
         case {"extend": recipe}:
-            given = "model[:-1]" if piped and len(model) > 1 else "'passthrough'"
+            given = "model[:-1]" if piped and len(model.steps) > 1 else "'passthrough'"
             added = bracket("(", ["'added'", script.expression(recipe)], ")")
             union = _composite("FeatureUnion", [f"('given', {given})", added], script)
             step = bracket("(", [repr(_unused("features", model)), union], ")")

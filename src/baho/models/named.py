@@ -7,8 +7,9 @@ from sklearn.preprocessing import StandardScaler
 
 from baho.data.dataset import Dataset
 from baho.errors import InputError, suggest
+from baho.models.library import library_of
 from baho.models.preprocessing import Scaling, preprocessing
-from baho.models.recipes import Estimator
+from baho.models.protocols import Estimator
 from baho.models.structure import base_classes, find_learner, settings, takes_sparse
 
 # For each name, a classifier and a regressor.
@@ -61,21 +62,8 @@ def is_linear(estimator: Estimator) -> bool:
     return bool({"LinearModel", "LinearClassifierMixin", "BaseSGD"} & base_classes(find_learner(estimator)[1]))
 
 
-def is_tree_based(estimator: Estimator) -> bool:
-    """Whether it is made of trees, to which the scale and shape of a column mean nothing."""
-    trees = {
-        "BaseDecisionTree",
-        "BaseForest",
-        "BaseGradientBoosting",
-        "BaseHistGradientBoosting",
-        "LGBMModel",
-        "XGBModel",
-    }
-    return bool(trees & base_classes(find_learner(estimator)[1]))
-
-
 def _scaling(estimator: Estimator) -> Scaling:
     # Standardising blows up columns that are nearly constant, such as edge pixels, and distances follow them.
     if {"NeighborsBase", "MultinomialNB", "ComplementNB"} & base_classes(find_learner(estimator)[1]):
         return "range"
-    return "none" if is_tree_based(estimator) else "standard"
+    return "none" if library_of(estimator).is_tree_based else "standard"

@@ -16,7 +16,8 @@ from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, Stand
 from baho.data.dataset import Dataset
 from baho.models.named import preprocessing_for
 from baho.models.preprocessing import chain
-from baho.models.recipes import METHODS, Estimator, chosen_params
+from baho.models.protocols import Estimator
+from baho.models.recipes import METHODS, chosen_params
 from baho.models.spec import Model
 from baho.models.structure import find_learner
 

@@ -25,7 +25,8 @@ from sklearn.utils import check_array
 from baho.data.dataset import Dataset
 from baho.data.kinds import column_names, is_flat, lacks_spaces
 from baho.errors import InputError
-from baho.models.recipes import METHODS, Estimator
+from baho.models.protocols import Estimator
+from baho.models.recipes import METHODS
 
 Scaling = Literal["standard", "range", "none"]
 Branch = tuple[str, Estimator, Any]  # a name, a transformer, and the column or columns that it reads

@@ -1,16 +1,22 @@
-"""Estimators as plain data, and back. Only the parts listed here can be built, so a recipe runs no foreign code."""
+"""Estimators as plain data, and back.
+
+A recipe runs no foreign code: it names a part listed here, one of scikit-learn's estimators, or an estimator class
+that the program has imported already.
+"""
 
 import inspect
 import math
+import sys
 from importlib import import_module
 from operator import methodcaller
 from typing import Any
 
 import numpy as np
+import sklearn
 
 from baho.errors import InputError
+from baho.models.protocols import Estimator, Settings
 
-Estimator = Any
 Recipe = Any  # JSON: a scalar, a list, or a dict whose key says what it stands for
 
 _PARTS = {
@@ -43,7 +49,7 @@ HOMES = {name: module for module, names in _PARTS.items() for name in names.spli
 METHODS = {"toarray": methodcaller("toarray"), "astype": methodcaller("astype", "string")}
 
 
-def chosen_params(estimator: Estimator) -> dict[str, Any]:
+def chosen_params(estimator: Estimator) -> Settings:
     """The arguments that differ from their defaults."""
     declared = inspect.signature(type(estimator)).parameters
     given = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else vars(estimator)
@@ -65,12 +71,15 @@ def to_recipe(value: Any) -> Recipe:
         case dict():
             return {"dict": [[to_recipe(key), to_recipe(item)] for key, item in value.items()]}
         case methodcaller():
-            return {"method": next(name for name, method in METHODS.items() if repr(method) == repr(value))}
-    if getattr(value, "__name__", None) in HOMES:
+            for name, method in METHODS.items():
+                if repr(method) == repr(value):
+                    return {"method": name}
+    if _is_listed(value):
         return {"function": value.__name__}
-    if type(value).__name__ in HOMES:
+    kind = type(value)
+    if _is_listed(kind) or _estimator_class(kind.__module__, kind.__name__) is kind:
         params = {name: to_recipe(param) for name, param in chosen_params(value).items()}
-        return {"class": type(value).__name__, "params": params}
+        return {"class": kind.__name__, "params": params} | ({} if _is_listed(kind) else {"module": _home(kind)})
     raise InputError(f"{value!r} cannot be written as plain data. Use numbers, text, lists or None for settings.")
 
 
@@ -90,9 +99,33 @@ def from_recipe(recipe: Recipe) -> Any:
             return METHODS[name]
         case {"function": str(name)} if name in HOMES:
             return _part(name)
+        case {"class": str(name), "module": str(module), "params": dict(params)}:
+            if (kind := _estimator_class(module, name)) is None:
+                raise InputError(f"This change needs the estimator {name} from {module}. Import that first.")
+            return kind(**{key: from_recipe(param) for key, param in params.items()})
         case {"class": str(name), "params": dict(params)} if name in HOMES and inspect.isclass(_part(name)):
             return _part(name)(**{key: from_recipe(param) for key, param in params.items()})
     raise InputError(f"This change names a part that baho does not build: {str(recipe)[:80]}")
+
+
+def _is_listed(part: object) -> bool:
+    """By identity: a user's own class may share a name with one of scikit-learn's."""
+    name = getattr(part, "__name__", None)
+    return name in HOMES and getattr(sys.modules.get(HOMES[name]), name, None) is part
+
+
+def _estimator_class(module: str, name: str) -> type | None:
+    if module.startswith("sklearn.") and module.removeprefix("sklearn.") in sklearn.__all__:
+        import_module(module)
+    found = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    return found if inspect.isclass(found) and hasattr(found, "get_params") and hasattr(found, "fit") else None
+
+
+def _home(kind: type) -> str:
+    """The shortest module that the class can be imported from."""
+    path = kind.__module__.split(".")
+    modules = (".".join(path[:length]) for length in range(1, len(path) + 1))
+    return next(module for module in modules if _estimator_class(module, kind.__name__) is kind)
 
 
 def _part(name: str) -> Any:

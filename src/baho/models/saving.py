@@ -7,8 +7,8 @@ import zipfile
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
-from baho.errors import InputError
-from baho.models.recipes import Estimator
+from baho.errors import InputError, UserCodeError, user_code
+from baho.models.protocols import Estimator
 from baho.models.structure import library, parts
 from baho.report.files import write_atomically
 
@@ -20,10 +20,11 @@ def save_model(fitted: Estimator, path: str | Path) -> None:
     import skops.io  # slow to import
 
     try:
-        archive = io.BytesIO(skops.io.dumps(fitted, compression=zipfile.ZIP_DEFLATED))
-        trusted = skops.io.get_untrusted_types(data=archive.getvalue())
-        skops.io.loads(archive.getvalue(), trusted=trusted)
-    except Exception as error:
+        with user_code():
+            archive = io.BytesIO(skops.io.dumps(fitted, compression=zipfile.ZIP_DEFLATED))
+            trusted = skops.io.get_untrusted_types(data=archive.getvalue())
+            skops.io.loads(archive.getvalue(), trusted=trusted)
+    except UserCodeError as error:
         raise InputError(
             f"The model cannot be saved in a way that opens again: {error}. "
             "Its classes and functions must come from a module that can be imported."

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from textwrap import indent
+from typing import Any, cast
 
 from sklearn.base import clone
 
 from baho.data.dataset import Dataset
-from baho.errors import InputError
+from baho.errors import InputError, UserCodeError, user_code
 from baho.models import edits
 from baho.models.code import Script, to_code
 from baho.models.edits import Edit
 from baho.models.named import NAMES, named_model
-from baho.models.recipes import Estimator, to_recipe
+from baho.models.protocols import Estimator, Predictor
+from baho.models.recipes import to_recipe
 from baho.models.structure import find_learner, parts, role
 
 
@@ -21,8 +23,11 @@ class ModelSpec:
     """A name or an estimator, with settings to apply to it."""
 
     model: str | Estimator
-    params: Mapping[str, Any] = field(default_factory=dict)
+    params: Mapping[str, object] = field(default_factory=dict)
     label: str | None = None
+
+
+ModelLike = str | Predictor | ModelSpec  # as the verbs take it
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +46,13 @@ class Model:
         start = max((place for place, edit in enumerate(history) if "replace" in edit), default=0)
         return replace(self, estimator=estimator, label=label or self.label, history=history[start:])
 
+    def replaced(self, estimator: Estimator, label: str) -> "Model":
+        """Another estimator altogether. One that is no plain data is still tried, but `apply` cannot rebuild it."""
+        try:
+            return self.edited(edits.replace(estimator), label=label)
+        except InputError:
+            return replace(self, estimator=estimator, label=label, history=({"custom": label},))
+
     @property
     def is_ours(self) -> bool:
         """Whether baho built all of it."""
@@ -55,6 +67,8 @@ class Model:
     @property
     def code(self) -> str:
         """Python that leaves this estimator in `model`. If the user gave an estimator, `model` is that at first."""
+        if any("custom" in edit for edit in self.history):
+            return f"# It has parts that cannot be written as code.\n{indent(repr(self.estimator), '# ')}\n"
         if self.is_ours:
             return to_code(self.estimator)
         script, estimator = Script(), self.given
@@ -66,7 +80,7 @@ class Model:
 
 
 def as_spec(model: object) -> ModelSpec:
-    spec = model if isinstance(model, ModelSpec) else ModelSpec("linear" if model is None else model)
+    spec = model if isinstance(model, ModelSpec) else ModelSpec("linear" if model is None else cast(Estimator, model))
     if isinstance(spec.model, type):
         raise InputError(f"The model is a class. Pass an instance of it: {spec.model.__name__}().")
     if not isinstance(spec.model, str) and not (hasattr(spec.model, "fit") and hasattr(spec.model, "predict")):
@@ -79,7 +93,10 @@ def as_spec(model: object) -> ModelSpec:
 
 def declared_role(model: object) -> str | None:
     given = as_spec(model).model
-    return None if isinstance(given, str) else role(given)
+    try:
+        return None if isinstance(given, str) else role(given)
+    except UserCodeError as error:
+        raise InputError(f"The model does not follow scikit-learn's estimator API. {error}.") from error
 
 
 def is_fitted(model: object) -> bool:
@@ -97,12 +114,18 @@ def resolve(model: object, data: Dataset, seed: int) -> Model:
     """The model for this table. The user's own object is cloned, and never touched again."""
     spec = as_spec(model)
     name = spec.model.strip().lower() if isinstance(spec.model, str) else None
-    try:
-        given = named_model(name, data, seed) if name is not None else clone(spec.model, safe=False)
-    except (RuntimeError, TypeError, AttributeError) as error:
-        raise InputError(f"The model cannot be copied: {error}. Its __init__ must only store its arguments.") from error
+    given = named_model(name, data, seed) if name is not None else _copy(spec.model)
     chosen = ", ".join(f"{key}={value}" for key, value in spec.params.items())
     title = spec.label or name or type(find_learner(given)[1]).__name__
     label = f"{title} ({chosen})" if chosen and not spec.label else title
     resolved = Model(given, label, given, name)
     return resolved.edited(edits.set_params(**spec.params)) if spec.params else resolved
+
+
+def _copy(estimator: object) -> Estimator:
+    try:
+        with user_code():
+            copied: Estimator = clone(estimator, safe=False)
+    except UserCodeError as error:
+        raise InputError(f"The model cannot be copied. {error}. Its __init__ must only store its arguments.") from error
+    return copied

@@ -1,12 +1,13 @@
 """Finding the parts of an estimator, however it is nested."""
 
-from typing import Any
-
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from baho.models.recipes import Estimator
+from baho.discovery import module_names
+from baho.errors import user_code
+from baho.models.protocols import Estimator, Settings
 
+_LIBRARIES = frozenset(module_names("baho.models.libraries"))
 # Wrappers that hand all the learning to one estimator, and the parameter that holds it.
 _WRAPPERS = {
     "CalibratedClassifierCV": "estimator",
@@ -23,7 +24,7 @@ def find_learner(estimator: Estimator) -> tuple[str, Estimator]:
     if isinstance(estimator, Pipeline):
         name, inner = estimator.steps[-1]
     else:
-        name = _WRAPPERS.get(type(estimator).__name__, "")
+        name = _WRAPPERS.get(class_name(estimator), "")
         inner = getattr(estimator, name, None)
     if inner is None:
         return "", estimator
@@ -44,8 +45,9 @@ def parts(estimator: Estimator) -> list[Estimator]:
     return [estimator, *(part for part in inner if not isinstance(part, type))]
 
 
-def settings(estimator: Estimator, *, deep: bool = False) -> dict[str, Any]:
-    return dict(estimator.get_params(deep=deep)) if hasattr(estimator, "get_params") else {}
+def settings(estimator: Estimator, *, deep: bool = False) -> Settings:
+    with user_code():
+        return dict(estimator.get_params(deep=deep)) if hasattr(estimator, "get_params") else {}
 
 
 def library(estimator: Estimator) -> str:
@@ -53,17 +55,24 @@ def library(estimator: Estimator) -> str:
 
 
 def base_classes(estimator: Estimator) -> set[str]:
-    """The names of its classes, so that a family is recognised without importing its library."""
-    return {ancestor.__name__ for ancestor in type(estimator).__mro__}
+    """The names of its classes that come from a known library. A user's namesake of one is not among them."""
+    return {kind.__name__ for kind in type(estimator).__mro__ if kind.__module__.partition(".")[0] in _LIBRARIES}
+
+
+def class_name(estimator: Estimator) -> str:
+    """The name of its own class if that comes from a known library, and else the empty string."""
+    return type(estimator).__name__ if library(estimator) in _LIBRARIES else ""
 
 
 def role(estimator: Estimator) -> str | None:
     """Whether it is a classifier or a regressor, where the estimator says."""
     final = steps(estimator)[-1]
-    declared = get_tags(final).estimator_type if hasattr(final, "__sklearn_tags__") else None
+    with user_code():
+        declared = get_tags(final).estimator_type if hasattr(final, "__sklearn_tags__") else None
     return declared or getattr(final, "_estimator_type", None)
 
 
 def takes_sparse(estimator: Estimator) -> bool:
     learner = find_learner(estimator)[1]
-    return hasattr(learner, "__sklearn_tags__") and bool(get_tags(learner).input_tags.sparse)
+    with user_code():
+        return hasattr(learner, "__sklearn_tags__") and bool(get_tags(learner).input_tags.sparse)

@@ -1,22 +1,28 @@
 """What a remedy may look at."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.feature_selection import f_classif, f_regression
+from sklearn.pipeline import make_pipeline
 
 from baho.data.dataset import Dataset
+from baho.data.kinds import Features
+from baho.errors import InputError
 from baho.fitting.lab import Lab
 from baho.fitting.trial import Trial
 from baho.metrics.registry import Metric
 from baho.models import edits
 from baho.models.edits import Edit
-from baho.models.hyperparameters import Hyperparameter, hyperparameters, spell
+from baho.models.hyperparameters import Hyperparameter, spell
+from baho.models.library import hyperparameters
+from baho.models.protocols import Estimator, Settings
 from baho.models.spec import Model
+from baho.models.structure import find_learner, steps
 from baho.remedies.search import Candidate
 from baho.report.mistakes import TextMarker
 
@@ -38,13 +44,27 @@ class RemedyContext:
     def data(self) -> Dataset:
         return self.lab.data
 
+    @property
+    def estimator(self) -> Estimator:
+        """The whole model, unfitted. Clone it before you change it."""
+        return self.model.estimator
+
+    @property
+    def learner(self) -> Estimator:
+        """The estimator inside the model that does the learning."""
+        return find_learner(self.estimator)[1]
+
+    @property
+    def no_known_setting(self) -> str:
+        return f"no known setting limits {type(self.learner).__name__}"
+
     @cached_property
     def sample(self) -> Dataset:
         """Some training rows."""
         return self.data.take(self.lab.folds[0].train[-_SAMPLE_ROWS:])
 
     @cached_property
-    def matrix(self) -> Any:
+    def matrix(self) -> Features | None:
         """The sample as the model's last step gets it, if that is a matrix of numbers; else None."""
         inputs = self.lab.inputs(self.model, self.sample)
         if inputs is None or sparse.issparse(inputs):
@@ -68,15 +88,29 @@ class RemedyContext:
         return hyperparameters(self.model.estimator, self.trial.train_rows)
 
     @property
-    def relevance(self) -> Any:
+    def relevance(self) -> Callable[..., object]:
         """The test by which columns are ranked."""
-        return f_regression if self.data.task == "regression" else f_classif
+        test: Callable[..., object] = f_regression if self.data.task == "regression" else f_classif
+        return test
 
     def candidate(self, summary: str, *changes: Edit, family: str | None = None) -> Candidate:
         return Candidate(self.model.edited(*changes, label=summary), family)
 
-    def with_settings(self, settings: dict[str, Any]) -> Candidate:
+    def with_settings(self, settings: Settings) -> Candidate:
+        """The model with other settings. A bare name is looked for inside a pipeline."""
         return self.candidate(spell(settings), edits.set_params(**settings))
+
+    def with_step(self, summary: str, transformer: Estimator) -> Candidate:
+        """The model with one more transformer, just before its last step."""
+        try:
+            return self.candidate(summary, edits.insert("added", transformer))
+        except InputError:  # it is no plain data
+            *front, last = steps(self.estimator)
+            return self.with_model(summary, make_pipeline(*front, transformer, last))
+
+    def with_model(self, summary: str, estimator: Estimator) -> Candidate:
+        """Any other estimator, which gets the raw columns."""
+        return Candidate(self.model.replaced(estimator, summary))
 
     def at_two_penalties(self, summary: str, change: Edit, factor: float) -> list[Candidate]:
         """New columns move the best penalty, so a penalised model is also tried with one `factor` times as strong."""

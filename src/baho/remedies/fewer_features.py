@@ -8,6 +8,7 @@ from baho.models import edits
 from baho.models.named import is_linear, learner
 from baho.models.preprocessing import chain
 from baho.remedies.context import RemedyContext
+from baho.remedies.remedy import Remedy
 from baho.remedies.search import Proposal
 
 _WIDEST_FOR_TREES = 200
@@ -24,7 +25,7 @@ def fewer_features(context: RemedyContext) -> Proposal:
     for share in {width * share // 100: share for share in shares if width * share >= 100}.values():
         selector = chain(imputer, SelectPercentile(context.relevance, percentile=share))
         candidates.append(context.candidate(f"the best {share}%", edits.insert("select", selector)))
-    if 2 < width <= _WIDEST_FOR_TREES and not is_linear(context.model.estimator):
+    if 2 < width <= _WIDEST_FOR_TREES and not is_linear(context.estimator):
         # The test above sees only straight lines, and would drop a column such as the hour of the day.
         trees = learner("forest", context.data, context.lab.seed).set_params(
             n_estimators=10, max_depth=8, max_features=0.3
@@ -32,3 +33,6 @@ def fewer_features(context: RemedyContext) -> Proposal:
         selector = chain(imputer, SelectFromModel(trees))
         candidates.append(context.candidate("those that a forest uses most", edits.insert("select", selector)))
     return Proposal(candidates, "there is only one column")
+
+
+REMEDY = Remedy("fewer_features", fewer_features, priority=70)

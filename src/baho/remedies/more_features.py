@@ -21,12 +21,14 @@ from sklearn.preprocessing import (
 
 from baho.data.traits import TRAITS, word_pattern
 from baho.models import edits
-from baho.models.hyperparameters import joint_moves, spell
-from baho.models.named import is_linear, is_tree_based
+from baho.models.hyperparameters import spell
+from baho.models.library import library_of
+from baho.models.named import is_linear
 from baho.models.preprocessing import Branch, as_text, by_column, chain, filled, ranks, read_dates
-from baho.models.recipes import Estimator
+from baho.models.protocols import Estimator
 from baho.models.structure import takes_sparse
 from baho.remedies.context import RemedyContext
+from baho.remedies.remedy import Remedy
 from baho.remedies.search import Candidate, Proposal
 
 _MOST_COLUMNS = 30
@@ -39,7 +41,7 @@ def more_features(context: RemedyContext) -> Proposal:
 
 
 def _adding(context: RemedyContext, *branches: Branch) -> edits.Edit:
-    return edits.extend(by_column(context.data, list(branches), dense=not takes_sparse(context.model.estimator)))
+    return edits.extend(by_column(context.data, list(branches), dense=not takes_sparse(context.estimator)))
 
 
 def _splines(context: RemedyContext, columns: list[str], *, knots: int, degree: int, most: int) -> Estimator:
@@ -50,7 +52,7 @@ def _splines(context: RemedyContext, columns: list[str], *, knots: int, degree: 
 def _curves(context: RemedyContext) -> Iterator[Candidate]:
     """Splines, logs and ranks of single columns. Ranking and clipping keep them bounded on new rows."""
     columns = [name for name in context.numbers if context.numbers[name].nunique() > 2]
-    if not columns or is_tree_based(context.model.estimator):  # a tree is blind to a column's shape
+    if not columns or library_of(context.estimator).is_tree_based:  # a tree is blind to a column's shape
         return
     for knots in (4, 12):
         splines = _splines(context, columns, knots=knots, degree=3, most=_MOST_COLUMNS)
@@ -69,7 +71,7 @@ def _curves(context: RemedyContext) -> Iterator[Candidate]:
 
 def _across_columns(context: RemedyContext) -> Iterator[Candidate]:
     """Features of several columns: RBF features for linear models, and linear scores or components for the others."""
-    columns, estimator, rows = list(context.numbers), context.model.estimator, context.trial.train_rows
+    columns, estimator, rows = list(context.numbers), context.estimator, context.trial.train_rows
     if len(columns) < 2:
         return
     scaled = chain(filled(context.data, columns), MinMaxScaler(clip=True), StandardScaler())
@@ -87,9 +89,11 @@ def _across_columns(context: RemedyContext) -> Iterator[Candidate]:
     summed = chain(_splines(context, columns, knots=4, degree=2, most=2 * _MOST_COLUMNS), score, StandardScaler())
     adding = _adding(context, ("sum", summed, columns))
     yield context.candidate("a weighted sum of splines", adding)
-    for room in joint_moves(estimator, more_flexible=True)[-1:]:  # a stunted model has no room to use a new column
+    for room in library_of(estimator).joint_moves(more_flexible=True)[
+        -1:
+    ]:  # a stunted model has no room to use a new column
         yield context.candidate(f"a weighted sum of splines, {spell(room)}", adding, edits.set_params(**room))
-    if is_tree_based(estimator):
+    if library_of(estimator).is_tree_based:
         components = chain(scaled, PCA(min(len(columns), 10, max(rows // 20, 1)), random_state=0))
         yield context.candidate("principal components", _adding(context, ("components", components, columns)))
 
@@ -98,7 +102,7 @@ def _date_parts(context: RemedyContext) -> Iterator[Candidate]:
     if dates := context.data.columns("date"):
         spread = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
         parts = read_dates(add_weekday=True, add_total_seconds=False)
-        steps = chain(*parts, None if is_tree_based(context.model.estimator) else spread)
+        steps = chain(*parts, None if library_of(context.estimator).is_tree_based else spread)
         yield context.candidate("date parts", _adding(context, *_each("parts", steps, dates)))
 
 
@@ -106,7 +110,7 @@ def _of_text(context: RemedyContext) -> Iterator[Candidate]:
     texts = context.data.columns("text")
     if not texts:
         return
-    few = is_tree_based(context.model.estimator) or not takes_sparse(context.model.estimator)
+    few = library_of(context.estimator).is_tree_based or not takes_sparse(context.estimator)
     ngrams = TfidfVectorizer(
         analyzer="char_wb", ngram_range=(1, 4), sublinear_tf=True, max_features=500 if few else 30_000
     )
@@ -134,3 +138,6 @@ def _count(pattern: str) -> Estimator:
 
 def _each(label: str, transformer: Estimator, columns: list[str]) -> list[Branch]:
     return [(f"{label}{number}", transformer, name) for number, name in enumerate(columns, 1)]
+
+
+REMEDY = Remedy("more_features", more_features, called_for_by=("high_bias",), priority=40)

@@ -14,10 +14,11 @@ from baho.models import edits
 from baho.models.hyperparameters import spell
 from baho.models.named import learner, with_preprocessing, with_standard_target
 from baho.models.preprocessing import preprocessing
-from baho.models.recipes import Estimator
+from baho.models.protocols import Estimator
 from baho.models.spec import Model
 from baho.models.structure import steps
 from baho.remedies.context import RemedyContext
+from baho.remedies.remedy import Remedy
 from baho.remedies.search import Candidate, Proposal
 
 _MOST_KERNEL_ROWS = 6_000  # a kernel machine's time grows with their square
@@ -33,7 +34,7 @@ def other_model(context: RemedyContext) -> Proposal:
             for family, label, estimator in _rivals(context)
         ]
         return Proposal(candidates, combine=partial(_blend, context))
-    if len(steps(context.model.estimator)) > 1:  # only the user's own steps can read this input
+    if len(steps(context.estimator)) > 1:  # only the user's own steps can read this input
         return Proposal(
             [context.candidate(label, edits.swap(rival), family=family) for family, label, rival in _rivals(context)]
         )
@@ -108,3 +109,13 @@ def _averaged(model: Model, members: Sequence[Trial]) -> Trial:
         return Prediction((score > 0.5).astype(np.intp) if score.ndim == 1 else score.argmax(axis=1), score, True)
 
     return members[0].with_predictions(model, map(mean, zip(*(member.predictions for member in members), strict=True)))
+
+
+REMEDY = Remedy(
+    "other_model",
+    other_model,
+    called_for_by=("high_bias", "high_variance"),
+    keeps_model=False,
+    is_baseline=True,
+    priority=10,
+)

@@ -6,9 +6,10 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
 
 from baho.models import edits
-from baho.models.named import is_tree_based
+from baho.models.library import library_of
 from baho.models.preprocessing import by_column, chain, filled, ranks
 from baho.remedies.context import RemedyContext
+from baho.remedies.remedy import Remedy
 from baho.remedies.search import Candidate, Proposal
 
 
@@ -16,7 +17,7 @@ def polynomial_features(context: RemedyContext) -> Proposal:
     columns = list(context.numbers)
     if not columns:
         return Proposal(reason="there are no number columns")
-    for_trees = is_tree_based(context.model.estimator)
+    for_trees = library_of(context.estimator).is_tree_based
     most_terms = 35 if for_trees else min(max(context.trial.train_rows // 3, 10), 250)
     if for_trees and len(columns) == 1:
         return Proposal(reason="powers of one column show a tree nothing new")
@@ -39,3 +40,6 @@ def polynomial_features(context: RemedyContext) -> Proposal:
         if comb(len(columns) + 3, 3) - 1 <= most_terms:
             candidates += context.at_two_penalties("degree 3", expansion(3, ranked=False), 30)
     return Proposal(candidates)
+
+
+REMEDY = Remedy("polynomial_features", polynomial_features, called_for_by=("high_bias",), priority=50)

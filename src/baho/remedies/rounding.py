@@ -10,6 +10,7 @@ from baho.fitting.trial import Trial
 from baho.models import edits
 from baho.models.spec import Model
 from baho.remedies.context import RemedyContext
+from baho.remedies.remedy import Remedy
 from baho.remedies.search import Candidate, Proposal
 
 
@@ -27,3 +28,6 @@ def _rounded(model: Model, members: Sequence[Trial]) -> Trial:
     return members[0].with_predictions(
         model, (Prediction(np.rint(prediction.pred)) for prediction in members[0].predictions)
     )
+
+
+REMEDY = Remedy("rounding", rounding, refits=False, priority=90)

@@ -7,8 +7,10 @@ from math import isnan
 import numpy as np
 
 from baho.comparison import experiments
+from baho.comparison.selection_bias import optimism
 from baho.data.splits import Fold
 from baho.fitting.lab import Lab, Request
+from baho.fitting.queries import TRAINING
 from baho.fitting.trial import Trial
 from baho.metrics.registry import Metric
 from baho.models.spec import Model
@@ -70,28 +72,25 @@ def folds_for(lab: Lab, look: Rung) -> tuple[Fold, ...]:
     return tuple(fold.shrunk(look.train_rows, max(look.train_rows, round(needed))) for fold in used)
 
 
-def search(lab: Lab, proposals: Mapping[str, Proposal], metric: Metric, stage: str) -> dict[str, RemedySearch]:
-    """The best candidate of each remedy with its trial on all folds, or the reason that there is none."""
-    searches = {remedy: RemedySearch(proposal, list(proposal.candidates)) for remedy, proposal in proposals.items()}
+def search(lab: Lab, proposals: Sequence[Proposal], metric: Metric, stage: str) -> list[RemedySearch]:
+    """The best candidate of each proposal with its trial on all folds, or the reason that there is none."""
+    searches = [RemedySearch(proposal, list(proposal.candidates)) for proposal in proposals]
     quick, close = folds_for(lab, QUICK), folds_for(lab, CLOSE)
-
-    crowded = [each for each in searches.values() if len(each.running) > _LEADERS]
+    crowded = [each for each in searches if len(each.running) > _LEADERS]
     _try(lab, crowded, quick, metric, stage)
     for each in crowded:
         each.running = _leaders(each, metric)
-
-    contested = [each for each in searches.values() if len(each.running) > 1]
+    contested = [each for each in searches if len(each.running) > 1]
     _try(lab, contested, close, metric, stage)
     for each in contested:
         each.running = [_winner(each, metric)] if each.running else []
-
-    _try(lab, list(searches.values()), lab.folds, metric, stage)
+    _try(lab, searches, lab.folds, metric, stage)
     return searches
 
 
 def _try(lab: Lab, searches: Sequence[RemedySearch], folds: Sequence[Fold], metric: Metric, stage: str) -> None:
     requests = {
-        model: Request(model, folds, each.proposal.score_training)
+        model: Request(model, folds, [TRAINING] * each.proposal.score_training)
         for each in searches
         for candidate in each.running
         for model in candidate.members or [candidate.model]
@@ -104,7 +103,7 @@ def _try(lab: Lab, searches: Sequence[RemedySearch], folds: Sequence[Fold], metr
         scores = {candidate: metric.sign * experiments.score(trial, metric) for candidate, trial in tried.items()}
         each.running = sorted((c for c in tried if not isnan(scores[c])), key=lambda candidate: -scores[candidate])
         each.trials = [tried[candidate] for candidate in each.running]
-        each.optimism = max(each.optimism, share * experiments.optimism(each.trials, metric, lab.seed))
+        each.optimism = max(each.optimism, share * optimism(each.trials, metric, lab.seed))
 
 
 def _trial_of(candidate: Candidate, fitted: Mapping[Model, Trial]) -> Trial:
@@ -117,7 +116,7 @@ def _trial_of(candidate: Candidate, fitted: Mapping[Model, Trial]) -> Trial:
 def _leaders(each: RemedySearch, metric: Metric) -> list[Candidate]:
     leaders: dict[object, Candidate] = {}
     for candidate, trial in zip(each.running, each.trials, strict=True):
-        lead = experiments.paired_gain(trial, each.trials[0], metric)
+        lead = experiments.trial_gain(trial, each.trials[0], metric)
         if len(leaders) < _LEADERS and (len(leaders) < 2 or lead.value <= _CLEAR_LOSS * lead.error):
             leaders.setdefault(candidate.family or candidate, candidate)
     return list(leaders.values())
@@ -128,7 +127,7 @@ def _winner(each: RemedySearch, metric: Metric) -> Candidate:
     combined = each.proposal.combine and each.proposal.combine([candidate.model for candidate in each.running])
     if combined:
         trial = _trial_of(combined, {trial.model: trial for trial in each.trials})
-        gain = experiments.paired_gain(each.trials[0], trial, metric)
+        gain = experiments.trial_gain(each.trials[0], trial, metric)
         if gain.value > 0.5 * gain.error:
             return combined
     return each.running[0]

@@ -13,6 +13,7 @@ from baho.fitting.trial import Trial
 from baho.models import edits
 from baho.models.spec import Model
 from baho.remedies.context import RemedyContext
+from baho.remedies.remedy import Remedy
 from baho.remedies.search import Candidate, Proposal
 from baho.report.numbers import metric_name
 
@@ -28,7 +29,7 @@ def threshold(context: RemedyContext) -> Proposal | None:
     value = best_threshold(context.trial.validation[0], rule)
     if value is None:
         return Proposal(reason="the validation rows hold only one class")
-    positive = class_labels(context.model.estimator, context.data).tolist()[1]
+    positive = class_labels(context.estimator, context.data).tolist()[1]
     wrapper = FixedThresholdClassifier(None, threshold=value, pos_label=positive)
     model = context.model.edited(edits.wrap(wrapper), label=f"positive from {value:.3g}")
     return Proposal([Candidate(model, members=(context.model,), derive=partial(_held_out, rule, context.lab.seed))])
@@ -43,3 +44,8 @@ def _held_out(rule: ThresholdRule, seed: int, model: Model, members: Sequence[Tr
         for fold, prediction in zip(trial.folds, trial.predictions, strict=True)
     )
     return trial.with_predictions(model, predictions)
+
+
+REMEDY = Remedy(
+    "threshold", threshold, called_for_by=("skewed_classes",), refits=False, moves_threshold=True, priority=80
+)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from baho.report.estimates import Estimate, Outcome, Record
 
 VerdictKind = Literal["high_bias", "high_variance", "good_fit", "no_signal", "inconclusive"]
+MORE_DATA = "more_data"  # the one piece of advice that is a forecast, and changes no model
 
 
 class Split(Record, frozen=True):

@@ -4,8 +4,12 @@ from typing import Literal
 
 from baho.report.estimates import Record
 
+CheckStatus = Literal["found", "passed", "not_applicable", "ignored", "skipped", "crashed"]
+
 
 class Finding(Record, frozen=True):
+    """What a check found. The message names the thing, the cause and the way out."""
+
     code: str
     message: str
     columns: tuple[str, ...] = ()
@@ -15,5 +19,5 @@ class Finding(Record, frozen=True):
 
 class CheckResult(Record, frozen=True):
     code: str
-    status: Literal["found", "passed", "not_applicable", "ignored", "skipped", "crashed"]
+    status: CheckStatus
     detail: str = ""

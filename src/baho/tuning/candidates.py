@@ -4,28 +4,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, product
 from math import prod
-from typing import Any
 
 from sklearn.base import clone
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from baho.comparison.experiments import best_of
+from baho.data.dataset import Dataset
 from baho.errors import InputError
 from baho.fitting.lab import Lab
 from baho.fitting.linear.path import LinearPath
 from baho.fitting.trial import Trial
+from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric
 from baho.models import edits
 from baho.models.code import Script
 from baho.models.polynomial import Polynomials, is_linear, penalty_setting
-from baho.models.recipes import Estimator, to_recipe
+from baho.models.protocols import Estimator, Settings
+from baho.models.recipes import to_recipe
 from baho.models.spec import Model
 from baho.models.structure import find_learner, settings
 from baho.tuning import grids
 from baho.tuning.grids import Axis
 
 Point = tuple[int, ...]  # a position on each axis; the lesser point is the simpler model
-Settings = dict[str, Any]
 
 _MOST_CANDIDATES = 2_000
 _SAMPLE_ROWS = 200
@@ -51,6 +52,9 @@ class GridSearch:
         if not optional and self.lab.clock.deadline is not None:
             self.lab.run(models[:1], train=True, stage="candidates")
         return self.lab.run(models, train=True, optional=True, stage="candidates")
+
+    def fit_and_test(self, chosen: Settings, training: Dataset, test: Dataset) -> tuple[Estimator, Predictions]:
+        return self.lab.fit_and_test(self.model(chosen), training, test)
 
     def code(self, chosen: Settings) -> str:
         objects = _objects(chosen)
@@ -100,8 +104,15 @@ class PolynomialSearch(GridSearch):
             trials += self.path.run(degree, [chosen["lambda"] for chosen in alike], optional=optional or bool(trials))
         return trials
 
+    def fit_and_test(self, chosen: Settings, training: Dataset, test: Dataset) -> tuple[Estimator, Predictions]:
+        if self.path is None:
+            return super().fit_and_test(chosen, training, test)
+        return self.path.test(chosen["degree"], chosen["lambda"], training, test)
 
-def plan_search(lab: Lab, base: Model, degrees: object, lambdas: object, grid: Mapping[str, Any] | None) -> GridSearch:
+
+def plan_search(
+    lab: Lab, base: Model, degrees: object, lambdas: object, grid: Mapping[str, object] | None
+) -> GridSearch:
     """The search that the user's arguments ask for, or else the usual one for the model."""
     if not isinstance(grid, Mapping | None):
         raise InputError('The grid must map each setting to its values, such as {"max_depth": [2, 4]}.')
@@ -200,7 +211,7 @@ def _with_settings(model: Model, chosen: Settings) -> Model:
 def _objects(chosen: Settings) -> Settings:
     """The settings whose values are no plain data, such as estimators of the user's own."""
 
-    def is_plain(value: Any) -> bool:
+    def is_plain(value: object) -> bool:
         try:
             to_recipe(value)
         except InputError:

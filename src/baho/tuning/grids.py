@@ -11,9 +11,10 @@ from sklearn.base import clone
 
 from baho.errors import InputError
 from baho.models.edits import locate
-from baho.models.hyperparameters import Hyperparameter, hyperparameters
+from baho.models.hyperparameters import Hyperparameter
+from baho.models.library import hyperparameters
 from baho.models.polynomial import Polynomials, expanded_width
-from baho.models.recipes import Estimator
+from baho.models.protocols import Estimator
 
 _LAMBDAS = (0.0, *(0.01 * 2**doublings for doublings in range(11)))
 _LARGER_LAMBDAS = tuple(10.24 * 4**step for step in range(1, 10))

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace as amend
 
 from baho.comparison import experiments
+from baho.comparison.selection_bias import optimism
 from baho.data.vectors import Floats
 from baho.errors import InputError
 from baho.fitting.batch import OUT_OF_TIME
@@ -16,6 +17,7 @@ from baho.fitting.trial import Trial
 from baho.metrics.registry import METRICS, Metric, standard_error
 from baho.report.diagnosis import SettingPoint, ValidationCurve
 from baho.report.estimates import Estimate
+from baho.report.parts import ScorePart
 from baho.report.selection import CandidateScore, Selection
 from baho.tuning.candidates import GridSearch, Point, best_point
 from baho.tuning.grids import Axis
@@ -50,12 +52,12 @@ def describe(search: GridSearch, trials: Trials, best: Point, metric: Metric) ->
             for point, trial in trials.items()
         ),
         curves=tuple(_curves(search, trials, best, metric)),
-        optimism=experiments.optimism(list(trials.values()), metric, search.lab.seed),
+        optimism=optimism(list(trials.values()), metric, search.lab.seed),
         code=search.code(search.settings(best)),
     )
 
 
-def corrected(metrics: Mapping[str, Estimate], winner: Trial, optimism: float, headline: Metric) -> dict[str, Estimate]:
+def corrected(scores: ScorePart, winner: Trial, optimism: float, headline: Metric) -> ScorePart:
     """The winner's scores, less what being picked added. Other metrics move as far as they vary with the headline."""
 
     def influence(metric: Metric) -> Floats:
@@ -63,10 +65,14 @@ def corrected(metrics: Mapping[str, Estimate], winner: Trial, optimism: float, h
 
     luck = influence(headline)
     if not (optimism and luck @ luck):
-        return dict(metrics)
+        return scores
     inflation = headline.sign * optimism * luck / (luck @ luck)
     known = METRICS | {headline.name: headline}
-    return {name: _less(each, float(influence(known[name]) @ inflation), known[name]) for name, each in metrics.items()}
+    metrics = {
+        name: _less(each, float(influence(known[name]) @ inflation), known[name])
+        for name, each in scores["metrics"].items()
+    }
+    return {**scores, "metrics": metrics, "scores": amend(scores["scores"], validation=metrics[headline.name])}
 
 
 def _less(estimate: Estimate, amount: float, metric: Metric) -> Estimate:
@@ -95,7 +101,7 @@ def _simplest(search: GridSearch, near: Trials, best: Point, winner: Trial, metr
     unordered = [number for number, axis in enumerate(search.axes) if not axis.ordered]
     for point, trial in near.items():
         if point < best and all(point[number] == best[number] for number in unordered):
-            gain = experiments.paired_gain(trial, winner, metric)
+            gain = experiments.trial_gain(trial, winner, metric)
             if gain.value <= gain.margin:
                 return point
     return best
@@ -138,11 +144,11 @@ def _number(value: float) -> float | None:
     return None if isnan(value) else value
 
 
-def _plain_settings(search: GridSearch, point: Point) -> dict[str, Any]:
+def _plain_settings(search: GridSearch, point: Point) -> dict[str, object]:
     return {name: _plain(value) for name, value in search.settings(point).items()}
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> Any:
     """As JSON gives it back."""
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
@@ -151,5 +157,5 @@ def _plain(value: Any) -> Any:
     return _label(value)
 
 
-def _label(value: Any) -> str:
+def _label(value: object) -> str:
     return f"{value:.7g}" if isinstance(value, float) else getattr(value, "__name__", None) or str(value)

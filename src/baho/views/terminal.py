@@ -6,7 +6,7 @@ from typing import IO
 from rich.console import Console
 
 from baho.report import numbers
-from baho.report.diagnosis import Advice
+from baho.report.diagnosis import MORE_DATA, Advice
 from baho.report.estimates import Estimate
 from baho.report.files import AnyPath
 from baho.report.numbers import metric_name
@@ -95,7 +95,7 @@ def _advice(screen: Screen, report: Report) -> None:
     by_reason: dict[str, list[str]] = {}
     for advice in report.advice:
         if advice.outcome == "not_tried" and not report.improvement:
-            by_reason.setdefault(advice.reason or "", []).append(remedy_name(advice.remedy))
+            by_reason.setdefault(advice.reason or "", []).append(remedy_name(advice))
     for reason, names in by_reason.items():
         why = f" ({clause(reason).rstrip('.')})" if reason else ""
         screen.outcome("not tried:", _STYLES["not_tried"], ", ".join(names) + why)
@@ -107,7 +107,7 @@ def _advice_rows(tried: list[Advice], decimals: int) -> list[_Row]:
     idle = [
         advice
         for advice in tried
-        if advice.outcome == "unclear" and advice.remedy != "more_data"
+        if advice.outcome == "unclear" and advice.remedy != MORE_DATA
         if round(advice.gain.value or 0, decimals) <= 0 and not _is_puzzling(advice)
     ]
     rows: list[_Row] = []
@@ -115,7 +115,7 @@ def _advice_rows(tried: list[Advice], decimals: int) -> list[_Row]:
         if len(idle) < 2 or advice not in idle:
             rows.append((advice.outcome, advice_title(advice) + " *" * _is_puzzling(advice), advice.gain))
         elif advice is idle[-1]:
-            rows.append(("unclear", " · ".join(remedy_name(each.remedy) for each in idle), Estimate()))
+            rows.append(("unclear", " · ".join(remedy_name(each) for each in idle), Estimate()))
     return rows
 
 

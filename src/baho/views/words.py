@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from rich.cells import cell_len, set_cell_size
 
-from baho.report.diagnosis import Advice
+from baho.report.diagnosis import MORE_DATA, Advice
 
 VERDICTS = {
     "high_bias": "High bias",
@@ -16,7 +16,6 @@ VERDICTS = {
 }
 PARTIAL = "The run was interrupted: this report holds only what was finished."
 
-_REMEDIES = {"other_model": "another model"}
 # Control codes, lone surrogates, non-characters, and the marks that reverse the text after them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -25,13 +24,13 @@ def spoken(code: str) -> str:
     return code.replace("_", " ")
 
 
-def remedy_name(remedy: str) -> str:
-    return _REMEDIES.get(remedy, spoken(remedy))
+def remedy_name(advice: Advice) -> str:
+    return re.sub(r"^other ", "another ", spoken(advice.remedy))
 
 
 def advice_title(advice: Advice) -> str:
-    title = remedy_name(advice.remedy) + (f": {advice.summary}" if advice.summary else "")
-    is_forecast = advice.remedy == "more_data" and advice.outcome != "not_tried"
+    title = remedy_name(advice) + (f": {advice.summary}" if advice.summary else "")
+    is_forecast = advice.remedy == MORE_DATA and advice.outcome != "not_tried"
     return f"{title} (a forecast)" if is_forecast and "forecast" not in title else title
 
 

@@ -2,9 +2,10 @@
 
 from baho.errors import InputError
 from baho.models.edits import apply_edit
-from baho.models.recipes import Estimator, from_recipe
+from baho.models.protocols import Estimator
+from baho.models.recipes import from_recipe
 from baho.models.spec import as_spec
-from baho.report.diagnosis import Advice
+from baho.report.diagnosis import MORE_DATA, Advice
 
 
 def apply(advice: Advice, model: str | Estimator) -> Estimator:
@@ -14,7 +15,7 @@ def apply(advice: Advice, model: str | Estimator) -> Estimator:
     """
     if not isinstance(advice, Advice):
         raise InputError("apply takes one piece of advice, such as report.advice[0], and then the model.")
-    if advice.remedy == "more_data":
+    if advice.remedy == MORE_DATA:
         raise InputError("more_data changes no model: collect the rows, and fit the same one.")
     if advice.change is None:
         raise InputError(f"{advice.remedy} was not tried ({advice.reason}), so there is no model to build.")

@@ -1,37 +1,37 @@
 """Did this idea help? Models on the same folds, each against the first. The test rows stay sealed."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from math import nan
-from typing import Any, Unpack
+from collections.abc import Mapping, Sequence
+from typing import Unpack
 
-from msgspec.structs import replace as amend
+from numpy.typing import ArrayLike
 
-from baho.comparison import experiments
 from baho.comparison.challengers import Challenger, judge_challengers, minimum_gain
-from baho.comparison.experiments import TOLERANCE, Gain
-from baho.data.ablation import find_features, with_constant_columns
+from baho.comparison.entrants import challenge, entrants
+from baho.comparison.gains import paired_gain
+from baho.comparison.grading import TOLERANCE, check_tolerance
+from baho.data.kinds import Features
+from baho.data.vectors import ColumnLike
+from baho.diagnosis.assessment import assess, choose_headline
 from baho.errors import InputError
+from baho.evaluation.paired_inputs import read_alike
+from baho.evaluation.trial_summary import run_part, score_part
 from baho.fitting.batch import OUT_OF_TIME
-from baho.fitting.lab import Lab
-from baho.fitting.trial import Trial
-from baho.models.spec import Model, resolve
-from baho.models.structure import base_classes, parts
-from baho.report.estimates import Estimate
+from baho.fitting.holdout import hold_out
+from baho.fitting.options import Options
+from baho.fitting.problem import open_lab
+from baho.fitting.validation import validate
+from baho.models.spec import ModelLike
 from baho.report.report import Report
-from baho.workflows.compare_predictions import compare_predictions
-from baho.workflows.examination import check_tolerance
-from baho.workflows.study import Shared, Study, open_study
 
 
 def compare(
-    models: Mapping[str, Any],
-    X: Any,
-    y: Any,
+    models: Mapping[str, ModelLike | ArrayLike],
+    X: Features | None,
+    y: ColumnLike,
     *,
     without: Sequence[str] | str = (),
     tolerance: float = TOLERANCE,
-    **shared: Unpack[Shared],
+    **options: Unpack[Options],
 ) -> Report:
     """Each model's paired gain over the first, with an interval and an outcome.
 
@@ -42,20 +42,37 @@ def compare(
     _check(models, left_out, ready=X is None)
     check_tolerance(tolerance)
     if X is None:
-        return compare_predictions(models, y, tolerance, shared)
-
-    with open_study(list(models.values()), X, y, shared) as study:
-        metric = study.metric
-        (model, lab), *others = _entrants(study, models, left_out)
-        first = study.validate(model, lab)
-        challengers = [_challenger(study, first, model, lab) for model, lab in others]
-        if all(challenger.failure not in (None, OUT_OF_TIME) for challenger in challengers):
+        return _compare_predictions(models, y, tolerance, options)
+    problem, _ = hold_out(list(models.values()), X, y, options)
+    metric = problem.metric
+    with open_lab(problem, options) as lab:
+        (model, _), *others = entrants(lab, models, left_out)
+        first = validate(lab, model, metric)
+        challengers = [challenge(first, model, own_lab, metric) for model, own_lab in others]
+        if all(each.failure not in (None, OUT_OF_TIME) for each in challengers):
             raise InputError(str(challengers[0].failure))
+        run, scores = run_part(problem, lab), score_part(first, metric)
+        comparison = judge_challengers(
+            challengers, minimum_gain(scores["scores"], challengers, metric, tolerance), run["rows"]
+        )
+        return Report(verb="compare", **run, **scores, comparison=comparison)
 
-        report = study.report("compare", first)
-        scores = [report.scores.validation, *(challenger.score for challenger in challengers)]
-        min_gain = minimum_gain(scores, report.scores.baseline, metric, tolerance)
-        return amend(report, comparison=judge_challengers(challengers, min_gain, report.rows))
+
+def _compare_predictions(ready: Mapping[str, object], truth: ColumnLike, tolerance: float, options: Options) -> Report:
+    predictions, notes = read_alike(ready, truth, options)
+    (first_name, first), *others = predictions.items()
+    _, headline = choose_headline(first, options.get("metric"))
+    metric = headline.metric
+    for name, p in predictions.items():
+        if lack := metric.lacks(p):
+            raise InputError(f'"{name}" cannot be judged by {metric.name}: {lack}. Choose another metric.')
+    challengers = [Challenger(str(name), metric.estimate(p), paired_gain([first], [p], metric)) for name, p in others]
+    found = assess(first, headline, notes=notes, target=getattr(truth, "name", None), seed=options.get("seed", 0))
+    found["model"] = str(first_name)
+    comparison = judge_challengers(
+        challengers, minimum_gain(found["scores"], challengers, metric, tolerance), len(first)
+    )
+    return Report(verb="compare", **found, comparison=comparison)
 
 
 def _check(models: object, left_out: Sequence[object], *, ready: bool) -> None:
@@ -65,38 +82,3 @@ def _check(models: object, left_out: Sequence[object], *, ready: bool) -> None:
         raise InputError("Columns cannot be left out of ready predictions. Pass models and X, or leave out `without`.")
     if len(models) < 2 and not left_out:
         raise InputError("There is only one model, and nothing to compare it with. Add another, or --without COLUMN.")
-
-
-def _entrants(study: Study, models: Mapping[str, Any], left_out: Sequence[object]) -> Iterator[tuple[Model, Lab]]:
-    """Each model with the lab that holds its columns. All labs have the same rows and folds."""
-    lab = study.lab
-    resolved = [replace(study.resolve(given), label=str(name)) for name, given in models.items()]
-    yield from ((model, lab) for model in resolved)
-    if not left_out:
-        return
-    columns = find_features(lab.data, left_out)
-    narrower = lab.on(lab.data.without(columns))
-    for given, model in zip(models.values(), resolved, strict=True):
-        label = f"{model.label} without {', '.join(columns)}"
-        if _may_address_columns(model):
-            yield replace(model, label=label), lab.on(with_constant_columns(lab.data, columns))
-        else:
-            yield replace(resolve(given, narrower.data, lab.seed), label=label), narrower
-
-
-def _may_address_columns(model: Model) -> bool:
-    """Such a model would miss a dropped column, or read its neighbour instead, so it gets a constant one."""
-    choosers = {"ColumnTransformer", "FunctionTransformer"}
-    return not model.is_ours and any(choosers & base_classes(part) for part in parts(model.estimator))
-
-
-def _challenger(study: Study, first: Trial, model: Model, lab: Lab) -> Challenger:
-    if lab.clock.over:
-        lab.clock.left_out.append(model.label)
-        return Challenger(model.label, Estimate(), Gain(nan), OUT_OF_TIME)
-    try:
-        trial = study.validate(model, lab)
-    except InputError as error:
-        return Challenger(model.label, Estimate(), Gain(nan), str(error))
-    score = experiments.validation_estimate(trial, study.metric)
-    return Challenger(model.label, score, experiments.gain_between_learners(first, trial, study.metric))

@@ -1,10 +1,9 @@
 """Extend a learning curve that was measured anywhere."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
-from baho.data.vectors import Floats, as_array, as_numbers, check_pairing, name_row
+from baho.data.vectors import Codes, Floats, as_array, as_numbers, check_pairing, name_row
 from baho.errors import InputError, suggest
 from baho.forecasting.extrapolation import FEWEST_SIZES, USUAL_GROWTHS, extend
 from baho.metrics.registry import METRICS, Metric, own_metric
@@ -18,7 +17,9 @@ _MOST_ROWS = 10**15
 _ROUNDING = 1e-9  # a mean of perfect scores may pass the bound by this much
 
 
-def forecast(rows: Any, validation: Any, train: Any = None, *, at: Any, metric: str) -> tuple[ForecastPoint, ...]:
+def forecast(
+    rows: ArrayLike, validation: ArrayLike, train: ArrayLike | None = None, *, at: ArrayLike, metric: str
+) -> tuple[ForecastPoint, ...]:
     """The score to expect with each number of training rows in `at`, with a 95% interval.
 
     `rows`, `validation` and `train` hold one entry for each measured point, in any order and in the metric's own
@@ -31,7 +32,13 @@ def forecast(rows: Any, validation: Any, train: Any = None, *, at: Any, metric: 
 
 
 def forecast_report(
-    rows: Any, validation: Any, train: Any = None, *, at: Any = (), metric: str, goal: float | None = None
+    rows: ArrayLike,
+    validation: ArrayLike,
+    train: ArrayLike | None = None,
+    *,
+    at: ArrayLike = (),
+    metric: str,
+    goal: float | None = None,
 ) -> Report:
     """`forecast` as a report, with the rows that the score `goal` needs. `at` defaults to 2, 4 and 10 × the rows."""
     chosen = _metric(metric)
@@ -57,13 +64,15 @@ def forecast_report(
     )
 
 
-def _metric(name: Any) -> Metric:
+def _metric(name: object) -> Metric:
     if isinstance(name, str) and (metric := own_metric(name)):
         return metric
     raise InputError(f'A forecast needs a metric whose range baho knows, not "{name}". {suggest(str(name), METRICS)}')
 
 
-def _curve(rows: Any, validation: Any, train: Any, metric: Metric) -> tuple[LearningPoint, ...]:
+def _curve(
+    rows: ArrayLike, validation: ArrayLike, train: ArrayLike | None, metric: Metric
+) -> tuple[LearningPoint, ...]:
     check_pairing({"rows": rows, "validation": validation, "train": train})
     sizes, size_of_point, counts = np.unique(_sizes(rows, "rows"), return_inverse=True, return_counts=True)
     if len(sizes) < FEWEST_SIZES:
@@ -72,7 +81,7 @@ def _curve(rows: Any, validation: Any, train: Any, metric: Metric) -> tuple[Lear
             "Measure the model on a half, a quarter and an eighth of the rows too."
         )
 
-    def means(scores: Any, name: str) -> list[Estimate]:
+    def means(scores: ArrayLike | None, name: str) -> list[Estimate]:
         if scores is None:
             return [Estimate(reason="no training scores were given")] * len(sizes)
         totals = np.bincount(size_of_point, _scores(scores, name, metric))
@@ -81,7 +90,7 @@ def _curve(rows: Any, validation: Any, train: Any, metric: Metric) -> tuple[Lear
     return tuple(map(LearningPoint, sizes.tolist(), means(train, "train"), means(validation, "validation")))
 
 
-def _horizons(at: Any, curve: tuple[LearningPoint, ...]) -> list[int]:
+def _horizons(at: ArrayLike, curve: tuple[LearningPoint, ...]) -> list[int]:
     sizes: list[int] = _sizes(np.atleast_1d(as_array(at, "at")), "at").tolist()
     if not sizes:
         raise InputError("at is empty. Give the numbers of training rows to forecast the score at.")
@@ -93,7 +102,7 @@ def _horizons(at: Any, curve: tuple[LearningPoint, ...]) -> list[int]:
     return sizes
 
 
-def _sizes(values: Any, name: str) -> Any:
+def _sizes(values: ArrayLike, name: str) -> Codes:
     sizes = as_numbers(values, name)
     whole = np.round(sizes)
     if (wrong := (whole < 1) | (whole > _MOST_ROWS) | (np.abs(sizes - whole) > 1e-6)).any():
@@ -104,7 +113,7 @@ def _sizes(values: Any, name: str) -> Any:
     return whole.astype(np.int64)
 
 
-def _scores(values: Any, name: str, metric: Metric) -> Floats:
+def _scores(values: ArrayLike, name: str, metric: Metric) -> Floats:
     scores = as_numbers(values, name)
     if (wrong := (scores < metric.low - _ROUNDING) | (scores > metric.high + _ROUNDING)).any():
         row = int(wrong.argmax())

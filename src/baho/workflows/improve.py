@@ -1,35 +1,39 @@
 """Follow the advice until none helps, then open the test rows once."""
 
 from collections.abc import Iterable
-from typing import Any, Unpack
+from typing import Unpack
 
-from baho.checks.runner import check_ignore
+from baho.checks.catalogue import ChecksLike, check_ignore, own_checks
 from baho.comparison import experiments
-from baho.comparison.experiments import TOLERANCE
-from baho.diagnosis import advice
-from baho.fitting.trial import Trial
-from baho.models.recipes import Estimator
-from baho.remedies.catalogue import FINISHING, REFITTING
-from baho.remedies.other_model import other_model
-from baho.report.diagnosis import Advice, Improvement, Step
+from baho.comparison.gains import paired_gain
+from baho.comparison.grading import TOLERANCE, check_tolerance
+from baho.data.kinds import Features
+from baho.data.vectors import ColumnLike
+from baho.diagnosis.diagnosis import DiagnosisOptions, explain
+from baho.diagnosis.improvement import follow_advice
+from baho.evaluation.trial_summary import run_part, score_part
+from baho.fitting.holdout import hold_out
+from baho.fitting.options import Options
+from baho.fitting.problem import open_lab
+from baho.fitting.validation import resolve_model, validate
+from baho.models.protocols import Estimator
+from baho.models.spec import ModelLike
+from baho.remedies.catalogue import RemediesLike, choose_remedies
+from baho.report.diagnosis import Improvement
 from baho.report.report import Report
-from baho.workflows.diagnose import Questions, diagnosis, review
-from baho.workflows.examination import check_tolerance, examine
-from baho.workflows.study import Shared, Study, open_study
-
-_MOST_STEPS = 6  # each step reads the same validation rows again, and overfits them a little more
-_LAST_STEPS = {remedy.__name__ for remedy in FINISHING}
 
 
 def improve(
-    model: Any,
-    X: Any,
-    y: Any,
+    model: ModelLike,
+    X: Features,
+    y: ColumnLike,
     *,
     keep_model: bool = False,
     tolerance: float = TOLERANCE,
+    remedies: RemediesLike = None,
+    checks: ChecksLike = None,
     ignore: Iterable[str] = (),
-    **shared: Unpack[Shared],
+    **options: Unpack[Options],
 ) -> tuple[Report, Estimator]:
     """Takes the best advice and diagnoses again, until nothing helps or the budget ends.
 
@@ -37,49 +41,27 @@ def improve(
     test. `keep_model` stays within the kind of model given. The other keywords are those of `diagnose`.
     """
     check_tolerance(tolerance)
-    asked = Questions(tolerance, check_ignore(ignore))
-    with open_study([model], X, y, shared) as study:
-        first = study.validate(study.resolve(model))
-        last, steps, stopped = _greedy_search(study, first, asked, keep_model=keep_model)
-        parts = diagnosis(study, last, asked)
-        opened = study.open_test(*dict.fromkeys([first.model, last.model]))
-        (_, before), (fitted, after) = opened[0], opened[-1]
+    own = own_checks(checks)
+    asked = DiagnosisOptions(choose_remedies(remedies), own, check_ignore(ignore, own), tolerance)
+    problem, sealed = hold_out([model], X, y, options)
+    metric = problem.metric
+    with open_lab(problem, options) as lab:
+        first = validate(lab, resolve_model(lab, model), metric)
+        last, steps, stopped = follow_advice(lab, first, metric, asked, keep_model=keep_model)
+        diagnosis = explain(problem, lab, last, asked)
+        training, test = sealed.open_test()
+        fitted, after = lab.fit_and_test(last.model, training, test)
+        before = lab.fit_and_test(first.model, training, test)[1] if steps else after
         if steps:
-            study.note("The validation rows chose each step, so they flatter the last model. Quote its test score.")
+            lab.note("The validation rows chose each step, so their score is optimistic. Quote the test score.")
         improvement = Improvement(
             first_model=first.model.label,
-            first_validation=experiments.validation_estimate(first, study.metric),
+            first_validation=experiments.validation_estimate(first, metric),
             steps=steps,
             stopped=stopped,
-            first_test=study.metric.estimate(before),
-            test_gain=experiments.gain_between([before], [after], study.metric).estimate(),
+            first_test=metric.estimate(before),
+            test_gain=paired_gain([before], [after], metric).estimate(),
             code=last.model.code,
         )
-        return study.report("improve", last, after, improvement=improvement, **parts), fitted
-
-
-def _greedy_search(
-    study: Study, current: Trial, asked: Questions, *, keep_model: bool
-) -> tuple[Trial, tuple[Step, ...], str]:
-    remedies = [remedy for remedy in REFITTING if not (keep_model and remedy is other_model)]
-    steps: list[Step] = []
-    clock = study.lab.clock
-    while len(steps) < _MOST_STEPS:
-        exam = examine(study, current, asked.tolerance, review(study, current, asked).mistakes.markers, remedies)
-        best = _next_step(exam.advice)
-        if best is None:
-            cut_short = "the run was interrupted" if clock.interrupted else "the budget ran out"
-            return current, tuple(steps), cut_short if clock.left_out else "nothing more helps"
-        chosen = exam.searches[best.remedy].trials[0]
-        label = chosen.model.label if best.remedy == "other_model" else f"{current.model.label} + {chosen.model.label}"
-        current = study.validate(chosen.model.edited(label=label))
-        steps.append(Step(best, experiments.validation_estimate(chosen, study.metric)))
-        if best.remedy in _LAST_STEPS:
-            return current, tuple(steps), "nothing more helps"
-    return current, tuple(steps), f"{_MOST_STEPS} steps is the most that it takes"
-
-
-def _next_step(options: list[Advice]) -> Advice | None:
-    """A threshold or rounding comes last: it suits only the model that it was chosen for."""
-    helping = [each for each in advice.best_first(options) if each.outcome == "helps"]
-    return min(helping, key=lambda each: each.remedy in _LAST_STEPS, default=None)
+        scores = score_part(last, metric, after)
+        return Report(verb="improve", **run_part(problem, lab), **scores, **diagnosis, improvement=improvement), fitted

@@ -3,29 +3,32 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
-from msgspec.structs import replace as amend
-
-from baho.metrics.predictions import Predictions
-from baho.models.recipes import Estimator
+from baho.data.kinds import Features
+from baho.data.vectors import ColumnLike
+from baho.evaluation.trial_summary import run_part, score_part
+from baho.fitting.holdout import hold_out
+from baho.fitting.options import Options
+from baho.fitting.problem import open_lab
+from baho.fitting.validation import resolve_model, validate
 from baho.models.saving import save_model
+from baho.models.spec import ModelLike
 from baho.report.report import Report
 from baho.tuning import selection
-from baho.tuning.candidates import GridSearch, PolynomialSearch, Settings, plan_search, try_candidates
-from baho.workflows.study import Shared, Study, open_study
+from baho.tuning.candidates import plan_search, try_candidates
 
 
 def select(
-    model: object,
-    X: Any,
-    y: Any,
+    model: ModelLike,
+    X: Features,
+    y: ColumnLike,
     *,
     degrees: Iterable[int] | int | None = None,
     lambdas: Iterable[float] | float | None = None,
-    grid: Mapping[str, Any] | None = None,
+    grid: Mapping[str, object] | None = None,
     save: str | Path | None = None,
-    **shared: Unpack[Shared],
+    **options: Unpack[Options],
 ) -> Report:
     """Tries every candidate on the same folds, picks the best, and scores it once on the test rows.
 
@@ -33,29 +36,21 @@ def select(
     values. With neither, the usual grid for the model is tried, and widened while the best lies on its edge.
     `save` is a file for the model that was tested.
     """
-    with open_study([model], X, y, shared) as study:
-        metric = study.metric
-        search = plan_search(study.lab, study.resolve(model), degrees, lambdas, grid)
+    problem, sealed = hold_out([model], X, y, options)
+    metric = problem.metric
+    with open_lab(problem, options) as lab:
+        search = plan_search(lab, resolve_model(lab, model), degrees, lambdas, grid)
         trials = try_candidates(search, metric)
         if all(trial.failure for trial in trials.values()):
             # It may lack preprocessing. If not, validating it says what is wrong.
-            search = replace(search, base=study.validate(search.base).model)
+            search = replace(search, base=validate(lab, search.base, metric).model)
             trials = try_candidates(search, metric)
         best = selection.choose(trials, metric)
         chosen = selection.describe(search, trials, best, metric)
-        for remark in selection.remarks(search, trials, best):
-            study.note(remark)
-
-        fitted, test = _open_test(study, search, search.settings(best))
-        report = study.report("select", trials[best], test, selection=chosen)
-
+        lab.note(*selection.remarks(search, trials, best))
+        fitted, on_test = search.fit_and_test(search.settings(best), *sealed.open_test())
+        scores = selection.corrected(score_part(trials[best], metric, on_test), trials[best], chosen.optimism, metric)
+        report = Report(verb="select", **run_part(problem, lab), **scores, selection=chosen)
     if save is not None:
         save_model(fitted, save)
-    metrics = selection.corrected(report.metrics, trials[best], chosen.optimism, metric)
-    return amend(report, metrics=metrics, scores=amend(report.scores, validation=metrics[metric.name]))
-
-
-def _open_test(study: Study, search: GridSearch, chosen: Settings) -> tuple[Estimator, Predictions]:
-    if isinstance(search, PolynomialSearch) and search.path is not None:
-        return search.path.test(chosen["degree"], chosen["lambda"], *study.partition.open_test())
-    return study.open_test(search.model(chosen))[0]
+    return report

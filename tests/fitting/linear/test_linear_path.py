@@ -11,19 +11,21 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 import baho
+from baho.fitting.holdout import hold_out
 from baho.fitting.linear.expansion import Expansion
 from baho.fitting.linear.path import LinearPath
 from baho.fitting.linear.power_sums import moments_by_sums
+from baho.fitting.problem import open_lab
+from baho.fitting.validation import resolve_model
 from baho.models.polynomial import Polynomials
-from baho.workflows.study import open_study
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 def plain_scores(X, y, weights, degree, learner):
     """The validation and test scores that `select` should report."""
-    with open_study([learner], X, y, {"weights": weights, "n_jobs": 1}) as study:
-        data, folds, (training, test) = study.lab.data, study.lab.folds, study.partition.open_test()
+    problem, sealed = hold_out([learner], X, y, {"weights": weights})
+    data, folds, (training, test) = problem.data, problem.folds, sealed.open_test()
     model = make_pipeline(PolynomialFeatures(degree, include_bias=False), StandardScaler(), learner)
     loss, answer = (log_loss, model.predict_proba) if data.classes else (mean_squared_error, model.predict)
 
@@ -100,12 +102,13 @@ def test_on_a_mixed_table_the_path_gives_the_trials_of_the_lab(classes):
         y[:2] = "rare"  # some folds train without it
     X.loc[::7, "b"] = np.nan
     learner = LogisticRegression(solver="newton-cg", tol=1e-9) if classes else Ridge()
-    with open_study([learner], X, y, {"n_jobs": 1}) as study:
-        family = Polynomials(study.resolve(learner), study.lab.data)
-        path = LinearPath(study.lab, family)
-        (quick,), (plain,) = path.run(2, [0.5], optional=False), study.lab.run([family.model(2, 0.5)], train=True)
-        fitted, on_test = path.test(2, 0.5, *study.partition.open_test())
-        ((refitted, expected),) = study.open_test(family.model(2, 0.5))
+    problem, sealed = hold_out([learner], X, y, {})
+    with open_lab(problem, {"n_jobs": 1}) as lab:
+        family = Polynomials(resolve_model(lab, learner), lab.data)
+        path = LinearPath(lab, family)
+        (quick,), (plain,) = path.run(2, [0.5], optional=False), lab.run([family.model(2, 0.5)], train=True)
+        fitted, on_test = path.test(2, 0.5, *sealed.open_test())
+        refitted, expected = lab.fit_and_test(family.model(2, 0.5), *sealed.open_test())
     pairs = zip(
         (*quick.validation, *quick.training, on_test), (*plain.validation, *plain.training, expected), strict=True
     )

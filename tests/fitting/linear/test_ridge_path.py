@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
+from baho.errors import UserCodeError
 from baho.fitting.linear.ridge_path import ridge_coefficients
 
 ALPHAS = [0.01, 1.0, 300.0]
@@ -72,5 +73,5 @@ def test_constant_columns_alone_give_the_mean():
 
 
 def test_missing_values_are_refused_as_ridge_refuses_them():
-    with pytest.raises(ValueError, match="NaN"):
+    with pytest.raises(UserCodeError, match="NaN"):
         ridge_coefficients([[1.0], [np.nan], [2.0]], [1, 2, 3], None, [1.0])

@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from baho.checks.context import NOTABLE, CheckContext, OutOfTimeError
-from baho.checks.runner import Passed, Result
+from baho.checks.check import Check, OutOfTimeError, Passed, Result
+from baho.checks.context import NOTABLE, CheckContext
 from baho.models import edits
 from baho.models.structure import find_learner, settings
 from baho.report.findings import Finding
@@ -34,3 +34,6 @@ def not_converged(context: CheckContext) -> Result:
     return Finding(
         _CODE, f"{fact}, so it may underfit. Allow more iterations, or scale the columns.", evidence=evidence
     )
+
+
+CHECK = Check("not_converged", not_converged, priority=80)

@@ -2,8 +2,8 @@
 
 from math import hypot
 
+from baho.checks.check import Check, NotApplicable, Passed, Result
 from baho.checks.context import CheckContext
-from baho.checks.runner import NotApplicable, Passed, Result
 from baho.comparison import experiments
 from baho.report.estimates import Estimate
 from baho.report.findings import Finding
@@ -33,3 +33,6 @@ def validation_above_train(context: CheckContext) -> Result:
 def _margin(estimate: Estimate, *, upwards: bool) -> float:
     bound = estimate.high if upwards else estimate.low
     return float("inf") if bound is None or estimate.value is None else abs(bound - estimate.value)
+
+
+CHECK = Check("validation_above_train", validation_above_train, priority=70)

@@ -1,16 +1,16 @@
 """The model gives one answer to every row."""
 
-from baho.checks.runner import NotApplicable, Passed, Result
+from baho.checks.check import Check, NotApplicable, Passed, PredictionContext, Result
 from baho.data.labels import quoted
-from baho.metrics.predictions import Scored
-from baho.metrics.registry import METRICS, Metric
+from baho.metrics.registry import METRICS
 from baho.report.findings import Finding
 from baho.report.numbers import number, point
 
 _CODE = "constant_predictions"
 
 
-def constant_predictions(p: Scored, metric: Metric) -> Result:
+def constant_predictions(context: PredictionContext) -> Result:
+    p, metric = context.predictions, context.metric
     if not p.truth_varies:
         return NotApplicable("The truth is constant too.")
     evidence = {"rows": float(len(p))}
@@ -32,3 +32,6 @@ def constant_predictions(p: Scored, metric: Metric) -> Result:
     remedy = "move the threshold" if p.task == "binary" else "weight the classes"
     message = f"The model's labels are useless: {always}. Its scores do rank them (ROC AUC {point(auc)}): {remedy}."
     return Finding(_CODE, message, evidence=evidence | {"roc_auc": auc.value}, serious=metric.needs == "labels")
+
+
+CHECK = Check("constant_predictions", constant_predictions, priority=10)

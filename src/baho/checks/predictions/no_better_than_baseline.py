@@ -1,6 +1,6 @@
 """A constant guess does as well as the model."""
 
-from baho.checks.runner import NotApplicable, Passed, Result
+from baho.checks.check import Check, NotApplicable, Passed, PredictionContext, Result
 from baho.comparison.gains import paired_gain
 from baho.metrics.predictions import Scored
 from baho.metrics.registry import METRICS, Metric, baseline_estimate, constant_guess
@@ -11,7 +11,8 @@ from baho.report.numbers import beside, metric_name, point
 _CODE = "no_better_than_baseline"
 
 
-def no_better_than_baseline(p: Scored, metric: Metric) -> Result:
+def no_better_than_baseline(context: PredictionContext) -> Result:
+    p, metric = context.predictions, context.metric
     if not p.truth_varies:
         return NotApplicable("The truth is constant, so a constant guess is perfect.")
     score, baseline = metric.estimate(p), baseline_estimate(p, metric)
@@ -38,5 +39,8 @@ def _clearly_better(p: Scored, metric: Metric, score: Estimate, baseline: Estima
         return True
     if metric.needs == "ranking":  # a constant's score is chance: there is nothing to pair with
         return worst is not None and baseline.value is not None and metric.sign * (worst - baseline.value) > 0
-    gain = paired_gain(metric, constant_guess(p, metric), p, baseline.value)
-    return gain.low is not None and gain.low > 0
+    gain = paired_gain([constant_guess(p, metric)], [p], metric, start=baseline.value)
+    return gain.value > gain.margin
+
+
+CHECK = Check("no_better_than_baseline", no_better_than_baseline, priority=20)

@@ -1,14 +1,14 @@
 """One class outnumbers another, so accuracy overstates the model."""
 
-from baho.checks.runner import NotApplicable, Passed, Result
+from baho.checks.check import Check, NotApplicable, Passed, PredictionContext, Result
 from baho.data.labels import quoted
-from baho.metrics.predictions import Scored
 from baho.metrics.registry import SKEW
 from baho.report.findings import Finding
 from baho.report.numbers import percent
 
 
-def skewed_classes(p: Scored) -> Result:
+def skewed_classes(context: PredictionContext) -> Result:
+    p = context.predictions
     if p.task == "regression":
         return NotApplicable("The target is a number.")
     support = p.confusion.support
@@ -26,3 +26,6 @@ def skewed_classes(p: Scored) -> Result:
         "Judge by balanced accuracy or F1.",
         evidence={"largest_share": largest, "smallest_share": smallest},
     )
+
+
+CHECK = Check("skewed_classes", skewed_classes, priority=30)

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from baho.checks.context import NOTABLE, CheckContext, OutOfTimeError
-from baho.checks.runner import Passed, Result
+from baho.checks.check import Check, OutOfTimeError, Passed, Result
+from baho.checks.context import NOTABLE, CheckContext
 from baho.data.splits import Fold, plan_folds
 from baho.report.findings import Finding
 
@@ -54,3 +54,6 @@ def _random_split(context: CheckContext) -> tuple[str, dict[str, float], bool]:
     inflated, honest = found.figures()
     effect = f"; a plain random split would give {context.metric_name} {inflated}, against {honest} with them together"
     return effect, {"random_score": found.inflated, "honest_score": found.honest}, False
+
+
+CHECK = Check("duplicates", duplicates, priority=50)

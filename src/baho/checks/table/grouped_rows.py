@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from baho.checks.check import Check, NotApplicable, Passed, Result
 from baho.checks.context import CheckContext, flag
-from baho.checks.runner import NotApplicable, Passed, Result
 from baho.checks.screen import JAGGED, SampledColumn, count_runs
 from baho.checks.stricter_split import split_finding
 from baho.checks.table.time_order import TIME_WORDS
@@ -81,3 +81,6 @@ def _signs(context: CheckContext, column: SampledColumn) -> int:
     has_fingerprint = alike >= max(2, len(others) / 2)
     fixes_target = column.has_many_levels and target.dissimilarity(ties) < 0.2 and is_jagged(target)
     return is_named + in_blocks + has_attributes + has_fingerprint + fixes_target
+
+
+CHECK = Check("grouped_rows", grouped_rows, priority=30)

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from baho.checks.check import Check, NotApplicable, Passed, Result
 from baho.checks.context import NOTABLE, CheckContext, flag, listed
-from baho.checks.runner import NotApplicable, Passed, Result
 from baho.checks.screen import SampledColumn
 from baho.checks.table.time_order import TIME_WORDS
 from baho.report.findings import Finding
@@ -54,3 +54,6 @@ def _is_identifier(context: CheckContext, column: SampledColumn) -> bool:
     # Prices and populations can all differ too, but they do not count up in ones.
     counts_up = np.median(np.diff(np.sort(values))) == 1 and np.ptp(values) < 3 * len(values)
     return bool(counts_up) and not column.words & TIME_WORDS
+
+
+CHECK = Check("id_column", id_column, priority=20)

@@ -6,8 +6,8 @@ from math import log
 
 import numpy as np
 
+from baho.checks.check import Check, NotApplicable, Passed, Result
 from baho.checks.context import NOTABLE, CheckContext, flag, listed
-from baho.checks.runner import NotApplicable, Passed, Result
 from baho.checks.screen import JAGGED, Pairs, SampledColumn
 from baho.checks.sums import find_sum
 from baho.checks.table.id_column import identifiers
@@ -168,3 +168,6 @@ def _one_class(context: CheckContext, column: SampledColumn) -> Iterator[Leak]:
                 fact = f"Wherever {listed([column.name])} is {state}, the class is the same"
                 yield Leak((column.name,), fact, 1 - len(labels) / in_class, True)
                 return
+
+
+CHECK = Check("leak", leak, priority=10)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from baho.checks.check import Check, NotApplicable, Passed, Result
 from baho.checks.context import CheckContext, flag
-from baho.checks.runner import NotApplicable, Passed, Result
 from baho.checks.screen import count_runs, is_sorted
 from baho.checks.stricter_split import split_finding
 from baho.data.splits import plan_folds
@@ -70,3 +70,6 @@ def _time_columns(context: CheckContext) -> Iterator[tuple[str, Floats | None]]:
     target = context.data.y
     if hints and not is_sorted(target) and count_runs(target) > 2 * len(context.data.classes):
         yield hints[-1], None
+
+
+CHECK = Check("time_order", time_order, priority=40)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from baho.checks.check import Check, Passed, Result
 from baho.checks.context import CheckContext
-from baho.checks.runner import Passed, Result
 from baho.data.labels import quoted
 from baho.report.findings import Finding
 
@@ -37,3 +37,6 @@ def too_few_rows(context: CheckContext) -> Result:
         evidence["rarest_class_rows"] = float(counts.min())
         return Finding(_CODE, message, evidence=evidence, serious=data.task == "binary")
     return Passed(f"The score rests on {len(distinct):,} rows.")
+
+
+CHECK = Check("too_few_rows", too_few_rows, priority=60)

@@ -9,12 +9,13 @@ from sklearn.preprocessing import StandardScaler
 from baho.data.dataset import Dataset
 from baho.data.kinds import Rows
 from baho.data.vectors import Floats
+from baho.errors import UserCodeError
 from baho.fitting.estimators import Prediction
 from baho.fitting.linear.expansion import Expansion
 from baho.fitting.linear.logistic_path import logistic_path, probabilities
 from baho.fitting.linear.moments import Moments, in_blocks, measure, pool
 from baho.fitting.linear.ridge_path import Regression, ridge_path
-from baho.models.recipes import Estimator
+from baho.models.protocols import Estimator
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class LinearFits:
         scores = np.hstack([flat @ expansion.columns(block) for block in in_blocks(rows, expansion.width)])
         scores += self.intercepts.reshape(-1, 1)
         if not np.isfinite(scores).all():
-            raise ValueError("it predicted NaN or infinity")
+            raise UserCodeError("it predicted NaN or infinity")
         if self.classes is None:
             return [Prediction(pred) for pred in scores]
         predictions = []
@@ -106,7 +107,7 @@ def _spread(expansion: Expansion, rows: Rows) -> Moments:
 def _scale(expansion: Expansion, spread: Moments) -> Floats:
     """As `StandardScaler` has it for the powers; 1 for the other columns, which are already prepared."""
     if not np.isfinite(spread.variance).all():
-        raise ValueError("the powers of these numbers are too large to compute")
+        raise UserCodeError("the powers of these numbers are too large to compute")
     scale = np.where(spread.constant(round(spread.weight)), 1.0, np.sqrt(spread.variance))[: expansion.width]
     scale[expansion.powers :] = 1.0
     return scale

@@ -13,18 +13,19 @@ from baho.data.dataset import Dataset
 from baho.data.kinds import Rows, take_rows
 from baho.data.splits import Fold
 from baho.data.vectors import Floats
-from baho.errors import InputError
+from baho.errors import InputError, UserCodeError
 from baho.fitting import estimators
-from baho.fitting.batch import OUT_OF_TIME, TRAINING_ROWS_SCORED, Fit, describe_failure
+from baho.fitting.batch import OUT_OF_TIME, Fit
 from baho.fitting.lab import Lab
 from baho.fitting.linear.expansion import Expansion
 from baho.fitting.linear.fits import LinearFits, as_regression, fit_logistic, fit_ridge
 from baho.fitting.linear.moments import Moments, pool
 from baho.fitting.linear.power_sums import moments_by_sums
+from baho.fitting.queries import TRAINING, TRAINING_ROWS_SCORED
 from baho.fitting.trial import Trial, as_predictions
 from baho.metrics.predictions import Predictions
 from baho.models.polynomial import Polynomials
-from baho.models.recipes import Estimator
+from baho.models.protocols import Estimator
 
 T = TypeVar("T")
 
@@ -66,15 +67,15 @@ class LinearPath:
         with self.lab.clock.fitting(optional=False), estimators.single_threaded(), estimators.captured_output():
             try:
                 y = estimators.target(model, training)
-                prepared = model[0].fit_transform(training.X, y)
+                prepared = estimators.fit_transform(model[0], training.X, y)
                 matrix = np.zeros((len(data), prepared.shape[1]))
                 matrix[rows] = prepared
                 fits = self._solve(self._table if self.family.is_complete else matrix, rows, degree, [strength])
                 (prediction,) = fits.predictions(
-                    np.asarray(model[0].transform(test.X), dtype=np.float64), test_rows, test
+                    np.asarray(estimators.transform(model[0], test.X), dtype=np.float64), test_rows, test
                 )
-            except Exception as error:
-                raise InputError(f"The chosen model failed on the test rows. {describe_failure(error)}.") from error
+            except (UserCodeError, np.linalg.LinAlgError) as error:
+                raise InputError(f"The chosen model failed on the test rows. {error}.") from error
             few = np.unique(training.y, return_index=True)[1] if data.classes else np.arange(2)
             model[1:].fit(matrix[rows[few]], y[few])
         fits.install(_scaler_of(model), model[-1], estimators.class_labels(model, training))
@@ -86,9 +87,10 @@ class LinearPath:
             fits = self._solve(matrix, fold.train, degree, lambdas)
             on_validation = fits.predictions(matrix, fold.validation, self.lab.data)
             on_training = fits.predictions(matrix, fold.train[-TRAINING_ROWS_SCORED:], self.lab.data)
-        except Exception as error:
-            return [Fit(failure=describe_failure(error))] * len(lambdas)
-        return [Fit(*sides) for sides in zip(on_validation, on_training, fits.converged, strict=True)]
+        except (UserCodeError, np.linalg.LinAlgError) as error:
+            return [Fit(failure=str(error))] * len(lambdas)
+        sides = zip(on_validation, on_training, fits.converged, strict=True)
+        return [Fit(validation, {repr(TRAINING): [training]}, converged) for validation, training, converged in sides]
 
     def _prepare(self, fold: Fold) -> Floats:
         """The table as numbers, by steps that were fitted on the fold's training rows."""
@@ -97,9 +99,12 @@ class LinearPath:
         if fold not in self._prepared:
             data, step = self.lab.data, estimators.seeded_clone(self.family.prepare, self.lab.seed)
             training = data.take(fold.train)
-            prepared = step.fit_transform(training.X, estimators.target(self.family.learner, training))
+            prepared = estimators.fit_transform(step, training.X, estimators.target(self.family.learner, training))
             matrix = np.zeros((len(data), prepared.shape[1]))
-            matrix[fold.train], matrix[fold.validation] = prepared, step.transform(take_rows(data.X, fold.validation))
+            matrix[fold.train], matrix[fold.validation] = (
+                prepared,
+                estimators.transform(step, take_rows(data.X, fold.validation)),
+            )
             self._prepared[fold] = matrix
         return self._prepared[fold]
 

@@ -12,6 +12,7 @@ from sklearn.linear_model import Ridge
 
 from baho.data.kinds import Rows
 from baho.data.vectors import Floats
+from baho.errors import UserCodeError
 from baho.fitting.linear.moments import EPSILON, GRAM_ROWS, Moments, in_blocks, measure, pool
 
 _WORST_CONDITION = 1e8  # of a Gram matrix with its penalty: solving it loses that many of sixteen digits
@@ -140,7 +141,7 @@ def ridge_coefficients(
     )
     moments = problem.moments(rows, gram=width < len(rows))
     if not np.isfinite(moments.variance).all():
-        raise ValueError("Input contains NaN, infinity or a value too large to square.")
+        raise UserCodeError("its input holds NaN, infinity or a value too large to square")
     variances = moments.variance[:-1][~moments.constant(len(rows))[:-1]]
     if len(variances) and variances.max() > _WIDEST_SCALES * variances.min():
         fits = [Ridge(alpha).fit(matrix, target, sample_weight=problem.weights) for alpha in alphas]

@@ -1,59 +1,47 @@
-"""`score` for a table that is larger than memory."""
+"""Predictions from a table that is larger than memory."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import duckdb
 import numpy as np
 
-from baho.checks.runner import check_ignore
 from baho.data.labels import MOST_CLASSES, count_labels
 from baho.data.vectors import Floats, Vector, as_numbers, refuse_negative_weights, refuse_no_weight
 from baho.errors import InputError
 from baho.evaluation.inputs import are_probabilities, build, score_notes
 from baho.evaluation.labelling import Labelling, find_labelling
-from baho.evaluation.threshold_rule import read_rule
 from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.ranking import BLOCK
+from baho.metrics.registry import MetricLike
 from baho.metrics.stored import StoredPredictions
 from baho.reading import Table
 from baho.reading.sql import identifier
 from baho.report.estimates import Label
-from baho.report.report import Report
-from baho.workflows.score import choose_headline, report_on
 
 _MOST_SPELLINGS = 10 * MOST_CLASSES
 
 
-def score_table(
+@contextmanager
+def streamed_predictions(
     table: Table,
+    roles: Mapping[str, str | None],
+    proba: Sequence[str],
     *,
-    truth: str,
-    pred: str | None = None,
-    proba: Sequence[str] = (),
-    weights: str | None = None,
-    metric: Any = None,
-    task: str | None = None,
-    positive: Any = None,
-    classes: Any = None,
-    min_recall: float | None = None,
-    min_precision: float | None = None,
-    fp_cost: float | None = None,
-    fn_cost: float | None = None,
-    ignore: Iterable[str] = (),
-    seed: int = 0,
-) -> Report:
-    """The report that `score` gives for these columns of an open table, in memory that does not grow with it."""
-    rule, ignore = read_rule(min_recall, min_precision, fp_cost, fn_cost), check_ignore(ignore)
-    roles = {"truth": truth, "pred": pred, "weights": weights}
+    task: str | None,
+    metric: MetricLike,
+    positive: Label | None,
+    classes: Iterable[Label] | None,
+) -> Iterator[tuple[Scored, tuple[str, ...]]]:
+    """The predictions, on disk until the block ends, and notes. `roles` names the truth, pred and weights columns."""
     names = {role: table.find(name) for role, name in roles.items() if name is not None}
     scores = [table.find(name) for name in proba]
     try:
         labelling = find_labelling(
             lambda role: _count(table, names[role], role),
-            pred is not None,
+            "pred" in names,
             scores,
             task=task,
             metric=metric,
@@ -63,10 +51,8 @@ def score_table(
         is_probability = all(are_probabilities(_numbers(part, start)) for start, part in _batches(table, scores))
         with TemporaryDirectory(prefix="baho-") as folder:
             pieces = _pieces(table, labelling, names, scores, bool(scores) and is_probability)
-            p: Scored = StoredPredictions(pieces, Path(folder))
-            p, headline = choose_headline(p, metric)
-            notes = labelling.notes + score_notes(p, pred is not None)
-            return report_on(p, headline, metric is not None, rule, notes, names["truth"], ignore, seed)
+            p = StoredPredictions(pieces, Path(folder))
+            yield p, labelling.notes + score_notes(p, "pred" in names)
     except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise InputError(

@@ -1,55 +1,30 @@
-"""`compare` for predictions that were made elsewhere, all for the same rows."""
+"""Several models' ready predictions for the same rows, read with one task and one positive class."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from msgspec.structs import replace as amend
+from numpy.typing import ArrayLike
 
-from baho.comparison.challengers import Challenger, judge_challengers, minimum_gain
-from baho.comparison.experiments import Gain, gain_between
-from baho.comparison.gains import paired_gain
 from baho.data.vectors import as_array, as_vector
 from baho.errors import InputError
 from baho.evaluation.inputs import read_predictions
 from baho.metrics.predictions import Predictions
-from baho.metrics.registry import Metric, own_metric
-from baho.report.report import Report
-from baho.workflows.score import choose_headline, report_on
+from baho.metrics.registry import own_metric
 
 _READING = ("task", "metric", "positive", "weights", "groups")
 _HARMLESS = ("seed", "n_jobs", "budget", "cache", "progress")
 
 
-def compare_predictions(ready: Mapping[str, Any], truth: Any, tolerance: float, shared: Mapping[str, Any]) -> Report:
-    for keyword, value in shared.items():
+def read_alike(
+    ready: Mapping[str, object], truth: ArrayLike, options: Mapping[str, object]
+) -> tuple[dict[str, Predictions], tuple[str, ...]]:
+    """All with one task and one positive class, though each alone might suggest another; and notes."""
+    for keyword, value in options.items():
         if keyword not in _READING + _HARMLESS and value is not None and not (keyword == "drop" and not value):
             raise InputError(f'"{keyword}" does not apply to ready predictions. Leave it out, or pass models and X.')
-    reading = {keyword: shared.get(keyword) for keyword in _READING}
-    predictions, notes = _read_alike(ready, truth, reading)
-    (first_name, first), *others = predictions.items()
-
-    _, (metric, reason) = choose_headline(first, reading["metric"])
-    for name, p in predictions.items():
-        if lack := metric.lacks(p):
-            raise InputError(f'"{name}" cannot be judged by {metric.name}: {lack}. Choose another metric.')
-    challengers = [Challenger(str(name), metric.estimate(p), _gain(first, p, metric)) for name, p in others]
-
-    named, target = reading["metric"] is not None, getattr(truth, "name", None)
-    report = report_on(first, (metric, reason), named, None, notes, target, (), shared.get("seed", 0))
-    scores = [report.scores.validation, *(challenger.score for challenger in challengers)]
-    min_gain = minimum_gain(scores, report.scores.baseline, metric, tolerance)
-    return amend(
-        report, verb="compare", model=str(first_name), comparison=judge_challengers(challengers, min_gain, report.rows)
-    )
-
-
-def _read_alike(
-    ready: Mapping[str, Any], truth: Any, reading: dict[str, Any]
-) -> tuple[dict[str, Predictions], tuple[str, ...]]:
-    """All with one task and one positive class, though each alone might suggest another."""
+    reading = {keyword: options.get(keyword) for keyword in _READING}
 
     def read_all(**agreed: Any) -> dict[str, tuple[Predictions, tuple[str, ...]]]:
         return {name: _read(name, values, truth, reading | agreed) for name, values in ready.items()}
@@ -68,12 +43,13 @@ def _read_alike(
     return {name: p for name, (p, _) in read.items()}, tuple(notes)
 
 
-def _read(name: str, values: Any, truth: Any, reading: dict[str, Any]) -> tuple[Predictions, tuple[str, ...]]:
+def _read(name: str, values: object, truth: ArrayLike, reading: dict[str, Any]) -> tuple[Predictions, tuple[str, ...]]:
     if isinstance(values, str) or not hasattr(values, "__len__") or hasattr(values, "fit"):
         raise InputError(f'X is None, so "{name}" must be ready predictions, one for each row. For a model, pass X.')
     try:
         kind = "proba" if _are_scores(as_array(values, "pred"), as_vector(truth, "truth"), reading) else "pred"
-        return read_predictions(truth, **{kind: values}, **reading)
+        keywords: dict[str, Any] = {kind: values, **reading}
+        return read_predictions(truth, **keywords)
     except InputError as error:
         raise InputError(f'"{name}": {error}') from error
 
@@ -92,11 +68,3 @@ def _are_scores(values: np.ndarray, truth: np.ndarray, reading: dict[str, Any]) 
     return bool(
         (values.dtype.kind == "f" or (numbers % 1).any()) and (of_classes or 0 <= numbers.min() <= numbers.max() <= 1)
     )
-
-
-def _gain(first: Predictions, second: Predictions, metric: Metric) -> Gain:
-    """With the continuity correction of predictions that are not refitted: a few changed rows prove nothing."""
-    gain, found = gain_between([first], [second], metric), paired_gain(metric, first, second)
-    if found.high is None or not gain.error:
-        return gain
-    return replace(gain, error=gain.error * (found.high - gain.value) / gain.margin)

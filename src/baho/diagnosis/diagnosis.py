@@ -1,0 +1,118 @@
+"""Explains a validated model: its checks, its errors, the verdict and the advice. It sees development rows alone."""
+
+from dataclasses import dataclass
+from math import isfinite
+
+from baho.checks.catalogue import AnyCheck, built_in
+from baho.checks.context import CheckContext
+from baho.checks.runner import run_checks
+from baho.comparison import experiments
+from baho.comparison.gains import REFIT_ALLOWANCE
+from baho.comparison.grading import TOLERANCE
+from baho.diagnosis import advice, curves, verdict, yardstick
+from baho.diagnosis.examination import Examination, examine
+from baho.diagnosis.shortfall import explain_shortfall
+from baho.errors import InputError
+from baho.evaluation.performance import performance_part
+from baho.fitting.lab import Lab
+from baho.fitting.problem import Problem
+from baho.fitting.trial import Trial
+from baho.forecasting.extrapolation import USUAL_GROWTHS, extend
+from baho.inspection.mistakes import ErrorAnalysis
+from baho.inspection.review import check_review, review_mistakes
+from baho.inspection.worst import ImageShape
+from baho.metrics.metric import Metric
+from baho.remedies.catalogue import ChosenRemedies
+from baho.remedies.context import RemedyContext
+from baho.report.diagnosis import ValidationCurve
+from baho.report.files import AnyPath
+from baho.report.parts import NO_ERROR_ANALYSIS, AdvicePart, DiagnosisPart
+
+_MORE_DATA = 4  # times the rows
+
+
+@dataclass(frozen=True)
+class DiagnosisOptions:
+    remedies: ChosenRemedies
+    checks: tuple[AnyCheck, ...] = ()  # the user's own
+    ignore: frozenset[str] = frozenset()
+    tolerance: float = TOLERANCE
+    reference: float | None = None
+    goal: float | None = None
+    image: ImageShape | None = None
+    errors: AnyPath | None = None
+    tags: AnyPath | None = None
+
+    def check(self, problem: Problem) -> None:
+        """Refuses, before any fit, what the problem cannot answer."""
+        metric = problem.metric
+        for name, score in {"reference": self.reference, "goal": self.goal}.items():
+            if score is not None and not (isfinite(score) and metric.low <= score <= metric.high):
+                raise InputError(
+                    f"The {name} is {score:g}, but {metric.name} runs from {metric.low:g} to {metric.high:g}."
+                )
+        check_review(problem.data.frame, image=self.image, errors=self.errors, tags=self.tags)
+
+
+def explain(problem: Problem, lab: Lab, current: Trial, asked: DiagnosisOptions) -> DiagnosisPart:
+    metric = problem.metric
+    checks = *built_in("table"), *built_in("model"), *built_in("predictions"), *asked.checks
+    checked = run_checks(checks, CheckContext(lab, current, metric), asked.ignore)
+    performance = performance_part(current.validation[0], problem.headline, None, lab.seed)
+    wants_errors = asked.remedies or asked.image or asked.errors or asked.tags
+    errors = analyse_errors(lab, current, metric, asked) if wants_errors else None
+    context = RemedyContext(lab, current, metric, errors.mistakes.markers if errors else ())
+    advised = _advice_part(context, problem.rows_given, asked)
+    lab.note(*(errors.notes if errors else ()))
+    return DiagnosisPart(**checked.part, **performance, **(errors.part if errors else NO_ERROR_ANALYSIS), **advised)
+
+
+def analyse_errors(lab: Lab, current: Trial, metric: Metric, asked: DiagnosisOptions) -> ErrorAnalysis:
+    data = lab.data
+    return review_mistakes(
+        current.validation[0],
+        None if data.frame is None else data.frame.iloc[current.positions],
+        metric,
+        seed=lab.seed,
+        kinds=data.kinds,
+        image=asked.image,
+        errors=asked.errors,
+        tags=asked.tags,
+    )
+
+
+def _advice_part(context: RemedyContext, rows: int, asked: DiagnosisOptions) -> AdvicePart:
+    lab, current, metric = context.lab, context.trial, context.metric
+    exam = examine(context, asked.remedies.experiments, asked.tolerance)
+    scale = yardstick.most_sensitive(exam.yardstick, exam.finalists)
+    gap = verdict.score_gap(scale, asked.reference if scale is exam.yardstick else None)
+    judged = verdict.judge(gap, headline=metric.name, complete=any(each.remedy.is_baseline for each in exam.finalists))
+    wants_curve = asked.remedies.more_data or asked.goal is not None
+    curve = curves.learning_curve(lab, current, metric) if wants_curve else ()
+    ahead = extend(curve, metric, experiments.baseline(current, metric).value, widened=REFIT_ALLOWANCE)
+    from_rows = ahead.gain(rows, _MORE_DATA * rows)
+    more_data = [advice.more_data(from_rows, _MORE_DATA, exam.min_gain, has_signal=scale.shows_signal)]
+    shortfall = explain_shortfall(exam.context.lab, gap, judged, from_rows) if scale is exam.yardstick else None
+    lab.note(*exam.notes)
+    return AdvicePart(
+        verdict=judged,
+        shortfall=shortfall,
+        advice=advice.best_first(exam.advice + more_data * asked.remedies.more_data),
+        learning_curve=curve,
+        validation_curve=_validation_curve(exam),
+        forecast=tuple(ahead.at(growth * rows) for growth in USUAL_GROWTHS if wants_curve),
+        goal=None if asked.goal is None else ahead.goal(asked.goal),
+    )
+
+
+def _validation_curve(exam: Examination) -> ValidationCurve | None:
+    """Along the hyperparameter whose change gained most, or else the usual one; None if no remedy tunes any."""
+    context = exam.context
+    tuning = {remedy.name for remedy, found in exam.searches.items() if found.proposal.score_training}
+    if not tuning:
+        return None
+    helping = [each for each in advice.best_first(exam.advice) if each.remedy in tuning and each.outcome == "helps"]
+    names = [name for each in helping if each.change for name in each.change["edits"][-1].get("set", {})]
+    turned = (parameter for name in names for parameter in context.hyperparameters if parameter.name == name)
+    parameter = next(turned, next(iter(context.hyperparameters), None))
+    return None if parameter is None else curves.validation_curve(context.lab, context.trial, parameter, context.metric)

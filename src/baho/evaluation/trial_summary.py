@@ -1,0 +1,56 @@
+"""The parts of a report that every verb that fits models has."""
+
+from baho.comparison import experiments
+from baho.fitting.lab import Lab
+from baho.fitting.problem import Problem
+from baho.fitting.trial import Trial
+from baho.metrics.predictions import Predictions
+from baho.metrics.registry import METRICS, Metric
+from baho.report.estimates import Scores
+from baho.report.parts import RunPart, ScorePart
+from baho.report.provenance import describe_run
+from baho.report.source import ColumnReading, Source
+
+
+def run_part(problem: Problem, lab: Lab) -> RunPart:
+    """To be called once the lab's work is done, since it holds the lab's notes."""
+    data, clock, notes = problem.data, lab.clock, list(lab.notes)
+    if clock.left_out:
+        cause = "The run was interrupted" if clock.interrupted else "The budget ran out"
+        notes.append(f"{cause}. Left out, wholly or in part: {', '.join(clock.left_out)}.")
+    missing = {} if data.frame is None else data.frame.isna().sum().to_dict()
+    columns = tuple(ColumnReading(name, kind, int(missing[name])) for name, kind in data.kinds.items())
+    return RunPart(
+        task=data.task,
+        metric=problem.metric.name,
+        metric_reason=problem.headline.reason,
+        higher_is_better=problem.metric.higher_is_better,
+        rows=len(data) + problem.split.test_rows,
+        target=problem.target,
+        classes=data.classes,
+        class_shares=tuple((data.class_counts / len(data)).tolist()),
+        positive=data.classes[1] if data.task == "binary" else None,
+        partial=clock.interrupted,
+        notes=tuple(notes),
+        source=Source(columns=columns, rows_left_out=problem.rows_left_out),
+        split=problem.split,
+        run=describe_run(lab.seed),
+    )
+
+
+def score_part(trial: Trial, headline: Metric, test: Predictions | None = None) -> ScorePart:
+    shown = {metric.name: metric for metric in METRICS.values() if trial.data.task in metric.tasks}
+    shown[headline.name] = headline
+    metrics = {name: experiments.validation_estimate(trial, metric) for name, metric in shown.items()}
+    on_training = {name: experiments.training_estimate(trial, m) for name, m in shown.items() if trial.training}
+    on_test = {name: metric.estimate(test) for name, metric in shown.items() if test is not None}
+    baselines = {name: experiments.baseline(trial, metric) for name, metric in shown.items()}
+    name = headline.name
+    return ScorePart(
+        model=trial.model.label,
+        scores=Scores(metrics[name], baselines[name], on_training.get(name), on_test.get(name)),
+        metrics=metrics,
+        train_metrics=on_training,
+        test_metrics=on_test,
+        baseline_metrics=baselines,
+    )

@@ -1,0 +1,48 @@
+"""From the user's arguments to a problem and its sealed test rows. Only a workflow may import this."""
+
+from collections.abc import Sequence
+
+from baho.data.kinds import Features
+from baho.data.partition import Partition, partition
+from baho.data.roles import assign_roles
+from baho.data.vectors import ColumnLike
+from baho.errors import InputError
+from baho.fitting.options import Options, check_options
+from baho.fitting.problem import Problem
+from baho.metrics.registry import choose_metric, own_metric
+from baho.models.spec import declared_role
+
+
+def hold_out(models: Sequence[object], X: Features, y: ColumnLike, options: Options) -> tuple[Problem, Partition]:
+    """Splits the table. The models, as the user gave them, only help to decide the task."""
+    check_options(options)
+    task = _declared_task(models, options)
+    roles = assign_roles(
+        X,
+        y,
+        groups=options.get("groups"),
+        time=options.get("time"),
+        weights=options.get("weights"),
+        split=options.get("split"),
+        drop=options.get("drop") or (),
+    )
+    parts = partition(roles, task, options.get("positive"), options.get("seed", 0))
+    data = parts.development
+    headline = choose_metric(options.get("metric"), data.task, data.class_counts)
+    return Problem(data, parts.folds, parts.split, headline, roles.target_name, parts.rows_left_out, parts.notes), parts
+
+
+def _declared_task(models: Sequence[object], options: Options) -> str | None:
+    """The user's word, else the model's, else what the other arguments imply. None leaves it to the data."""
+    roles = {declared_role(model) for model in models} & {"classifier", "regressor"}
+    implied = {"regression" if role == "regressor" else "classification" for role in roles}
+    if task := options.get("task"):
+        implied.add("regression" if task == "regression" else "classification")
+    if len(implied) > 1:
+        raise InputError("The task and the models disagree: a classifier predicts classes, and a regressor numbers.")
+    if task or implied:
+        return task or implied.pop()
+    name = options.get("metric")
+    if isinstance(name, str) and (metric := own_metric(name)):
+        return "regression" if "regression" in metric.tasks else "classification"
+    return None if options.get("positive") is None else "classification"

@@ -1,0 +1,36 @@
+"""The keywords that every verb that fits models takes."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import TypedDict
+
+from baho.data.vectors import ColumnLike
+from baho.errors import InputError, suggest
+from baho.fitting.clock import Progress
+from baho.metrics.registry import MetricLike
+from baho.report.estimates import Label
+
+
+class Options(TypedDict, total=False):
+    metric: MetricLike
+    task: str | None
+    positive: Label | None
+    groups: ColumnLike | None
+    time: ColumnLike | None
+    weights: ColumnLike | None
+    split: ColumnLike | None
+    drop: Sequence[str]
+    seed: int
+    n_jobs: int | None
+    budget: float | None  # seconds
+    cache: str | Path | None
+    progress: Progress | None
+
+
+def check_options(options: Options) -> None:
+    for keyword in options.keys() - Options.__annotations__.keys():
+        raise TypeError(f'There is no keyword "{keyword}". {suggest(keyword, Options.__annotations__)}')
+    seed: object = options.get("seed", 0)
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
+        raise InputError(f"The seed is {seed!r}. Give a whole number from 0 to {2**32 - 1:,}.")

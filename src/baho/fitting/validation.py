@@ -1,0 +1,41 @@
+"""The user's own model on every fold: the fits that a run cannot do without."""
+
+from baho.errors import InputError
+from baho.fitting import estimators
+from baho.fitting.lab import Lab
+from baho.fitting.trial import Trial
+from baho.metrics.metric import Metric
+from baho.models import edits
+from baho.models.named import preprocessing_for
+from baho.models.spec import Model, is_fitted, resolve
+from baho.models.structure import steps
+
+
+def resolve_model(lab: Lab, given: object) -> Model:
+    """The model that a name or an estimator stands for, with notes on how it will be treated."""
+    model = resolve(given, lab.data, lab.seed)
+    if is_fitted(given):
+        lab.note("The model given was already fitted. A clone of it was fitted afresh on each fold.")
+    if lab.data.weights is not None and not estimators.takes_weights(model.estimator):
+        lab.note(f"{model.label} takes no weights, so they reach its score but not its fit.")
+    return model
+
+
+def validate(lab: Lab, model: Model, metric: Metric) -> Trial:
+    """The model's trial on every fold, with training scores. A bare estimator gets preprocessing if it needs it."""
+    (trial,) = lab.run([model], train=True, stage="validation")
+    bare = not model.is_ours and len(steps(model.estimator)) == 1 and lab.data.frame is not None
+    if trial.failure and bare:
+        prepared = model.edited(edits.prepare(preprocessing_for(model.estimator, lab.data)))
+        (second,) = lab.run([prepared], train=True, stage="validation")
+        if not second.failure:
+            lab.note(f"{model.label} cannot read these columns as they are, so baho's preprocessing comes first.")
+            trial = second
+    if trial.failure:
+        raise InputError(
+            f"The model {model.label} failed. {trial.failure}. Check its settings, and that it suits "
+            f"a {lab.data.task} task with {trial.train_rows:,} training rows; or try the model linear."
+        )
+    if lack := metric.lacks(trial.validation[0]):
+        raise InputError(f"{model.label} cannot be judged by {metric.name}: {lack}. Choose another metric.")
+    return trial

@@ -1,0 +1,32 @@
+"""What a remedy is. It proposes models, and never grades them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+
+from baho.errors import InputError
+from baho.remedies.context import RemedyContext
+from baho.remedies.search import Candidate, Proposal
+
+
+@dataclass(frozen=True, eq=False)
+class Remedy:
+    """One kind of change to a model, which baho runs as an experiment.
+
+    `propose` gets a context, and returns the candidates to try; or None where it has no meaning for the task.
+    """
+
+    name: str
+    propose: Callable[[RemedyContext], Proposal | Sequence[Candidate] | None]
+    _: KW_ONLY
+    called_for_by: Sequence[str] = ()  # verdicts, or "skewed_classes". Under any other, a gain needs more evidence
+    keeps_model: bool = True  # `improve(keep_model=True)` tries no remedy that changes the kind of model
+    refits: bool = True  # one that only adjusts predictions is the last step of `improve`
+    moves_threshold: bool = False  # such a gain says nothing of bias or variance, so the verdict leaves it out
+    is_baseline: bool = False  # it tries strong models of several kinds, which the verdict `good_fit` needs
+    priority: int = 100  # under a budget, the lowest is tried first
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.name, str) and self.name and callable(self.propose)):
+            raise InputError('A remedy takes a name and then a function: baho.Remedy("my_remedy", propose).')
+        if isinstance(self.called_for_by, str):
+            object.__setattr__(self, "called_for_by", (self.called_for_by,))

@@ -1,0 +1,70 @@
+import os
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_diabetes
+from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+import baho
+from baho.fitting import estimators
+from baho.fitting.estimators import Prediction
+from baho.fitting.holdout import hold_out
+from baho.fitting.lab import Request
+from baho.fitting.problem import open_lab
+from baho.fitting.queries import TRAINING
+from baho.fitting.validation import resolve_model
+
+X, Y = load_diabetes(return_X_y=True)
+MODEL = make_pipeline(StandardScaler(), GradientBoostingRegressor(n_estimators=3))
+
+
+def ask(query, **options):
+    problem, _ = hold_out([MODEL], X, Y, {})
+    with open_lab(problem, {"n_jobs": 1} | options) as lab:
+        return lab.run_all([Request(resolve_model(lab, MODEL), lab.folds[:2], [query])])[0]
+
+
+@dataclass(frozen=True)
+class Staged:
+    def __call__(self, fitted):
+        return [Prediction(pred) for pred in fitted.estimator.staged_predict(fitted.transformed_validation)]
+
+
+def test_a_query_is_answered_on_the_worker_that_made_the_fit():
+    @dataclass(frozen=True)
+    class Reversed:
+        def __call__(self, fitted):
+            return [fitted.predict(fitted.transform(fitted.validation.X[::-1])), Prediction(np.array([os.getpid()]))]
+
+    trial = ask(Reversed(), n_jobs=2)
+    for plain, (backwards, process) in zip(trial.predictions, trial.answers(Reversed()), strict=True):
+        assert backwards.pred[::-1] == pytest.approx(plain.pred)
+        assert process.pred[0] != os.getpid()
+
+
+def test_answers_are_cached_and_a_new_query_keeps_the_old_ones(tmp_path, monkeypatch):
+    first = ask(Staged(), cache=tmp_path)
+    assert ask(TRAINING, cache=tmp_path).training
+    monkeypatch.setattr(estimators, "fit", None)
+    again = ask(Staged(), cache=tmp_path)
+    assert [len(answer) for answer in again.answers(Staged())] == [3, 3]
+    assert again.answers(Staged())[0][-1].pred == pytest.approx(first.predictions[0].pred)
+    assert not again.training
+
+
+def test_a_bug_of_bahos_in_a_fit_is_not_taken_for_the_models(monkeypatch):
+    monkeypatch.setattr(estimators, "target", None)
+    with pytest.raises(TypeError):
+        ask(TRAINING)
+
+
+def test_a_model_that_cannot_leave_the_process_runs_with_a_note(tmp_path):
+    lock = threading.Lock()
+    model = make_pipeline(FunctionTransformer(lambda X: X if lock else None), Ridge())
+    notes = " ".join(baho.diagnose(model, X, Y, remedies=(), n_jobs=2, cache=tmp_path).notes)
+    assert "one job ran" in notes and "not reused from the cache" in notes and "lock" in notes
