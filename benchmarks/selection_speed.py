@@ -46,7 +46,7 @@ def with_baho(kind, X, y):
 
 def with_grid_search(kind, X, y):
     problem, sealed = hold_out(["linear"], X, y, {})
-    development, test = problem.data, sealed.open_test()[1]
+    development, test = problem.data, sealed.open()[1]
     folds = [(fold.train, fold.validation) for fold in problem.folds]
     if kind == "ridge":
         model, penalties, scoring = Ridge(), {"model__alpha": LAMBDAS}, "neg_mean_squared_error"

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from baho.workflows.score import score as score
     from baho.workflows.select import select as select
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use: scikit-learn alone takes a second to import.
 _HOMES = {

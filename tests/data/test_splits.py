@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,11 +12,12 @@ from baho.data.roles import assign_roles
 
 def split(X, y, seed=0, task=None, **roles):
     given = {"groups": None, "time": None, "weights": None, "split": None, "drop": ()} | roles
-    return partition(assign_roles(X, y, **given), task, None, seed)
+    development, test = partition(assign_roles(X, y, **given), task, None, seed)
+    return SimpleNamespace(**vars(development), open=test.open)
 
 
 def sealed(parts):
-    return set(parts.open_test()[1].rows)
+    return set(parts.open()[1].rows)
 
 
 def table(rows=200, seed=0):
@@ -24,7 +27,7 @@ def table(rows=200, seed=0):
 
 
 def sides(parts):
-    rows = parts.development.rows
+    rows = parts.data.rows
     return [(set(rows[fold.train]), set(rows[fold.validation]), sealed(parts)) for fold in parts.folds]
 
 
@@ -38,8 +41,8 @@ def test_the_split_is_60_20_20_and_stratified():
 
 def test_every_tail_of_a_training_fold_is_stratified():
     parts = split(table(), "y")
-    assert set(parts.development.y[parts.folds[0].shrunk(2).train]) == {0, 1}
-    assert parts.development.y[parts.folds[0].shrunk(30).train].sum() in (5, 6, 7)
+    assert set(parts.data.y[parts.folds[0].shrunk(2).train]) == {0, 1}
+    assert parts.data.y[parts.folds[0].shrunk(30).train].sum() in (5, 6, 7)
 
 
 def test_the_test_rows_depend_on_the_seed_but_not_on_the_task_or_a_dropped_column():
@@ -82,13 +85,13 @@ def test_repeated_texts_are_copies():
 def test_a_common_pattern_does_not_skew_the_folds(shared):
     parts = split(pd.read_csv(shared("mammography.csv.gz")), "class")
     assert np.ptp([len(fold.validation) for fold in parts.folds]) < 10
-    assert np.ptp([parts.development.y[fold.validation].sum() for fold in parts.folds]) <= 2
+    assert np.ptp([parts.data.y[fold.validation].sum() for fold in parts.folds]) <= 2
 
 
 def test_a_group_stays_on_one_side_and_is_no_feature():
     frame = table().assign(person=np.arange(200) % 23)
     parts = split(frame, "y", groups="person")
-    assert list(parts.development.X) == ["a", "b", "c"]
+    assert list(parts.data.X) == ["a", "b", "c"]
     for side in sides(parts):
         assert sum(len({row % 23 for row in rows}) for rows in side) == 23
 
@@ -105,14 +108,14 @@ def test_a_split_column_is_followed_and_the_final_model_keeps_to_its_training_ro
     parts = split(table().assign(part=["Train", "train ", "validation", "test"] * 50), "y", split="part")
     ((train, validation, test),) = sides(parts)
     assert (validation, test) == (set(range(2, 200, 4)), set(range(3, 200, 4)))
-    assert set(parts.open_test()[0].rows) == train
+    assert set(parts.open()[0].rows) == train
 
 
 def test_a_row_without_a_target_is_named_and_left_out():
     frame = table()
     frame.loc[[17, 30], "y"] = [None, " "]
     parts = split(frame, "y")
-    assert (parts.rows_left_out, parts.development.classes) == (2, ("no", "yes"))
+    assert (parts.rows_left_out, parts.data.classes) == (2, ("no", "yes"))
     assert "row 17" in parts.notes[0]
 
 

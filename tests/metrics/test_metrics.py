@@ -5,6 +5,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
+from sklearn.metrics import mean_pinball_loss
 
 import baho
 from baho.comparison.gains import paired_gain
@@ -244,3 +245,14 @@ def test_a_scorers_blocks_pair_two_models():
     )
     assert theirs.value == pytest.approx(ours.value)
     assert theirs.high - theirs.low == pytest.approx(ours.high - ours.low, rel=0.3)
+
+
+def test_a_metric_takes_a_parameter():
+    rng = np.random.default_rng(0)
+    truth, pred = rng.lognormal(size=200), rng.lognormal(size=200)
+    report = baho.score(truth, pred, metric="pinball@0.9")
+    assert report.scores.validation.value == pytest.approx(mean_pinball_loss(truth, pred, alpha=0.9))
+    best = min(mean_pinball_loss(truth, np.full(200, value), alpha=0.9) for value in truth)
+    assert report.scores.baseline.value == pytest.approx(best)
+    with pytest.raises(baho.InputError, match="between 0 and 1"):
+        baho.score(truth, pred, metric="pinball@90")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -71,7 +71,7 @@ def diagnose(
         ignore=ignore,
         **asdict(review),
     )
-    with _opened(table, target, problem, fitting, reading) as (read, shared):
+    with _opened(table, target, problem, fitting, reading, opens_test=test) as (read, shared):
         report = baho.diagnose(spec, read.frame, read.find(target), **own, **shared)
     delivery.deliver(with_source(report, read), context)
 
@@ -180,15 +180,15 @@ def compare(
     """
     delivery = Delivery(output, [table, *map(model_file, model or ())], require=require, metric=problem.metric)
     if pred or proba:
-        if model or param or without or fitting.time or fitting.split_column or (pred and proba):
+        if model or param or without or fitting.time or fitting.split_column or fitting.key or (pred and proba):
             raise InputError(
                 "Ready predictions take --pred twice or --proba twice, and none of "
-                "--model, --param, --without, --time and --split-column. Choose one way to compare."
+                "--model, --param, --without, --time, --key and --split-column. Choose one way to compare."
             )
         report = compare_predictions(table, target, pred or proba or [], tolerance, problem, reading)
         return delivery.deliver(report, context)
     specs = load_models(model or ["linear"], param)
-    with _opened(table, target, problem, fitting, reading, without or ()) as (read, shared):
+    with _opened(table, target, problem, fitting, reading, without or (), opens_test=False) as (read, shared):
         own = given(without=list(map(read.find, without or ())), tolerance=tolerance)
         report = baho.compare(specs, read.frame, read.find(target), **own, **shared)
     return delivery.deliver(with_source(report, read), context)
@@ -202,12 +202,17 @@ def _opened(
     fitting: FittingFlags,
     reading: ReadingFlags,
     needed: Sequence[str] = (),
+    *,
+    opens_test: bool = True,
 ) -> Iterator[tuple["Table", dict[str, Any]]]:
     """The table, and the keywords that every fitting verb takes."""
     from baho.reading import read_table
 
     roles, dropped = role_columns(problem, fitting), problem.drop or ()
     with running(fitting) as how:
-        table = read_table(path, read_options(reading, [target, *roles.values(), *needed], unused=dropped))
+        options = read_options(reading, [target, *roles.values(), *needed], unused=dropped)
+        if not opens_test:
+            options = replace(options, sealed_by=fitting.split_column, unsealed=tuple(roles.values()))
+        table = read_table(path, options)
         columns = {role: table.find(name) for role, name in roles.items()}
         yield table, problem_keywords(problem) | columns | how | {"drop": table.unused}

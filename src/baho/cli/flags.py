@@ -58,6 +58,9 @@ class ProblemFlags:
 class FittingFlags:
     time: Annotated[str | None, flag("COL", "Split by time, and never train on the future.")] = None
     split_column: Annotated[str | None, flag("COL", "Your own split: train, validation or test for each row.")] = None
+    key: Annotated[
+        str | None, flag("COL", "Names each row, so that the test rows stay the same as columns change.")
+    ] = None
     budget: Annotated[float | None, flag("SECONDS", "Do the most useful work first, and stop in time.")] = None
     jobs: Jobs = None
     cache: Annotated[Path | None, flag("DIR", "Keep finished fits here, so that a run can resume.")] = None

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from baho.report.report import Report
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
-_RULE = re.compile(r"(test\.)?(\w+)(?:\.(value|low|high))?(>=|<=|>|<)([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)")
+_RULE = re.compile(
+    r"(test\.)?(\w+(?:[@.]\d*\.?\d+)?)(?:\.(value|low|high))?(>=|<=|>|<)([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
+)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from baho.cli.flags import FittingFlags, ProblemFlags, ReadingFlags
 if TYPE_CHECKING:
     from baho.reading import ReadOptions, Table
     from baho.report.report import Report
+    from baho.report.source import ColumnReading
 
 
 def read_options(
@@ -37,7 +38,7 @@ def role_columns(problem: ProblemFlags, fitting: FittingFlags | None = None) -> 
     """The columns that have a role, under the verbs' keywords."""
     roles = {"groups": problem.group, "weights": problem.weight}
     if fitting:
-        roles |= {"time": fitting.time, "split": fitting.split_column}
+        roles |= {"time": fitting.time, "split": fitting.split_column, "key": fitting.key}
     return {role: name for role, name in roles.items() if name is not None}
 
 
@@ -46,15 +47,16 @@ def problem_keywords(problem: ProblemFlags) -> dict[str, Any]:
 
 
 def with_source(report: "Report", table: "Table") -> "Report":
-    """The report, with how the file was read. Only the verb tells categories from free text."""
+    """The report, with how the file was read. The verb tells free text from categories, and counts unsealed gaps."""
     from msgspec.structs import replace
 
-    texts = {column.name for column in report.source.columns if column.kind == "text"}
-    columns = tuple(
-        replace(column, kind="text") if column.name in texts else column
-        for column in table.source.columns
-        if column.name not in table.unused
-    )
+    seen = {column.name: column for column in report.source.columns}
+
+    def described(column: "ColumnReading") -> "ColumnReading":
+        own = seen.get(column.name, column)
+        return replace(column, kind="text" if own.kind == "text" else column.kind, missing=own.missing)
+
+    columns = tuple(described(column) for column in table.source.columns if column.name not in table.unused)
     rows_left_out = table.source.rows_left_out + report.source.rows_left_out
     source = replace(table.source, columns=columns, rows_left_out=rows_left_out)
     return replace(report, source=source, notes=(*table.notes, *report.notes))

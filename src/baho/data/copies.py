@@ -38,11 +38,16 @@ def _without_identifiers(frame: pd.DataFrame) -> pd.DataFrame:
     keys = [
         name
         for name, kind in column_kinds(frame).items()
-        if (kind == "category" or pd.api.types.is_integer_dtype(frame[name]))
+        if (kind == "category" or (kind == "number" and _are_whole(frame[name])))
         and frame[name].head(1_000).is_unique
         and frame[name].is_unique
     ]
     return frame.drop(columns=keys) if len(keys) < frame.shape[1] else frame
+
+
+def _are_whole(column: pd.Series) -> bool:
+    numbers = column.head(1_000).to_numpy(dtype=float, na_value=np.nan)
+    return bool((numbers == np.rint(numbers)).all())
 
 
 def _chance_twins(distinct: pd.DataFrame) -> np.ndarray:

@@ -16,7 +16,8 @@ Features = Any  # a frame, an array, a sparse matrix, or a list or series of tex
 Rows = NDArray[np.intp]
 
 _SAMPLE = 2_000
-_ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
+_NUMBERS = ("integer", "floating", "mixed-integer-float")
+ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
 _UNSPACED_SCRIPTS = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"  # Thai to Chinese
 
 
@@ -100,13 +101,35 @@ def drop_columns(X: Features, names: Sequence[Any]) -> Features:
     return nw.from_native(X).drop(list(names)).to_native()
 
 
+def to_pandas(X: Features) -> pd.DataFrame:
+    """A frame of any library, with text for column names."""
+    frame = X if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True).to_pandas()
+    return frame.set_axis([str(name) for name in frame.columns], axis=1)
+
+
+def take_retyped(X: Features, rows: Rows) -> Features:
+    """Some rows, typed as if they stood alone: a word or a gap in another row leaves their numbers numbers."""
+    part = take_rows(X, rows)
+    if isinstance(X, pd.DataFrame):
+        part = part.copy(deep=False)
+        for place in np.flatnonzero(X.dtypes == np.dtype(object)):
+            if _holds(part.iloc[:, place]) != _holds(X.iloc[:, place]):
+                part.isetitem(place, part.iloc[:, place].infer_objects())
+    elif isinstance(X, np.ndarray) and X.dtype == object and _holds(part.ravel()) in _NUMBERS:
+        return part.astype(float)
+    return part
+
+
+def _holds(cells: pd.Series | np.ndarray) -> str:
+    return str(pd.api.types.infer_dtype(cells, skipna=False))
+
+
 def as_frame(X: Features) -> pd.DataFrame | None:
     """A pandas view of the features, with text for column names; None where they have no readable columns."""
     if sparse.issparse(X):
         return None
     if is_frame(X):
-        frame = X if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True).to_pandas()
-        frame = frame.set_axis([str(name) for name in frame.columns], axis=1)
+        frame = to_pandas(X)
     elif is_flat(X):
         frame = pd.DataFrame({"text": pd.Series(list(X), dtype=object)})
     elif X.ndim == 2:
@@ -138,11 +161,11 @@ def _kind(column: pd.Series) -> ColumnKind:
         return "date"
     sample = _sample(column)
     inferred = pd.api.types.infer_dtype(sample)
-    if inferred in ("integer", "floating", "mixed-integer-float", "decimal"):
+    if inferred in (*_NUMBERS, "decimal"):
         return "number"
     if inferred != "string" or sample.empty:
         return "date" if inferred in ("date", "datetime") else "category"
-    if sample.str.fullmatch(_ISO_DATE).all():
+    if sample.str.fullmatch(ISO_DATE).all():
         return "date"
     varied = sample.nunique() > min(50, len(sample) / 2)
     wordy = sample.str.len().mean() >= 6 if lacks_spaces(sample) else sample.str.count(r"\S+").mean() >= 2.5

@@ -18,7 +18,7 @@ from baho.data.kinds import (
     find_column,
     is_flat,
 )
-from baho.data.vectors import ColumnLike, as_vector, as_weights, check_pairing, group_codes, name_row
+from baho.data.vectors import ColumnLike, as_vector, as_weights, check_pairing, factorize, group_codes, name_row
 from baho.errors import InputError
 
 _PART_NAMES = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
@@ -34,6 +34,8 @@ class Roles:
     target_name: str | None
     weights: np.ndarray | None
     groups: Rows | None
+    group_names: np.ndarray | None
+    keys: np.ndarray | None  # a name for each row
     times: Rows | None
     parts: np.ndarray | None  # "train", "validation" or "test"
 
@@ -47,12 +49,13 @@ def assign_roles(
     weights: ColumnLike | None,
     split: ColumnLike | None,
     drop: Sequence[str],
+    key: ColumnLike | None = None,
 ) -> Roles:
     """Each role is given as values, or as the name of a column, which is then no feature."""
     if X is None or y is None:
         raise InputError("Both the features X and the target y are needed.")
     features = as_features(X)
-    given = {"y": y, "groups": groups, "time": time, "weights": weights, "split": split}
+    given = {"y": y, "groups": groups, "time": time, "weights": weights, "split": split, "key": key}
     named = {role: find_column(features, value) for role, value in given.items() if isinstance(value, str | int)}
     if clash := next((role for role, name in named.items() if role != "y" and name == named.get("y")), None):
         raise InputError(f'The column "{named["y"]}" is the target, so it cannot serve as {clash} too.')
@@ -74,9 +77,25 @@ def assign_roles(
         target_name=None if name in (None, "") else str(name),
         weights=None if weights is None else as_weights(values["weights"]),
         groups=None if groups is None else group_codes(values["groups"]).astype(np.intp),
+        group_names=None if groups is None else as_vector(values["groups"], "groups"),
+        keys=None if key is None else _keys(values["key"]),
         times=None if time is None else _time_ranks(values["time"]),
         parts=None if split is None else _parts(values["split"]),
     )
+
+
+def _keys(values: ArrayLike) -> np.ndarray:
+    keys = as_vector(values, "key")
+    codes, distinct = factorize(keys, "key")
+    if (codes < 0).any():
+        raise InputError(f"key has no value in {name_row(int(codes.argmin()))}. Give every row a name of its own.")
+    if len(distinct) < len(keys):
+        row = int(pd.Series(codes).duplicated().argmax())
+        raise InputError(
+            f'key has "{keys[row]}" twice, the second time in {name_row(row)}. A key names one row: '
+            "for a column that rows share, pass groups (--group)."
+        )
+    return keys
 
 
 def _time_ranks(values: ArrayLike) -> Rows:

@@ -1,4 +1,4 @@
-"""Which rows are sealed, and how the rest take turns as training and validation rows."""
+"""How the development rows take turns as training and validation rows."""
 
 from dataclasses import dataclass, replace
 
@@ -7,7 +7,6 @@ import pandas as pd
 
 from baho.data.dataset import Dataset
 from baho.data.kinds import Rows
-from baho.data.labels import MOST_CLASSES
 from baho.errors import InputError
 
 FOLDS = 4
@@ -31,24 +30,11 @@ class Fold:
         return replace(self, train=self.train[-train_rows:], validation=self.validation[kept])
 
 
-def seal(target: np.ndarray, units: Rows, times: Rows | None, seed: int) -> np.ndarray:
-    """Marks the test rows: a stratified fifth of the units, or the latest fifth of the rows.
-
-    Nothing here depends on the model, the task or the metric, so every verb seals the same rows.
-    """
-    if times is not None:
-        return times >= _cut(times, FEWEST_ROWS)
-    counts = np.unique(target[np.unique(units, return_index=True)[1]], return_counts=True)[1]
-    discrete = len(counts) <= MOST_CLASSES and bool(np.mean(counts == 1) <= 0.5)
-    parts = _assign_folds(_strata(target, discrete=discrete), units, FEWEST_ROWS, np.random.default_rng([seed, 0]))
-    return np.asarray(parts == FOLDS)
-
-
 def plan_folds(data: Dataset, seed: int, repeats: int | None = None) -> tuple[Fold, ...]:
     """Four folds, repeated where rows are few; only one where they are plenty, or ordered in time."""
     if data.times is not None:
         order = np.argsort(data.times, kind="stable")
-        late = data.times[order] >= _cut(data.times, FOLDS)
+        late = data.times[order] >= time_cut(data.times, FOLDS)
         return (Fold(apart_from(data, order[~late], order[late]), order[late]),)
     strata, units = _strata(data.y, discrete=bool(data.classes)), _units(data)
     folds = []
@@ -95,7 +81,7 @@ def _is_large(data: Dataset) -> bool:
     return bool(len(data) >= _PLENTY_ROWS and units >= _PLENTY_UNITS and rarest >= _PLENTY_OF_A_CLASS)
 
 
-def _cut(times: Rows, parts: int) -> int:
+def time_cut(times: Rows, parts: int) -> int:
     """The time at which the last of `parts` equal parts begins. Equal times stay on one side."""
     distinct, counts = np.unique(times, return_counts=True)
     if len(distinct) < 2:
@@ -113,7 +99,7 @@ def _strata(target: np.ndarray, *, discrete: bool) -> Rows:
     return ranks * min(_NUMBER_STRATA, len(distinct)) // len(distinct) if len(target) >= 50 else 0 * ranks
 
 
-def _by_unit(strata: Rows, units: Rows) -> tuple[Rows, Rows]:
+def by_unit(strata: Rows, units: Rows) -> tuple[Rows, Rows]:
     """Each row's unit, counted from 0, and each unit's rarest stratum."""
     unit_of, names = pd.factorize(units)
     rarest = np.full(len(names), strata.max(initial=0))
@@ -123,7 +109,7 @@ def _by_unit(strata: Rows, units: Rows) -> tuple[Rows, Rows]:
 
 def _assign_folds(strata: Rows, units: Rows, parts: int, rng: np.random.Generator) -> Rows:
     """Each row's fold. Whole units are sorted by stratum and size, and assigned to the folds in turn."""
-    unit_of, stratum = _by_unit(strata, units)
+    unit_of, stratum = by_unit(strata, units)
     size_class = np.log2(np.bincount(unit_of)).astype(int)
     deck = np.lexsort((rng.random(len(stratum)), -size_class, stratum))
     part = np.empty(len(deck), dtype=np.intp)
@@ -133,7 +119,7 @@ def _assign_folds(strata: Rows, units: Rows, parts: int, rng: np.random.Generato
 
 def _sampling_order(strata: Rows, units: Rows, rng: np.random.Generator) -> Rows:
     """An order of the rows in which every tail is a stratified sample of whole units."""
-    unit_of, stratum = _by_unit(strata, units)
+    unit_of, stratum = by_unit(strata, units)
     sizes = np.bincount(stratum)
     rank = np.empty(len(stratum))
     deck = np.argsort(stratum + rng.random(len(stratum)))

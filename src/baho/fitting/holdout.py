@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from baho.data.kinds import Features
-from baho.data.partition import Partition, partition
+from baho.data.partition import SealedRows, partition
 from baho.data.roles import assign_roles
 from baho.data.vectors import ColumnLike
 from baho.errors import InputError
@@ -13,7 +13,7 @@ from baho.metrics.registry import choose_metric, own_metric
 from baho.models.spec import declared_role
 
 
-def hold_out(models: Sequence[object], X: Features, y: ColumnLike, options: Options) -> tuple[Problem, Partition]:
+def hold_out(models: Sequence[object], X: Features, y: ColumnLike, options: Options) -> tuple[Problem, SealedRows]:
     """Splits the table. The models, as the user gave them, only help to decide the task."""
     check_options(options)
     task = _declared_task(models, options)
@@ -24,12 +24,15 @@ def hold_out(models: Sequence[object], X: Features, y: ColumnLike, options: Opti
         time=options.get("time"),
         weights=options.get("weights"),
         split=options.get("split"),
+        key=options.get("key"),
         drop=options.get("drop") or (),
     )
-    parts = partition(roles, task, options.get("positive"), options.get("seed", 0))
-    data = parts.development
+    parts, sealed = partition(roles, task, options.get("positive"), options.get("seed", 0))
+    data = parts.data
     headline = choose_metric(options.get("metric"), data.task, data.class_counts)
-    return Problem(data, parts.folds, parts.split, headline, roles.target_name, parts.rows_left_out, parts.notes), parts
+    return Problem(
+        data, parts.folds, parts.split, headline, roles.target_name, parts.rows_left_out, parts.notes
+    ), sealed
 
 
 def _declared_task(models: Sequence[object], options: Options) -> str | None:

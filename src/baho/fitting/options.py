@@ -20,6 +20,7 @@ class Options(TypedDict, total=False):
     time: ColumnLike | None
     weights: ColumnLike | None
     split: ColumnLike | None
+    key: ColumnLike | None
     drop: Sequence[str]
     seed: int
     n_jobs: int | None

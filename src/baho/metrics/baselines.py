@@ -9,7 +9,7 @@ import numpy as np
 from baho.data.vectors import Floats
 from baho.metrics.metric import Metric
 from baho.metrics.of_labels import LabelMetric, Margins
-from baho.metrics.of_losses import truths
+from baho.metrics.of_losses import MeanLoss, relative_errors, truths
 from baho.metrics.predictions import Predictions, Scored
 from baho.report.estimates import Estimate
 
@@ -25,8 +25,7 @@ def constant_guess(p: S, metric: Metric) -> S:
 
 def baseline_estimate(p: Scored, metric: Metric) -> Estimate:
     """The metric of the best constant guess. Where that is the same on any rows, the interval is that one point."""
-    chance = {"mcc": 0.0, "r2": 0.0, "roc_auc": 0.5}.get(metric.name)
-    if chance is not None and p.truth_varies:
+    if (chance := metric.chance) is not None and p.truth_varies:
         return Estimate(chance, chance, chance, "exact")
     if p.task == "regression" or p.groups is not None or not metric.is_own:
         return metric.estimate(constant_guess(p, metric))
@@ -58,10 +57,8 @@ def _best_constant(p: Scored, metric: Metric) -> tuple[float, Floats | None]:
 
 
 def _best_number(p: Scored, metric: Metric) -> float:
-    if metric.name == "mae":
-        return _median(p, np.ones_like)
-    if metric.name == "mape":
-        return _median(p, lambda truth: 1 / np.maximum(np.abs(truth), 1e-60))
+    if isinstance(metric, MeanLoss) and metric.quantile is not None:
+        return _quantile(p, metric.quantile, _inverse_size if metric.loss is relative_errors else np.ones_like)
     mean = p.mean(truths).value
     if metric.is_own or not isinstance(p, Predictions):
         return mean
@@ -73,9 +70,13 @@ def _best(values: Floats, metric: Metric) -> int:
     return int(np.argmax(np.nan_to_num(metric.sign * values, nan=-np.inf).round(12)))
 
 
-def _median(p: Scored, importance: Callable[[Floats], Floats]) -> float:
-    """The true value that halves the weight, with each row's weight multiplied by its importance."""
-    left = sum(piece.mass @ importance(piece.truth) for piece in p.pieces()) / 2
+def _inverse_size(truth: Floats) -> Floats:
+    return 1 / np.maximum(np.abs(truth), 1e-60)
+
+
+def _quantile(p: Scored, level: float, importance: Callable[[Floats], Floats]) -> float:
+    """The weighted quantile of the truth, with each row's weight multiplied by its importance."""
+    left = sum(piece.mass @ importance(piece.truth) for piece in p.pieces()) * (1 - level)
     for truth, _, weights in p.sorted_rows(1):
         sums = np.cumsum(importance(truth) * (1 if weights is None else weights))
         if sums[-1] >= left:

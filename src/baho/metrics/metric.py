@@ -1,6 +1,8 @@
 """What every metric is: a few traits, a value, an interval, and each row's part in its variance."""
 
+import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf, isfinite, nan
 from typing import Literal
@@ -33,6 +35,7 @@ class Metric(ABC):
     low: float = 0.0
     high: float = 1.0
     tasks: tuple[TaskKind, ...] = CLASSES
+    chance: float | None = None  # what a constant guess scores, where that is the same on any rows
     is_own: bool = True  # False for a user's scorer, which is slow and needs its rows in memory
 
     @property
@@ -102,3 +105,16 @@ class Metric(ABC):
 
     @abstractmethod
     def _why_undefined(self, p: Scored) -> str: ...
+
+
+@dataclass(frozen=True)
+class MetricFamily:
+    """Metrics that differ in one parameter, which is part of their name."""
+
+    pattern: str  # of a name, with one group for the parameter
+    example: str
+    build: Callable[[float], Metric]  # raises InputError for a parameter out of range
+
+    def parse(self, name: str) -> Metric | None:
+        found = re.fullmatch(self.pattern, name)
+        return self.build(float(found[1])) if found else None

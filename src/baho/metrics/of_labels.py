@@ -184,7 +184,12 @@ LABEL_METRICS = (
     _class_share("specificity", _specificity_shares, "no row is truly negative"),
     _class_share("f1", _f1_shares, "no row is positive or predicted positive"),
     LabelMetric(
-        name="mcc", needs="labels", kernel=_mcc, low=-1.0, undefined="the truth or the prediction is one class"
+        name="mcc",
+        chance=0.0,
+        needs="labels",
+        kernel=_mcc,
+        low=-1.0,
+        undefined="the truth or the prediction is one class",
     ),
     Accuracy(name="error_rate", needs="labels", kernel=_error_rate, higher_is_better=False),
 )

@@ -1,14 +1,16 @@
 """Metrics that average a loss over the rows."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from math import exp, inf, nan, sqrt
 from typing import Any
 
 import numpy as np
 
 from baho.data.vectors import Floats
+from baho.errors import InputError
 from baho.metrics.intervals import Z, gamma_interval, t_quantile
-from baho.metrics.metric import Interval, Metric
+from baho.metrics.metric import Interval, Metric, MetricFamily
 from baho.metrics.predictions import Predictions, RowValue, Scored
 from baho.metrics.summaries import Mean
 
@@ -22,6 +24,7 @@ _FEW_ROWS_FOR_SQUARES = 100
 class MeanLoss(Metric):
     loss: RowValue
     root: bool = False
+    quantile: float | None = None  # of the truth that is its best constant guess; None for the mean
     higher_is_better: bool = False
     high: float = inf
     undefined: str = "no row has any weight"
@@ -150,9 +153,23 @@ _REGRESSION: dict[str, Any] = {"needs": "numbers", "tasks": ("regression",)}
 LOSS_METRICS = (
     MeanLoss(name="log_loss", needs="probabilities", loss=log_losses),
     MeanLoss(name="brier", needs="probabilities", loss=brier_losses, high=2.0),
-    MeanLoss(name="mae", loss=absolute_errors, **_REGRESSION),
+    MeanLoss(name="mae", loss=absolute_errors, quantile=0.5, **_REGRESSION),
     MeanLoss(name="mse", loss=squared_errors, **_REGRESSION),
     MeanLoss(name="rmse", loss=squared_errors, root=True, **_REGRESSION),
-    RSquared(name="r2", low=-inf, **_REGRESSION),
-    MeanLoss(name="mape", loss=relative_errors, undefined="a true value is 0", **_REGRESSION),
+    RSquared(name="r2", chance=0.0, low=-inf, **_REGRESSION),
+    MeanLoss(name="mape", loss=relative_errors, quantile=0.5, undefined="a true value is 0", **_REGRESSION),
 )
+
+
+@cache
+def _pinball(quantile: float) -> Metric:
+    if not 0 < quantile < 1:
+        raise InputError(f"The quantile of pinball@{quantile:g} must lie between 0 and 1, as in pinball@0.9.")
+
+    def losses(p: Predictions) -> Floats:
+        return np.maximum(quantile * residuals(p), (quantile - 1) * residuals(p))
+
+    return MeanLoss(name=f"pinball@{quantile:g}", loss=losses, quantile=quantile, **_REGRESSION)
+
+
+LOSS_FAMILIES = (MetricFamily(r"pinball@(\d*\.?\d+)", "pinball@0.9", _pinball),)

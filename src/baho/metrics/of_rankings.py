@@ -81,6 +81,7 @@ def _binomial(precision: float, positives: float, negatives: float) -> float:
 RANKING_METRICS = (
     RankingMetric(
         name="roc_auc",
+        chance=0.5,
         needs="ranking",
         gradient=auc_gradient,
         model_variance=_hanley_mcneil,

@@ -1,6 +1,7 @@
 """A file of any format as the DuckDB view `cells`, with the columns line, c0, c1 and so on."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from baho.reading.formats.parquet import load_parquet, scan_parquet
 from baho.reading.formats.workbook import workbook_rows
 from baho.reading.layout import TableLayout, find_layout
 from baho.reading.options import ReadOptions, check_width
+from baho.reading.sql import literal
 from baho.reading.totals import find_totals
 from baho.reading.unpacking import first_bytes
 
@@ -72,3 +74,19 @@ def _stage(layout: TableLayout, scratch: Path) -> str:
             columns = [cells.take(firsts + position) for position in positions]
             writer.write_table(pa.table([batch["line"], *columns], schema=schema))
     return scan_parquet(file)
+
+
+def mask_test_rows(db: duckdb.DuckDBPyConnection, split: int, kept: Collection[int]) -> None:
+    """Gives each test row the cells of the first other row, so that its own decide no type and raise no error."""
+    is_test = f"coalesce(lower(trim(c{split}::VARCHAR)) = 'test', false)"
+    first = db.execute(f"SELECT COLUMNS(* EXCLUDE line)::VARCHAR FROM cells WHERE NOT {is_test} LIMIT 1").fetchone()
+    if first is None:
+        return
+    cells = [
+        f"c{place}"
+        if place in kept
+        else f"if({is_test}, {'NULL' if text is None else literal(text)}::{kind}, c{place}) AS c{place}"
+        for place, (text, kind) in enumerate(zip(first, db.view("cells").types[1:], strict=True))
+    ]
+    db.execute("ALTER VIEW cells RENAME TO all_cells")
+    db.execute(f"CREATE VIEW cells AS SELECT line, {', '.join(cells)} FROM all_cells")

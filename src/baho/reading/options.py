@@ -32,6 +32,8 @@ class ReadOptions:
     categories: tuple[str, ...] = ()  # columns to keep as they are written
     unused: tuple[str, ...] = ()  # columns whose faults do not matter: where they have any, they stay text
     needed: tuple[str, ...] = ()  # columns that must be there, and readable
+    sealed_by: str | None = None  # a column: rows where it says "test" are read only in the columns `unsealed`
+    unsealed: tuple[str, ...] = ()
     # What becomes of the columns that are not needed: "read" them, "try" to, or "skip" them.
     others: str = "read"
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from baho.errors import InputError
-from baho.reading.cells import Cells, load_cells
+from baho.reading.cells import Cells, load_cells, mask_test_rows
 from baho.reading.columns import ColumnReader, TypedColumn
 from baho.reading.names import find_column, is_number, name_columns
 from baho.reading.options import MOST_CELLS_IN_MEMORY, MOST_ROWS_IN_MEMORY, ReadOptions
@@ -93,6 +93,9 @@ def _typed_table(db: duckdb.DuckDBPyConnection, cells: Cells, file_name: str, op
         notes.append("The table is too large to hold, so only the columns named were read.")
     reads_all = options.others != "skip" and not too_large
     chosen = {position: name for position, name in enumerate(names) if reads_all or name in needed}
+    if options.sealed_by is not None:
+        places = [names.index(find_column(name, names)) for name in (options.sealed_by, *options.unsealed)]
+        mask_test_rows(db, places[0], places)
     reader = ColumnReader(db, cells, rows, [f"c{position}" for position in chosen], options)
 
     columns: dict[str, TypedColumn] = {}

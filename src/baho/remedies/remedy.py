@@ -12,18 +12,24 @@ from baho.remedies.search import Candidate, Proposal
 class Remedy:
     """One kind of change to a model, which baho runs as an experiment.
 
-    `propose` gets a context, and returns the candidates to try; or None where it has no meaning for the task.
+    propose: gets a context, and returns the candidates to try; or None where it has no meaning for the task.
+    called_for_by: verdicts, or "skewed_classes". Under any other, a gain needs more evidence.
+    keeps_model: `improve(keep_model=True)` tries only remedies that keep the kind of model.
+    refits: a remedy that only adjusts the predictions is the last step of `improve`.
+    moves_threshold: such a gain says nothing of bias or variance, so the verdict leaves it out.
+    is_baseline: it tries strong models of several kinds, which the verdict `good_fit` needs.
+    priority: under a budget, the lowest is tried first.
     """
 
     name: str
     propose: Callable[[RemedyContext], Proposal | Sequence[Candidate] | None]
     _: KW_ONLY
-    called_for_by: Sequence[str] = ()  # verdicts, or "skewed_classes". Under any other, a gain needs more evidence
-    keeps_model: bool = True  # `improve(keep_model=True)` tries no remedy that changes the kind of model
-    refits: bool = True  # one that only adjusts predictions is the last step of `improve`
-    moves_threshold: bool = False  # such a gain says nothing of bias or variance, so the verdict leaves it out
-    is_baseline: bool = False  # it tries strong models of several kinds, which the verdict `good_fit` needs
-    priority: int = 100  # under a budget, the lowest is tried first
+    called_for_by: Sequence[str] = ()
+    keeps_model: bool = True
+    refits: bool = True
+    moves_threshold: bool = False
+    is_baseline: bool = False
+    priority: int = 100
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name and callable(self.propose)):

@@ -22,7 +22,7 @@ _METRICS = {
 
 
 def metric_name(metric: str) -> str:
-    return _METRICS.get(metric, metric.replace("_", " "))
+    return _METRICS.get(metric, metric.replace("_", " ").replace("pinball@", "pinball loss at "))
 
 
 def places(estimate: Estimate) -> int:

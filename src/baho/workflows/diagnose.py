@@ -46,7 +46,8 @@ def diagnose(
     mutes finding codes. `errors` is a file to write the errors to, `tags` such a file after review, and `image` a
     shape such as "28x28".
 
-    Shared keywords: metric, task, positive, groups, time, weights, split, drop, seed, n_jobs, budget, cache, progress.
+    Shared keywords: metric, task, positive, groups, time, weights, split, key, drop, seed, n_jobs, budget, cache,
+    progress.
     """
     check_tolerance(tolerance)
     own = own_checks(checks)
@@ -58,8 +59,6 @@ def diagnose(
     with open_lab(problem, options) as lab:
         current = validate(lab, resolve_model(lab, model), problem.metric)
         diagnosis = explain(problem, lab, current, asked)
-        on_test = (
-            lab.fit_and_test(current.model, *sealed.open_test())[1] if test and not lab.clock.interrupted else None
-        )
+        on_test = lab.fit_and_test(current.model, *sealed.open())[1] if test and not lab.clock.interrupted else None
         scores = score_part(current, problem.metric, on_test)
         return Report(verb="diagnose", **run_part(problem, lab), **scores, **diagnosis)

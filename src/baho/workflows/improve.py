@@ -49,7 +49,7 @@ def improve(
         first = validate(lab, resolve_model(lab, model), metric)
         last, steps, stopped = follow_advice(lab, first, metric, asked, keep_model=keep_model)
         diagnosis = explain(problem, lab, last, asked)
-        training, test = sealed.open_test()
+        training, test = sealed.open()
         fitted, after = lab.fit_and_test(last.model, training, test)
         before = lab.fit_and_test(first.model, training, test)[1] if steps else after
         if steps:

@@ -48,7 +48,7 @@ def select(
         best = selection.choose(trials, metric)
         chosen = selection.describe(search, trials, best, metric)
         lab.note(*selection.remarks(search, trials, best))
-        fitted, on_test = search.fit_and_test(search.settings(best), *sealed.open_test())
+        fitted, on_test = search.fit_and_test(search.settings(best), *sealed.open())
         scores = selection.corrected(score_part(trials[best], metric, on_test), trials[best], chosen.optimism, metric)
         report = Report(verb="select", **run_part(problem, lab), **scores, selection=chosen)
     if save is not None:

@@ -25,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 def plain_scores(X, y, weights, degree, learner):
     """The validation and test scores that `select` should report."""
     problem, sealed = hold_out([learner], X, y, {"weights": weights})
-    data, folds, (training, test) = problem.data, problem.folds, sealed.open_test()
+    data, folds, (training, test) = problem.data, problem.folds, sealed.open()
     model = make_pipeline(PolynomialFeatures(degree, include_bias=False), StandardScaler(), learner)
     loss, answer = (log_loss, model.predict_proba) if data.classes else (mean_squared_error, model.predict)
 
@@ -107,8 +107,8 @@ def test_on_a_mixed_table_the_path_gives_the_trials_of_the_lab(classes):
         family = Polynomials(resolve_model(lab, learner), lab.data)
         path = LinearPath(lab, family)
         (quick,), (plain,) = path.run(2, [0.5], optional=False), lab.run([family.model(2, 0.5)], train=True)
-        fitted, on_test = path.test(2, 0.5, *sealed.open_test())
-        refitted, expected = lab.fit_and_test(family.model(2, 0.5), *sealed.open_test())
+        fitted, on_test = path.test(2, 0.5, *sealed.open())
+        refitted, expected = lab.fit_and_test(family.model(2, 0.5), *sealed.open())
     pairs = zip(
         (*quick.validation, *quick.training, on_test), (*plain.validation, *plain.training, expected), strict=True
     )

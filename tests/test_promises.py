@@ -1,10 +1,15 @@
-"""What a release wrote must open in every later one. The fixtures are never regenerated."""
+"""A program written for a release, and the files that it wrote, work in every later one.
+
+The fixtures are never regenerated.
+"""
 
 import json
+import runpy
 import zipfile
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import skops.io
@@ -47,3 +52,23 @@ def test_a_model_of_version_1_predicts_as_it_did():
         pytest.skip("scikit-learn does not promise to open the models of another release")
     model = skops.io.load(FIXTURES / "model.skops", trusted=needs["trusted"])
     assert model.predict(NEW_ROWS) == pytest.approx([3.0300168202741453, 0.14290773988221872])
+
+
+def test_every_released_name_argument_flag_and_field_is_still_there():
+    released = (FIXTURES.parent / "surface-0.1.0.txt").read_text(encoding="utf-8").splitlines()
+    now = runpy.run_path(str(Path(__file__).parent / "surface.py"))["surface"]()
+    assert len(released) > 500
+    assert [item for item in released if item not in now] == []
+
+
+def test_every_piece_of_advice_of_version_1_builds_the_model_of_its_code():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"size": rng.normal(size=200), "shop": rng.choice(["north", "south"], 200)})
+    labels = np.where(rows["size"] + rng.normal(size=200) > 0, "yes", "no")
+    stored = [advice for advice in baho.load(FIXTURES / "diagnose.json").advice if advice.change]
+    assert len(stored) > 5
+    for advice in stored:
+        pasted = {}
+        exec(advice.code, pasted)
+        assert repr(pasted["model"].get_params()) == repr(baho.apply(advice, "linear").get_params())
+        assert (baho.apply(advice, "linear").fit(rows, labels).predict(rows) == labels).mean() > 0.6

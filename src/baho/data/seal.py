@@ -1,0 +1,74 @@
+"""Which rows are sealed for the test. The choice follows their content, so it survives changes to the table."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from baho.data.copies import find_copies
+from baho.data.dataset import Dataset
+from baho.data.hashing import Hashes, mix, name_hashes, row_hashes
+from baho.data.kinds import Rows
+from baho.data.labels import Classes, guess_task
+from baho.data.roles import Roles
+from baho.data.splits import FEWEST_ROWS, apart_from, by_unit, time_cut
+from baho.errors import InputError
+
+_TEST_SHARE = 1 / FEWEST_ROWS
+_FEW_VALUES, _SMALLEST_STRATUM = 20, 3
+_MOST_LEFT_OUT = 0.1  # of any stratum, to let keys alone decide the seal
+
+
+def choose_test_rows(table: Dataset, roles: Roles, known: Rows, seed: int) -> Rows:
+    """The latest fifth of the `known` rows, or the fifth of each class whose seeded hash is lowest.
+
+    A group, or a row with its copies, is sealed whole. Nothing here depends on the model, the task or the metric.
+    """
+    units = roles.groups
+    if units is None:
+        units = table.copies if roles.undropped is roles.X else find_copies(roles.undropped)
+    if (count := np.count_nonzero(np.bincount(units[known]))) < FEWEST_ROWS:
+        what = "distinct rows" if roles.groups is None else "groups"
+        raise InputError(f"There are only {count} {what}. At least {FEWEST_ROWS} are needed to split them.")
+    if roles.times is not None:
+        return known[roles.times[known] >= time_cut(roles.times[known], FEWEST_ROWS)]
+    target = Classes(table.classes).decode(table.y[known]) if table.classes else table.y[known]
+    strata, names = _strata(target), roles.keys if roles.group_names is None else roles.group_names
+    hashes = mix(row_hashes(roles.undropped) if names is None else name_hashes(names), seed + 1)[known]
+    if roles.keys is not None and roles.groups is None:
+        # Which rows are copies hangs on the columns. A few of them are better left out than let move the seal.
+        sealed = _lowest_fifth(hashes, target, strata, np.arange(len(known)))
+        left_out = ~sealed & ~np.isin(known, apart_from(table, known[~sealed], known[sealed]))
+        if (np.bincount(strata, left_out) <= _MOST_LEFT_OUT * np.bincount(strata)).all():
+            return known[sealed]
+    return known[_lowest_fifth(hashes, target, strata, units[known])]
+
+
+def _strata(target: np.ndarray) -> Rows:
+    """Classes, numbered from the rarest. A quantity has none: rows would cross their edges as the table grows."""
+    codes, distinct = pd.factorize(target)
+    if len(distinct) > _FEW_VALUES and guess_task(target) == "regression":
+        return np.zeros(len(target), dtype=np.intp)
+    return np.asarray(np.argsort(np.lexsort((name_hashes(distinct), np.bincount(codes))))[codes])
+
+
+def _lowest_fifth(hashes: Hashes, target: np.ndarray, strata: Rows, units: Rows) -> NDArray[np.bool_]:
+    unit_of, stratum = by_unit(strata, units)
+    lowest = np.full(len(stratum), np.iinfo(np.uint64).max)
+    np.minimum.at(lowest, unit_of, hashes)
+    draws = _draws(lowest, target[np.unique(unit_of, return_index=True)[1]])
+    draws[np.bincount(unit_of) > 2 * _TEST_SHARE * len(units)] = np.iinfo(np.uint64).max  # too large a group to spare
+    stratum = np.where(np.bincount(stratum)[stratum] < _SMALLEST_STRATUM, 0, stratum + 1)
+    sizes, order = np.bincount(stratum), np.lexsort((draws, stratum))
+    ranks = np.empty(len(order), dtype=np.intp)
+    ranks[order] = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[stratum[order]]
+    return np.asarray((ranks < np.rint(_TEST_SHARE * sizes)[stratum])[unit_of])
+
+
+def _draws(hashes: Hashes, target: np.ndarray) -> Hashes:
+    """A uniform draw for each unit. Rows that are equal by chance get draws of their own, the first the lowest."""
+    draws = mix(hashes)
+    if len(equal := np.flatnonzero(pd.Series(hashes).duplicated(keep=False))):
+        patterns = mix(hashes[equal], name_hashes(target[equal]))
+        fresh = mix(patterns, pd.Series(patterns).groupby(patterns).cumcount().to_numpy())
+        draws[equal[np.argsort(patterns, kind="stable")]] = fresh[np.lexsort((fresh, patterns))]
+    return draws
