@@ -1,20 +1,18 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn import datasets
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from baho.checks.catalogue import built_in
-from baho.checks.context import CheckContext
-from baho.checks.runner import run_checks
+import baho
 from baho.checks.table import grouped_rows
-from baho.comparison.experiments import score
-from baho.fitting.holdout import hold_out
-from baho.fitting.problem import open_lab
-from baho.fitting.validation import resolve_model, validate
+from baho.models.saving import save_model
 from baho.reading import read_table
 
 ROWS = 600
@@ -40,19 +38,15 @@ def label(amount):
     return (amount > 0).astype(int)
 
 
-def run(X, y, model="linear", only=None, **options):
-    problem, _ = hold_out([model], X, y, options)
-    with open_lab(problem, {"n_jobs": 1, **options}) as lab:
-        trial = validate(lab, resolve_model(lab, model), problem.metric)
-        checks = [check for check in built_in("table") + built_in("model") if not only or check.code in only]
-        checked = run_checks(checks, CheckContext(lab, trial, problem.metric))
-    return {each.code: each for each in checked.findings}, {each.code: each for each in checked.results}, trial, problem
+def run(X, y, model="linear", **options):
+    return baho.diagnose(model, X, y, **{"remedies": (), "n_jobs": 1} | options)
 
 
-def check(*given, **keywords):
-    findings, results, *_ = run(*given, **keywords)
-    assert not [result for result in results.values() if result.status == "crashed"]
-    return findings
+def check(*given, only=None, **options):
+    """The findings on the table and the fit, by code."""
+    of_predictions = {"skewed_classes", "no_better_than_baseline", "constant_predictions"}
+    findings = run(*given, **options).findings
+    return {each.code: each for each in findings if (each.code in only if only else each.code not in of_predictions)}
 
 
 @pytest.mark.parametrize("name", ["iris", "wine", "digits", "breast_cancer", "diabetes"])
@@ -63,8 +57,7 @@ def test_easy_and_clean_tables_raise_nothing(name):
 def test_a_tables_only_real_features_are_no_leak(X):
     steps = np.arange(100)
     assert not check(steps[:, None], 2.0 * steps)
-    assert not check(X, 2 * X["a"])
-    assert not check(X, X["a"] > 0)
+    assert list(check(X, 2 * X["a"])) == list(check(X, X["a"] > 0)) == ["one_column"]
     assert not check(X, 2 * X["a"] + 3 * X["b"])
 
 
@@ -91,8 +84,7 @@ def test_several_leaks_go_together_and_the_score_without_them_is_true(X, amount,
     found = check(X, amount)["leak"]
     assert found.serious and set(found.columns) == {"cubed", "copy", "gross", "tax"}
     assert '"gross" − "tax"' in found.message
-    *_, trial, problem = run(X, amount, drop=list(found.columns))
-    assert found.evidence["score_without"] == pytest.approx(score(trial, problem.metric))
+    assert found.evidence["score_without"] == pytest.approx(run(X, amount, drop=found.columns).scores.validation.value)
 
 
 def test_a_copy_of_the_target_is_named_even_in_an_easy_array():
@@ -119,12 +111,11 @@ def test_a_harmless_identifier_is_mild_and_a_price_is_none(X, label, rng):
     assert (found.columns, found.serious) == (("ref",), False)
 
 
-def test_copies_are_counted_and_their_flattery_measured(X, label):
+def test_copies_are_counted_and_their_effect_measured(X, label):
     X, y = pd.concat([X, X], ignore_index=True), np.concatenate([label, label ^ (np.arange(ROWS) < 60)])
-    findings, _, trial, _ = run(X, y, KNeighborsClassifier(1))
-    found = findings["duplicates"]
-    assert found.evidence["copies"] == len(trial.data) / 2
-    assert found.evidence["disagreeing"] == (trial.data.rows < 60).sum()
+    found = check(X, y, KNeighborsClassifier(1))["duplicates"]
+    assert found.evidence["copies"] == found.evidence["rows"] / 2
+    assert 40 <= found.evidence["disagreeing"] <= 56  # four fifths of the 60 are not sealed
     assert found.evidence["random_score"] > found.evidence["honest_score"] + 0.1
     assert not found.serious
     parted = check(X, y, KNeighborsClassifier(1), split=["train"] * ROWS + ["validation"] * ROWS, only=["duplicates"])
@@ -177,11 +168,11 @@ def test_an_early_stop_is_tried_with_more_iterations(X, label):
     assert found.serious and found.evidence["score_with_more"] > found.evidence["score"] + 0.1
 
 
-def test_a_check_that_lacks_time_has_not_passed(X, amount):
-    assert (
-        run(X.assign(when=pd.date_range("2024", periods=ROWS)), amount, budget=1e-6)[1]["time_order"].status
-        == "skipped"
-    )
+def test_a_spent_budget_drops_no_check(X, amount):
+    dated = X.assign(when=pd.date_range("2024", periods=ROWS), copy=amount + np.arange(ROWS) / 50)
+    report = run(dated, dated["copy"], remedies=None, budget=1e-6)
+    assert "skipped" not in {check.status for check in report.checks}
+    assert report.verdict.kind == "suspect" and report.scores.trusted
 
 
 def test_a_bug_in_one_of_bahos_checks_is_not_caught(X, amount, monkeypatch):
@@ -190,21 +181,191 @@ def test_a_bug_in_one_of_bahos_checks_is_not_caught(X, amount, monkeypatch):
         run(X, amount)
 
 
+def spoiled_columns(y, rng):
+    """Each kind of leaking column, for any kind of target."""
+    high = y > y.quantile(0.7) if y.nunique() > 3 else y == y.max()
+    told, streets, start = high & (rng.random(ROWS) < 0.9), rng.integers(ROWS // 3, size=ROWS), rng.normal(0, 20, ROWS)
+    by_street, words = y.groupby(streets), np.array(["call", "back", "about", "the", "form", "sent", "today", "again"])
+    return {
+        "other units": {"after": np.exp(y / 2) + rng.normal(0, 0.01, ROWS)},
+        "bands": {"after": pd.cut(y, 4).astype(str)},
+        "gap": {"after": np.where(told, rng.random(ROWS), np.nan)},
+        "default": {"after": np.where(told, rng.gamma(2, size=ROWS), 0)},
+        "values": {
+            "after": np.where(told, rng.choice(["paid", "void"], ROWS), rng.choice(["new", "open", "due"], ROWS))
+        },
+        "word": {"after": [" ".join([*rng.choice(words, 6), "refunded" * is_told]) for is_told in told]},
+        "difference": {"start": start.round(2), "after": (start + y + (y.nunique() <= 3) * rng.random(ROWS)).round(2)},
+        "encoded": {"street": streets.astype(str), "after": by_street.transform("mean")},
+        "smoothed": {
+            "street": streets.astype(str),
+            "after": by_street.transform("sum") / (by_street.transform("size") + 1),
+        },
+        "left one out": {
+            "street": streets.astype(str),
+            "after": (by_street.transform("sum") - y) / by_street.transform("size"),
+        },
+    }
+
+
+@pytest.mark.parametrize("task", ["number", "two classes", "three classes"])
 @pytest.mark.parametrize(
-    ("file", "target", "code", "columns"),
+    "kind", spoiled_columns(pd.Series(np.arange(ROWS, dtype=float) / ROWS), np.random.default_rng(0))
+)
+def test_each_kind_of_leaking_column_is_found_and_left_out(X, amount, rng, task, kind):
+    y = {
+        "number": amount,
+        "two classes": (amount > 0.5).astype(int),
+        "three classes": pd.qcut(amount, 3, labels=False),
+    }[task]
+    report = run(X.assign(**spoiled_columns(y, rng)[kind]), y)
+    assert report.findings[0].code == "leak" and "after" in report.findings[0].columns
+    assert not set(report.findings[0].columns) & set("abcd")
+    honest = run(X, y).scores.validation
+    assert report.scores.trusted.value == pytest.approx(honest.value, rel=0.12)
+    assert report.verdict.kind == "suspect" or kind in (
+        "left one out",
+        "difference",
+    )  # a linear model may not use those
+
+
+def test_of_a_quotient_only_the_computed_column_is_left_out(X, amount):
+    price, area = np.exp(amount / 3).round(3), np.exp(X["a"] / 3).round(2)
+    table = X.assign(a=area, rate=price / area)
+    assert check(table, price)["leak"].columns == ("rate",)
+    assert check(table, price, trust=["rate"])["leak"].columns == ("a",)
+
+
+def test_a_suspect_verdict_comes_first_and_all_else_is_measured_without_the_leak(X, amount):
+    leaky = X.assign(after=amount * 100)
+    report = run(leaky, amount, "tree", remedies=["more_regularization", "other_model"], test=True)
+    assert (report.verdict.kind, report.verdict.causes, report.verdict.after_repair.kind) == (
+        "suspect",
+        ("leak",),
+        "high_variance",
+    )
+    assert report.scores.validation.value < 0.2 < 1 < min(report.scores.trusted.low, report.scores.test.low)
+    assert report.metrics["rmse"] == report.scores.trusted
+    for view in (str(report), report.to_markdown(), report.to_html().partition("<main>")[2]):
+        assert view.index("--trust") < view.lower().index("high variance") and view.count("cannot be believed") == 1
+    for advice in report.advice:
+        fitted = baho.apply(advice, "tree").fit(leaky, amount)
+        assert fitted.predict(leaky.assign(after=0.0)) == pytest.approx(fitted.predict(leaky))
+    trusted = run(leaky, amount, "tree", trust=["AFTER"])
+    assert (trusted.scores.trusted, trusted.findings, trusted.scores.validation) == (None, (), report.scores.validation)
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.from_pandas, np.asarray], ids=["pandas", "polars", "numpy"])
+@pytest.mark.parametrize("by_column", [False, True])
+def test_improve_gives_a_model_that_does_not_read_the_leak(X, amount, container, by_column, tmp_path):
+    first = make_column_transformer((StandardScaler(), [0, 1, 4])) if by_column else StandardScaler()
+    leaky, model = X.assign(after=amount * 100), make_pipeline(first, LinearRegression())
+    report, fitted = baho.improve(model, container(leaky), amount, remedies=["more_regularization"], n_jobs=1)
+    assert report.verdict.kind == "suspect" and report.scores.test.value > 0.8
+    assert fitted.predict(container(leaky.assign(after=0.0))) == pytest.approx(fitted.predict(container(leaky)))
+    if by_column:
+        with pytest.raises(baho.InputError, match="reads a suspect column"):
+            save_model(fitted, tmp_path / "model.skops")
+    else:
+        save_model(fitted, tmp_path / "model.skops")
+    if container is pd.DataFrame:
+        pasted = {"model": model}
+        exec(report.improvement.code, pasted)
+        assert pasted["model"].fit(leaky, amount).predict(leaky) == pytest.approx(fitted.predict(leaky), abs=0.3)
+
+
+def test_select_and_compare_check_the_table(X, amount, tmp_path):
+    leaky = X.assign(after=amount * 100)
+    chosen = baho.select(LinearRegression(), leaky, amount, degrees=[1], n_jobs=1, save=tmp_path / "model.skops")
+    compared = baho.compare({"a": "linear", "b": "tree"}, leaky, amount, n_jobs=1)
+    for report in (chosen, compared):
+        assert report.verdict.kind == "suspect" and report.scores.trusted.value > 0.9 > report.scores.validation.value
+    assert chosen.scores.test.value > 0.8 and compared.comparison[0].score.value > 1
+    assert baho.compare({"a": "linear"}, leaky, amount, without="after", n_jobs=1).comparison[0].outcome == "hurts"
+    assert baho.select("linear", X, amount, degrees=[1], n_jobs=1).verdict is None
+
+
+def test_many_copies_of_few_rows_score_near_chance(X):
+    rows = np.r_[np.arange(300), np.resize(np.arange(10), 280)]
+    report = run(X.iloc[rows].to_numpy(), rows < 10, "tree")
+    assert report.scores.validation.value < 0.6 and report.metrics["balanced_accuracy"].value < 0.6
+
+
+@pytest.mark.parametrize("flaw", [0, None])
+def test_an_identifier_with_a_flaw_hides_no_copy(X, rng, flaw):
+    twice = pd.concat([X[:150]] * 2, ignore_index=True).assign(id=[*rng.permutation(299), flaw])
+    assert run(twice, np.tile(rng.integers(2, size=150), 2), "tree").scores.validation.value < 0.62
+
+
+def test_oversampled_rows_are_scored_once(X, amount, rng):
+    rare = (amount > 1.8).to_numpy()
+    rows = np.r_[np.arange(ROWS), rng.choice(np.flatnonzero(rare), 450)]
+    report = run(X.to_numpy()[rows], rare[rows], metric="precision", test=True)
+    assert (report.verdict.kind, report.verdict.causes) == ("suspect", ("duplicates",))
+    assert max(report.scores.trusted.value, report.scores.test.value) < 0.5 < 0.7 < report.scores.validation.value
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_interpolated_rows_are_not_validated_on(X, rng, classes):
+    y = np.where(np.arange(ROWS) < 60, 0, rng.integers(1, classes, ROWS))
+    rare = X.to_numpy()[:60]
+    base = rng.integers(60, size=480)
+    other = NearestNeighbors().fit(rare).kneighbors(return_distance=False)[base, rng.integers(5, size=480)]
+    made = rare[base] + rng.random((480, 1)) * (rare[other] - rare[base])
+    report = run(np.vstack([X, made]), np.r_[y, np.zeros(480, int)], "knn", metric="roc_auc", test=True)
+    assert (report.verdict.kind, report.verdict.causes) == ("suspect", ("synthetic_rows",))
+    assert report.scores.trusted.low < 0.5 < report.scores.trusted.high < report.scores.validation.low
+    assert report.scores.test.low < 0.5
+
+
+@pytest.mark.parametrize("as_classes", [False, True])
+def test_near_copies_and_a_leak_are_both_repaired(X, amount, rng, as_classes):
+    rows = rng.permutation(np.repeat(np.arange(250), 3))
+    y = (amount > 0).astype(int).to_numpy()[rows] if as_classes else amount.to_numpy()[rows]
+    table = pd.DataFrame(X.to_numpy()[rows] + rng.normal(0, 0.02, (750, 4)), columns=X.columns).assign(after=y * 3)
+    model = KNeighborsClassifier(1) if as_classes else RandomForestRegressor(10)
+    report, honest = run(table, y, model, test=True), run(X[:250], y[np.unique(rows, return_index=True)[1]], model)
+    assert set(report.verdict.causes) == {"leak", "near_copies"}
+    assert report.scores.trusted.value == pytest.approx(honest.scores.validation.value, rel=0.15)
+    assert report.scores.test.value == pytest.approx(honest.scores.validation.value, rel=0.25)
+
+
+def test_a_dominant_column_gets_a_note_with_the_score_without_it(X, rng):
+    y = 3 * X["a"] + 0.5 * X["b"] + rng.normal(size=ROWS)
+    report = run(X, y)
+    ((code, columns, serious, evidence),) = [(f.code, f.columns, f.serious, f.evidence) for f in report.findings]
+    assert (code, columns, serious, report.scores.trusted) == ("one_column", ("a",), False, None)
+    assert evidence["score_without"] == pytest.approx(run(X, y, drop=["a"]).scores.validation.value)
+    assert not run(X, y, trust="a").findings
+
+
+def test_a_users_check_can_have_a_repair(X, amount):
+    late = baho.Check(
+        "late",
+        lambda context: baho.Finding("late", '"a" arrives late.', ["a"]),
+        repair=lambda context, found: context.leave_out(found.columns),
+    )
+    report = run(X, amount, checks=[late])
+    assert (report.verdict.kind, report.verdict.causes) == ("suspect", ("late",))
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "is_suspect", "named"),
     [
-        ("titanic3.csv", "survived", "leak", ("boat", "body")),
-        ("bike_hour.csv.gz", "cnt", "leak", ("casual", "registered")),
-        ("parkinsons_updrs.csv.gz", "total_UPDRS", "grouped_rows", ("subject#",)),
-        ("sms_spam.csv", "label", "duplicates", ()),
+        ("titanic3.csv", "survived", True, {"leak": {"boat", "body"}}),
+        ("bike_hour.csv.gz", "cnt", True, {"leak": {"casual", "registered"}}),
+        ("parkinsons_updrs.csv.gz", "total_UPDRS", None, {"grouped_rows": {"subject#"}, "one_column": {"motor_UPDRS"}}),
+        ("bank-full.csv.gz", "y", None, {"one_column": {"duration"}}),
+        ("sms_spam.csv", "label", False, {"duplicates": set()}),
+        ("abalone.csv", "rings", False, {}),
+        ("spambase.csv", "spam", False, {}),
+        ("mammography.csv.gz", "class", False, {}),
+        ("letter_recognition.csv.gz", "letter", False, {}),
+        ("california_housing.csv.gz", "median_house_value", False, {}),
     ],
 )
-def test_known_defects_of_real_tables(shared, file, target, code, columns):
-    assert check(read_table(shared(file)).frame, target, only=[code])[code].columns == columns
-
-
-@pytest.mark.parametrize(
-    ("file", "target"), [("abalone.csv", "rings"), ("spambase.csv", "spam"), ("letter_recognition.csv.gz", "letter")]
-)
-def test_sound_real_tables(shared, file, target):
-    assert not check(read_table(shared(file)).frame, target, "tree", only=["leak", "grouped_rows", "time_order"])
+def test_real_tables(shared, file, target, is_suspect, named):
+    report = run(read_table(shared(file)).frame, target)
+    assert {each.code: set(each.columns) for each in report.findings if each.code in named} == named
+    assert is_suspect in (None, report.verdict.kind == "suspect")
+    assert is_suspect is not False or not any(each.serious for each in report.findings)

@@ -41,8 +41,8 @@ def test_the_split_is_60_20_20_and_stratified():
 
 def test_every_tail_of_a_training_fold_is_stratified():
     parts = split(table(), "y")
-    assert set(parts.data.y[parts.folds[0].shrunk(2).train]) == {0, 1}
-    assert parts.data.y[parts.folds[0].shrunk(30).train].sum() in (5, 6, 7)
+    assert set(parts.data.y[parts.folds[0].subsample(2).train]) == {0, 1}
+    assert parts.data.y[parts.folds[0].subsample(30).train].sum() in (5, 6, 7)
 
 
 def test_the_test_rows_depend_on_the_seed_but_not_on_the_task_or_a_dropped_column():
@@ -99,9 +99,11 @@ def test_a_group_stays_on_one_side_and_is_no_feature():
 def test_no_model_trains_on_the_future():
     days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.random.default_rng(0).integers(50, size=200), "D")
     frame = table().sample(frac=1, random_state=0, ignore_index=True).assign(day=days.astype(str))
-    ((train, validation, test),) = sides(split(frame, "y", time="day"))
-    assert days[list(train)].max() < days[list(validation)].min()
-    assert days[list(validation)].max() < days[list(test)].min()
+    windows = sides(split(frame, "y", time="day"))
+    assert len(windows) == 4
+    for train, validation, test in windows:
+        assert days[list(train)].max() < days[list(validation)].min()
+        assert days[list(validation)].max() < days[list(test)].min()
 
 
 def test_a_split_column_is_followed_and_the_final_model_keeps_to_its_training_rows():

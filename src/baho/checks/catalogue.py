@@ -4,12 +4,15 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from baho.checks.check import Check, NoFinding, Result
 from baho.discovery import module_names, records_in
 from baho.errors import InputError, UserCodeError, suggest, user_code
 from baho.report.findings import Finding
+
+if TYPE_CHECKING:
+    from baho.checks.repair import Repair
 
 Subject = Literal["table", "model", "predictions"]
 AnyCheck = Check[Any]
@@ -60,7 +63,11 @@ def _guarded(check: AnyCheck) -> AnyCheck:
                 return list(map(_as_plain_data, found))
         raise UserCodeError("It must return a baho.Finding, a list of them, or None")
 
-    return replace(check, run=run)
+    def repair(context: object, finding: Finding) -> "Repair | None":
+        with user_code():
+            return check.repair(context, finding) if check.repair else None
+
+    return replace(check, run=run, repair=repair if check.repair else None)
 
 
 def _as_plain_data(finding: Finding) -> Finding:

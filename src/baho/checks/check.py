@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, Literal, TypeVar
 
 from baho.errors import InputError
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Scored
 from baho.report.findings import Finding
 
+if TYPE_CHECKING:
+    from baho.checks.repair import Repair
+
 Context = TypeVar("Context")
 
 
 class OutOfTimeError(Exception):
-    """A refit that a check needs did not fit in the budget."""
+    """The run was interrupted before a refit that a check needs."""
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,16 @@ class PredictionContext:
 
 @dataclass(frozen=True, eq=False)
 class Check(Generic[Context]):
-    """One question about a score. `run` gets a context, and returns a finding, several, or None for a pass."""
+    """One question about a score. `run` gets a context, and returns a finding, several, or None for a pass.
+
+    `repair` gets the context and the finding, and returns what takes the defect out, or None. baho refits with it,
+    and calls the score suspect if it rests on the defect.
+    """
 
     code: str
     run: Callable[[Context], Result]
     _: KW_ONLY
+    repair: "Callable[[Context, Finding], Repair | None] | None" = None
     priority: int = 100  # the lowest runs first
 
     def __post_init__(self) -> None:

@@ -10,13 +10,14 @@ import pandas as pd
 
 from baho.data.dataset import Dataset
 from baho.data.kinds import Rows
+from baho.data.values import values_of
 from baho.data.vectors import Floats
-from baho.inspection.conditions import Mask, numbers_of, seconds_of
+from baho.inspection.conditions import Mask
 from baho.report.source import ColumnKind
 
 Pairs = tuple[Rows, Rows]
 
-_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 20_000, 1_000, 1_500_000
+_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 8_000, 1_000, 1_000_000
 JAGGED = 0.4  # the unlikeness of a column's steps above which its order means nothing
 _KEY_LEVELS = 15
 _LARGEST_LEVEL = 0.25
@@ -116,28 +117,21 @@ class SampledColumn:
 
 @dataclass(frozen=True, eq=False)
 class ScreeningSample:
+    rows: Rows
     target: SampledColumn
     columns: tuple[SampledColumn, ...]
 
 
-def screen(data: Dataset, seed: int) -> ScreeningSample:
-    """Copies count once."""
+def screen(data: Dataset, rows: Rows, seed: int) -> ScreeningSample:
+    """A sample of some of the table's rows."""
     size = min(_MOST_ROWS, max(_MOST_CELLS // max(len(data.kinds), 1), _FEWEST_ROWS))
-    rows = np.random.default_rng(seed).permutation(np.unique(data.copies, return_index=True)[1])[:size]
+    rows = np.random.default_rng(seed).permutation(rows)[:size]
     target = SampledColumn("the target", "category" if data.classes else "number", data.y[rows].astype(float))
-    return ScreeningSample(target, () if data.frame is None else _columns(data.frame.iloc[rows], data.kinds))
+    return ScreeningSample(rows, target, () if data.frame is None else _columns(data.frame.iloc[rows], data.kinds))
 
 
 def _columns(frame: pd.DataFrame, kinds: Mapping[str, ColumnKind]) -> tuple[SampledColumn, ...]:
     return tuple(SampledColumn(name, kind, values_of(frame[name], kind)) for name, kind in kinds.items())
-
-
-def values_of(column: pd.Series, kind: ColumnKind) -> Floats:
-    if kind in ("number", "date"):
-        values = numbers_of(column) if kind == "number" else seconds_of(column)
-        return np.where(np.isfinite(values), values, np.nan)
-    codes = pd.factorize(column)[0]
-    return np.where(codes < 0, np.nan, codes)
 
 
 def count_runs(values: np.ndarray) -> int:

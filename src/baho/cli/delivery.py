@@ -12,7 +12,7 @@ import typer
 
 from baho.cli.flags import OutputFlags
 from baho.cli.paths import DEFAULT_PAGE, STANDARD_STREAM, check_default_page, check_outputs
-from baho.cli.requirements import parse_requirement
+from baho.cli.requirements import Ruling, parse_requirement
 from baho.cli.values import given
 from baho.errors import InputError
 
@@ -78,11 +78,16 @@ class Delivery:
 
     def judge(self, report: "Report", *, saved: bool = False) -> None:
         """Ends the command with the exit code that the report calls for."""
+        from baho.views.words import printable
+
         if report.partial and not saved:
             raise typer.Exit(INTERRUPTED)
-        failures = [f"Not met: {rule.text}; {why}." for rule in self._requirements if (why := rule.failure(report))]
-        if failures:
-            print(*failures, sep="\n", file=sys.stderr)
+        partial = [Ruling(False, "the run was interrupted")] * report.partial
+        rulings = [(rule.text, ruling) for rule in self._requirements for ruling in partial or rule.rulings(report)]
+        for text, (is_met, why) in rulings:
+            if why:
+                print(printable(f"{'Met' if is_met else 'Not met'}: {text}; {why}."), file=sys.stderr)
+        if not all(ruling.is_met for _, ruling in rulings):
             raise typer.Exit(UNMET)
 
 

@@ -128,6 +128,7 @@ def select(
     save: flags.Save = None,
     problem: ProblemFlags,
     fitting: FittingFlags,
+    ignore: flags.Ignore = None,
     require: flags.Require = None,
     output: OutputFlags,
     reading: ReadingFlags,
@@ -146,6 +147,7 @@ def select(
         lambdas=parse_numbers(lambdas, float, "--lambda"),
         grid=parse_grid(grid),
         save=save,
+        ignore=ignore,
     )
     spec = load_model(model, param)
     with _opened(table, target, problem, fitting, reading) as (read, shared):
@@ -166,6 +168,7 @@ def compare(
     tolerance: flags.Tolerance = None,
     problem: ProblemFlags,
     fitting: FittingFlags,
+    ignore: flags.Ignore = None,
     require: flags.Require = None,
     output: OutputFlags,
     reading: ReadingFlags,
@@ -189,7 +192,7 @@ def compare(
         return delivery.deliver(report, context)
     specs = load_models(model or ["linear"], param)
     with _opened(table, target, problem, fitting, reading, without or (), opens_test=False) as (read, shared):
-        own = given(without=list(map(read.find, without or ())), tolerance=tolerance)
+        own = given(without=list(map(read.find, without or ())), tolerance=tolerance, ignore=ignore)
         report = baho.compare(specs, read.frame, read.find(target), **own, **shared)
     return delivery.deliver(with_source(report, read), context)
 
@@ -210,9 +213,15 @@ def _opened(
 
     roles, dropped = role_columns(problem, fitting), problem.drop or ()
     with running(fitting) as how:
-        options = read_options(reading, [target, *roles.values(), *needed], unused=dropped)
+        options = read_options(reading, [target, *roles.values(), *needed, *(fitting.trust or ())], unused=dropped)
         if not opens_test:
             options = replace(options, sealed_by=fitting.split_column, unsealed=tuple(roles.values()))
         table = read_table(path, options)
         columns = {role: table.find(name) for role, name in roles.items()}
-        yield table, problem_keywords(problem) | columns | how | {"drop": table.unused}
+        yield (
+            table,
+            problem_keywords(problem)
+            | columns
+            | how
+            | {"drop": table.unused, "trust": list(map(table.find, fitting.trust or ()))},
+        )

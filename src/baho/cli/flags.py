@@ -61,6 +61,9 @@ class FittingFlags:
     key: Annotated[
         str | None, flag("COL", "Names each row, so that the test rows stay the same as columns change.")
     ] = None
+    trust: Annotated[
+        list[str] | None, flag("COL", "This column is known when you predict, however telling. Repeatable.")
+    ] = None
     budget: Annotated[float | None, flag("SECONDS", "Do the most useful work first, and stop in time.")] = None
     jobs: Jobs = None
     cache: Annotated[Path | None, flag("DIR", "Keep finished fits here, so that a run can resume.")] = None

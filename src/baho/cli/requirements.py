@@ -1,23 +1,30 @@
-"""--require: rules that a report must meet, so that a build can depend on them."""
+"""--require: rules that a report must meet, so that a build can depend on them. In doubt, a rule is not met."""
 
 import operator
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from baho.errors import InputError, suggest
 
 if TYPE_CHECKING:
+    from baho.report.estimates import Estimate
     from baho.report.report import Report
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
-_RULE = re.compile(
-    r"(test\.)?(\w+(?:[@.]\d*\.?\d+)?)(?:\.(value|low|high))?(>=|<=|>|<)([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
-)
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+_FIGURE = re.compile(rf"(test\.)?(\w+(?:[@.]\d*\.?\d+)?)(?:\.(value|low|high))?(>=|<=|>|<)({_NUMBER})")
+_VERDICT = re.compile(r"verdict(?:\.kind)?(!=|==?)(\w+)")
+
+
+class Ruling(NamedTuple):
+    is_met: bool
+    why: str = ""  # always where it is not met; otherwise only where it is not plain which figure was read
 
 
 @dataclass(frozen=True)
-class Requirement:
+class FigureRule:
     text: str
     on_test: bool
     metric: str
@@ -25,30 +32,80 @@ class Requirement:
     comparison: str
     bound: float
 
-    def failure(self, report: "Report") -> str | None:
-        """Why the report does not meet the rule. A figure that is undefined or absent meets none."""
-        estimate = (report.test_metrics if self.on_test else report.metrics).get(self.metric)
-        if estimate is None:
-            return f"the report has no {self.metric}{' on test rows' if self.on_test else ''}"
-        figure = getattr(estimate, self.part)
+    def rulings(self, report: "Report") -> Iterator[Ruling]:
+        """One for each model under test."""
         subject = self.metric if self.part == "value" else f"{self.metric}.{self.part}"
-        if figure is None:
-            return f"{subject} is undefined ({(estimate.reason or 'it has no interval').rstrip('.')})"
-        if _COMPARISONS[self.comparison](figure, self.bound):
-            return None
-        return f"{subject} is {figure if float(f'{figure:.4g}') == self.bound else f'{figure:.4g}'}"
+        for whose, estimate in self._estimates(report):
+            if estimate is None:
+                yield Ruling(False, f"the report has no {self.metric}{' on test rows' * self.on_test}{whose}")
+            elif (figure := getattr(estimate, self.part)) is None:
+                yield Ruling(
+                    False, f"{subject}{whose} is undefined ({(estimate.reason or 'it has no interval').rstrip('.')})"
+                )
+            else:
+                is_met = _COMPARISONS[self.comparison](figure, self.bound)
+                shown = figure if float(f"{figure:.4g}") == self.bound else f"{figure:.4g}"
+                yield Ruling(is_met, "" if is_met and not whose else f"{subject}{whose} is {shown}")
+
+    def _estimates(self, report: "Report") -> Iterator[tuple[str, "Estimate | None"]]:
+        from baho.metrics.registry import own_metric
+        from baho.report.estimates import Estimate
+
+        threshold, metric = report.threshold, own_metric(self.metric)
+        if self.on_test:
+            yield "", report.test_metrics.get(self.metric)
+        elif report.comparison:
+            for other in report.comparison:
+                yield (
+                    f' of "{other.name}"',
+                    other.score if self.metric == report.metric else other.metrics.get(self.metric),
+                )
+        elif threshold and threshold.is_requested and (metric is None or metric.needs == "labels"):
+            unmet = Estimate(reason=threshold.reason) if threshold.value is None else None
+            yield " at the chosen threshold", unmet or threshold.metrics.get(self.metric)
+        else:
+            yield " on the repaired table" if report.scores.trusted else "", report.metrics.get(self.metric)
 
 
-def parse_requirement(text: str, headline: str | None, opens_test: bool) -> Requirement:
-    from baho.metrics.registry import METRICS
+@dataclass(frozen=True)
+class VerdictRule:
+    text: str
+    kind: str
+    is_wanted: bool
 
-    if not (rule := _RULE.fullmatch("".join(text.lower().split()).replace("≥", ">=").replace("≤", "<="))):
+    def rulings(self, report: "Report") -> Iterator[Ruling]:
+        kind = report.verdict.kind if report.verdict else None
+        # `select` and `compare` give a verdict only if it is suspect, and a release before 0.2 never gave that one.
+        is_checked = any(check.code == "synthetic_rows" for check in report.checks)
+        if self.kind == "suspect" and not is_checked:
+            yield Ruling(False, "the table was not checked")
+        elif kind is None and self.kind != "suspect":
+            yield Ruling(False, "the report has no verdict")
+        elif (kind == self.kind) == self.is_wanted:
+            yield Ruling(True)
+        else:
+            yield Ruling(False, f"the verdict is {kind or 'not suspect'}")
+
+
+def parse_requirement(text: str, headline: str | None, opens_test: bool) -> FigureRule | VerdictRule:
+    from baho.metrics.registry import METRICS, own_metric
+    from baho.report.diagnosis import VerdictKind
+
+    compact = "".join(text.lower().split()).replace("≥", ">=").replace("≤", "<=").replace("≠", "!=")
+    if rule := _VERDICT.fullmatch(compact):
+        if rule[2] not in get_args(VerdictKind):
+            raise InputError(f'--require "{text}" names no verdict. {suggest(rule[2], get_args(VerdictKind))}')
+        return VerdictRule(text, rule[2], rule[1] != "!=")
+    if not (rule := _FIGURE.fullmatch(compact)):
         raise InputError(
-            f'--require "{text}" is no rule. Write it in quotes, as "recall>=0.8", "recall.low>=0.8" or "mae.high<5".'
+            f'--require "{text}" is no rule. Write it in quotes, as "recall>=0.8", "recall.low>=0.8", "mae.high<5" '
+            'or "verdict!=suspect".'
         )
     on_test, metric, part, comparison, bound = rule.groups()
-    if metric not in METRICS and metric != headline:
-        raise InputError(f'--require "{text}" names no metric. {suggest(metric, METRICS)}')
+    lead = headline and own_metric(headline)
+    known = [*METRICS, *filter(None, [lead.name if lead else (headline or "").removeprefix("neg_"), "cost"])]
+    if metric not in known:
+        raise InputError(f'--require "{text}" names no metric. {suggest(metric, known)}')
     if on_test and not opens_test:
         raise InputError(f'--require "{text}" needs test rows, and this run opens none. Leave out "test.".')
-    return Requirement(text, bool(on_test), metric, part or "value", comparison, float(bound))
+    return FigureRule(text, bool(on_test), metric, part or "value", comparison, float(bound))

@@ -1,7 +1,7 @@
 """Whether each model beats the first, and how many rows would tell where that is unclear."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from math import floor, isfinite, log10
 from statistics import NormalDist
 
@@ -18,8 +18,10 @@ _POWER = 0.8
 class Challenger:
     name: str
     score: Estimate
-    gain: Gain  # over the first model
+    gain: Gain
     failure: str | None = None
+    metrics: Mapping[str, Estimate] = field(default_factory=dict)
+    against: str | None = None  # the model that the gain is over; None for the first
 
 
 def minimum_gain(first: Scores, challengers: Sequence[Challenger], metric: Metric, tolerance: float) -> float:
@@ -51,7 +53,16 @@ def judge_challengers(challengers: Sequence[Challenger], min_gain: float, rows: 
             elif not gain.margin < abs(gain.value) < min_gain:
                 needed = _rows_to_settle(gain, min_gain, rows, len(tried))
         comparisons.append(
-            Comparison(challenger.name, gain.estimate(), graded.outcome, challenger.score, needed, reason)
+            Comparison(
+                challenger.name,
+                gain.estimate(),
+                graded.outcome,
+                challenger.score,
+                needed,
+                reason,
+                dict(challenger.metrics),
+                challenger.against,
+            )
         )
     return tuple(comparisons)
 

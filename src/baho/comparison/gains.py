@@ -40,7 +40,7 @@ class Gain:
             return 0.5
         return float(stdtr(self.degrees, -abs(self.value) / self.error)) if self.error else 0.0
 
-    def less(self, optimism: float) -> "Gain":
+    def bias_corrected(self, optimism: float) -> "Gain":
         """The gain with a selection bias subtracted."""
         return replace(self, value=self.value - optimism)
 

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from baho.data.kinds import Features, Rows, as_frame, column_kinds, column_names, drop_columns, is_flat, take_rows
+from baho.data.interpolation import REAL
+from baho.data.kinds import Features, Rows, as_frame, column_kinds, column_names, is_flat, take_rows
 from baho.report.estimates import Label, TaskKind
 from baho.report.source import ColumnKind
 
-_PER_ROW = ("y", "rows", "copies", "weights", "groups", "times")
+_PER_ROW = ("y", "rows", "copies", "weights", "groups", "times", "near_copies", "made_from", "parents")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,12 @@ class Dataset:
     weights: np.ndarray | None = None
     groups: Rows | None = None
     times: Rows | None = None  # ranks in time; equal times have equal ranks
+    # What the schema shows, if anything. The folds heed neither until a check repairs the table.
+    near_copies: Rows | None = None  # a code for each family
+    made_from: Rows | None = None  # the two rows of the input that each row was interpolated between, or REAL
+    # As `made_from`, and heeded: such a row is never validated on, and is trained on only beside its parents.
+    parents: Rows | None = None
+    ignored: tuple[str, ...] = ()  # columns of X that `frame` leaves out, and that no model of baho's reads
 
     def __len__(self) -> int:
         return len(self.y)
@@ -36,7 +43,16 @@ class Dataset:
 
     @cached_property
     def frame(self) -> pd.DataFrame | None:
-        return as_frame(self.X)
+        frame = as_frame(self.X)
+        return frame.drop(columns=list(self.ignored)) if frame is not None and self.ignored else frame
+
+    @cached_property
+    def addresses(self) -> dict[str, str | int]:
+        """How a transformer finds each column of X: by its name, or by its position where names are not all text."""
+        names = column_names(self.X)
+        if names and all(isinstance(name, str) for name in names):
+            return {name: name for name in names}
+        return {str(name): place for place, name in enumerate(names or map("x{}".format, range(self.X.shape[1])))}
 
     @cached_property
     def kinds(self) -> dict[str, ColumnKind]:
@@ -55,6 +71,19 @@ class Dataset:
     def columns(self, kind: ColumnKind) -> list[str]:
         return [name for name, held in self.kinds.items() if held == kind]
 
+    @cached_property
+    def originals(self) -> Rows:
+        """One row of each family of copies or near copies, and none that was interpolated."""
+        first = np.unique(self.copies if self.near_copies is None else self.near_copies, return_index=True)[1]
+        return first if self.made_from is None else first[self.made_from[first, 0] == REAL]
+
+    def fits_like(self, other: "Dataset") -> bool:
+        """Whether any model, on any fold, is fitted alike on both."""
+        return self.X is other.X and self.y is other.y and self.weights is other.weights
+
+    def ignoring(self, names: Sequence[str]) -> "Dataset":
+        return replace(self, ignored=tuple(dict.fromkeys([*self.ignored, *names])))
+
     def features_at(self, positions: Rows) -> Features:
         """The features of some of these rows, given by their positions in the user's input."""
         return take_rows(self.X, pd.Index(self.rows).get_indexer(positions))
@@ -64,9 +93,3 @@ class Dataset:
             name: getattr(self, name)[rows] for name in _PER_ROW if getattr(self, name) is not None
         }
         return replace(self, X=take_rows(self.X, rows), **parts)
-
-    def without(self, names: Sequence[str]) -> "Dataset":
-        """The same rows, less some columns, which are named as in `frame`."""
-        if known := column_names(self.X):
-            return replace(self, X=drop_columns(self.X, [name for name in known if str(name) in names]))
-        return replace(self, X=self.X[:, [name not in names for name in self.kinds]])

@@ -4,12 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from baho.data import splits
 from baho.data.copies import find_copies
 from baho.data.dataset import Dataset
+from baho.data.interpolation import REAL, UNKNOWN
 from baho.data.kinds import Rows, take_retyped
 from baho.data.labels import Classes, find_classes, quoted
+from baho.data.relatives import with_relatives
 from baho.data.roles import Roles
 from baho.data.seal import choose_test_rows
 from baho.data.splits import FEWEST_ROWS, Fold
@@ -30,6 +33,7 @@ class Development:
     split: Split
     rows_left_out: int
     notes: tuple[str, ...]
+    folds_are_given: bool
 
 
 @dataclass(frozen=True)
@@ -41,13 +45,13 @@ class SealedRows:
     _development: Dataset
     _training: Rows | None  # where the user marked validation rows, the last fit keeps to the training rows
 
-    def open(self) -> tuple[Dataset, Dataset]:
-        """The rows to fit the final model on, and the test rows."""
+    def open(self, repaired: Dataset | None = None) -> tuple[Dataset, Dataset]:
+        """The rows to fit the final model on, and the test rows. Both follow any repairs to the table."""
         target = as_vector(self._roles.target, "y")
         rows = self._rows[has_target(target[self._rows])]
         if not len(rows):
             raise InputError('There are no test rows to open. Mark some rows as "test" in the split column.')
-        development, labels = self._development, target[rows]
+        development, labels = self._development if repaired is None else repaired, target[rows]
         if development.task == "regression":
             y = target_numbers(target, rows)
         else:
@@ -57,7 +61,28 @@ class SealedRows:
             classes = development.classes + (find_classes(unseen).labels if len(unseen) else ())
             development, y = replace(development, classes=classes), Classes(classes).encode(labels)
         training = development.take(_final_order(development) if self._training is None else self._training)
-        return training, _dataset(self._roles, rows, y, development.task, development.classes)
+        test = replace(_dataset(self._roles, rows, y, development.task, development.classes), ignored=training.ignored)
+        if training.parents is None and development.copies is self._development.copies:
+            return training, test
+        return _unrelated(self._roles, training, test)
+
+
+def _unrelated(roles: Roles, training: Dataset, test: Dataset) -> tuple[Dataset, Dataset]:
+    """The real test rows, each once, and the training rows that neither resemble one nor were made from one."""
+    rows, y = np.concatenate([training.rows, test.rows]), np.concatenate([training.y, test.y])
+    both = with_relatives(_dataset(roles, rows, y, test.task, test.classes))
+    families = both.copies if both.near_copies is None else both.near_copies
+    made_from = np.full((len(rows), 2), REAL) if both.made_from is None else both.made_from
+    is_test = np.arange(len(rows)) >= len(training)
+    tested = is_test & (made_from[:, 0] == REAL) & ~pd.Series(both.copies).where(is_test).duplicated().to_numpy()
+    related = np.isin(families, families[tested]) | np.isin(made_from, [UNKNOWN, *rows[tested]]).any(axis=1)
+    if not tested.any() or related[~is_test].all():
+        raise InputError(
+            "No test row is both real and unlike the training rows. Split the table before you add rows to it."
+        )
+    return training.take(np.flatnonzero(~related[~is_test])), replace(test, copies=families[is_test]).take(
+        np.flatnonzero(tested[is_test])
+    )
 
 
 def partition(roles: Roles, task: str | None, positive: Label | None, seed: int) -> tuple[Development, SealedRows]:
@@ -72,6 +97,7 @@ def partition(roles: Roles, task: str | None, positive: Label | None, seed: int)
     if roles.parts is None:
         copies = find_copies(roles.X)
         table = Dataset(roles.X, y, kind, classes, np.arange(len(y)), copies, roles.weights, roles.groups, roles.times)
+        table = with_relatives(table, known)
         test = choose_test_rows(table, roles, known, seed)
         rows = splits.apart_from(table, np.setdiff1d(known, test, assume_unique=True), test)
         data = table.take(rows)
@@ -79,7 +105,7 @@ def partition(roles: Roles, task: str | None, positive: Label | None, seed: int)
             notes.append(f"Left out for sharing a copy or a group with a test row: {counted(spare, 'row')}.")
     else:
         rows, test = known, np.flatnonzero(given_test)
-        data = _dataset(roles, rows, y[rows], kind, classes)
+        data = with_relatives(_dataset(roles, rows, y[rows], kind, classes))
     validating = np.zeros(len(rows), dtype=bool) if roles.parts is None else roles.parts[rows] == "validation"
     fixed = bool(validating.any())
     sides = np.flatnonzero(~validating), np.flatnonzero(validating)
@@ -87,7 +113,7 @@ def partition(roles: Roles, task: str | None, positive: Label | None, seed: int)
     _check_folds(data, folds)
     notes += _note_rare(data)
     split = _describe(data, folds, len(test), from_column=roles.parts is not None, fixed=fixed)
-    development = Development(data, folds, split, len(target) - len(rows) - len(test), tuple(notes))
+    development = Development(data, folds, split, len(target) - len(rows) - len(test), tuple(notes), fixed)
     return development, SealedRows(roles, test, data, folds[0].train if fixed else None)
 
 
@@ -150,7 +176,7 @@ def _describe(data: Dataset, folds: tuple[Fold, ...], test_rows: int, *, from_co
         "time" if data.times is not None else "group" if data.groups is not None else "random"
     )
     description = {
-        "time": "60/20/20 in time order: each model is trained on the past alone",
+        "time": f"in time order: {counted(turns, 'window')}, each predicted from the past alone",
         "group": f"60/20/20 with each group on one side; {how}",
         "random": f"60/20/20, shuffled and stratified, with copies on one side; {how}",
     }[kind]

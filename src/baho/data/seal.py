@@ -1,5 +1,7 @@
 """Which rows are sealed for the test. The choice follows their content, so it survives changes to the table."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -9,6 +11,7 @@ from baho.data.dataset import Dataset
 from baho.data.hashing import Hashes, mix, name_hashes, row_hashes
 from baho.data.kinds import Rows
 from baho.data.labels import Classes, guess_task
+from baho.data.relatives import with_relatives
 from baho.data.roles import Roles
 from baho.data.splits import FEWEST_ROWS, apart_from, by_unit, time_cut
 from baho.errors import InputError
@@ -21,16 +24,20 @@ _MOST_LEFT_OUT = 0.1  # of any stratum, to let keys alone decide the seal
 def choose_test_rows(table: Dataset, roles: Roles, known: Rows, seed: int) -> Rows:
     """The latest fifth of the `known` rows, or the fifth of each class whose seeded hash is lowest.
 
-    A group, or a row with its copies, is sealed whole. Nothing here depends on the model, the task or the metric.
+    A group, or a row with its copies and near copies, is sealed whole. The model and the metric have no say.
     """
     units = roles.groups
     if units is None:
-        units = table.copies if roles.undropped is roles.X else find_copies(roles.undropped)
+        whole = table
+        if roles.undropped is not roles.X:
+            plain = replace(table, X=roles.undropped, copies=find_copies(roles.undropped), near_copies=None)
+            whole = with_relatives(plain, known)
+        units = whole.copies if whole.near_copies is None else whole.near_copies
     if (count := np.count_nonzero(np.bincount(units[known]))) < FEWEST_ROWS:
         what = "distinct rows" if roles.groups is None else "groups"
         raise InputError(f"There are only {count} {what}. At least {FEWEST_ROWS} are needed to split them.")
     if roles.times is not None:
-        return known[roles.times[known] >= time_cut(roles.times[known], FEWEST_ROWS)]
+        return known[roles.times[known] >= time_cut(roles.times[known], 1 - _TEST_SHARE)]
     target = Classes(table.classes).decode(table.y[known]) if table.classes else table.y[known]
     strata, names = _strata(target), roles.keys if roles.group_names is None else roles.group_names
     hashes = mix(row_hashes(roles.undropped) if names is None else name_hashes(names), seed + 1)[known]

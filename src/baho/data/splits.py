@@ -1,11 +1,14 @@
 """How the development rows take turns as training and validation rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from baho.data.dataset import Dataset
+from baho.data.interpolation import REAL
 from baho.data.kinds import Rows
 from baho.errors import InputError
 
@@ -21,8 +24,8 @@ class Fold:
     validation: Rows
     repeat: int = 0
 
-    def shrunk(self, train_rows: int, validation_rows: int | None = None) -> "Fold":
-        """A fair sample of the fold, with at most these many rows."""
+    def subsample(self, train_rows: int, validation_rows: int | None = None) -> "Fold":
+        """A stratified sample of the fold, or its latest training rows, with at most these many rows."""
         keep = min(validation_rows or len(self.validation), len(self.validation))
         if train_rows >= len(self.train) and keep == len(self.validation):
             return self
@@ -31,11 +34,15 @@ class Fold:
 
 
 def plan_folds(data: Dataset, seed: int, repeats: int | None = None) -> tuple[Fold, ...]:
-    """Four folds, repeated where rows are few; only one where they are plenty, or ordered in time."""
+    """Four folds, repeated where rows are few and only one where they are plenty; or four windows in time."""
+    if data.parents is not None:
+        real = np.flatnonzero(data.parents[:, 0] == REAL)
+        planned = plan_folds(replace(data.take(real), parents=None), seed, repeats)
+        return tuple(
+            _with_offspring(data, Fold(real[fold.train], real[fold.validation], fold.repeat)) for fold in planned
+        )
     if data.times is not None:
-        order = np.argsort(data.times, kind="stable")
-        late = data.times[order] >= time_cut(data.times, FOLDS)
-        return (Fold(apart_from(data, order[~late], order[late]), order[late]),)
+        return _rolling_origins(data, data.times)
     strata, units = _strata(data.y, discrete=bool(data.classes)), _units(data)
     folds = []
     for repeat in range(repeats or _repeats(data)):
@@ -46,6 +53,36 @@ def plan_folds(data: Dataset, seed: int, repeats: int | None = None) -> tuple[Fo
             train = apart_from(data, np.flatnonzero(parts != part), validation)
             folds.append(Fold(train[_sampling_order(strata[train], units[train], rng)], validation, repeat))
     return tuple(folds)
+
+
+def restricted(data: Dataset, folds: Sequence[Fold]) -> tuple[Fold, ...]:
+    """Given folds, less the rows that the table's copies, groups and parents rule out."""
+    real = np.ones(len(data), dtype=bool) if data.parents is None else data.parents[:, 0] == REAL
+    sides = [(fold.train[real[fold.train]], fold.validation[real[fold.validation]], fold.repeat) for fold in folds]
+    kept = [Fold(apart_from(data, train, validation), validation, repeat) for train, validation, repeat in sides]
+    return tuple(_with_offspring(data, fold) for fold in kept)
+
+
+def _with_offspring(data: Dataset, fold: Fold) -> Fold:
+    """Adds the rows whose parents are both training rows, each just before them, so that every tail is fair."""
+    if data.parents is None:
+        return fold
+    places = pd.Index(data.rows[fold.train]).get_indexer(data.parents.ravel()).reshape(-1, 2).min(axis=1)
+    made = np.flatnonzero(places >= 0)
+    return replace(fold, train=np.insert(fold.train, places[made], made))
+
+
+def _rolling_origins(data: Dataset, times: Rows) -> tuple[Fold, ...]:
+    """The later half of the rows in windows, each predicted from all that came before it."""
+    order = np.argsort(times, kind="stable")
+    cuts = np.unique([time_cut(times, 0.5 + window / (2 * FOLDS)) for window in range(FOLDS)])
+    windows = pairwise([*np.searchsorted(times[order], cuts), len(order)])
+    folds = [Fold(apart_from(data, order[:start], order[start:stop]), order[start:stop]) for start, stop in windows]
+    return tuple(fold for fold in folds if can_train(data, fold) or fold is folds[-1])
+
+
+def can_train(data: Dataset, fold: Fold) -> bool:
+    return len(fold.train) > 1 and len(fold.validation) > 0 and (not data.classes or np.ptp(data.y[fold.train]) > 0)
 
 
 def fixed_fold(data: Dataset, train: Rows, validation: Rows, seed: int) -> Fold:
@@ -81,13 +118,13 @@ def _is_large(data: Dataset) -> bool:
     return bool(len(data) >= _PLENTY_ROWS and units >= _PLENTY_UNITS and rarest >= _PLENTY_OF_A_CLASS)
 
 
-def time_cut(times: Rows, parts: int) -> int:
-    """The time at which the last of `parts` equal parts begins. Equal times stay on one side."""
+def time_cut(times: Rows, share: float) -> int:
+    """The time before which this share of the rows lies. Equal times stay on one side."""
     distinct, counts = np.unique(times, return_counts=True)
     if len(distinct) < 2:
         raise InputError("The time column has too few distinct times to split on. It needs at least three.")
     before = np.cumsum(counts)[:-1]
-    return int(distinct[1 + np.abs(before - len(times) * (1 - 1 / parts)).argmin()])
+    return int(distinct[1 + np.abs(before - len(times) * share).argmin()])
 
 
 def _strata(target: np.ndarray, *, discrete: bool) -> Rows:

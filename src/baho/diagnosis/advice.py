@@ -9,7 +9,7 @@ from baho.comparison.gains import Gain
 from baho.comparison.grading import Grade, grade
 from baho.data.splits import plan_folds
 from baho.diagnosis.verdict import judge, score_gap
-from baho.diagnosis.yardstick import Finalist, Yardstick, over_constant
+from baho.diagnosis.yardstick import Finalist, Yardstick, gain_over_constant
 from baho.fitting.batch import OUT_OF_TIME
 from baho.fitting.lab import Lab
 from baho.fitting.trial import Trial
@@ -74,7 +74,9 @@ def failure_notes(searches: Mapping[Remedy, RemedySearch]) -> list[str]:
 
 def _gain(current: Trial, finalist: Finalist, metric: Metric) -> Gain:
     gain = experiments.trial_gain(current, finalist.trial, metric)
-    return gain.less(min(finalist.optimism, max(gain.value, 0)))  # luck may explain a gain away, but makes no loss
+    return gain.bias_corrected(
+        min(finalist.optimism, max(gain.value, 0))
+    )  # luck may explain a gain away, but makes no loss
 
 
 def _with_more_repeats(lab: Lab, yardstick: Yardstick, finalist: Finalist) -> Gain | None:
@@ -90,7 +92,9 @@ def _with_more_repeats(lab: Lab, yardstick: Yardstick, finalist: Finalist) -> Ga
 
 def _tried(finalist: Finalist, gain: Gain, grade: Grade, yardstick: Yardstick) -> Advice:
     if grade.outcome == "helps" and not yardstick.shows_signal:
-        skill = over_constant(finalist.trial, yardstick.metric, yardstick.constant).less(finalist.optimism)
+        skill = gain_over_constant(finalist.trial, yardstick.metric, yardstick.constant).bias_corrected(
+            finalist.optimism
+        )
         if not (isfinite(skill.margin) and skill.value > skill.margin):
             grade = Grade("unclear", "it does no better than a constant guess")
     model = finalist.trial.model

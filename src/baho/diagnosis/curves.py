@@ -8,7 +8,7 @@ from baho.fitting.queries import TRAINING
 from baho.fitting.trial import Trial
 from baho.metrics.registry import Metric
 from baho.models import edits
-from baho.models.hyperparameters import Hyperparameter, spell_value
+from baho.models.hyperparameters import Hyperparameter, format_value
 from baho.report.diagnosis import LearningPoint, SettingPoint, ValidationCurve
 
 _HALVINGS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
@@ -23,7 +23,7 @@ def learning_curve(lab: Lab, current: Trial, metric: Metric) -> tuple[LearningPo
     sizes = sorted({max(round(share * current.train_rows), fewest) for share in shares})
     smallest_fold = min(len(fold.train) for fold in current.folds)
     requests = [
-        Request(current.model, [fold.shrunk(size) for fold in current.folds], [TRAINING])
+        Request(current.model, [fold.subsample(size) for fold in current.folds], [TRAINING])
         for size in sizes
         if size < smallest_fold
     ]
@@ -42,9 +42,9 @@ def learning_curve(lab: Lab, current: Trial, metric: Metric) -> tuple[LearningPo
 def validation_curve(lab: Lab, current: Trial, parameter: Hyperparameter, metric: Metric) -> ValidationCurve | None:
     place = len(parameter.simpler)
     models = [
-        current.model.edited(edits.set_params(**{parameter.name: v}), label=spell_value(v)) for v in parameter.ladder
+        current.model.edited(edits.set_params(**{parameter.name: v}), label=format_value(v)) for v in parameter.ladder
     ]
-    models[place] = current.model.edited(label=spell_value(parameter.current))
+    models[place] = current.model.edited(label=format_value(parameter.current))
     trials = lab.run(models, train=True, optional=True, stage="validation curve")
     return setting_curve(parameter.name, [trial for trial in trials if not trial.failure], trials[place], metric)
 

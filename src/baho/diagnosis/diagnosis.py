@@ -1,11 +1,11 @@
 """Explains a validated model: its checks, its errors, the verdict and the advice. It sees development rows alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isfinite
 
 from baho.checks.catalogue import AnyCheck, built_in
-from baho.checks.context import CheckContext
 from baho.checks.runner import run_checks
+from baho.checks.trust import Trust
 from baho.comparison import experiments
 from baho.comparison.gains import REFIT_ALLOWANCE
 from baho.comparison.grading import TOLERANCE
@@ -54,15 +54,18 @@ class DiagnosisOptions:
         check_review(problem.data.frame, image=self.image, errors=self.errors, tags=self.tags)
 
 
-def explain(problem: Problem, lab: Lab, current: Trial, asked: DiagnosisOptions) -> DiagnosisPart:
-    metric = problem.metric
-    checks = *built_in("table"), *built_in("model"), *built_in("predictions"), *asked.checks
-    checked = run_checks(checks, CheckContext(lab, current, metric), asked.ignore)
+def explain(problem: Problem, trust: Trust, current: Trial, asked: DiagnosisOptions) -> DiagnosisPart:
+    """`current` is a trial on the repaired table: of the user's model, or of one that has improved on it."""
+    lab, metric = trust.repaired.lab, problem.metric
+    checks = *built_in("model"), *built_in("predictions"), *(check for check in asked.checks if not check.repair)
+    with lab.clock.without_budget():
+        checked = trust.checked + run_checks(checks, replace(trust.repaired, model=current.model), asked.ignore)
     performance = performance_part(current.validation[0], problem.headline, None, lab.seed)
     wants_errors = asked.remedies or asked.image or asked.errors or asked.tags
     errors = analyse_errors(lab, current, metric, asked) if wants_errors else None
     context = RemedyContext(lab, current, metric, errors.mistakes.markers if errors else ())
     advised = _advice_part(context, problem.rows_given, asked)
+    advised["verdict"] = trust.verdict(advised["verdict"])
     lab.note(*(errors.notes if errors else ()))
     return DiagnosisPart(**checked.part, **performance, **(errors.part if errors else NO_ERROR_ANALYSIS), **advised)
 

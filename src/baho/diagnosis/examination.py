@@ -46,7 +46,7 @@ def _on_a_sample(context: RemedyContext, notes: list[str]) -> RemedyContext:
     lab = context.lab
     if context.trial.train_rows <= _MOST_TRAINING_ROWS:
         return context
-    sample = lab.on(lab.data, [fold.shrunk(_MOST_TRAINING_ROWS, _MOST_VALIDATION_ROWS) for fold in lab.folds])
+    sample = lab.on(lab.data, [fold.subsample(_MOST_TRAINING_ROWS, _MOST_VALIDATION_ROWS) for fold in lab.folds])
     (trial,) = sample.run([context.model], train=True, optional=True, stage="validation on a sample")
     if trial.failure:
         return context

@@ -67,7 +67,7 @@ def _best_has_levelled(lab: Lab, gap_to_goal: ScoreGap) -> bool:
     """Whether the best model gained too little from its last doubling of rows to reach the goal with more."""
     yardstick = gap_to_goal.yardstick
     best = yardstick.best_trial
-    halves = [fold.shrunk(len(fold.train) // 2) for fold in best.folds if fold.repeat == 0]
+    halves = [fold.subsample(len(fold.train) // 2) for fold in best.folds if fold.repeat == 0]
     (half,) = lab.run([best.model], halves, optional=True, stage="large-data check")
     if half.failure:
         return False

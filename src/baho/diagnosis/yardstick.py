@@ -38,7 +38,7 @@ class Yardstick:
 
     @property
     def score(self) -> float:
-        """The best score seen, less its luck."""
+        """The best validation score, corrected for selection bias."""
         return experiments.score(self.current, self.metric) + self.metric.sign * self.lead.value
 
     @property
@@ -51,11 +51,15 @@ class Yardstick:
 
 
 def measure(current: Trial, finalists: Sequence[Finalist], metric: Metric) -> Yardstick:
-    leads = {each: experiments.trial_gain(current, each.trial, metric).less(each.optimism) for each in finalists}
+    leads = {
+        each: experiments.trial_gain(current, each.trial, metric).bias_corrected(each.optimism) for each in finalists
+    }
     best = max((each for each in leads if leads[each].value > 0), key=lambda each: leads[each].value, default=None)
     constant = experiments.baseline(current, metric).value
     constant = nan if constant is None else constant
-    skill = over_constant(best.trial if best else current, metric, constant).less(best.optimism if best else 0)
+    skill = gain_over_constant(best.trial if best else current, metric, constant).bias_corrected(
+        best.optimism if best else 0
+    )
     return Yardstick(metric, current, best, leads[best] if best else Gain(0.0, 0.0), skill, constant, len(leads))
 
 
@@ -73,7 +77,7 @@ def most_sensitive(headline: Yardstick, finalists: Sequence[Finalist]) -> Yardst
     return other if other.shows_signal else headline
 
 
-def over_constant(trial: Trial, metric: Metric, constant: float) -> Gain:
+def gain_over_constant(trial: Trial, metric: Metric, constant: float) -> Gain:
     predictions = experiments.predictions_for(trial, metric)
     error, degrees = paired_error([constant_guess(p, metric) for p in predictions], predictions, metric)
     gain = metric.sign * (experiments.score(trial, metric) - constant)

@@ -5,7 +5,7 @@ from baho.fitting.lab import Lab
 from baho.fitting.problem import Problem
 from baho.fitting.trial import Trial
 from baho.metrics.predictions import Predictions
-from baho.metrics.registry import METRICS, Metric
+from baho.metrics.registry import Metric, task_metrics
 from baho.report.estimates import Scores
 from baho.report.parts import RunPart, ScorePart
 from baho.report.provenance import describe_run
@@ -39,8 +39,7 @@ def run_part(problem: Problem, lab: Lab) -> RunPart:
 
 
 def score_part(trial: Trial, headline: Metric, test: Predictions | None = None) -> ScorePart:
-    shown = {metric.name: metric for metric in METRICS.values() if trial.data.task in metric.tasks}
-    shown[headline.name] = headline
+    shown = {metric.name: metric for metric in task_metrics(trial.data.task, headline)}
     metrics = {name: experiments.validation_estimate(trial, metric) for name, metric in shown.items()}
     on_training = {name: experiments.training_estimate(trial, m) for name, m in shown.items() if trial.training}
     on_test = {name: metric.estimate(test) for name, metric in shown.items() if test is not None}

@@ -25,6 +25,15 @@ class Clock:
         return self.interrupted or (self.deadline is not None and time.time() > self.deadline)
 
     @contextmanager
+    def without_budget(self) -> Iterator[None]:
+        """For work that a budget never drops. It still counts towards it, and Ctrl-C still ends it."""
+        deadline, self.deadline = self.deadline, None
+        try:
+            yield
+        finally:
+            self.deadline = deadline
+
+    @contextmanager
     def deferring_ctrl_c(self) -> Iterator[None]:
         """Lets a first Ctrl-C stop the fits, but not the arithmetic that reports on those that finished."""
         on_main_thread = threading.current_thread() is threading.main_thread()

@@ -31,7 +31,14 @@ def hold_out(models: Sequence[object], X: Features, y: ColumnLike, options: Opti
     data = parts.data
     headline = choose_metric(options.get("metric"), data.task, data.class_counts)
     return Problem(
-        data, parts.folds, parts.split, headline, roles.target_name, parts.rows_left_out, parts.notes
+        data,
+        parts.folds,
+        parts.split,
+        headline,
+        roles.target_name,
+        parts.rows_left_out,
+        parts.notes,
+        parts.folds_are_given,
     ), sealed
 
 

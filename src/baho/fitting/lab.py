@@ -1,4 +1,4 @@
-"""Where models are tried. A lab holds development rows only, so nothing done in it can see a test row."""
+"""Runs and caches cross-validation fits. A lab holds development rows only, so nothing in it can see a test row."""
 
 import math
 from collections import defaultdict
@@ -81,8 +81,11 @@ class Lab:
         return trials
 
     def on(self, data: Dataset, folds: Sequence[Fold] | None = None) -> "Lab":
-        """A lab for another table, such as this one less a column, with the same workers and clock."""
-        return replace(self, data=data, folds=self.folds if folds is None else tuple(folds))
+        """A lab for another table, such as this one with other groups, with the same workers and clock."""
+        lab = replace(self, data=data, folds=self.folds if folds is None else tuple(folds))
+        if data.fits_like(self.data):
+            vars(lab)["_cache"] = self._cache
+        return lab
 
     def note(self, *notes: str) -> None:
         self.notes.extend(note for note in notes if note not in self.notes)

@@ -22,6 +22,7 @@ class Options(TypedDict, total=False):
     split: ColumnLike | None
     key: ColumnLike | None
     drop: Sequence[str]
+    trust: Sequence[str | int]
     seed: int
     n_jobs: int | None
     budget: float | None  # seconds

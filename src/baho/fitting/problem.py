@@ -25,6 +25,7 @@ class Problem:
     target: str | None
     rows_left_out: int
     notes: tuple[str, ...]
+    folds_are_given: bool  # by the user
 
     @property
     def metric(self) -> Metric:

@@ -1,5 +1,7 @@
 """The user's own model on every fold: the fits that a run cannot do without."""
 
+from dataclasses import replace
+
 from baho.errors import InputError
 from baho.fitting import estimators
 from baho.fitting.lab import Lab
@@ -26,7 +28,7 @@ def validate(lab: Lab, model: Model, metric: Metric) -> Trial:
     (trial,) = lab.run([model], train=True, stage="validation")
     bare = not model.is_ours and len(steps(model.estimator)) == 1 and lab.data.frame is not None
     if trial.failure and bare:
-        prepared = model.edited(edits.prepare(preprocessing_for(model.estimator, lab.data)))
+        prepared = replace(model.edited(edits.prepare(preprocessing_for(model.estimator, lab.data))), is_prepared=True)
         (second,) = lab.run([prepared], train=True, stage="validation")
         if not second.failure:
             lab.note(f"{model.label} cannot read these columns as they are, so baho's preprocessing comes first.")

@@ -40,6 +40,7 @@ class Workers:
         self._client: Any = getattr(self._backend, "client", None)  # Dask's
         self._n_jobs = n_jobs or configured or -1
         self._sent: dict[Dataset, Any] = {}
+        self._tables: list[Dataset] = []
         self._resources = ExitStack()
         self.notes: list[str] = []
 
@@ -52,11 +53,17 @@ class Workers:
         self._resources.close()
 
     def run(self, data: Dataset, batches: Sequence[Batch]) -> Finished:
+        data = self._first_like(data)
         if self._client is not None:
             return self._on_dask(data, batches)
         if self.count == 1:
             return ((place, run_batch(data, batch)) for place, batch in enumerate(batches))
         return self._with_retries(data, batches)
+
+    def _first_like(self, data: Dataset) -> Dataset:
+        """An earlier table that gives the same fits, and so has been sent already; or else this one."""
+        self._tables.append(data)
+        return next(table for table in self._tables if table.fits_like(data))
 
     def _with_retries(self, data: Dataset, batches: Sequence[Batch]) -> Finished:
         waiting = dict(enumerate(batches))

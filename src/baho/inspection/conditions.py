@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from baho.data.traits import TRAITS, word_pattern, words
+from baho.data.values import numbers_of, seconds_of
 from baho.report.source import ColumnKind
 
 Bins = NDArray[np.uint8]
@@ -62,19 +63,6 @@ def axes_of(frame: pd.DataFrame, kinds: Mapping[str, ColumnKind]) -> list[Binnin
         else:
             axes.extend(_text_axes(name, column))
     return [axis for axis in axes if axis.conditions and axis.bins.min() < axis.bins.max()]
-
-
-def numbers_of(column: pd.Series) -> NDArray[np.float64]:
-    """Missing values become NaN."""
-    numeric = pd.to_numeric(column, errors="coerce") if column.dtype == object else column
-    return np.asarray(numeric.to_numpy(dtype=float, na_value=np.nan))
-
-
-def seconds_of(column: pd.Series) -> NDArray[np.float64]:
-    """Dates as seconds since 1970, by the clock of their own time zone."""
-    if not pd.api.types.is_datetime64_any_dtype(column):
-        column = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
-    return numbers_of((column.dt.tz_localize(None) - pd.Timestamp(0).as_unit("s")).dt.total_seconds())
 
 
 def _lengths(column: pd.Series) -> NDArray[np.float64]:

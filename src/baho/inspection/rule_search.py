@@ -22,7 +22,7 @@ _LEAST_SHARE = 0.005
 _LARGEST_SHARE = 0.6
 
 
-def evidence(rows: Any, errors: Any, all_rows: int, all_errors: int) -> Any:
+def log_likelihood_ratio(rows: Any, errors: Any, all_rows: int, all_errors: int) -> Any:
     """The log-likelihood gained by giving these rows an error rate of their own; 0 where theirs is lower."""
 
     def fit(rows: Any, errors: Any) -> Any:
@@ -107,7 +107,7 @@ class RuleSearch:
         for axis, _ in rule:
             usable[self._first[axis] : self._first[axis + 1]] = False
         merit = np.full(len(counts), -np.inf)
-        merit[usable] = evidence(counts[usable], errors[usable], len(rows), all_errors) - self._cost[usable]
+        merit[usable] = log_likelihood_ratio(counts[usable], errors[usable], len(rows), all_errors) - self._cost[usable]
         by_axis = np.maximum.reduceat(merit, self._first[:-1])
         found = {}
         for axis in np.argsort(-by_axis, kind="stable")[:_BEAM].tolist():

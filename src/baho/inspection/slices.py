@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from baho.data.kinds import Rows
 from baho.data.vectors import Codes
 from baho.inspection.conditions import Binning, Mask, axes_of, holds
-from baho.inspection.rule_search import Rule, RuleSearch, cost, covered, evidence
+from baho.inspection.rule_search import Rule, RuleSearch, cost, covered, log_likelihood_ratio
 from baho.report.source import ColumnKind
 
 _FALSE_ALARMS = 0.05  # the chance of any slice where errors fall at random
@@ -85,13 +85,13 @@ def _confirmed(axes: Sequence[Binning], wrong: Mask, groups: Codes | None, rng: 
         rules = search.suggest(suggesting) if len(testing) else []
         for rule in rules:
             inside = covered(rule, axes, testing)
-            chance = chance_of_errors(inside, wrong[testing], None if groups is None else units[testing])
+            chance = slice_p_value(inside, wrong[testing], None if groups is None else units[testing])
             if chance <= _FALSE_ALARMS / (2 * len(rules)):
                 confirmed.append(rule)
     return list(dict.fromkeys(confirmed))
 
 
-def chance_of_errors(inside: Mask, wrong: Mask, groups: Codes | None) -> float:
+def slice_p_value(inside: Mask, wrong: Mask, groups: Codes | None) -> float:
     """The one-sided p-value of so many errors inside: Fisher's, and with groups also a test over groups."""
     exact = fisher(len(wrong), int(wrong.sum()), int(inside.sum()), int((inside & wrong).sum()))
     if groups is None or exact == 1:
@@ -122,7 +122,9 @@ def _distinct(rules: list[Rule], axes: Sequence[Binning], wrong: Mask) -> list[R
 
     def merit(rule: Rule) -> float:
         new = masks[rule] & left
-        return float(evidence(new.sum(), (new & wrong).sum(), left.sum(), (left & wrong).sum())) - cost(rule)
+        return float(log_likelihood_ratio(new.sum(), (new & wrong).sum(), left.sum(), (left & wrong).sum())) - cost(
+            rule
+        )
 
     chosen: list[Rule] = []
     rules = [rule for rule in rules if _stands_out(masks[rule], wrong)]

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from baho.data.kinds import Rows, column_kinds
+from baho.data.values import numbers_of
 from baho.errors import InputError
-from baho.inspection.conditions import numbers_of
 from baho.inspection.suspects import probability_of
 from baho.metrics.predictions import Predictions
 from baho.report.estimates import Label

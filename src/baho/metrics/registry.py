@@ -28,6 +28,7 @@ __all__ = [
     "estimate_all",
     "own_metric",
     "standard_error",
+    "task_metrics",
 ]
 
 METRICS: dict[str, Metric] = {metric.name: metric for metric in (*LABEL_METRICS, *RANKING_METRICS, *LOSS_METRICS)}
@@ -111,3 +112,12 @@ def estimate_all(p: Scored, headline: Metric | None = None, needs: Needs | None 
 def baseline_estimates(p: Scored, headline: Metric | None = None) -> dict[str, Estimate]:
     """For each metric, what the constant guess that is best for it gets."""
     return {metric.name: baseline_estimate(p, metric) for metric in _reported(p.task, headline)}
+
+
+def task_metrics(task: TaskKind, headline: Metric) -> list[Metric]:
+    """All that suit the task, and the headline."""
+    return list(
+        (
+            {metric.name: metric for metric in METRICS.values() if task in metric.tasks} | {headline.name: headline}
+        ).values()
+    )

@@ -3,6 +3,7 @@
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
+from keyword import iskeyword
 
 from baho.models.protocols import Estimator
 from baho.models.recipes import HOMES, METHODS, Recipe, to_recipe
@@ -52,6 +53,12 @@ class Script:
             case {"method": name}:
                 self.use("methodcaller", "operator")
                 return repr(METHODS[name]).removeprefix("operator.")
+            case {"timestamp": text}:
+                return f"{self.use('Timestamp', 'pandas')}({text!r})"
+            case {"drop": names, "keep": _}:
+                return f"lambda X: X.drop(columns={self.expression(names)}, errors='ignore')"
+            case {"call": name, "args": args, "kwargs": kwargs}:
+                return "lambda X: " + self.call(f"X.{name}", kwargs, *map(self.expression, args))
             case {"function": name}:
                 return self.use(name)
             case {"class": name, "module": module, "params": params}:
@@ -69,10 +76,12 @@ class Script:
         arguments = [first] if first else []
         for name, recipe in params.items():
             value = self.expression(recipe)
-            if name in ("steps", "transformers", "transformer_list", "estimators"):
+            if name in ("steps", "transformers", "transformer_list", "estimators") and not function.startswith("X."):
                 arguments.append(value)
             else:
-                arguments.append(f"{name}={value}" if name.isidentifier() else f"**{{{name!r}: {value}}}")
+                arguments.append(
+                    f"{name}={value}" if name.isidentifier() and not iskeyword(name) else f"**{{{name!r}: {value}}}"
+                )
         if len(arguments) == 1 and arguments[0].startswith("["):
             return f"{function}({arguments[0]})"
         return bracket(f"{function}(", arguments, ")")

@@ -25,14 +25,14 @@ class Hyperparameter:
         return (*reversed(self.simpler), self.current, *self.more_flexible)
 
 
-def on_rounds(name: str, current: int) -> Hyperparameter:
+def rounds_grid(name: str, current: int) -> Hyperparameter:
     fewer = tuple(dict.fromkeys(rounds for rounds in (current // 2, current // 4) if rounds))
     return Hyperparameter(
         name, current, fewer, (current * 3,) if current >= 50 else (current * 3, max(100, current * 6))
     )
 
 
-def on_ladder(name: str, own: Settings, ladder: Sequence[Any], most: int = 5) -> Hyperparameter | None:
+def ordered_grid(name: str, own: Settings, ladder: Sequence[Any], most: int = 5) -> Hyperparameter | None:
     """The values on either side of the current one. `ladder` runs from simple to flexible; None is no limit."""
 
     def size(value: Any) -> float:
@@ -50,7 +50,7 @@ def _spread(values: list[Any], most: int) -> tuple[Any, ...]:
     return tuple(values[place] for place in np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int))
 
 
-def on_scale(name: str, current: float, *, strong: float, weak: float) -> Hyperparameter:
+def log_grid(name: str, current: float, *, strong: float, weak: float) -> Hyperparameter:
     """Even steps on a log scale, as far as the usual extreme and at least a hundredfold."""
 
     def towards(end: float, rising: bool) -> tuple[float, ...]:
@@ -64,9 +64,9 @@ def on_scale(name: str, current: float, *, strong: float, weak: float) -> Hyperp
     return Hyperparameter(name, current, towards(strong, strong > weak), towards(weak, weak > strong))
 
 
-def spell(changes: Settings) -> str:
-    return ", ".join(f"{name}={spell_value(value)}" for name, value in changes.items())
+def format_settings(changes: Settings) -> str:
+    return ", ".join(f"{name}={format_value(value)}" for name, value in changes.items())
 
 
-def spell_value(value: Any) -> str:
+def format_value(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)

@@ -28,7 +28,7 @@ class Library:
         """The settings that limit it when trained on this many rows, the usual one first."""
         return ()
 
-    def joint_moves(self, *, more_flexible: bool) -> list[Settings]:
+    def joint_settings(self, *, more_flexible: bool) -> list[Settings]:
         """Changes of several settings at once, which no single one would find."""
         return []
 

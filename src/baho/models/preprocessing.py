@@ -47,7 +47,7 @@ def preprocessing(data: Dataset, scaling: Scaling, *, dense: bool = False) -> Es
         raise InputError(
             "A named model needs a table, a matrix or texts. For other input, pass a pipeline of your own."
         )
-    if not column_names(data.X) and len(data.columns("number")) == len(data.kinds):
+    if not column_names(data.X) and not data.ignored and len(data.columns("number")) == len(data.kinds):
         return numbers(data.frame, scaling)
     few, many = _by_levels(data)
     branches: list[Branch] = [
@@ -71,8 +71,7 @@ def by_column(data: Dataset, branches: list[Branch], *, dense: bool) -> Estimato
         return chain(
             union if len(branches) > 1 else branches[0][1], FunctionTransformer(METHODS["toarray"]) if dense else None
         )
-    named = bool(column_names(data.X)) and all(isinstance(name, str) for name in column_names(data.X))
-    address = {name: name if named else position for position, name in enumerate(data.kinds)}
+    address = data.addresses
     addressed = [
         (label, transformer, address[columns] if isinstance(columns, str) else [address[name] for name in columns])
         for label, transformer, columns in branches
@@ -98,7 +97,7 @@ def filled(data: Dataset, columns: list[str]) -> Estimator:
 
 
 def ranks() -> Estimator:
-    """Each number as its share of the way through its column, which no outlier can stretch."""
+    """A quantile transform, which no outlier can stretch."""
     return QuantileTransformer(n_quantiles=100, random_state=0)
 
 

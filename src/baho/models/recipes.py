@@ -9,9 +9,10 @@ import math
 import sys
 from importlib import import_module
 from operator import methodcaller
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import sklearn
 
 from baho.errors import InputError
@@ -20,7 +21,7 @@ from baho.models.protocols import Estimator, Settings
 Recipe = Any  # JSON: a scalar, a list, or a dict whose key says what it stands for
 
 _PARTS = {
-    "numpy": "asarray log1p nan_to_num positive rint",
+    "numpy": "asarray delete log1p nan_to_num positive rint",
     "pandas": "DataFrame",
     "skrub": "DatetimeEncoder ToDatetime",
     "sklearn.calibration": "CalibratedClassifierCV",
@@ -74,6 +75,8 @@ def to_recipe(value: Any) -> Recipe:
             for name, method in METHODS.items():
                 if repr(method) == repr(value):
                     return {"method": name}
+        case pd.Timestamp():
+            return {"timestamp": value.isoformat()}
     if _is_listed(value):
         return {"function": value.__name__}
     kind = type(value)
@@ -81,6 +84,16 @@ def to_recipe(value: Any) -> Recipe:
         params = {name: to_recipe(param) for name, param in chosen_params(value).items()}
         return {"class": kind.__name__, "params": params} | ({} if _is_listed(kind) else {"module": _home(kind)})
     raise InputError(f"{value!r} cannot be written as plain data. Use numbers, text, lists or None for settings.")
+
+
+def frame_step(method: Literal["assign", "drop"], /, *args: object, **kwargs: object) -> Recipe:
+    """A transformer that calls a method of the frame."""
+    call = {
+        "call": method,
+        "args": to_recipe(list(args)),
+        "kwargs": {key: to_recipe(value) for key, value in kwargs.items()},
+    }
+    return {"class": "FunctionTransformer", "params": {"func": call}}
 
 
 def from_recipe(recipe: Recipe) -> Any:
@@ -95,6 +108,12 @@ def from_recipe(recipe: Recipe) -> Any:
             return tuple(from_recipe(items))
         case {"dict": list(pairs)}:
             return dict(from_recipe(pairs))
+        case {"timestamp": str(text)}:
+            return pd.Timestamp(text)
+        case {"drop": list(), "keep": list(kept)}:
+            return methodcaller("filter", from_recipe(kept))  # skops cannot store the keywords that `drop` needs
+        case {"call": "assign" | "drop" as name, "args": list(args), "kwargs": dict(kwargs)}:
+            return methodcaller(name, *from_recipe(args), **{key: from_recipe(value) for key, value in kwargs.items()})
         case {"method": str(name)} if name in METHODS:
             return METHODS[name]
         case {"function": str(name)} if name in HOMES:

@@ -8,6 +8,7 @@ from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
 from baho.errors import InputError, UserCodeError, user_code
+from baho.models.ablation import has_constant_columns
 from baho.models.protocols import Estimator
 from baho.models.structure import library, parts
 from baho.report.files import write_atomically
@@ -18,6 +19,12 @@ MANIFEST = "requirements.json"  # a member of the archive that skops ignores
 
 def save_model(fitted: Estimator, path: str | Path) -> None:
     import skops.io  # slow to import
+
+    if has_constant_columns(fitted):
+        raise InputError(
+            "The model was not saved, since your pipeline reads a suspect column. Take the column out of the pipeline "
+            "and pass --drop; or, if it is known when you predict, pass --trust."
+        )
 
     try:
         with user_code():

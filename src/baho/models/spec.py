@@ -37,6 +37,7 @@ class Model:
     given: Estimator  # before any edit
     name: str | None = None  # of a named model
     history: tuple[Edit, ...] = ()
+    is_prepared: bool = False  # baho's preprocessing was put in front of the user's bare estimator
 
     def edited(self, *changes: Edit, label: str | None = None) -> "Model":
         estimator = self.estimator

@@ -18,7 +18,7 @@ from baho.fitting.trial import Trial
 from baho.metrics.registry import Metric
 from baho.models import edits
 from baho.models.edits import Edit
-from baho.models.hyperparameters import Hyperparameter, spell
+from baho.models.hyperparameters import Hyperparameter, format_settings
 from baho.models.library import hyperparameters
 from baho.models.protocols import Estimator, Settings
 from baho.models.spec import Model
@@ -98,7 +98,7 @@ class RemedyContext:
 
     def with_settings(self, settings: Settings) -> Candidate:
         """The model with other settings. A bare name is looked for inside a pipeline."""
-        return self.candidate(spell(settings), edits.set_params(**settings))
+        return self.candidate(format_settings(settings), edits.set_params(**settings))
 
     def with_step(self, summary: str, transformer: Estimator) -> Candidate:
         """The model with one more transformer, just before its last step."""
@@ -122,5 +122,7 @@ class RemedyContext:
                         f"{parameter.current * (factor if parameter.name == 'alpha' else 1 / factor):.1e}"
                     )
                 }
-                candidates.append(self.candidate(f"{summary}, {spell(moved)}", change, edits.set_params(**moved)))
+                candidates.append(
+                    self.candidate(f"{summary}, {format_settings(moved)}", change, edits.set_params(**moved))
+                )
         return candidates

@@ -1,4 +1,4 @@
-"""Lift the model's limits."""
+"""Weaken the regularization, or raise the capacity."""
 
 from baho.models.library import library_of
 from baho.models.structure import class_name, settings
@@ -13,7 +13,7 @@ def less_regularization(context: RemedyContext) -> Proposal:
     if not context.trial.converged and isinstance(iterations, int) and iterations > 0:
         moves.append({"max_iter": max(iterations * 5, 500)})
     candidates = [
-        context.with_settings(move) for move in moves + library_of(context.estimator).joint_moves(more_flexible=True)
+        context.with_settings(move) for move in moves + library_of(context.estimator).joint_settings(more_flexible=True)
     ]
     what = "the tree" if library_of(context.estimator).is_tree_based else "the model"
     unpenalised = class_name(context.learner) in ("LinearRegression", "LogisticRegression")

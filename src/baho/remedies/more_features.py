@@ -21,7 +21,7 @@ from sklearn.preprocessing import (
 
 from baho.data.traits import TRAITS, word_pattern
 from baho.models import edits
-from baho.models.hyperparameters import spell
+from baho.models.hyperparameters import format_settings
 from baho.models.library import library_of
 from baho.models.named import is_linear
 from baho.models.preprocessing import Branch, as_text, by_column, chain, filled, ranks, read_dates
@@ -89,10 +89,10 @@ def _across_columns(context: RemedyContext) -> Iterator[Candidate]:
     summed = chain(_splines(context, columns, knots=4, degree=2, most=2 * _MOST_COLUMNS), score, StandardScaler())
     adding = _adding(context, ("sum", summed, columns))
     yield context.candidate("a weighted sum of splines", adding)
-    for room in library_of(estimator).joint_moves(more_flexible=True)[
+    for room in library_of(estimator).joint_settings(more_flexible=True)[
         -1:
     ]:  # a stunted model has no room to use a new column
-        yield context.candidate(f"a weighted sum of splines, {spell(room)}", adding, edits.set_params(**room))
+        yield context.candidate(f"a weighted sum of splines, {format_settings(room)}", adding, edits.set_params(**room))
     if library_of(estimator).is_tree_based:
         components = chain(scaled, PCA(min(len(columns), 10, max(rows // 20, 1)), random_state=0))
         yield context.candidate("principal components", _adding(context, ("components", components, columns)))

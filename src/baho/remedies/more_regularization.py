@@ -1,4 +1,4 @@
-"""Limit the model further."""
+"""Strengthen the regularization, or lower the capacity."""
 
 from sklearn.linear_model import Ridge
 
@@ -13,7 +13,8 @@ from baho.remedies.search import Proposal
 def more_regularization(context: RemedyContext) -> Proposal:
     moves = [{parameter.name: value} for parameter in context.hyperparameters for value in parameter.simpler]
     candidates = [
-        context.with_settings(move) for move in moves + library_of(context.estimator).joint_moves(more_flexible=False)
+        context.with_settings(move)
+        for move in moves + library_of(context.estimator).joint_settings(more_flexible=False)
     ]
     last = steps(context.estimator)[-1]
     if class_name(last) == "LinearRegression":

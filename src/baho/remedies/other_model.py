@@ -11,7 +11,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from baho.fitting.estimators import Prediction
 from baho.fitting.trial import Trial
 from baho.models import edits
-from baho.models.hyperparameters import spell
+from baho.models.hyperparameters import format_settings
 from baho.models.named import learner, with_preprocessing, with_standard_target
 from baho.models.preprocessing import preprocessing
 from baho.models.protocols import Estimator
@@ -54,7 +54,7 @@ def _rivals(context: RemedyContext) -> Iterator[tuple[str, str, Estimator]]:
 
     yield "linear", "linear", learner("linear", data, seed)
     penalty = {"alpha": 100.0} if regression else {"C": 30.0 if wordy else 0.03}
-    yield "linear", f"linear ({spell(penalty)})", learner("linear", data, seed).set_params(**penalty)
+    yield "linear", f"linear ({format_settings(penalty)})", learner("linear", data, seed).set_params(**penalty)
 
     width = 300 if wordy else len(data.kinds)
     for leaves, rate, rounds in [(6, 0.06, 150), (16, 0.1, 120) if rows < 3_000 else (31, 0.1, 200)]:

@@ -69,7 +69,7 @@ def folds_for(lab: Lab, look: Rung) -> tuple[Fold, ...]:
     first = [fold for fold in lab.folds if fold.repeat == 0]
     enough = 1 + int(np.searchsorted(np.cumsum([len(fold.validation) for fold in first]), needed))
     used = first if lab.data.groups is not None and look is CLOSE else first[:enough]
-    return tuple(fold.shrunk(look.train_rows, max(look.train_rows, round(needed))) for fold in used)
+    return tuple(fold.subsample(look.train_rows, max(look.train_rows, round(needed))) for fold in used)
 
 
 def search(lab: Lab, proposals: Sequence[Proposal], metric: Metric, stage: str) -> list[RemedySearch]:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from baho.report.estimates import Estimate, Outcome, Record
 
-VerdictKind = Literal["high_bias", "high_variance", "good_fit", "no_signal", "inconclusive"]
+VerdictKind = Literal["high_bias", "high_variance", "good_fit", "no_signal", "inconclusive", "suspect"]
 MORE_DATA = "more_data"  # the one piece of advice that is a forecast, and changes no model
 
 
@@ -21,6 +21,8 @@ class Split(Record, frozen=True):
 class Verdict(Record, frozen=True):
     kind: VerdictKind
     message: str  # the evidence, in one or two sentences; it does not repeat the kind
+    causes: tuple[str, ...] = ()  # the codes of the findings that make a score suspect
+    after_repair: "Verdict | None" = None  # of a suspect score: the verdict on the repaired table
 
 
 class Shortfall(Record, frozen=True):

@@ -27,7 +27,12 @@ class Estimate(Record, frozen=True):
 class Scores(Record, frozen=True):
     """The headline metric, in its own units."""
 
-    validation: Estimate
+    validation: Estimate  # of the table as given
     baseline: Estimate  # a constant guess
     train: Estimate | None = None
     test: Estimate | None = None  # None while the test rows are sealed
+    trusted: Estimate | None = None  # with each suspicion removed; the report's other figures are then measured so too
+
+    @property
+    def headline(self) -> Estimate:
+        return self.trusted or self.validation

@@ -70,3 +70,8 @@ class Threshold(Record, frozen=True):
     sweep: tuple[ThresholdPoint, ...] = ()  # rising, thinned; it includes `value`
     reason: str | None = None  # why `value` is None
     held_out: dict[str, Estimate] = {}  # noqa: RUF012 - as `metrics`, on rows that did not choose the threshold
+
+    @property
+    def is_requested(self) -> bool:
+        """Whether the user set floors or costs, and so means to use this threshold."""
+        return self.rule.startswith("least cost") or " with " in self.rule

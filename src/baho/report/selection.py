@@ -24,8 +24,10 @@ class Selection(Record, frozen=True):
 
 class Comparison(Record, frozen=True):
     name: str
-    gain: Estimate  # over the first model, which `Report.model` names
+    gain: Estimate  # over `against`
     outcome: Outcome
     score: Estimate
     rows_to_settle: int | None = None  # about how many rows would settle an unclear outcome
     reason: str | None = None
+    metrics: dict[str, Estimate] = {}  # noqa: RUF012 - every metric of this model
+    against: str | None = None  # the same model with all its columns; None for the first, which `Report.model` names

@@ -17,15 +17,20 @@ def markdown(report: Report) -> str:
     blocks = [
         f"### baho {report.verb}: {_joined(summary.subject(report))}",
         f"> **Partial.** {PARTIAL}" if report.partial else "",
+        summary.suspicion(report) and f"> **Verdict:** {_text(summary.suspicion(report))}",
         *(
             f"> **Warning** ({_text(each.code)}): {_text(each.message)}"
             for each in summary.findings(report, serious=True)
         ),
         _entry("Choice", summary.choice(report)),
-        _entry("Score", [*summary.headline(report, scores.validation, report.metrics), *summary.yardsticks(report)]),
-        _entry("Caution", [scores.validation.warning or ""]),
+        _entry("Score", [*summary.headline(report, scores.headline, report.metrics), *summary.yardsticks(report)]),
+        _entry("Caution", [scores.headline.warning or ""]),
         _entry("Test", summary.headline(report, scores.test, report.test_metrics) if scores.test else []),
-        _entry("Verdict", [summary.verdict(report), summary.limit(report)]),
+        _entry("Caution", [scores.test.warning or ""] if scores.test else []),
+        _entry(
+            "Once repaired" if summary.suspicion(report) else "Verdict",
+            [summary.verdict(report), summary.limit(report)],
+        ),
         _table(tables.steps(report)),
         _entry("Result", [summary.result(report)]),
         _table(tables.advice(report)),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from baho.report import numbers
+from baho.report.diagnosis import Verdict
 from baho.report.estimates import Estimate
 from baho.report.findings import Finding
 from baho.report.mistakes import Mistakes
@@ -46,7 +47,9 @@ def _target(report: Report) -> str:
 
 
 def findings(report: Report, *, serious: bool) -> list[Finding]:
-    return [finding for finding in report.findings if finding.serious == serious]
+    """Without those that a suspect verdict has told already."""
+    told = report.verdict.causes if report.verdict else ()
+    return [finding for finding in report.findings if finding.serious == serious and finding.code not in told]
 
 
 def headline(report: Report, score: Estimate, metrics: dict[str, Estimate]) -> list[str]:
@@ -66,8 +69,9 @@ def _points(metrics: dict[str, Estimate], names: Sequence[str]) -> list[str]:
 def yardsticks(report: Report) -> list[str]:
     scores = report.scores
     named = {"on its training rows": scores.train, "a constant guess": scores.baseline}
+    named["before the repair"] = scores.trusted and scores.validation
     return [
-        f"{name} {numbers.beside(score, scores.validation)}"
+        f"{name} {numbers.beside(score, scores.headline)}"
         for name, score in named.items()
         if score is not None and score.value is not None
     ]
@@ -90,8 +94,19 @@ def metric_reason(report: Report) -> str:
     return sentence(f"Why {name}: {clause(reason)}")
 
 
+def suspicion(report: Report) -> str:
+    """The verdict, if it is that the score cannot be believed. Every view opens with it."""
+    return f"Suspect: {report.verdict.message}" if report.verdict and report.verdict.kind == "suspect" else ""
+
+
+def fit_verdict(report: Report) -> Verdict | None:
+    """The verdict on bias and variance."""
+    return report.verdict.after_repair if report.verdict and suspicion(report) else report.verdict
+
+
 def verdict(report: Report) -> str:
-    return f"{VERDICTS[report.verdict.kind]}: {clause(report.verdict.message)}" if report.verdict else ""
+    found = fit_verdict(report)
+    return f"{VERDICTS[found.kind]}: {clause(found.message)}" if found else ""
 
 
 def limit(report: Report) -> str:
@@ -142,7 +157,7 @@ def rounding(report: Report) -> str:
     residuals = report.performance.residuals if report.performance else None
     if residuals is None or residuals.rounding_gain is None or residuals.rounding_gain.value is None:
         return ""
-    gain = numbers.gain(residuals.rounding_gain, report.scores.validation)
+    gain = numbers.gain(residuals.rounding_gain, report.scores.headline)
     effect = f"gains {gain}" if gain.strip("0.( to)") else "changes nothing"
     return f"Rounding to whole numbers {effect} in {metric_name(report.metric)}."
 
@@ -211,7 +226,7 @@ def tally(report: Report) -> list[str]:
 def method(report: Report) -> list[tuple[str, str]]:
     """What a reader needs to know to repeat the run, but for its command."""
     left_out = report.source.rows_left_out
-    interval = report.scores.validation.method if report.scores.validation.low is not None else ""
+    interval = report.scores.headline.method if report.scores.headline.low is not None else ""
     facts = [
         ("Rows", f"{report.rows:,} used" + (f", {left_out:,} left out" if left_out else "")),
         ("Split", " ".join(filter(None, (sentence(report.split.description), seal(report)))) if report.split else ""),

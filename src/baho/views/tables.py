@@ -95,7 +95,7 @@ def validation_curve(curve: ValidationCurve) -> TextTable:
 
 def candidates(report: Report) -> TextTable:
     names = list(report.selection.best) if report.selection else []
-    decimals = numbers.places(report.scores.validation) + 1
+    decimals = numbers.places(report.scores.headline) + 1
     rows = [
         [
             *(setting(each.settings.get(name)) for name in names),
@@ -207,7 +207,7 @@ def _known(estimate: Estimate) -> str:
 
 
 def _gain(gain: Estimate, report: Report, outcome: str = "") -> str:
-    return "" if gain.value is None else numbers.gain(gain, report.scores.validation, outcome)
+    return "" if gain.value is None else numbers.gain(gain, report.scores.headline, outcome)
 
 
 def _at_most(gain: float | None, report: Report) -> str:

@@ -40,6 +40,7 @@ def _screen(report: Report, encoding: str, html_path: AnyPath | None) -> Screen:
     screen.title(summary.subject(report))
     if report.partial:
         screen.entry("Partial", PARTIAL, style="bold yellow")
+    screen.entry("Verdict", summary.suspicion(report), style="bold red")
     for finding in summary.findings(report, serious=True):
         screen.entry("Warning", f"{finding.message} [{finding.code}]", style="bold red")
     for section in (_score, _steps, _predictions, _comparison, _advice, _forecast, _errors, _remarks):
@@ -58,22 +59,22 @@ def _score(screen: Screen, report: Report) -> None:
     screen.entry("Choice", *summary.choice(report))
     screen.entry(
         "Score",
-        summary.headline(report, scores.validation, report.metrics),
+        summary.headline(report, scores.headline, report.metrics),
         summary.yardsticks(report),
         summary.costs(report),
         summary.metric_reason(report),
     )
     if report.verb != "score":  # whose table has the cautions of all metrics
-        screen.entry("Caution", scores.validation.warning or "")
+        screen.entry("Caution", scores.headline.warning or "")
     if scores.test is not None:
-        screen.entry("Test", summary.headline(report, scores.test, report.test_metrics))
-    screen.entry("Verdict", summary.verdict(report), summary.limit(report))
+        screen.entry("Test", summary.headline(report, scores.test, report.test_metrics), scores.test.warning or "")
+    screen.entry("Repaired" if summary.suspicion(report) else "Verdict", summary.verdict(report), summary.limit(report))
     screen.gap()
 
 
 def _gains(screen: Screen, report: Report, title: str, rows: Sequence[_Row]) -> None:
     figures = [
-        "" if gain.value is None else numbers.gain(gain, report.scores.validation, outcome) for outcome, _, gain in rows
+        "" if gain.value is None else numbers.gain(gain, report.scores.headline, outcome) for outcome, _, gain in rows
     ]
     figures = [f" {figure}" if figure[:1].isdigit() else figure for figure in figures]  # zero has no sign
     width = max(len(figure) for figure in (*figures, "gain"))
@@ -89,7 +90,7 @@ def _advice(screen: Screen, report: Report) -> None:
     if report.improvement:  # its steps are the story, and what is left did not help
         tried = [advice for advice in tried if advice.outcome == "helps"]
     if tried or not report.improvement:
-        _gains(screen, report, "Try next", _advice_rows(tried, numbers.places(report.scores.validation)))
+        _gains(screen, report, "Try next", _advice_rows(tried, numbers.places(report.scores.headline)))
     for reason in dict.fromkeys(advice.reason for advice in tried if _is_puzzling(advice)):
         screen.outcome("", "", f"* {reason}")
     by_reason: dict[str, list[str]] = {}
@@ -143,7 +144,7 @@ def _comparison(screen: Screen, report: Report) -> None:
         return
     name = metric_name(report.metric)
     rows = [
-        (other.outcome, f"{other.name}: {name} {numbers.beside(other.score, report.scores.validation)}", other.gain)
+        (other.outcome, f"{other.name}: {name} {numbers.beside(other.score, report.scores.headline)}", other.gain)
         for other in report.comparison
     ]
     _gains(screen, report, f"Against {shortened(report.model or 'the first', 40)}", rows)

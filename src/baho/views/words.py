@@ -13,6 +13,7 @@ VERDICTS = {
     "good_fit": "Good fit",
     "no_signal": "No signal",
     "inconclusive": "Inconclusive",
+    "suspect": "Suspect",
 }
 PARTIAL = "The run was interrupted: this report holds only what was finished."
 

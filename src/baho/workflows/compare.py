@@ -1,14 +1,18 @@
 """Did this idea help? Models on the same folds, each against the first. The test rows stay sealed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Unpack
 
 from numpy.typing import ArrayLike
 
+from baho.checks.catalogue import ChecksLike, check_ignore, own_checks
+from baho.checks.trust import check_table
 from baho.comparison.challengers import Challenger, judge_challengers, minimum_gain
-from baho.comparison.entrants import challenge, entrants
+from baho.comparison.contest import challenge
 from baho.comparison.gains import paired_gain
 from baho.comparison.grading import TOLERANCE, check_tolerance
+from baho.data.ablation import find_features
 from baho.data.kinds import Features
 from baho.data.vectors import ColumnLike
 from baho.diagnosis.assessment import assess, choose_headline
@@ -19,7 +23,8 @@ from baho.fitting.batch import OUT_OF_TIME
 from baho.fitting.holdout import hold_out
 from baho.fitting.options import Options
 from baho.fitting.problem import open_lab
-from baho.fitting.validation import validate
+from baho.fitting.validation import resolve_model, validate
+from baho.metrics.registry import estimate_all
 from baho.models.spec import ModelLike
 from baho.report.report import Report
 
@@ -31,6 +36,8 @@ def compare(
     *,
     without: Sequence[str] | str = (),
     tolerance: float = TOLERANCE,
+    checks: ChecksLike = None,
+    ignore: Iterable[str] = (),
     **options: Unpack[Options],
 ) -> Report:
     """Each model's paired gain over the first, with an interval and an outcome.
@@ -41,24 +48,37 @@ def compare(
     left_out = [without] if isinstance(without, str | int) else list(() if without is None else without)
     _check(models, left_out, ready=X is None)
     check_tolerance(tolerance)
+    own = own_checks(checks)
+    muted = check_ignore(ignore, own)
     if X is None:
-        return _compare_predictions(models, y, tolerance, options)
+        return _compare_predictions(models, y, tolerance, muted, options)
     problem, _ = hold_out(list(models.values()), X, y, options)
     metric = problem.metric
     with open_lab(problem, options) as lab:
-        (model, _), *others = entrants(lab, models, left_out)
-        first = validate(lab, model, metric)
-        challengers = [challenge(first, model, own_lab, metric) for model, own_lab in others]
+        columns = find_features(lab.data, left_out) if left_out else []
+        given = [replace(resolve_model(lab, model), label=str(name)) for name, model in models.items()]
+        trust = check_table(
+            problem, lab, validate(lab, given[0], metric).model, trust=options.get("trust"), own=own, ignore=muted
+        )
+        # The effect of a suspect column is what the user asks about, and a repair would hide it.
+        as_given = bool(set(columns).intersection(trust.repaired.data.ignored))
+        if as_given:
+            lab.note("The comparison is on the table as given, since it is about a suspect column.")
+        compared = trust.given if as_given else trust.repaired
+        challengers = challenge(compared.trial, compared.lab, lab, given, columns, metric)
         if all(each.failure not in (None, OUT_OF_TIME) for each in challengers):
             raise InputError(str(challengers[0].failure))
-        run, scores = run_part(problem, lab), score_part(first, metric)
-        comparison = judge_challengers(
-            challengers, minimum_gain(scores["scores"], challengers, metric, tolerance), run["rows"]
+        run, scores = run_part(problem, lab), trust.scores(score_part(trust.repaired.trial, metric))
+        min_gain = minimum_gain(scores["scores"], challengers, metric, tolerance)
+        comparison = judge_challengers(challengers, min_gain, run["rows"])
+        return Report(
+            verb="compare", **run, **scores, **trust.checked.part, verdict=trust.verdict(), comparison=comparison
         )
-        return Report(verb="compare", **run, **scores, comparison=comparison)
 
 
-def _compare_predictions(ready: Mapping[str, object], truth: ColumnLike, tolerance: float, options: Options) -> Report:
+def _compare_predictions(
+    ready: Mapping[str, object], truth: ColumnLike, tolerance: float, ignore: frozenset[str], options: Options
+) -> Report:
     predictions, notes = read_alike(ready, truth, options)
     (first_name, first), *others = predictions.items()
     _, headline = choose_headline(first, options.get("metric"))
@@ -66,8 +86,13 @@ def _compare_predictions(ready: Mapping[str, object], truth: ColumnLike, toleran
     for name, p in predictions.items():
         if lack := metric.lacks(p):
             raise InputError(f'"{name}" cannot be judged by {metric.name}: {lack}. Choose another metric.')
-    challengers = [Challenger(str(name), metric.estimate(p), paired_gain([first], [p], metric)) for name, p in others]
-    found = assess(first, headline, notes=notes, target=getattr(truth, "name", None), seed=options.get("seed", 0))
+    challengers = [
+        Challenger(str(name), metric.estimate(p), paired_gain([first], [p], metric), None, estimate_all(p, metric))
+        for name, p in others
+    ]
+    found = assess(
+        first, headline, notes=notes, target=getattr(truth, "name", None), seed=options.get("seed", 0), ignore=ignore
+    )
     found["model"] = str(first_name)
     comparison = judge_challengers(
         challengers, minimum_gain(found["scores"], challengers, metric, tolerance), len(first)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Unpack
 
 from baho.checks.catalogue import ChecksLike, check_ignore, own_checks
+from baho.checks.trust import check_table
 from baho.comparison.grading import TOLERANCE, check_tolerance
 from baho.data.kinds import Features
 from baho.data.vectors import ColumnLike
@@ -46,8 +47,8 @@ def diagnose(
     mutes finding codes. `errors` is a file to write the errors to, `tags` such a file after review, and `image` a
     shape such as "28x28".
 
-    Shared keywords: metric, task, positive, groups, time, weights, split, key, drop, seed, n_jobs, budget, cache,
-    progress.
+    Shared keywords: metric, task, positive, groups, time, weights, split, key, drop, trust, seed, n_jobs, budget,
+    cache, progress.
     """
     check_tolerance(tolerance)
     own = own_checks(checks)
@@ -57,8 +58,11 @@ def diagnose(
     problem, sealed = hold_out([model], X, y, options)
     asked.check(problem)
     with open_lab(problem, options) as lab:
-        current = validate(lab, resolve_model(lab, model), problem.metric)
-        diagnosis = explain(problem, lab, current, asked)
-        on_test = lab.fit_and_test(current.model, *sealed.open())[1] if test and not lab.clock.interrupted else None
-        scores = score_part(current, problem.metric, on_test)
+        given = validate(lab, resolve_model(lab, model), problem.metric)
+        trust = check_table(problem, lab, given.model, trust=options.get("trust"), own=own, ignore=asked.ignore)
+        current = trust.repaired.trial
+        diagnosis = explain(problem, trust, current, asked)
+        opens_test = test and not lab.clock.interrupted
+        on_test = lab.fit_and_test(current.model, *sealed.open(current.data))[1] if opens_test else None
+        scores = trust.scores(score_part(current, problem.metric, on_test))
         return Report(verb="diagnose", **run_part(problem, lab), **scores, **diagnosis)

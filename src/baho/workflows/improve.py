@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Unpack
 
 from baho.checks.catalogue import ChecksLike, check_ignore, own_checks
+from baho.checks.trust import check_table
 from baho.comparison import experiments
 from baho.comparison.gains import paired_gain
 from baho.comparison.grading import TOLERANCE, check_tolerance
@@ -46,10 +47,12 @@ def improve(
     problem, sealed = hold_out([model], X, y, options)
     metric = problem.metric
     with open_lab(problem, options) as lab:
-        first = validate(lab, resolve_model(lab, model), metric)
-        last, steps, stopped = follow_advice(lab, first, metric, asked, keep_model=keep_model)
-        diagnosis = explain(problem, lab, last, asked)
-        training, test = sealed.open()
+        given = validate(lab, resolve_model(lab, model), metric)
+        trust = check_table(problem, lab, given.model, trust=options.get("trust"), own=own, ignore=asked.ignore)
+        first = trust.repaired.trial
+        last, steps, stopped = follow_advice(trust.repaired.lab, first, metric, asked, keep_model=keep_model)
+        diagnosis = explain(problem, trust, last, asked)
+        training, test = sealed.open(last.data)
         fitted, after = lab.fit_and_test(last.model, training, test)
         before = lab.fit_and_test(first.model, training, test)[1] if steps else after
         if steps:
@@ -63,5 +66,5 @@ def improve(
             test_gain=paired_gain([before], [after], metric).estimate(),
             code=last.model.code,
         )
-        scores = score_part(last, metric, after)
+        scores = trust.scores(score_part(last, metric, after))
         return Report(verb="improve", **run_part(problem, lab), **scores, **diagnosis, improvement=improvement), fitted

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
+from baho.checks.catalogue import ChecksLike, check_ignore, own_checks
+from baho.checks.trust import check_table
 from baho.data.kinds import Features
 from baho.data.vectors import ColumnLike
 from baho.evaluation.trial_summary import run_part, score_part
@@ -28,18 +30,24 @@ def select(
     lambdas: Iterable[float] | float | None = None,
     grid: Mapping[str, object] | None = None,
     save: str | Path | None = None,
+    checks: ChecksLike = None,
+    ignore: Iterable[str] = (),
     **options: Unpack[Options],
 ) -> Report:
     """Tries every candidate on the same folds, picks the best, and scores it once on the test rows.
 
     For a linear model the candidates are `degrees` × `lambdas`. `grid` maps any settings of any model to their
     values. With neither, the usual grid for the model is tried, and widened while the best lies on its edge.
-    `save` is a file for the model that was tested.
+    `save` is a file for the model that was tested. The table is checked first, and repaired, as in `diagnose`.
     """
+    own = own_checks(checks)
+    muted = check_ignore(ignore, own)
     problem, sealed = hold_out([model], X, y, options)
     metric = problem.metric
     with open_lab(problem, options) as lab:
-        search = plan_search(lab, resolve_model(lab, model), degrees, lambdas, grid)
+        trust = check_table(problem, lab, resolve_model(lab, model), trust=options.get("trust"), own=own, ignore=muted)
+        lab = trust.repaired.lab
+        search = plan_search(lab, trust.repaired.model, degrees, lambdas, grid)
         trials = try_candidates(search, metric)
         if all(trial.failure for trial in trials.values()):
             # It may lack preprocessing. If not, validating it says what is wrong.
@@ -48,9 +56,16 @@ def select(
         best = selection.choose(trials, metric)
         chosen = selection.describe(search, trials, best, metric)
         lab.note(*selection.remarks(search, trials, best))
-        fitted, on_test = search.fit_and_test(search.settings(best), *sealed.open())
+        fitted, on_test = search.fit_and_test(search.settings(best), *sealed.open(lab.data))
         scores = selection.corrected(score_part(trials[best], metric, on_test), trials[best], chosen.optimism, metric)
-        report = Report(verb="select", **run_part(problem, lab), **scores, selection=chosen)
+        report = Report(
+            verb="select",
+            **run_part(problem, lab),
+            **trust.scores(scores),
+            **trust.checked.part,
+            verdict=trust.verdict(),
+            selection=chosen,
+        )
     if save is not None:
         save_model(fitted, save)
     return report

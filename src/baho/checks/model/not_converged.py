@@ -1,12 +1,16 @@
 """The fit stopped before it had converged."""
 
 from contextlib import suppress
+from math import isfinite
 
 from baho.checks.check import Check, OutOfTimeError, Passed, Result
-from baho.checks.context import NOTABLE, CheckContext
+from baho.checks.context import CheckContext
+from baho.checks.inflation import measure_inflation
+from baho.checks.repair import NOTABLE
 from baho.models import edits
 from baho.models.structure import find_learner, settings
 from baho.report.findings import Finding
+from baho.report.numbers import alike
 
 _CODE = "not_converged"
 _FACTOR, _FEWEST_ITERATIONS = 5, 1_000
@@ -24,8 +28,8 @@ def not_converged(context: CheckContext) -> Result:
         more = max(_FACTOR * limit, _FEWEST_ITERATIONS)
         with suppress(OutOfTimeError):
             longer = context.run(trial.model.edited(edits.set_params(max_iter=more)), trial.folds)
-            if found := context.inflation(longer, trial):
-                after, before = found.figures()
+            if (found := measure_inflation(longer, trial, context.metric)) and isfinite(found.inflated + found.honest):
+                after, before = alike(found.inflated, found.honest)
                 change = f"stays {before}" if after == before else f"goes from {before} to {after}"
                 still = "" if longer.converged else ", and it still does not converge: scale the columns, or regularize"
                 message = f"{fact}. With max_iter={more}, {context.metric_name} {change}{still}."

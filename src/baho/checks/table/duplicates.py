@@ -1,59 +1,94 @@
-"""Rows repeat one another, so a split that parts them would test a model on rows that it has seen."""
+"""Rows repeat one another, as after a careless join, or after oversampling before the split."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
-from baho.checks.check import Check, OutOfTimeError, Passed, Result
-from baho.checks.context import NOTABLE, CheckContext
-from baho.data.splits import Fold, plan_folds
+from baho.checks.check import Check, Passed, Result
+from baho.checks.context import CheckContext
+from baho.checks.inflation import measure_inflation
+from baho.checks.repair import Repair
+from baho.data.dataset import Dataset
+from baho.data.interpolation import REAL
+from baho.data.kinds import Rows
+from baho.data.splits import plan_folds
 from baho.report.findings import Finding
+from baho.report.numbers import alike
 
 _LEAST_SHARE, _FEWEST_COPIES = 0.005, 3
+_SHIFT, _SURE = 0.04, 4.0  # in a class's share or the target's mean rank; in standard errors
 
 
 def duplicates(context: CheckContext) -> Result:
     data = context.data
-    by_original = pd.Series(data.y).groupby(data.copies)
-    copies = len(data) - by_original.ngroups
+    first = _first_copies(data)
+    copies = int(np.count_nonzero(first != np.arange(len(data))))
     if copies < max(_LEAST_SHARE * len(data), _FEWEST_COPIES):
         return Passed(f"Copies are too few to matter: {copies:,}." if copies else "No row repeats another.")
-    disagreeing = int((data.y != by_original.transform("first").to_numpy()).sum())
+    disagreeing = int(np.count_nonzero(data.y != data.y[first]))
     evidence = {"copies": float(copies), "disagreeing": float(disagreeing), "rows": float(len(data))}
-    facts = (
-        f"{copies:,} of the {len(data):,} training and validation rows are copies of another; "
-        f"in {f'{disagreeing:,}' if disagreeing else 'none'} of them the target differs."
+    facts = f"{copies:,} of the {len(data):,} training and validation rows are copies of another"
+    if _are_oversampled(data):
+        whose = "some classes" if data.classes else "part of the target's range"
+        return Finding("duplicates", f"{facts}, mostly in {whose}, as after oversampling.", evidence=evidence)
+    facts += f"; in {f'{disagreeing:,}' if disagreeing else 'none'} of them the target differs."
+    if _are_parted(context):
+        return Finding("duplicates", f"{facts} Your split puts some on both sides.", evidence=evidence)
+    effect, scores = _of_a_random_split(context)
+    return Finding(
+        "duplicates", f"{facts} baho keeps them on one side of each split{effect}.", evidence=evidence | scores
     )
-    apart = [
-        replace(f, train=f.train[~np.isin(data.copies[f.train], data.copies[f.validation])]) for f in context.lab.folds
-    ]
-    are_parted = any(len(kept.train) < len(fold.train) for kept, fold in zip(apart, context.lab.folds, strict=True))
-    try:
-        effect, scores, serious = _given_split(context, apart) if are_parted else _random_split(context)
-    except OutOfTimeError:
-        effect, scores, serious = "", {}, False
-    handling = "The split column puts some on both sides" if are_parted else "baho keeps them on one side of each split"
-    return Finding("duplicates", f"{facts} {handling}{effect}.", evidence=evidence | scores, serious=serious)
 
 
-def _given_split(context: CheckContext, apart: list[Fold]) -> tuple[str, dict[str, float], bool]:
-    if not (found := context.inflation(context.trial, context.run(context.trial.model, apart))):
-        return "", {}, True
-    inflated, honest = found.figures()
-    effect = f"; without those in training, {context.metric_name} is {honest}, not {inflated}"
-    return effect, {"random_score": found.inflated, "honest_score": found.honest}, found.share >= NOTABLE
+def _repair(context: CheckContext, _: Finding) -> Repair | None:
+    data = context.data
+    if _are_oversampled(data):
+        first = _first_copies(data)
+        parents = np.where(first == np.arange(len(data)), REAL, data.rows[first])
+        way_out = "Give baho each row once, and oversample inside the model, or weight the classes."
+        return Repair("with each row scored once", way_out, parents=np.column_stack([parents, parents]))
+    if _are_parted(context):
+        return Repair(
+            "with copies on one side", "Keep each row's copies in one part of your split.", copies=data.copies.copy()
+        )
+    return None
 
 
-def _random_split(context: CheckContext) -> tuple[str, dict[str, float], bool]:
-    """Groups and time are left out of both splits, so that only the copies make the difference."""
-    plain, seed = replace(context.data, groups=None, times=None), context.lab.seed
-    careless = context.run(context.trial.model, plan_folds(replace(plain, copies=np.arange(len(plain))), seed))
-    if not (found := context.inflation(careless, context.run(context.trial.model, plan_folds(plain, seed)))):
-        return "", {}, False
-    inflated, honest = found.figures()
+def _first_copies(data: Dataset) -> Rows:
+    _, first, inverse = np.unique(data.copies, return_index=True, return_inverse=True)
+    return np.asarray(first[inverse])
+
+
+def _are_oversampled(data: Dataset) -> bool:
+    """Whether the copies shift the target's distribution, and by more than chance."""
+    first, counts = np.unique(data.copies, return_index=True, return_counts=True)[1:]
+    y = data.y[first]
+    values = pd.get_dummies(y).to_numpy(dtype=float) if data.classes else rankdata(y)[:, None] / len(y)
+    shift = np.abs(np.average(values, axis=0, weights=counts) - values.mean(axis=0))
+    error = values.std(axis=0) * counts.std() / counts.mean() / np.sqrt(len(y))
+    return bool(((shift > _SHIFT) & (shift > _SURE * error)).any())
+
+
+def _are_parted(context: CheckContext) -> bool:
+    copies = context.data.copies
+    return any(np.isin(copies[fold.train], copies[fold.validation]).any() for fold in context.lab.folds)
+
+
+def _of_a_random_split(context: CheckContext) -> tuple[str, dict[str, float]]:
+    """What the user's own cross-validation would show. It is left out where groups or time shape the split."""
+    data = context.data
+    if data.groups is not None or data.times is not None or context.given_folds or context.failure:
+        return "", {}
+    folds = plan_folds(replace(data, copies=np.arange(len(data))), context.lab.seed)
+    if not (found := measure_inflation(context.run(context.trial.model, folds), context.trial, context.metric)):
+        return "", {}
+    if not np.isfinite(found.inflated + found.honest):
+        return "", {}
+    inflated, honest = alike(found.inflated, found.honest)
     effect = f"; a plain random split would give {context.metric_name} {inflated}, against {honest} with them together"
-    return effect, {"random_score": found.inflated, "honest_score": found.honest}, False
+    return effect, {"random_score": found.inflated, "honest_score": found.honest}
 
 
-CHECK = Check("duplicates", duplicates, priority=50)
+CHECK = Check("duplicates", duplicates, repair=_repair, priority=30)

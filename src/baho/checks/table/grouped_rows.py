@@ -1,22 +1,20 @@
 """Rows come in groups, such as the visits of one patient, and a random split lets a model recognise the group."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from baho.checks.check import Check, NotApplicable, Passed, Result
-from baho.checks.context import CheckContext, flag
+from baho.checks.context import CheckContext
+from baho.checks.repair import Repair, flag
 from baho.checks.screen import JAGGED, SampledColumn, count_runs
 from baho.checks.stricter_split import split_finding
 from baho.checks.table.time_order import TIME_WORDS
-from baho.data.splits import plan_folds
 
 _FEWEST_GROUPS, _FEWEST_PAIRS = 8, 20
 _LARGEST_GROUP = 0.35
 _MOST_DISTINCT = 0.55  # above it, equal values are mostly chance
 _MOST_TRIED = 2
-_MOST_COMPARED = 40
+_MOST_COMPARED = 200
 _ENTITIES = {
     *("subject", "patient", "participant", "person", "user", "customer", "client", "account", "household", "family"),
     *("speaker", "writer", "author", "student", "player", "animal", "device", "session", "site", "batch", "group"),
@@ -31,26 +29,22 @@ def grouped_rows(context: CheckContext) -> Result:
         return NotApplicable("The features have no columns to read.")
     signs = {column.name: _signs(context, column) for column in context.screen.columns if _could_group(context, column)}
     for name in sorted(filter(signs.__getitem__, signs), key=lambda name: -signs[name])[:_MOST_TRIED]:
-        codes, levels = pd.factorize(context.values(name))
-        grouped = replace(data, groups=np.where(codes < 0, len(levels) + data.copies, codes))
-        finding = split_finding(
-            context,
-            grouped,
-            plan_folds(grouped, context.lab.seed),
-            code="grouped_rows",
-            column=name,
-            fact=f'The rows come in {len(levels):,} groups by "{name}"',
-            split="with each group on one side",
-            advice=f"If the model will meet new groups, pass {flag('--group', name)}.",
-        )
-        if finding:
+        fact = f'The rows come in {len(pd.unique(context.values(name))):,} groups by "{name}"'
+        if finding := split_finding(context, _by_group(context, name), code="grouped_rows", fact=fact, columns=(name,)):
             return finding
-    return Passed("No column marks groups that flatter the score.")
+    return Passed("No column marks groups that inflate the score.")
+
+
+def _by_group(context: CheckContext, name: str) -> Repair:
+    codes, levels = pd.factorize(context.values(name))
+    groups = np.where(codes < 0, len(levels) + context.data.copies, codes)
+    way_out = f"If the model will meet new groups, pass {flag('--group', name)}; if not, --ignore grouped_rows."
+    return Repair(f'with each "{name}" on one side', way_out, groups=groups)
 
 
 def _could_group(context: CheckContext, column: SampledColumn) -> bool:
     """Many repeated keys, whose rows are alike in the target."""
-    if not column.could_be_key or column.words & {*TIME_WORDS, "age"}:
+    if not (column.could_be_key or column.kind == "text") or column.words & {*TIME_WORDS, "age"}:
         return False
     if len(column.starts) < _FEWEST_GROUPS or column.largest_share > _LARGEST_GROUP:
         return False
@@ -83,4 +77,6 @@ def _signs(context: CheckContext, column: SampledColumn) -> int:
     return is_named + in_blocks + has_attributes + has_fingerprint + fixes_target
 
 
-CHECK = Check("grouped_rows", grouped_rows, priority=30)
+CHECK = Check(
+    "grouped_rows", grouped_rows, repair=lambda context, found: _by_group(context, *found.columns), priority=50
+)

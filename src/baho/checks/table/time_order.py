@@ -1,15 +1,15 @@
 """Rows follow one another in time, and a random split lets a model train on the future."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from baho.checks.check import Check, NotApplicable, Passed, Result
-from baho.checks.context import CheckContext, flag
-from baho.checks.screen import count_runs, is_sorted
+from baho.checks.context import CheckContext
+from baho.checks.repair import Repair, flag
+from baho.checks.screen import SampledColumn, count_runs, is_sorted
 from baho.checks.stricter_split import split_finding
-from baho.data.splits import plan_folds
 from baho.data.vectors import Floats
 
 _STAMPS = {"timestamp", "datetime", "date", "ts"}
@@ -22,32 +22,42 @@ _MOST_TRIED = 2
 
 def time_order(context: CheckContext) -> Result:
     data = context.data
-    if data.groups is not None or data.times is not None:
-        return NotApplicable("The rows are already split by group or by time.")
+    if data.times is not None:
+        return NotApplicable("The rows are already split by time.")
     if not context.screen.columns or len(data) < _FEWEST_ROWS:
         return NotApplicable("There are too few rows or columns to show an order in time.")
-    for _, (name, times) in zip(range(_MOST_TRIED), _time_columns(context), strict=False):
-        if times is None:
-            ranks, fact = np.arange(len(data)), f'The rows seem to be in time order ("{name}" changes seldom)'
-            advice = "If the model will predict later rows, add a column of dates or row numbers and pass it to --time."
-        else:
-            ranks = np.unique(np.nan_to_num(times, nan=np.nanmin(times)), return_inverse=True)[1]
-            fact = f'"{name}" orders the rows in time'
-            advice = f"If the model will predict later rows, pass {flag('--time', name)}."
-        ordered = replace(data, times=ranks)
-        finding = split_finding(
-            context,
-            ordered,
-            plan_folds(ordered, context.lab.seed),
-            code="time_order",
-            column=name,
-            fact=fact,
-            split="when the latest rows are predicted from the past alone",
-            advice=advice,
+    for name, times in islice(_time_columns(context), _MOST_TRIED):
+        fact = (
+            f'The rows seem to be in time order ("{name}" changes seldom)'
+            if times is None
+            else f'"{name}" orders the rows in time'
         )
-        if finding:
+        repair = _in_time(context, name)
+        # Fits on the past alone have fewer rows, and luck of their own. Without a sign in the target, ask more of them.
+        margins = 1.0 if _target_persists(context, repair) else 2.0
+        if finding := split_finding(context, repair, code="time_order", fact=fact, columns=(name,), margins=margins):
             return finding
-    return Passed("No order in time flatters the score.")
+    return Passed("No order in time inflates the score.")
+
+
+def _target_persists(context: CheckContext, repair: Repair) -> bool:
+    """Whether rows that are close in time are alike in the target, beyond chance."""
+    assert repair.times is not None
+    sample = context.originals
+    pairs = SampledColumn("time", "number", repair.times[sample.rows].astype(float)).neighbours
+    return bool(sample.target.dissimilarity(pairs) < 1 - 3 / np.sqrt(len(sample.rows)))
+
+
+def _in_time(context: CheckContext, name: str) -> Repair:
+    if (times := dict(_time_columns(context))[name]) is None:
+        ranks, how = np.arange(len(context.data)), "add a column of dates or row numbers and pass it to --time"
+    else:
+        ranks, how = (
+            np.unique(np.nan_to_num(times, nan=np.nanmin(times)), return_inverse=True)[1],
+            f"pass {flag('--time', name)}",
+        )
+    way_out = f"If the model will predict later rows, {how}; if not, --ignore time_order."
+    return Repair("with later rows predicted from the past alone", way_out, times=ranks)
 
 
 def _time_columns(context: CheckContext) -> Iterator[tuple[str, Floats | None]]:
@@ -72,4 +82,4 @@ def _time_columns(context: CheckContext) -> Iterator[tuple[str, Floats | None]]:
         yield hints[-1], None
 
 
-CHECK = Check("time_order", time_order, priority=40)
+CHECK = Check("time_order", time_order, repair=lambda context, found: _in_time(context, *found.columns), priority=70)

@@ -14,7 +14,7 @@ _FEWEST_GROUPS = 10
 
 
 def too_few_rows(context: CheckContext) -> Result:
-    data = context.data.take(context.trial.positions)
+    data = context.data.take(np.unique(np.concatenate([fold.validation for fold in context.lab.folds])))
     distinct = np.unique(data.copies, return_index=True)[1]
     evidence = {"rows": float(len(distinct))}
     if len(distinct) < _FEWEST_ROWS:
@@ -39,4 +39,4 @@ def too_few_rows(context: CheckContext) -> Result:
     return Passed(f"The score rests on {len(distinct):,} rows.")
 
 
-CHECK = Check("too_few_rows", too_few_rows, priority=60)
+CHECK = Check("too_few_rows", too_few_rows, priority=120)

@@ -51,7 +51,7 @@ class LinearFits:
         return predictions
 
     def install(self, scaler: StandardScaler | None, learner: Estimator, labels: np.ndarray) -> None:
-        """Makes a fitted scaler of the powers, and the fitted learner after it, into the first λ's model."""
+        """Copies the first λ's solution into a fitted scaler of the powers and the fitted learner after it."""
         powers, centre = self.expansion.powers, np.zeros(self.expansion.width)
         if scaler is not None:
             centre[:powers] = scaler.mean_ = self.spread.mean[:powers]

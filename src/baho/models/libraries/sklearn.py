@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 
 from baho.models.boosting import Boosting
-from baho.models.hyperparameters import Hyperparameter, on_ladder, on_rounds, on_scale
+from baho.models.hyperparameters import Hyperparameter, log_grid, ordered_grid, rounds_grid
 from baho.models.library import Library
 from baho.models.protocols import Estimator, Settings
 from baho.models.structure import base_classes, class_name, settings
@@ -49,15 +49,15 @@ class ScikitLearn(Library):
             return  # it tunes itself
         yield from (*_penalty(family, own), *_of_kernel(family, own), *_of_network(family, own))
         if "KNeighborsMixin" in family:
-            yield on_ladder("n_neighbors", own, [k for k in _NEIGHBOURS if k <= max(rows / 3, 1)])
+            yield ordered_grid("n_neighbors", own, [k for k in _NEIGHBOURS if k <= max(rows / 3, 1)])
         if self.is_tree_based:
             yield from _of_trees(family, own, rows)
         if "BaseWeightBoosting" in family:
-            yield on_rounds("n_estimators", own["n_estimators"])
+            yield rounds_grid("n_estimators", own["n_estimators"])
         if "QuadraticDiscriminantAnalysis" in family:
-            yield on_ladder("reg_param", own, [0.9, 0.5, 0.1, 0.01, 0.0])
+            yield ordered_grid("reg_param", own, [0.9, 0.5, 0.1, 0.01, 0.0])
 
-    def joint_moves(self, *, more_flexible: bool) -> list[Settings]:
+    def joint_settings(self, *, more_flexible: bool) -> list[Settings]:
         family, own = base_classes(self.learner), settings(self.learner)
         if more_flexible:
             return _without_limits(family, own) if self.is_tree_based else []
@@ -93,13 +93,13 @@ def _without_limits(family: set[str], own: Settings) -> list[Settings]:
 def _penalty(family: set[str], own: Settings) -> Iterator[Hyperparameter]:
     for ancestor, (name, weak, strong) in _PENALTIES.items():
         if ancestor in family and isinstance(own.get(name), int | float) and own.get("penalty", "l2") is not None:
-            yield on_scale(name, own[name], strong=strong, weak=weak)
+            yield log_grid(name, own[name], strong=strong, weak=weak)
             return
 
 
 def _of_kernel(family: set[str], own: Settings) -> Iterator[Hyperparameter]:
     if family & {"BaseLibSVM", "KernelRidge"} and own["kernel"] == "rbf" and isinstance(own["gamma"], int | float):
-        yield on_scale("gamma", own["gamma"], strong=1e-3, weak=1)
+        yield log_grid("gamma", own["gamma"], strong=1e-3, weak=1)
 
 
 def _of_network(family: set[str], own: Settings) -> Iterator[Hyperparameter]:
@@ -117,13 +117,13 @@ def _of_trees(family: set[str], own: Settings, rows: int) -> Iterator[Hyperparam
     leaf = own["min_samples_leaf"]
     in_rows = own | {"min_samples_leaf": leaf if isinstance(leaf, int) else max(round(leaf * rows), 1)}
     sizes = [size for size in (_LEAF_SIZES if lone else (25, 10, 4, 1)) if size <= max(rows / 6, 1)]
-    leaves = on_ladder("min_samples_leaf", in_rows, sizes, most=6)
-    depth = on_ladder("max_depth", own, _DEPTHS[1:-2] if own["max_depth"] is None else _DEPTHS)
+    leaves = ordered_grid("min_samples_leaf", in_rows, sizes, most=6)
+    depth = ordered_grid("max_depth", own, _DEPTHS[1:-2] if own["max_depth"] is None else _DEPTHS)
     yield from [leaves, depth if lone else None] if own["max_depth"] is None else [depth, leaves]
     if own.get("max_leaf_nodes"):
-        yield on_ladder("max_leaf_nodes", own, [2, 4, 8, 16, 32, 64, 256, None])
+        yield ordered_grid("max_leaf_nodes", own, [2, 4, 8, 16, 32, 64, 256, None])
     if own["min_samples_split"] > 2:
-        yield on_ladder("min_samples_split", own, [200, 100, 40, 10, 2])
+        yield ordered_grid("min_samples_split", own, [200, 100, 40, 10, 2])
     for name in ("ccp_alpha", "min_impurity_decrease"):
         if own.get(name):
             yield Hyperparameter(

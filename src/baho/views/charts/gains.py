@@ -54,7 +54,7 @@ def _chart(report: Report, name: str, title: str, start: str, rows: Sequence[Row
     helping = [gain for _, outcome, gain in rows if outcome == "helps"]
     result = "here none is shown to help"
     if helping:
-        most = numbers.gain(max(helping, key=lambda gain: gain.value or 0.0), report.scores.validation)
+        most = numbers.gain(max(helping, key=lambda gain: gain.value or 0.0), report.scores.headline)
         result = f"here one helps, by {most}" if len(helping) == 1 else f"here {len(helping)} help, by up to {most}"
     caption = f"Each mark is a gain in {metric} over {start}, and right of the line is better: "
     yield Chart(name, title, f"{caption}{result}.", draw, (6.0, 1.2 + 0.3 * len(rows)))

@@ -42,7 +42,7 @@ def selection_map(report: Report) -> Iterator[Chart]:
         merits = scores if report.higher_is_better else -scores
         beaten = np.searchsorted(np.sort(merits, axis=None), merits) / np.isfinite(merits).sum()
         cells(ax, tinted(BLUE, np.where(np.isnan(merits), 0, 0.06 + 0.6 * beaten**2)))
-        _write_scores(ax, scores, numbers.places(report.scores.validation))
+        _write_scores(ax, scores, numbers.places(report.scores.headline))
         row, column = place(selection.best)
         ink = ax.xaxis.label.get_color()
         ax.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, color=ink, linewidth=1.6, clip_on=False))

@@ -34,31 +34,33 @@ def mark(estimate: Estimate, span: Span) -> Mark:
     return Mark(position(low, span), position(value, span), position(high, span), not span[0] <= value <= span[1])
 
 
-class Rung(NamedTuple):
+class ScoreMark(NamedTuple):
     kind: str
     name: str
     score: Estimate
 
 
-def ladder(report: Report) -> list[Rung]:
+def ladder(report: Report) -> list[ScoreMark]:
     """The headline score among those that give it meaning."""
     scores, shortfall = report.scores, report.shortfall
     own = {"score": "These predictions", "forecast": "Last measured"}.get(report.verb, "Validation rows")
-    rungs = [
+    marks = [
         ("guess", "A constant guess", scores.baseline),
-        ("own", own, scores.validation),
+        ("own", own, scores.headline),
         ("own", "Test rows", scores.test),
         ("train", "Training rows", scores.train),
         ("guess", "Yardstick", Estimate(shortfall.yardstick)) if shortfall else None,
     ]
     if report.verb == "forecast":
-        rungs += [("guess", f"At {each.rows:,} rows", each.score) for each in report.forecast]
-    return [Rung(kind, name, score) for kind, name, score in filter(None, rungs) if score and score.value is not None]
+        marks += [("guess", f"At {each.rows:,} rows", each.score) for each in report.forecast]
+    return [
+        ScoreMark(kind, name, score) for kind, name, score in filter(None, marks) if score and score.value is not None
+    ]
 
 
-def score_span(report: Report, rungs: Sequence[Rung]) -> Span:
+def score_span(report: Report, marks: Sequence[ScoreMark]) -> Span:
     """From 0, and up to 1 for a share, so that a small difference looks small."""
-    values = [0.0, *ends([report.scores.validation]), *(rung.score.value or 0.0 for rung in rungs)]
+    values = [0.0, *ends([report.scores.headline]), *(mark.score.value or 0.0 for mark in marks)]
     return min(values), max(*values, 1.0 if report.higher_is_better else 0.0) or 1.0
 
 

@@ -1,0 +1,71 @@
+"""How much a defect adds to a score."""
+
+from dataclasses import dataclass
+from math import hypot, inf, isfinite
+
+import numpy as np
+
+from baho.comparison import experiments
+from baho.comparison.gains import Gain, paired_gain
+from baho.data.kinds import Rows
+from baho.fitting.trial import Trial
+from baho.metrics.predictions import Predictions
+from baho.metrics.registry import METRICS, Metric, baseline_estimate
+
+_FEWEST_SHARED_ROWS = 10
+_NEAR_PERFECT = 0.25  # of the honest model's errors
+
+
+@dataclass(frozen=True)
+class ScoreInflation:
+    """A score that a defect may inflate, and the score without the defect."""
+
+    inflated: float
+    honest: float
+    share: float  # of the distance from a constant guess to the first; 0 where the difference may be chance
+    hides_errors: bool = False  # the defect makes most of the errors vanish, however few they were
+    margins: float = 0.0  # the difference, in half-widths of its 95% interval
+
+    def reaches(self, share: float, margins: float = 1.0) -> bool:
+        return (self.share >= share or self.hides_errors) and self.margins >= margins
+
+
+def measure_inflation(inflated: Trial, honest: Trial, metric: Metric) -> ScoreInflation | None:
+    """None where either failed. The honest trial says which rows vary together."""
+    if inflated.failure or honest.failure:
+        return None
+    scores = [experiments.score(trial, metric) for trial in (inflated, honest)]
+    constant = experiments.baseline(inflated, metric).value
+    found = _inflation(inflated, honest, metric)
+    if constant is None or (metric.higher_is_better and constant >= metric.high) or not isfinite(sum(scores)):
+        # A constant guess has a perfect recall, for one, so another metric must give the scale.
+        found = _inflation(inflated, honest, METRICS["balanced_accuracy" if honest.data.classes else "rmse"])
+    return None if found is None else ScoreInflation(scores[0], scores[1], *found)
+
+
+def _inflation(inflated: Trial, honest: Trial, metric: Metric) -> tuple[float, bool, float] | None:
+    shared = np.intersect1d(inflated.positions, honest.positions)
+    if (honest.data.parents is None) != (inflated.data.parents is None) or len(shared) < _FEWEST_SHARED_ROWS:
+        first, second = (experiments.predictions_for(trial, metric) for trial in (inflated, honest))
+        difference = metric.sign * (experiments.score(inflated, metric) - experiments.score(honest, metric))
+        error = hypot(*(experiments.score_error(trial, metric) for trial in (inflated, honest)))
+        gain = Gain(difference, error, len(honest.positions) - 1)
+    else:
+        first, second = _on_rows(inflated, shared, metric), _on_rows(honest, shared, metric)
+        gain = paired_gain(second[: len(first)], first[: len(second)], metric, refitted=True)
+    constant, score = baseline_estimate(first[0], metric).value, metric.value(first[0])
+    if constant is None or not isfinite(gain.value + score):
+        return None
+    span = metric.sign * (score - constant)
+    if not (gain.value > gain.margin and span > 0):
+        return 0.0, False, 0.0
+    errors = abs((metric.high if metric.higher_is_better else metric.low) - score)
+    return (
+        gain.value / span,
+        errors < _NEAR_PERFECT * (errors + gain.value),
+        gain.value / gain.margin if gain.margin else inf,
+    )
+
+
+def _on_rows(trial: Trial, rows: Rows, metric: Metric) -> tuple[Predictions, ...]:
+    return tuple(p.take(np.searchsorted(trial.positions, rows)) for p in experiments.predictions_for(trial, metric))

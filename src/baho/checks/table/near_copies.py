@@ -1,0 +1,27 @@
+"""Rows are almost the same as others, so a random split tests a model on rows that it has all but seen."""
+
+import numpy as np
+
+from baho.checks.check import Check, Passed, Result
+from baho.checks.context import CheckContext
+from baho.checks.repair import Repair
+from baho.checks.stricter_split import split_finding
+
+
+def near_copies(context: CheckContext) -> Result:
+    if (families := context.data.near_copies) is None:
+        return Passed("No rows lie much nearer to one another than to the rest, and share their target.")
+    sizes = np.bincount(families[np.unique(context.data.copies, return_index=True)[1]])
+    fact = (
+        f"{sizes[sizes > 1].sum():,} rows are near copies of one another, in {np.count_nonzero(sizes > 1):,} families"
+    )
+    found = split_finding(context, _together(context), code="near_copies", fact=fact)
+    return found or Passed("Some rows are near copies, but that does not inflate the score.")
+
+
+def _together(context: CheckContext, _: object = None) -> Repair:
+    way_out = "Augment only the training rows, inside each fold; or name each row's source with --group."
+    return Repair("with near copies on one side", way_out, copies=context.data.near_copies)
+
+
+CHECK = Check("near_copies", near_copies, repair=_together, priority=60)

@@ -1,0 +1,57 @@
+"""One column carries much of the score. That is often fair, but only the user knows whether it is known in time."""
+
+import numpy as np
+
+from baho.checks.check import Check, NotApplicable, Passed, Result
+from baho.checks.context import CheckContext
+from baho.checks.repair import flag, leave_out
+from baho.comparison import experiments
+from baho.data.values import explained_share
+from baho.fitting.trial import Trial
+from baho.metrics.registry import METRICS
+from baho.report import numbers
+from baho.report.findings import Finding
+
+_FEWEST_ROWS = 100
+_LEAST_EXPLAINED, _LEAD = 0.08, 1.25  # of the target's variance; times what the next column explains
+_LOST = 0.45  # of the model's skill. Among few columns, one is likelier to lead, so it must be more
+
+
+def one_column(context: CheckContext) -> Result:
+    sample = context.originals
+    if len(sample.columns) < 2 or len(sample.rows) < _FEWEST_ROWS:
+        return NotApplicable("There are too few rows or columns.")
+    target = sample.target.values
+    *_, (second, _), (first, name) = sorted(
+        (explained_share(column.values, column.is_quantity, target, sample.target.is_quantity), column.name)
+        for column in sample.columns
+    )
+    passed = Passed("The score does not rest on one column.")
+    if name in context.trusted or first < max(_LEAST_EXPLAINED, _LEAD * second):
+        return passed
+    without = context.repaired(leave_out([name]))
+    if not (found := context.inflation(without)):
+        return passed
+    skill, needed = _skill(context.trial), np.clip(5.5 / len(sample.columns), _LOST, 0.9)
+    if not (skill > _LEAST_EXPLAINED and skill - _skill(without.trial) >= needed * skill):
+        return passed
+    before, after = (experiments.validation_estimate(each.trial, context.metric) for each in (context, without))
+    if before.value is None or after.value is None:
+        return passed
+    message = (
+        f'Much of the score rests on "{name}": without it, {context.metric_name} is {numbers.full(after)}, not '
+        f"{numbers.point(before)}. If it is not known when you predict, pass {flag('--drop', name)}."
+    )
+    return Finding("one_column", message, (name,), {"score": found.inflated, "score_without": found.honest})
+
+
+def _skill(trial: Trial) -> float:
+    """R², or its like for classes, which no threshold or base rate affects."""
+    if not trial.data.classes:
+        return max(experiments.score(trial, METRICS["r2"]), 0)
+    metric = METRICS["roc_auc" if trial.validation[0].has_score else "balanced_accuracy"]
+    chance = experiments.baseline(trial, metric).value or 0.0
+    return max((experiments.score(trial, metric) - chance) / (1 - chance), 0) ** 2 if chance < 1 else 0.0
+
+
+CHECK = Check("one_column", one_column, priority=110)

@@ -1,0 +1,157 @@
+"""Can the score be believed? Each check runs on the table as repaired so far, and a refit measures each defect."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from baho.checks.catalogue import AnyCheck, built_in
+from baho.checks.check import OutOfTimeError
+from baho.checks.context import CheckContext
+from baho.checks.inflation import ScoreInflation
+from baho.checks.repair import SERIOUS, Repair, leave_out
+from baho.checks.runner import Checked, run_checks
+from baho.comparison import experiments
+from baho.data.ablation import find_features
+from baho.errors import UserCodeError
+from baho.fitting.lab import Lab
+from baho.fitting.problem import Problem
+from baho.models.spec import Model
+from baho.report import numbers
+from baho.report.diagnosis import Verdict
+from baho.report.findings import CheckResult, Finding
+from baho.report.parts import ScorePart
+
+
+@dataclass(frozen=True)
+class Trust:
+    given: CheckContext
+    repaired: CheckContext  # `given` itself, where nothing was repaired
+    repairs: tuple[Repair, ...]
+    checked: Checked
+    suspicion: Verdict | None
+    unrepaired: tuple[str, ...] = ()  # the codes of the findings whose repair failed
+
+    def verdict(self, after_repair: Verdict | None = None) -> Verdict | None:
+        if after_repair and self.unrepaired:
+            message = f"The effect of the finding {self.unrepaired[0]} could not be measured, so the score may mislead."
+            after_repair = Verdict("inconclusive", message)
+        return replace(self.suspicion, after_repair=after_repair) if self.suspicion else after_repair
+
+    def scores(self, measured: ScorePart) -> ScorePart:
+        """Of scores that were measured on the repaired table: they are the trusted ones."""
+        if not self.repairs:
+            return measured
+        as_given = experiments.validation_estimate(self.given.trial, self.given.metric)
+        scores = replace(measured["scores"], validation=as_given, trusted=measured["scores"].validation)
+        on_test = measured["test_metrics"]
+        if ways := [each.way_out for each in self.repairs if each.groups is not None or each.times is not None]:
+            warning = f"The test rows were sealed at random, so this score has the defect still. {' '.join(ways)}"
+            on_test = {name: replace(estimate, warning=warning) for name, estimate in on_test.items()}
+            scores = replace(scores, test=on_test.get(self.given.metric.name))
+        return {**measured, "scores": scores, "test_metrics": on_test}
+
+
+def check_table(
+    problem: Problem,
+    lab: Lab,
+    model: Model,
+    *,
+    trust: Iterable[object] | str | None,
+    own: Sequence[AnyCheck] = (),
+    ignore: Collection[str] = (),
+) -> Trust:
+    """Runs the checks of the table, and those of the user's `own` that have a repair. No budget cuts them short."""
+    named = [trust] if isinstance(trust, str | int) else list(trust or ())
+    trusted = frozenset(find_features(lab.data, named) if named else ())
+    given = CheckContext(lab, model, problem.metric, trusted, lab.folds if problem.folds_are_given else None)
+    checks = sorted([*built_in("table"), *(check for check in own if check.repair)], key=lambda check: check.priority)
+    context, checked, repairs = given, Checked(), dict[int, Repair]()
+    findings: list[Finding] = []
+    unrepaired: list[str] = []
+    with lab.clock.without_budget():
+        for check in checks:
+            found = run_checks([check], context, ignore)
+            try:
+                for finding in found.findings:
+                    findings.append(finding)
+                    if check.repair and (repair := check.repair(context, finding)):
+                        repaired = context.repaired(repair)
+                        if repaired.failure:
+                            findings[-1] = _unrepaired(finding, repair, repaired.failure)
+                            unrepaired.append(finding.code)
+                        else:
+                            context, repairs[len(findings) - 1] = repaired, repair
+            except UserCodeError as error:
+                found = Checked(results=(CheckResult(check.code, "crashed", f"Its repair failed. {error}"),))
+            except OutOfTimeError:
+                pass  # the finding stands without its repair, in a report that is marked as partial
+            checked += Checked(results=found.results)
+        try:
+            suspicion = _weigh(given, context, repairs, findings) if repairs else None
+        except OutOfTimeError:
+            suspicion = None
+    return Trust(
+        given, context, tuple(repairs.values()), checked + Checked(tuple(findings)), suspicion, tuple(unrepaired)
+    )
+
+
+def _unrepaired(finding: Finding, repair: Repair, failure: str) -> Finding:
+    message = f"{finding.message} The score {repair.label} could not be measured. {failure} {repair.way_out}"
+    return replace(finding, message=message, serious=True)
+
+
+def _weigh(
+    given: CheckContext, repaired: CheckContext, repairs: dict[int, Repair], findings: list[Finding]
+) -> Verdict | None:
+    """Adds each defect's effect to its finding, and gives the verdict if the score rests on them.
+
+    One defect can hide another, so each is measured with all the others repaired.
+    """
+    facts, causes = {place: findings[place] for place in repairs}, []
+    for place, repair in repairs.items():
+        others = [other for other in repairs.values() if other is not repair]
+        effect = (given.repaired(*others) if others else given).inflation(repaired)
+        findings[place] = _with_effect(findings[place], repair, effect, given.metric_name, alone=not others)
+        if effect and effect.reaches(repair.min_share):
+            causes.append(place)
+    overall, how = given.inflation(repaired), _labels(repairs.values())
+    if not (causes or (overall and overall.reaches(SERIOUS))):
+        given.lab.note(f"All figures are measured {how}.")
+        return None
+    before, after = (experiments.validation_estimate(each.trial, given.metric) for each in (given, repaired))
+    causes = causes or list(repairs)
+    sentences = [
+        f"{given.metric_name} {numbers.point(before)} cannot be believed.",
+        *(facts[place].message for place in causes),
+        f"{how[0].upper()}{how[1:]}, {given.model.label} scores {numbers.full(after)},",
+        "and all below is measured that way.",
+        *(repairs[place].way_out for place in causes),
+    ]
+    return Verdict("suspect", " ".join(sentences), causes=tuple(facts[place].code for place in causes))
+
+
+def _labels(repairs: Collection[Repair]) -> str:
+    columns = [name for repair in repairs for name in repair.columns]
+    labels = [leave_out(columns).label] if columns else []
+    return ", and ".join([*labels, *(repair.label for repair in repairs if not repair.columns)])
+
+
+def _with_effect(
+    finding: Finding, repair: Repair, effect: ScoreInflation | None, metric: str, *, alone: bool
+) -> Finding:
+    if effect is None or not np.isfinite(effect.inflated + effect.honest):
+        return replace(finding, message=f"{finding.message} {repair.way_out}")
+    inflated, honest = numbers.alike(effect.inflated, effect.honest)
+    change = f"is {honest}, " + ("as now" if honest == inflated else f"not {inflated}")
+    sentence = (
+        f"{repair.label[0].upper()}{repair.label[1:]}{'' if alone else ' (and the other repairs)'}, {metric} {change}."
+    )
+    names = ("score", "score_without") if repair.columns else ("random_score", "honest_score")
+    return replace(
+        finding,
+        message=f"{finding.message} {sentence} {repair.way_out}",
+        evidence=finding.evidence | dict(zip(names, (effect.inflated, effect.honest), strict=True)),
+        serious=finding.serious or effect.reaches(repair.min_share),
+    )
