@@ -66,7 +66,7 @@ def line(title, cells):
 
 
 def classes(shape, runs, random):
-    min_gain, widest = 1.0, 0.0
+    least, widest = 1.0, 0.0
     line("Coverage, %", list(estimate_all(classified(random, "normal", 0.8, 10))))
     for auc in (0.8, 0.95):
         population = classified(random, shape, auc, 100_000)
@@ -80,11 +80,11 @@ def classes(shape, runs, random):
                 f"{shape}, AUC {auc}, {'' if fixed else 'about '}{positives} positives",
                 [f"{100 * share:.1f}" for share in covered],
             )
-            min_gain = min(min_gain, *covered)
+            least = min(least, *covered)
         ratios = width_ratios(draw, random)
         line("  width / the bootstrap's", [f"{ratio:.2f}" for ratio in ratios])
         widest = max(widest, *ratios)
-    print(f"Least coverage {min_gain:.1%}; widest interval {widest:.2f}× the bootstrap's\n")
+    print(f"Least coverage {least:.1%}; widest interval {widest:.2f}× the bootstrap's\n")
 
 
 def numbers(runs, random):

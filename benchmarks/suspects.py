@@ -36,7 +36,9 @@ def precisions(name, seed):
     labels = np.where(flipped, (truth + rng.integers(1, classes, ROWS)) % classes, truth)
     proba = cross_val_predict(LogisticRegression(max_iter=300), X, labels, cv=4, method="predict_proba")
     task = "binary" if classes == 2 else "multiclass"
-    suspects = find_suspects(Predictions(task, labels, proba.argmax(axis=1), proba, True, classes=(*range(classes),)))
+    suspects, _ = find_suspects(
+        Predictions(task, labels, proba.argmax(axis=1), proba, True, classes=(*range(classes),))
+    )
     ranked = {"baho": [suspect.row for suspect in suspects]}
     for order in ("self_confidence", "normalized_margin"):
         ranked[f"cleanlab, {order}"] = find_label_issues(labels, proba, return_indices_ranked_by=order, n_jobs=1)

@@ -38,7 +38,7 @@ def _arguments(name, function):
 def _fields(path, kind):
     if get_origin(kind) is Literal:
         yield from (f"{path} == {value!r}" for value in get_args(kind))
-    elif inspect.isclass(kind) and issubclass(kind, msgspec.Struct):
+    elif inspect.isclass(kind) and issubclass(kind, msgspec.Struct) and not path.endswith("after_repair"):
         path = "Estimate" if kind is baho.Estimate else path
         for name, hint in get_type_hints(kind).items():
             yield f"{path}.{name}"

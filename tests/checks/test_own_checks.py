@@ -34,5 +34,5 @@ def test_a_bad_check_is_refused(check, message):
 
 
 def test_each_check_is_in_the_file_of_its_code():
-    codes = [check.code for subject in ("table", "model", "predictions") for check in built_in(subject)]
+    codes = [check.code for subject in ("table", "model", "predictions", "holdout") for check in built_in(subject)]
     assert sorted(codes) == sorted(built_in_codes())

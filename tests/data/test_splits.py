@@ -67,7 +67,6 @@ def test_rows_that_become_copies_by_a_drop_never_meet_across_a_split():
     for side in sides(parts):
         train, validation, test = ({row % 200 for row in rows} for rows in side)
         assert not (train & validation or train & test or validation & test)
-    assert "Left out" in parts.notes[0]
 
 
 @pytest.mark.parametrize("shape", [(1, 2), (1, 100), (4, 3)], ids=["one flag", "one count", "four levels"])

@@ -256,3 +256,9 @@ def test_a_metric_takes_a_parameter():
     assert report.scores.baseline.value == pytest.approx(best)
     with pytest.raises(baho.InputError, match="between 0 and 1"):
         baho.score(truth, pred, metric="pinball@90")
+
+
+def test_rmse_covers_on_heavy_tails():
+    errors = np.random.default_rng(0).lognormal(size=(300, 200))
+    estimates = [METRICS["rmse"].estimate(Predictions("regression", row, 0 * row)) for row in errors]
+    assert np.mean([each.low <= np.e <= each.high for each in estimates]) >= 0.93

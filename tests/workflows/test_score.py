@@ -74,7 +74,9 @@ def test_the_order_of_the_columns():
 def test_which_class_a_score_means():
     report = baho.score(["fraud", "ok", "fraud", "ok", "ok"], proba=[0.9, 0.2, 0.8, 0.1, 0.3])
     assert (report.positive, report.metrics["roc_auc"].value, report.metrics["f1"].value) == ("fraud", 1, 1)
-    assert baho.score(["fraud", "ok", "ok"], proba=pd.Series([0.1, 0.8, 0.9], name="p_ok")).positive == "ok"
+    reversed_ = baho.score(["fraud", "ok", "ok"], proba=pd.Series([0.1, 0.8, 0.9], name="p_ok"))
+    assert (reversed_.positive, reversed_.metrics["roc_auc"].value, reversed_.metrics["f1"].value) == ("fraud", 1, 1)
+    assert baho.score(["fraud", "ok", "ok"], proba=[0.1, 0.8, 0.9], classes=["ok"]).positive == "ok"
     assert baho.score([0, 1, 1], proba=[0.2, 0.6, 0.9]).metrics["roc_auc"].value == 1
     assert "backwards" in baho.score(["no"] * 20 + ["yes"] * 30, proba=np.linspace(0, 1, 50)).notes[0]
 

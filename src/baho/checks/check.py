@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Generic, Literal, TypeVar
 from baho.errors import InputError
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Scored
+from baho.report.estimates import Estimate
 from baho.report.findings import Finding
 
 if TYPE_CHECKING:
@@ -48,6 +49,10 @@ class PredictionContext:
 
     predictions: Scored
     metric: Metric
+
+    def estimate(self, metric: Metric) -> Estimate:
+        """As the report gives it."""
+        return metric.estimate(self.predictions)
 
 
 @dataclass(frozen=True, eq=False)

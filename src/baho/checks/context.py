@@ -10,6 +10,7 @@ from baho.checks.check import OutOfTimeError
 from baho.checks.inflation import ScoreInflation, measure_inflation
 from baho.checks.repair import Repair, leave_out
 from baho.checks.screen import ScreeningSample, screen
+from baho.comparison.experiments import validation_estimate
 from baho.data.dataset import Dataset
 from baho.data.splits import Fold, can_train, plan_folds, restricted
 from baho.data.values import values_of
@@ -23,6 +24,7 @@ from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric
 from baho.models.ablation import ignoring
 from baho.models.spec import Model, ModelSpec, resolve
+from baho.report.estimates import Estimate
 from baho.report.numbers import metric_name
 
 _PROBE = ModelSpec("forest", {"n_estimators": 25, "max_features": 0.33, "min_samples_leaf": 2}, "a small forest")
@@ -54,6 +56,10 @@ class CheckContext:
     def predictions(self) -> Predictions:
         """The model's out-of-fold predictions, of the rows of `data` at `trial.positions`."""
         return self.trial.validation[0]
+
+    def estimate(self, metric: Metric) -> Estimate:
+        """As the report gives it: over all repeats of the folds."""
+        return validation_estimate(self.trial, metric)
 
     @cached_property
     def screen(self) -> ScreeningSample:
@@ -92,8 +98,12 @@ class CheckContext:
         data = self.data
         for repair in repairs:
             data = repair.applied_to(data)
-        folds = self.lab.folds if all(repair.columns for repair in repairs) else self._folds_for(data)
-        model = self.model if data.ignored == self.data.ignored else ignoring(self.trial.model, data, self.lab.seed)
+        folds = self._folds_for(data) if any(repair.changes_rows for repair in repairs) else self.lab.folds
+        model = self.model if data.ignored == self.data.ignored else self.trial.model
+        if any(repair.unfreezes for repair in repairs):
+            model = model.unfrozen
+        if data.ignored != self.data.ignored:
+            model = ignoring(model, data, self.lab.seed)
         return replace(self, lab=self.lab.on(data, folds), model=model)
 
     def on_originals_without(self, columns: Sequence[str]) -> "CheckContext":

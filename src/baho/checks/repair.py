@@ -25,11 +25,16 @@ class Repair:
     groups: Rows | None = None
     times: Rows | None = None
     parents: Rows | None = None
+    unfreezes: bool = False  # the model is at fault, and not the table
 
     @property
     def min_share(self) -> float:
         """The inflation that makes a score suspect. A stricter split may lower an honest score a little, too."""
         return NOTABLE if self.columns or self.parents is not None else SERIOUS
+
+    @property
+    def changes_rows(self) -> bool:
+        return any(role is not None for role in (self.copies, self.groups, self.times, self.parents))
 
     def applied_to(self, data: Dataset) -> Dataset:
         parents = data.parents if self.parents is None else self.parents

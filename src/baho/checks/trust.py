@@ -114,7 +114,7 @@ def _weigh(
         others = [other for other in repairs.values() if other is not repair]
         effect = (given.repaired(*others) if others else given).inflation(repaired)
         findings[place] = _with_effect(findings[place], repair, effect, given.metric_name, alone=not others)
-        if effect and effect.reaches(repair.min_share):
+        if repair.unfreezes or (effect and effect.reaches(repair.min_share)):
             causes.append(place)
     overall, how = given.inflation(repaired), _labels(repairs.values())
     if not (causes or (overall and overall.reaches(SERIOUS))):

@@ -43,6 +43,9 @@ def _attempt(lab: Lab, as_given: Lab, model: Model, metric: Metric) -> Trial | s
         lab.clock.left_out.append(model.label)
         return OUT_OF_TIME
     try:
+        if (unfrozen := model.unfrozen) is not model:
+            lab.note(f"{model.label} is frozen, and may know these rows. A fresh fit of it was compared.")
+            model = unfrozen
         if lab.data.ignored:  # validating it first shows whether it needs preprocessing
             model = ignoring(model if model.name else validate(as_given, model, metric).model, lab.data, lab.seed)
         return validate(lab, model, metric)

@@ -15,7 +15,7 @@ from baho.report.estimates import Estimate
 
 
 def predictions_for(trial: Trial, metric: Metric) -> tuple[Predictions, ...]:
-    return trial.rankings if metric.needs == "ranking" else trial.validation
+    return trial.rankings if metric.needs == "ranking" and metric.is_own else trial.validation
 
 
 def score(trial: Trial, metric: Metric) -> float:

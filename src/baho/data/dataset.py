@@ -32,6 +32,7 @@ class Dataset:
     made_from: Rows | None = None  # the two rows of the input that each row was interpolated between, or REAL
     # As `made_from`, and heeded: such a row is never validated on, and is trained on only beside its parents.
     parents: Rows | None = None
+    strays: tuple[int, ...] = ()  # classes that are too rare to learn
     ignored: tuple[str, ...] = ()  # columns of X that `frame` leaves out, and that no model of baho's reads
 
     def __len__(self) -> int:

@@ -1,7 +1,7 @@
 """Which classes a target has, and whether it has classes at all."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -18,6 +18,7 @@ from baho.report.estimates import Label, TaskKind
 MOST_CLASSES = 1_000
 _TASKS = ("classification", "binary", "multiclass", "regression")
 _FEW_VALUES = 20
+_STRAY_ROWS = 3
 # "007" and "1.10" are codes, and stay apart from 7 and 1.1.
 _WHOLE = re.compile(r"(0|[-+]?[1-9][0-9]{0,30})(\.0+)?")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]*[1-9]")
@@ -96,7 +97,10 @@ def find_classes(values: ArrayLike, positive: Label | None = None, *, name: str 
 def classes_from_counts(
     counts: Mapping[Label, int], positive: Label | None = None, *, others: Iterable[Any] = (), name: str = "The target"
 ) -> Classes:
-    """`others` are labels known from elsewhere, such as the predictions, that the target may lack."""
+    """`others` are labels known from elsewhere, such as the predictions, that the target may lack.
+
+    Of two classes, the positive one is the user's; else 1, of 0 and 1 or of -1 and 1; else the rarer.
+    """
     spellings: dict[Label, list[Label]] = {}
     for label in sorted(
         counts, key=lambda label: (-counts[label], label != label_key(label), len(str(label)), str(label))
@@ -119,7 +123,7 @@ def classes_from_counts(
         if len(labels) > 2:
             raise InputError(f"A positive class needs two classes, but there are {len(labels):,}. Leave it out.")
         labels.sort(key=lambda label: label_key(label) == label_key(positive))
-    elif len(labels) == 2 and rows[labels[0]] < rows[labels[1]] and (rows[labels[0]] or {*spellings} != {0, 1}):
+    elif len(labels) == 2 and rows[labels[0]] < rows[labels[1]] and {*spellings} not in ({0, 1}, {-1, 1}):
         labels.reverse()
     return Classes(tuple(labels), tuple(notes))
 
@@ -194,3 +198,17 @@ def _plain(value: Any) -> Label:
     if type(value) in (bool, int) or (type(value) is float and np.isfinite(value)):
         return value  # type: ignore[no-any-return]
     return int(value) if isinstance(value, int) else str(value)
+
+
+def find_strays(counts: Vector) -> tuple[int, ...]:
+    """Classes of a row or three beside classes of many, such as typing errors. No model can learn them."""
+    few = (counts > 0) & (counts <= _STRAY_ROWS)
+    others = counts[counts > _STRAY_ROWS]
+    if len(others) < 2 or counts[few].sum() > 0.02 * counts.sum() or 10 * counts[few].max(initial=0) > others.min():
+        return ()
+    return tuple(np.flatnonzero(few).tolist())
+
+
+def stray_note(classes: Sequence[Label], strays: Sequence[int]) -> tuple[str, ...]:
+    named = ", ".join(quoted(classes[code]) for code in strays[:5]) + (" and others" if len(strays) > 5 else "")
+    return (f"Too rare to learn, and so left out of averages over classes: class {named}.",) if strays else ()

@@ -11,7 +11,7 @@ from baho.data.copies import find_copies
 from baho.data.dataset import Dataset
 from baho.data.interpolation import REAL, UNKNOWN
 from baho.data.kinds import Rows, take_retyped
-from baho.data.labels import Classes, find_classes, quoted
+from baho.data.labels import Classes, find_classes, find_strays, quoted, stray_note
 from baho.data.relatives import with_relatives
 from baho.data.roles import Roles
 from baho.data.seal import choose_test_rows
@@ -61,7 +61,11 @@ class SealedRows:
             classes = development.classes + (find_classes(unseen).labels if len(unseen) else ())
             development, y = replace(development, classes=classes), Classes(classes).encode(labels)
         training = development.take(_final_order(development) if self._training is None else self._training)
-        test = replace(_dataset(self._roles, rows, y, development.task, development.classes), ignored=training.ignored)
+        test = replace(
+            _dataset(self._roles, rows, y, development.task, development.classes),
+            ignored=training.ignored,
+            strays=training.strays,
+        )
         if training.parents is None and development.copies is self._development.copies:
             return training, test
         return _unrelated(self._roles, training, test)
@@ -106,12 +110,13 @@ def partition(roles: Roles, task: str | None, positive: Label | None, seed: int)
     else:
         rows, test = known, np.flatnonzero(given_test)
         data = with_relatives(_dataset(roles, rows, y[rows], kind, classes))
+    data = replace(data, strays=find_strays(data.class_counts))
     validating = np.zeros(len(rows), dtype=bool) if roles.parts is None else roles.parts[rows] == "validation"
     fixed = bool(validating.any())
     sides = np.flatnonzero(~validating), np.flatnonzero(validating)
     folds = (splits.fixed_fold(data, *sides, seed),) if fixed else _planned(data, seed)
     _check_folds(data, folds)
-    notes += _note_rare(data)
+    notes += stray_note(classes, data.strays) or _note_rare(data)
     split = _describe(data, folds, len(test), from_column=roles.parts is not None, fixed=fixed)
     development = Development(data, folds, split, len(target) - len(rows) - len(test), tuple(notes), fixed)
     return development, SealedRows(roles, test, data, folds[0].train if fixed else None)

@@ -41,7 +41,7 @@ def advise(lab: Lab, searches: Mapping[Remedy, RemedySearch], yardstick: Yardsti
         ):
             gains[place] = _with_more_repeats(lab, yardstick, each) or gain
     # Once a fault is found, a gain from a remedy that it calls for is no lucky pick among many.
-    faults: set[str] = {judge(score_gap(yardstick, None), complete=True).kind}
+    faults: set[str] = {judge(score_gap(yardstick, None)).kind}
     counts = lab.data.class_counts
     if len(counts) and counts.max() > SKEW * counts.min():
         faults.add("skewed_classes")

@@ -1,13 +1,14 @@
 """The parts of a report on predictions that were made elsewhere."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
 from baho.checks.catalogue import built_in
 from baho.checks.check import PredictionContext
 from baho.checks.runner import run_checks
-from baho.data.labels import quoted
+from baho.data.labels import find_strays, quoted, stray_note
 from baho.errors import InputError
 from baho.evaluation.performance import performance_part
 from baho.evaluation.threshold_rule import ThresholdRule
@@ -23,9 +24,15 @@ class Assessment(RunPart, ScorePart, CheckPart, PerformancePart):
     """All that one set of predictions shows by itself."""
 
 
+def with_strays(p: Scored) -> Scored:
+    strays = find_strays(p.confusion.rows.sum(axis=1)) if p.task == "multiclass" else ()
+    return p.changed(lambda piece: replace(piece, strays=strays)) if strays else p
+
+
 def choose_headline(p: Scored, metric: MetricLike) -> tuple[Scored, Headline]:
     """The headline metric, and the predictions as it needs them: a user's scorer needs them in memory."""
-    headline = choose_metric(metric, p.task, () if p.task == "regression" else p.confusion.support)
+    p = with_strays(p)
+    headline = choose_metric(metric, p.task, () if p.task == "regression" else p.without_strays().confusion.support)
     if not headline.metric.is_own:
         p = p.sample(len(p))
         if fault := headline.metric.estimate(p).reason:
@@ -64,7 +71,7 @@ def assess(
         else tuple((p.confusion.support / p.confusion.support.sum()).tolist()),
         positive=p.classes[1] if p.task == "binary" else None,
         partial=False,
-        notes=notes + _backwards(p, metrics.get("roc_auc", Estimate())),
+        notes=notes + stray_note(p.classes, p.strays) + _backwards(p, metrics.get("roc_auc", Estimate())),
         source=Source(),
         split=None,
         run=describe_run(seed),

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from math import isfinite
 
+from msgspec.structs import replace as amend
+
 from baho.checks.catalogue import AnyCheck, built_in
 from baho.checks.runner import run_checks
 from baho.checks.trust import Trust
@@ -22,6 +24,8 @@ from baho.inspection.mistakes import ErrorAnalysis
 from baho.inspection.review import check_review, review_mistakes
 from baho.inspection.worst import ImageShape
 from baho.metrics.metric import Metric
+from baho.metrics.predictions import Predictions
+from baho.metrics.registry import METRICS
 from baho.remedies.catalogue import ChosenRemedies
 from baho.remedies.context import RemedyContext
 from baho.report.diagnosis import ValidationCurve
@@ -61,10 +65,16 @@ def explain(problem: Problem, trust: Trust, current: Trial, asked: DiagnosisOpti
     with lab.clock.without_budget():
         checked = trust.checked + run_checks(checks, replace(trust.repaired, model=current.model), asked.ignore)
     performance = performance_part(current.validation[0], problem.headline, None, lab.seed)
+    if (repeats := len(current.validation)) > 1 and performance["performance"]:
+        note = f"Details such as the matrix come from the first of {repeats} repeats of the folds. Scores are means."
+        performance["performance"] = amend(performance["performance"], note=note)
     wants_errors = asked.remedies or asked.image or asked.errors or asked.tags
     errors = analyse_errors(lab, current, metric, asked) if wants_errors else None
     context = RemedyContext(lab, current, metric, errors.mistakes.markers if errors else ())
-    advised = _advice_part(context, problem.rows_given, asked)
+    exam = examine(context, asked.remedies.experiments, asked.tolerance)
+    if errors:
+        errors = errors.with_suspects(_best_probabilities(exam))
+    advised = _advice_part(context, exam, problem.rows_given, asked)
     advised["verdict"] = trust.verdict(advised["verdict"])
     lab.note(*(errors.notes if errors else ()))
     return DiagnosisPart(**checked.part, **performance, **(errors.part if errors else NO_ERROR_ANALYSIS), **advised)
@@ -84,18 +94,29 @@ def analyse_errors(lab: Lab, current: Trial, metric: Metric, asked: DiagnosisOpt
     )
 
 
-def _advice_part(context: RemedyContext, rows: int, asked: DiagnosisOptions) -> AdvicePart:
+def _best_probabilities(exam: Examination) -> Predictions | None:
+    """Of the model with the least log loss, if strong ones were tried. A weak model doubts labels that are right."""
+    if not exam.context.data.classes or not any(each.remedy.is_baseline for each in exam.finalists):
+        return None
+    best = experiments.best_of([exam.context.trial, *(each.trial for each in exam.finalists)], METRICS["log_loss"])
+    return None if best is None else best.validation[0]
+
+
+def _advice_part(context: RemedyContext, exam: Examination, rows: int, asked: DiagnosisOptions) -> AdvicePart:
     lab, current, metric = context.lab, context.trial, context.metric
-    exam = examine(context, asked.remedies.experiments, asked.tolerance)
     scale = yardstick.most_sensitive(exam.yardstick, exam.finalists)
     gap = verdict.score_gap(scale, asked.reference if scale is exam.yardstick else None)
-    judged = verdict.judge(gap, headline=metric.name, complete=any(each.remedy.is_baseline for each in exam.finalists))
+    judged = verdict.judge(gap, headline=metric.name, untried=exam.untried)
     wants_curve = asked.remedies.more_data or asked.goal is not None
     curve = curves.learning_curve(lab, current, metric) if wants_curve else ()
     ahead = extend(curve, metric, experiments.baseline(current, metric).value, widened=REFIT_ALLOWANCE)
     from_rows = ahead.gain(rows, _MORE_DATA * rows)
     more_data = [advice.more_data(from_rows, _MORE_DATA, exam.min_gain, has_signal=scale.shows_signal)]
-    shortfall = explain_shortfall(exam.context.lab, gap, judged, from_rows) if scale is exam.yardstick else None
+    shortfall = (
+        explain_shortfall(exam.context.lab, gap, judged, from_rows, complete=not exam.untried)
+        if scale is exam.yardstick
+        else None
+    )
     lab.note(*exam.notes)
     return AdvicePart(
         verdict=judged,

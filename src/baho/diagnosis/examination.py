@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from baho.diagnosis import advice, yardstick
 from baho.diagnosis.yardstick import Finalist, Yardstick
 from baho.errors import UserCodeError
+from baho.fitting.batch import OUT_OF_TIME
 from baho.remedies.context import RemedyContext
 from baho.remedies.remedy import Remedy
 from baho.remedies.search import Proposal, RemedySearch, search
@@ -23,6 +24,14 @@ class Examination:
     min_gain: float  # the smallest gain that matters
     advice: list[Advice]
     notes: list[str]
+
+    @property
+    def untried(self) -> str | None:
+        """Why the yardstick may be too low, if it may."""
+        if any(found.failure == OUT_OF_TIME for found in self.searches.values()):
+            cause = "The run was interrupted" if self.context.lab.clock.interrupted else "The budget ran out"
+            return f"{cause} before every stronger model was tried"
+        return None if any(each.remedy.is_baseline for each in self.finalists) else "No stronger model was tried"
 
 
 def examine(context: RemedyContext, remedies: Sequence[Remedy], tolerance: float) -> Examination:

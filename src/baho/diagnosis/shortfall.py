@@ -13,19 +13,23 @@ from baho.report.estimates import Estimate
 _NEAR = 0.1
 _FLAT = 0.03
 _DOUBLINGS_AHEAD = 3
+_ONE_SIDED = 1.645  # standard errors, for 95%
 
 
-def explain_shortfall(lab: Lab, gap_to_goal: ScoreGap, verdict: Verdict, more_data: Estimate) -> Shortfall | None:
-    if not isfinite(gap_to_goal.shortfall + gap_to_goal.bias) or verdict.kind == "inconclusive":
+def explain_shortfall(
+    lab: Lab, gap: ScoreGap, verdict: Verdict, more_data: Estimate, *, complete: bool
+) -> Shortfall | None:
+    """Only where strong models were tried, as `complete` says, can the columns be called the limit."""
+    if not isfinite(gap.shortfall + gap.bias) or verdict.kind == "inconclusive":
         return None
     if verdict.kind == "no_signal":
         message = "These columns say nothing about the target that a model could find. Only new information would help."
-        return Shortfall(gap_to_goal.goal, gap_to_goal.goal_name, 0.0, 0.0, False, None, message)
-    capacity = _has_capacity(gap_to_goal, more_data)
+        return Shortfall(gap.goal, gap.goal_name, 0.0, 0.0, False, None, message)
+    capacity = _has_capacity(gap, more_data)
     # While a better model is known, and nobody asks about a reference, the limit of the columns is no concern yet.
-    at_the_limit = gap_to_goal.is_reference or verdict.kind == "good_fit"
-    levelled = at_the_limit and _best_has_levelled(lab, gap_to_goal)
-    suffice = _features_suffice(gap_to_goal, levelled)
+    at_the_limit = gap.is_reference or verdict.kind == "good_fit"
+    levelled = complete and at_the_limit and _best_has_levelled(lab, gap)
+    suffice = _features_suffice(gap, levelled)
     about_rows = {
         True: "This model can use more rows.",
         False: "More rows will not help this model: its curves have met.",
@@ -33,7 +37,7 @@ def explain_shortfall(lab: Lab, gap_to_goal: ScoreGap, verdict: Verdict, more_da
     }[capacity]
     if suffice:
         about_features = "The columns carry enough: a model here comes near " + (
-            "your reference." if gap_to_goal.is_reference else "a perfect score."
+            "your reference." if gap.is_reference else "a perfect score."
         )
     elif suffice is False:
         about_features = "The best model has levelled off short of your reference, so only new information would help."
@@ -43,11 +47,11 @@ def explain_shortfall(lab: Lab, gap_to_goal: ScoreGap, verdict: Verdict, more_da
         about_features = "The best model has levelled off, so going past it would take new information: new columns."
     else:
         about_features = "The best model may still gain from more rows, so the columns are not shown to be the limit."
-    variance = gap_to_goal.shortfall - gap_to_goal.bias
+    variance = gap.shortfall - gap.bias
     return Shortfall(
-        gap_to_goal.goal,
-        gap_to_goal.goal_name,
-        gap_to_goal.bias,
+        gap.goal,
+        gap.goal_name,
+        gap.bias,
         variance,
         suffice,
         capacity,
@@ -55,17 +59,17 @@ def explain_shortfall(lab: Lab, gap_to_goal: ScoreGap, verdict: Verdict, more_da
     )
 
 
-def _has_capacity(gap_to_goal: ScoreGap, more_data: Estimate) -> bool | None:
+def _has_capacity(gap: ScoreGap, more_data: Estimate) -> bool | None:
     if more_data.low is not None and more_data.low > 0:
         return None if more_data.warning else True
-    gap = gap_to_goal.yardstick.metric.sign * (gap_to_goal.train - gap_to_goal.validation)
-    flat = more_data.value is not None and more_data.value < _FLAT * gap_to_goal.span
-    return False if gap < _FLAT * gap_to_goal.span and flat else None
+    train_gap = gap.yardstick.metric.sign * (gap.train - gap.validation)
+    flat = more_data.value is not None and more_data.value < _FLAT * gap.span
+    return False if train_gap < _FLAT * gap.span and flat else None
 
 
-def _best_has_levelled(lab: Lab, gap_to_goal: ScoreGap) -> bool:
+def _best_has_levelled(lab: Lab, gap: ScoreGap) -> bool:
     """Whether the best model gained too little from its last doubling of rows to reach the goal with more."""
-    yardstick = gap_to_goal.yardstick
+    yardstick = gap.yardstick
     best = yardstick.best_trial
     halves = [fold.subsample(len(fold.train) // 2) for fold in best.folds if fold.repeat == 0]
     (half,) = lab.run([best.model], halves, optional=True, stage="large-data check")
@@ -73,19 +77,13 @@ def _best_has_levelled(lab: Lab, gap_to_goal: ScoreGap) -> bool:
         return False
     before, after = (experiments.predictions_for(trial, yardstick.metric)[:1] for trial in (half, best))
     step = paired_gain(before, after, yardstick.metric, refitted=True)
-    allowed = max(_FLAT * gap_to_goal.span, gap_to_goal.short_of_goal(yardstick.score) / _DOUBLINGS_AHEAD)
-    return step.value + step.error < allowed
+    allowed = max(_FLAT * gap.span, gap.short_of_goal(yardstick.score) / _DOUBLINGS_AHEAD)
+    return step.value + _ONE_SIDED * step.error < allowed
 
 
-def _features_suffice(gap_to_goal: ScoreGap, levelled: bool) -> bool | None:
-    yardstick = gap_to_goal.yardstick
-    if gap_to_goal.is_reference:
-        return (
-            True
-            if gap_to_goal.short_of_goal(yardstick.score) < _NEAR * gap_to_goal.span
-            else False
-            if levelled
-            else None
-        )
+def _features_suffice(gap: ScoreGap, levelled: bool) -> bool | None:
+    yardstick = gap.yardstick
+    if gap.is_reference:
+        return True if gap.short_of_goal(yardstick.score) < _NEAR * gap.span else False if levelled else None
     perfect = yardstick.metric.high if yardstick.metric.higher_is_better else yardstick.metric.low
     return True if abs(perfect - yardstick.score) < _NEAR * abs(perfect - yardstick.constant) else None

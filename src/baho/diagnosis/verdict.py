@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 from math import isfinite, nan
 
+import numpy as np
+
 from baho.comparison import experiments
+from baho.diagnosis.signal import rules_out_signal
 from baho.diagnosis.yardstick import Yardstick
 from baho.report.diagnosis import Verdict
 from baho.report.numbers import alike, metric_name
 
 # Shares of the distance from a constant guess to the yardstick.
 _GOOD_ENOUGH = 0.09
-_TOO_WIDE = 0.5
+_TOO_WIDE, _UNSURE_SKILL = 0.5, 0.65
 # The share of a shortfall that must show on the training rows for it to be bias. It is under a half
 # because a training score is optimistic even for a simple model.
 _BIAS_SHARE = 0.25
@@ -63,59 +66,76 @@ def score_gap(yardstick: Yardstick, reference: float | None) -> ScoreGap:
     return ScoreGap(yardstick, yardstick.score, name, is_reference=False)
 
 
-def judge(gap_to_goal: ScoreGap, *, headline: str | None = None, complete: bool) -> Verdict:
-    """`complete` says whether strong models of other kinds were tried, without which "good" means nothing."""
-    verdict = _judge(gap_to_goal, complete or gap_to_goal.is_reference)
-    if headline is None or headline == gap_to_goal.yardstick.metric.name:
+def judge(gap: ScoreGap, *, headline: str | None = None, untried: str | None = None) -> Verdict:
+    """`untried` says why strong models of other kinds were not all tried. "Good" then means nothing."""
+    verdict = _judge(gap, untried)
+    if headline is None or headline == gap.yardstick.metric.name:
         return verdict
-    headline, used = metric_name(headline), metric_name(gap_to_goal.yardstick.metric.name)
+    headline, used = metric_name(headline), metric_name(gap.yardstick.metric.name)
     return Verdict(
         verdict.kind, f"No model beats a constant guess in {headline}, so this is by {used}. {verdict.message}"
     )
 
 
-def _judge(gap_to_goal: ScoreGap, complete: bool) -> Verdict:
-    yardstick = gap_to_goal.yardstick
-    if not isfinite(gap_to_goal.validation + gap_to_goal.train + gap_to_goal.span):
+def _judge(gap: ScoreGap, untried: str | None) -> Verdict:
+    yardstick = gap.yardstick
+    if not isfinite(gap.validation + gap.train + gap.span):
         return Verdict(
             "inconclusive", f"{metric_name(yardstick.metric.name)} is undefined on these rows. Choose another metric."
         )
-    is_good = gap_to_goal.shortfall < _GOOD_ENOUGH * gap_to_goal.span
-    validation, goal, third = alike(
-        gap_to_goal.validation, gap_to_goal.goal, yardstick.constant if is_good else gap_to_goal.train
-    )
+    is_good = gap.shortfall < _GOOD_ENOUGH * gap.span
+    validation, goal, third = alike(gap.validation, gap.goal, yardstick.constant if is_good else gap.train)
     if not yardstick.shows_signal:
-        return _without_signal(yardstick, complete)
+        return _without_signal(yardstick, untried)
 
-    rival = f"your reference is {goal}" if gap_to_goal.is_reference else f"{gap_to_goal.goal_name} reaches {goal}"
+    rival = f"your reference is {goal}" if gap.is_reference else f"{gap.goal_name} reaches {goal}"
     error = yardstick.lead.error
-    if gap_to_goal.is_reference:
+    if gap.is_reference:
         error = experiments.score_error(yardstick.current, yardstick.metric)
     if is_good:
-        if not complete:
-            return Verdict("inconclusive", "No stronger model was tried, so there is no yardstick for its score.")
-        if gap_to_goal.shortfall + error > _TOO_WIDE * gap_to_goal.span:
-            return Verdict("inconclusive", f"It scores {validation} and {rival}, but the rows are too few to be sure.")
-        if yardstick.best is None and not gap_to_goal.is_reference:
+        if untried and not gap.is_reference:
+            return Verdict("inconclusive", f"{untried}, so a better score may be within reach.")
+        might_gain = max(gap.shortfall + error, yardstick.open_gain)
+        if (
+            might_gain > _TOO_WIDE * gap.span
+            or yardstick.skill.margin > _UNSURE_SKILL * gap.span
+            or _units(yardstick) < _FEWEST_ROWS
+        ):
+            against = "no model tried does better" if yardstick.best is None and not gap.is_reference else rival
+            return Verdict(
+                "inconclusive", f"It scores {validation} and {against}, but the rows are too few to be sure."
+            )
+        if yardstick.best is None and not gap.is_reference:
             return Verdict("good_fit", f"No other model beats its {validation}; a constant guess gets {third}.")
-        covered = min(1 - gap_to_goal.shortfall / gap_to_goal.span, 0.99)
+        covered = min(1 - gap.shortfall / gap.span, 0.99)
         return Verdict(
             "good_fit", f"At {validation} it has come {covered:.0%} of the way from a constant guess; {rival}."
         )
-    if gap_to_goal.shortfall < 0.75 * error:
+    if gap.shortfall < 0.75 * error:
         return Verdict("inconclusive", f"It scores {validation} and {rival}, but so few rows could show that by luck.")
-    if gap_to_goal.bias >= _BIAS_SHARE * gap_to_goal.shortfall:
+    if gap.bias >= _BIAS_SHARE * gap.shortfall:
         return Verdict(
             "high_bias", f"Even on its training rows it scores only {third} ({validation} on new ones); {rival}."
         )
     return Verdict("high_variance", f"It scores {third} on its training rows but {validation} on new ones; {rival}.")
 
 
-def _without_signal(yardstick: Yardstick, complete: bool) -> Verdict:
+def _without_signal(yardstick: Yardstick, untried: str | None) -> Verdict:
     best, constant = alike(experiments.score(yardstick.best_trial, yardstick.metric), yardstick.constant)
     scores = f"the best scores {best}, and a constant guess {constant}"
-    if not complete:
-        return Verdict("inconclusive", "It does not clearly beat a constant guess, and no stronger model was tried.")
-    if len(yardstick.current.positions) < _FEWEST_ROWS or yardstick.skill.value > yardstick.skill.margin:
-        return Verdict("inconclusive", f"The rows are too few to tell skill from luck: {scores}.")
+    if untried:
+        return Verdict("inconclusive", f"It does not clearly beat a constant guess. {untried}.")
+    trials = [yardstick.current, *(each.trial for each in yardstick.finalists)]
+    if not rules_out_signal(trials):
+        cause = (
+            "These rows are too few"
+            if yardstick.current.data.times is None
+            else "These windows of time differ too much"
+        )
+        return Verdict("inconclusive", f"{cause} to show a signal, or to rule one out: {scores}.")
     return Verdict("no_signal", f"No model tried clearly beats a constant guess: {scores}.")
+
+
+def _units(yardstick: Yardstick) -> int:
+    """The distinct validation rows."""
+    return len(np.unique(yardstick.current.data.copies[yardstick.current.positions]))

@@ -30,7 +30,8 @@ class Yardstick:
     lead: Gain  # of the best over the current model
     skill: Gain  # of the best over a constant guess
     constant: float
-    tried: int
+    finalists: Sequence[Finalist]
+    open_gain: float  # the most that a strong model may gain over the current one, to a standard error
 
     @property
     def best_trial(self) -> Trial:
@@ -47,7 +48,7 @@ class Yardstick:
 
     @property
     def shows_signal(self) -> bool:
-        return self.skill.value > 0 and self.skill.p_value < _SURE_OF_SIGNAL / (self.tried + 1)
+        return self.skill.value > 0 and self.skill.p_value < _SURE_OF_SIGNAL / (len(self.finalists) + 1)
 
 
 def measure(current: Trial, finalists: Sequence[Finalist], metric: Metric) -> Yardstick:
@@ -60,7 +61,11 @@ def measure(current: Trial, finalists: Sequence[Finalist], metric: Metric) -> Ya
     skill = gain_over_constant(best.trial if best else current, metric, constant).bias_corrected(
         best.optimism if best else 0
     )
-    return Yardstick(metric, current, best, leads[best] if best else Gain(0.0, 0.0), skill, constant, len(leads))
+    rivals = [lead for each, lead in leads.items() if each is best or each.remedy.is_baseline]
+    open_gain = max((lead.value + lead.error for lead in rivals if isfinite(lead.value)), default=0.0)
+    return Yardstick(
+        metric, current, best, leads[best] if best else Gain(0.0, 0.0), skill, constant, finalists, open_gain
+    )
 
 
 def most_sensitive(headline: Yardstick, finalists: Sequence[Finalist]) -> Yardstick:

@@ -83,6 +83,8 @@ def build(
     elif ordered:
         score = ordered[-1]
     called = labels_from(score, edge) if pred is None and score is not None else labelling.classes.encode(pred)
+    if labelling.is_reversed and score is not None:
+        score, called = 1 - score if is_probability else -score, called if pred is not None else 1 - called
     return Predictions(
         labelling.task,
         labelling.classes.encode(truth),

@@ -19,7 +19,7 @@ from baho.data.labels import (
 )
 from baho.data.vectors import as_vector
 from baho.errors import InputError
-from baho.metrics.registry import MetricLike, own_metric
+from baho.metrics.registry import MetricLike, own_metric, positive_class
 from baho.report.estimates import Label, TaskKind
 
 # The rows that hold each label of "truth" or "pred"; None where there are too many numbers to be classes.
@@ -32,6 +32,7 @@ class Labelling:
     classes: Classes
     columns: tuple[int, ...] = ()  # the column of scores for each class, where each has one
     notes: tuple[str, ...] = ()
+    is_reversed: bool = False  # a lone column of scores is for the negative class
 
 
 def find_labelling(
@@ -48,6 +49,7 @@ def find_labelling(
     if not has_pred and not proba:
         raise InputError("There is nothing to score. Pass pred (labels or numbers), proba (scores), or both.")
     check_task(task)
+    positive = positive_class(positive, metric)
     of_classes = bool(proba) or positive is not None or classes is not None
     if task is None and isinstance(metric, str) and (named := own_metric(metric)):
         task = "regression" if named.needs == "numbers" else "classification"
@@ -76,7 +78,9 @@ def find_labelling(
     if task == "binary" and labelling.task != "binary":
         listed = ", ".join(map(quoted, labelling.classes.labels[:6]))
         raise InputError(f"The task is binary, but there are more than two labels: {listed}. Correct one or the other.")
-    return Labelling(labelling.task, labelling.classes, labelling.columns, (*notes, *labelling.notes))
+    return Labelling(
+        labelling.task, labelling.classes, labelling.columns, (*notes, *labelling.notes), labelling.is_reversed
+    )
 
 
 def _is_number(label: Label) -> bool:
@@ -135,15 +139,14 @@ def _class_labelling(
         raise InputError("classes names one class twice. Name each once, in the order of proba's columns.")
     keys = set(map(label_key, [*truth, *pred, *listed]))
     notes = []
+    if len(proba) == 1 == len(listed) and positive is None:
+        positive = listed[0]  # to name one class is the user's word, which a column's name is not
     if len(proba) == 1 and not listed:
         listed = [label for label in truth if _names_class(proba[0], label)][:1]
-    if len(proba) == 1 and len(listed) == 1:
-        if positive is not None and label_key(positive) != label_key(listed[0]):
-            raise InputError(f'proba is for "{listed[0]}", but the positive class is "{positive}". Make them agree.')
-        positive, listed = listed[0], []
-    elif len(proba) == 1 and positive is None and keys == {0, 1}:
-        positive = 1  # one column of scores for 0 and 1 is always that of 1, even where 1 is the commoner
-    others = [*pred, *listed]
+    named = listed.pop() if len(proba) == 1 == len(listed) else None  # the class that a lone column is for
+    if named is not None and len(keys) == 1 and positive is None:
+        positive = named
+    others = [*pred, *listed, *([] if named is None else [named])]
     if len(keys) == 1:
         others.append(_opposite(next(iter(truth)), positive))
     found = classes_from_counts(truth, positive, others=others, name="truth")
@@ -168,7 +171,14 @@ def _class_labelling(
             notes.append(f"The columns of proba are taken in sorted order: {shown}. Pass classes if they are not.")
         places = {label_key(label): place for place, label in enumerate(order)}
         columns = tuple(places[label_key(label)] for label in labels)
-    return Labelling("binary" if len(labels) == 2 else "multiclass", found, columns, (*found.notes, *notes))
+    is_reversed = named is not None and label_key(named) != label_key(labels[1])
+    if is_reversed:
+        notes.append(
+            f"The scores are for {quoted(labels[0])}. They were reversed for {quoted(labels[1])}, the positive class."
+        )
+    return Labelling(
+        "binary" if len(labels) == 2 else "multiclass", found, columns, (*found.notes, *notes), is_reversed
+    )
 
 
 def _opposite(only: Label, positive: Label | None) -> Label:

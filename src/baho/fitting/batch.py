@@ -40,6 +40,7 @@ class Batch:
     jobs: tuple[Job, ...]  # sorted by their keys, so that shared steps come together
     seed: int
     deadline: float | None = None
+    decisions: bool = False
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,9 @@ class _FoldFitter:
             )
         converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in self._caught)
         transformers = [stage.step for stage in self._stages[: len(job.keys) - 1]]
-        fitted = FittedFold(transformers, last, self._training, self._validation, train, validation)
+        fitted = FittedFold(
+            transformers, last, self._training, self._validation, train, validation, self._batch.decisions
+        )
         return Fit(fitted.predict(validation), {name: query(fitted) for name, query in job.queries.items()}, converged)
 
 

@@ -128,7 +128,10 @@ def _read(path: Path, key: str) -> Fit:
 
     def prediction(number: int) -> Prediction:
         return Prediction(
-            arrays[f"{number}.pred"], arrays.get(f"{number}.score"), bool(arrays[f"{number}.is_probability"])
+            arrays[f"{number}.pred"],
+            arrays.get(f"{number}.score"),
+            bool(arrays[f"{number}.is_probability"]),
+            arrays.get(f"{number}.decision"),
         )
 
     answers: dict[str, list[Prediction]] = {}

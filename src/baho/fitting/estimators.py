@@ -35,6 +35,7 @@ class Prediction:
     pred: np.ndarray  # numbers, or class codes
     score: np.ndarray | None = None  # of the positive class, or of each class
     is_probability: bool = False
+    decision: np.ndarray | None = None  # decision values beside probabilities, for a scorer that asks for them
 
 
 @contextmanager
@@ -124,7 +125,7 @@ def transform(step: Estimator, X: Features) -> Features:
         return step.transform(X)
 
 
-def predict(fitted: Estimator, X: Features, training: Dataset) -> Prediction:
+def predict(fitted: Estimator, X: Features, training: Dataset, *, decisions: bool = False) -> Prediction:
     """Raises UserCodeError where the answers are not one usable value a row."""
     if training.task == "regression":
         pred = _flat(fitted, X, float)
@@ -132,29 +133,38 @@ def predict(fitted: Estimator, X: Features, training: Dataset) -> Prediction:
             raise UserCodeError("it predicted NaN or infinity")
         return Prediction(pred)
     labels = pd.Index(class_labels(fitted, training))
-    known = np.asarray(getattr(fitted, "classes_", np.sort(labels[training.class_counts > 0])))
-    is_probability = hasattr(fitted, "predict_proba")
-    scorer = fitted.predict_proba if is_probability else getattr(fitted, "decision_function", None)
-    with user_code():
-        scores = np.asarray(scorer(X), dtype=float) if scorer else None
+    known = _codes(np.asarray(getattr(fitted, "classes_", np.sort(labels[training.class_counts > 0]))), labels)
+    proba = _scores(fitted, "predict_proba", X, known, len(labels))
+    decision = _scores(fitted, "decision_function", X, known, len(labels)) if decisions or proba is None else None
     final = steps(fitted)[-1]
-    if scores is not None and library(final) == "sklearn" and _PREDICTS_LIKELIEST & base_classes(final):
-        pred = _codes(known, labels)[scores.argmax(axis=1)]
+    if proba is not None and library(final) == "sklearn" and _PREDICTS_LIKELIEST & base_classes(final):
+        pred = known[proba[:, known].argmax(axis=1)]
     else:
         pred = _codes(_flat(fitted, X), labels)
-    if scores is None:
-        return Prediction(pred)
+    if training.task == "binary":
+        proba, decision = (None if scores is None else scores[:, 1].copy() for scores in (proba, decision))
+    return Prediction(pred, decision) if proba is None else Prediction(pred, proba, True, decision)
+
+
+def _scores(fitted: Estimator, method: str, X: Features, known: np.ndarray, classes: int) -> np.ndarray | None:
+    """A column for each class, in baho's order; None where the method gives no such thing."""
+    is_probability = method == "predict_proba"
+    by_pairs = len(known) > 2 and any(settings(part).get("decision_function_shape") == "ovo" for part in parts(fitted))
+    if not hasattr(fitted, method) or (by_pairs and not is_probability):
+        return None
+    with user_code():
+        scores = np.asarray(getattr(fitted, method)(X), dtype=float)
     if not np.isfinite(scores).all():
         raise UserCodeError("its scores hold NaN or infinity")
-    if scores.ndim == 1:
+    if scores.ndim not in (1, 2) or len(scores) != count_rows(X):
+        raise UserCodeError(f"its scores have the shape {scores.shape}, for {count_rows(X):,} rows")
+    if scores.ndim == 1 or scores.shape[1] == 1 < len(known):
         scores = np.column_stack([1 - scores if is_probability else -scores, scores])
-    if scores.ndim > 2 or len(scores) != len(pred):
-        raise UserCodeError(f"its scores have the shape {scores.shape}, for {len(pred):,} rows")
-    if scores.shape[1] < len(known) or (scores.shape[1] > len(known) > 1):  # such as a score for each pair of classes
-        return Prediction(pred)
-    aligned = np.full((len(pred), len(labels)), 0.0 if is_probability else scores.min() - 1)
-    aligned[:, _codes(known, labels)] = scores[:, : len(known)]
-    return Prediction(pred, aligned[:, 1].copy() if training.task == "binary" else aligned, is_probability)
+    if scores.shape[1] < len(known) or scores.shape[1] > len(known) > 1:
+        return None
+    aligned = np.full((len(scores), classes), 0.0 if is_probability else scores.min() - 1)
+    aligned[:, known] = scores[:, : len(known)]
+    return aligned
 
 
 def _fit_by_routing(estimator: Estimator, X: Features, y: np.ndarray, weights: np.ndarray) -> Estimator:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from baho.data.kinds import Features
 from baho.data.partition import SealedRows, partition
 from baho.data.roles import assign_roles
@@ -9,7 +11,7 @@ from baho.data.vectors import ColumnLike
 from baho.errors import InputError
 from baho.fitting.options import Options, check_options
 from baho.fitting.problem import Problem
-from baho.metrics.registry import choose_metric, own_metric
+from baho.metrics.registry import choose_metric, own_metric, positive_class
 from baho.models.spec import declared_role
 
 
@@ -27,9 +29,11 @@ def hold_out(models: Sequence[object], X: Features, y: ColumnLike, options: Opti
         key=options.get("key"),
         drop=options.get("drop") or (),
     )
-    parts, sealed = partition(roles, task, options.get("positive"), options.get("seed", 0))
+    parts, sealed = partition(
+        roles, task, positive_class(options.get("positive"), options.get("metric")), options.get("seed", 0)
+    )
     data = parts.data
-    headline = choose_metric(options.get("metric"), data.task, data.class_counts)
+    headline = choose_metric(options.get("metric"), data.task, np.delete(data.class_counts, data.strays))
     return Problem(
         data,
         parts.folds,

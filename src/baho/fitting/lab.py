@@ -48,6 +48,7 @@ class Lab:
     cache_folder: str | Path | None = None
     progress: Progress | None = None
     notes: list[str] = field(default_factory=list)  # for the report, from this lab and all that `on` makes of it
+    decisions: bool = False  # whether the metric may ask for decision values where there are probabilities too
     _fingerprints: WeakKeyDictionary[Model | Fold, tuple[str, ...]] = field(default_factory=WeakKeyDictionary)
 
     def run(
@@ -98,7 +99,9 @@ class Lab:
                 fitted = estimators.seeded_clone(model.estimator, self.seed)
                 estimators.fit(fitted, training.X, estimators.target(fitted, training), training.weights)
                 doing = "on the test rows"
-                return fitted, as_predictions(test, np.arange(len(test)), estimators.predict(fitted, test.X, training))
+                return fitted, as_predictions(
+                    test, np.arange(len(test)), estimators.predict(fitted, test.X, training, decisions=self.decisions)
+                )
         except UserCodeError as error:
             raise InputError(f"The model {model.label} failed {doing}. {error}.") from error
 
@@ -136,7 +139,7 @@ class Lab:
     def _key(self, model: Model, fold: Fold) -> str:
         if fold not in self._fingerprints:
             self._fingerprints[fold] = (digest(fold.train, fold.validation),)
-        return digest(self._steps(model), self._fingerprints[fold])
+        return digest(self._steps(model), self._fingerprints[fold], self.decisions)
 
     def _stored(self, request: Request, fold: Fold) -> Fit | None:
         fit = self._cache.get(self._key(request.model, fold))
@@ -177,4 +180,4 @@ class Lab:
             keys.sort(key=lambda key: missing[key][1].keys[:-1])
             for start in range(0, len(keys), size):
                 chunk = keys[start : start + size]
-                yield chunk, Batch(fold, tuple(missing[key][1] for key in chunk), self.seed, deadline)
+                yield chunk, Batch(fold, tuple(missing[key][1] for key in chunk), self.seed, deadline, self.decisions)

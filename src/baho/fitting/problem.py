@@ -42,4 +42,14 @@ def open_lab(problem: Problem, options: Options) -> Iterator[Lab]:
     clock, seed = Clock(options.get("budget")), int(options.get("seed", 0))
     cache, progress = options.get("cache"), options.get("progress")
     with closing(Workers(options.get("n_jobs"))) as workers, clock.deferring_ctrl_c():
-        yield Lab(problem.data, problem.folds, seed, workers, clock, cache, progress, list(problem.notes))
+        yield Lab(
+            problem.data,
+            problem.folds,
+            seed,
+            workers,
+            clock,
+            cache,
+            progress,
+            list(problem.notes),
+            problem.metric.reads_decisions,
+        )

@@ -25,6 +25,7 @@ class FittedFold:
     validation: Dataset
     transformed_training: Features  # as the last step gets them
     transformed_validation: Features
+    decisions: bool = False  # whether predictions hold decision values beside probabilities
 
     def transform(self, X: Features) -> Features:
         for step in self.transformers:
@@ -32,7 +33,12 @@ class FittedFold:
         return X
 
     def predict(self, transformed: Features) -> Prediction:
-        return estimators.predict(self.estimator, estimators.defensive_copy(transformed, self.estimator), self.training)
+        return estimators.predict(
+            self.estimator,
+            estimators.defensive_copy(transformed, self.estimator),
+            self.training,
+            decisions=self.decisions,
+        )
 
 
 class Query(Protocol):

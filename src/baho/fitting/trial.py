@@ -94,11 +94,12 @@ class Trial:
         for repeat in dict.fromkeys(fold.repeat for fold in self.folds):
             parts = [(f.validation, g) for f, g in zip(self.folds, predictions, strict=True) if f.repeat == repeat]
             order = np.argsort(np.concatenate([rows for rows, _ in parts]), kind="stable")
-            scores = [prediction.score for _, prediction in parts if prediction.score is not None]
+            score, decision = ([getattr(prediction, name) for _, prediction in parts] for name in ("score", "decision"))
             joined = Prediction(
                 np.concatenate([prediction.pred for _, prediction in parts])[order],
-                np.concatenate(scores)[order] if len(scores) == len(parts) else None,
+                None if any(part is None for part in score) else np.concatenate(score)[order],
                 all(prediction.is_probability for _, prediction in parts),
+                None if any(part is None for part in decision) else np.concatenate(decision)[order],
             )
             # With a slice, all the trials of a search share the table's arrays instead of copying them.
             rows = slice(None) if len(order) == len(self.data) else self.positions
@@ -118,6 +119,8 @@ def as_predictions(data: Dataset, rows: Rows | slice, prediction: Prediction) ->
         classes=data.classes,
         rows=data.rows[rows],
         features=data.features_at,
+        decision=prediction.decision,
+        strays=data.strays,
     )
 
 

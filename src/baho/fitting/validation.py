@@ -38,6 +38,7 @@ def validate(lab: Lab, model: Model, metric: Metric) -> Trial:
             f"The model {model.label} failed. {trial.failure}. Check its settings, and that it suits "
             f"a {lab.data.task} task with {trial.train_rows:,} training rows; or try the model linear."
         )
-    if lack := metric.lacks(trial.validation[0]):
-        raise InputError(f"{model.label} cannot be judged by {metric.name}: {lack}. Choose another metric.")
+    p = trial.validation[0]
+    if lack := metric.lacks(p) or (None if metric.is_own else metric.estimate(p).reason):
+        raise InputError(f"{model.label} cannot be judged by {metric.name}: {lack.rstrip('.')}. Choose another metric.")
     return trial

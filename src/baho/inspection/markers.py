@@ -16,7 +16,8 @@ from baho.report.mistakes import TextMarker
 
 _MOST_TEXTS = 5_000
 _MOST_MARKERS = 5  # of one kind, for one kind of error
-_FEWEST_TEXTS = 3
+_FEWEST_TEXTS = 2
+_WORTH_TESTING, _MOST_TESTED = 0.05, 15
 _LEAST_RATIO = 2.0
 _FALSE_ALARMS = 0.025  # for words, and again for traits
 _TRAIT_SEARCHES = {trait: re.compile(pattern).search for trait, pattern in TRAITS.items()}
@@ -41,11 +42,11 @@ def find_markers(p: Predictions, wrong: Mask, column: pd.Series, seed: int) -> I
         ordinary, errors = texts(~wrong), {"error": texts(wrong)}
     readers: dict[Literal["word", "trait"], Callable[[str], set[str]]] = {"trait": _traits, "word": words}
     for kind, read in readers.items():
-        elsewhere = Counter(marker for text in ordinary for marker in read(text))
+        others = list(map(read, ordinary))
         for error, mistaken in errors.items():
-            inside = Counter(marker for text in mistaken for marker in read(text))
-            for marker in _commoner(inside, len(mistaken), elsewhere, len(ordinary)):
-                shares = inside[marker] / len(mistaken), elsewhere[marker] / len(ordinary)
+            inside = list(map(read, mistaken))
+            for marker in _confirmed(inside, others):
+                shares = (sum(marker in bag for bag in bags) / len(bags) for bags in (inside, others))
                 yield TextMarker(str(column.name), kind, marker, error, *shares)
 
 
@@ -53,12 +54,26 @@ def _traits(text: str) -> set[str]:
     return {trait for trait, search in _TRAIT_SEARCHES.items() if search(text)}
 
 
-def _commoner(inside: Counter[str], errors: int, elsewhere: Counter[str], others: int) -> list[str]:
-    tested = {marker: count for marker, count in (inside + elsewhere).items() if count >= _FEWEST_TEXTS}
-    chances = {
-        marker: fisher(errors + others, errors, count, inside[marker])
-        for marker, count in tested.items()
-        if inside[marker] >= _FEWEST_TEXTS and inside[marker] * others >= _LEAST_RATIO * elsewhere[marker] * errors
+def _confirmed(errors: list[set[str]], others: list[set[str]]) -> list[str]:
+    """Each half of the texts, which are in random order, suggests markers, and the other half tests them."""
+    halves = [_p_values(errors[half::2], others[half::2]) for half in (0, 1)]
+    sure: dict[str, float] = {}
+    for choosing, testing in (halves, halves[::-1]):
+        chosen = sorted(
+            (marker for marker in choosing if choosing[marker] < _WORTH_TESTING), key=lambda m: (choosing[m], m)
+        )[:_MOST_TESTED]
+        sure |= {
+            marker: choosing[marker] * testing[marker]
+            for marker in chosen
+            if testing.get(marker, 1) <= _FALSE_ALARMS / (2 * len(chosen))
+        }
+    return sorted(sure, key=lambda marker: (sure[marker], marker))[:_MOST_MARKERS]
+
+
+def _p_values(errors: list[set[str]], others: list[set[str]]) -> dict[str, float]:
+    inside, elsewhere = (Counter(marker for bag in bags for marker in bag) for bags in (errors, others))
+    return {
+        marker: fisher(len(errors) + len(others), len(errors), count + elsewhere[marker], count)
+        for marker, count in inside.items()
+        if count >= _FEWEST_TEXTS and count * len(others) >= _LEAST_RATIO * elsewhere[marker] * len(errors)
     }
-    sure = [marker for marker, chance in chances.items() if chance <= _FALSE_ALARMS / len(tested)]
-    return sorted(sure, key=lambda marker: (chances[marker], marker))[:_MOST_MARKERS]

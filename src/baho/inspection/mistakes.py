@@ -7,6 +7,7 @@ from math import isfinite
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace as amend
 
 from baho.data.kinds import Rows, column_kinds
 from baho.data.vectors import Floats
@@ -34,6 +35,11 @@ class ErrorAnalysis:
     suspects: tuple[Suspect, ...]
     mistakes: Mistakes
     notes: tuple[str, ...] = ()
+
+    def with_suspects(self, evidence: Predictions | None) -> "ErrorAnalysis":
+        """With the labels that some model's probabilities put in question."""
+        suspects, by_chance = ((), None) if evidence is None else find_suspects(evidence)
+        return replace(self, suspects=suspects, mistakes=amend(self.mistakes, suspects_by_chance=by_chance))
 
     @property
     def part(self) -> ErrorPart:
@@ -121,7 +127,7 @@ def analyse_mistakes(
     leading = [name for found in slices for name in found.columns]
     worst = worst_errors(predictions, errors.worst_first(100), frame, kinds, leading, image)
     mistakes = Mistakes(confused=_confused(predictions), worst=worst, markers=tuple(markers))
-    return ErrorAnalysis(tuple(slices), find_suspects(predictions), mistakes)
+    return ErrorAnalysis(tuple(slices), (), mistakes).with_suspects(predictions)
 
 
 def _slices(errors: Errors, frame: pd.DataFrame, kinds: Mapping[str, ColumnKind], seed: int) -> Iterator[Slice]:

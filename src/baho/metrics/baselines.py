@@ -25,6 +25,7 @@ def constant_guess(p: S, metric: Metric) -> S:
 
 def baseline_estimate(p: Scored, metric: Metric) -> Estimate:
     """The metric of the best constant guess. Where that is the same on any rows, the interval is that one point."""
+    p = metric.counted(p)
     if (chance := metric.chance) is not None and p.truth_varies:
         return Estimate(chance, chance, chance, "exact")
     if p.task == "regression" or p.groups is not None or not metric.is_own:
@@ -43,7 +44,7 @@ def _one_row_a_class(p: Scored) -> Predictions:
 def _best_constant(p: Scored, metric: Metric) -> tuple[float, Floats | None]:
     if p.task == "regression":
         return _best_number(p, metric), None
-    support = p.confusion.support
+    support = metric.counted(p).confusion.support
     shares = support / support.sum()
     codes = np.argsort(-support, kind="stable")[:_MOST_TRIED]
     if isinstance(metric, LabelMetric):

@@ -13,6 +13,7 @@ from baho.data.vectors import Codes, Floats
 from baho.metrics.summaries import Mean
 
 Z = 1.959963984540054
+_UNSEEN = 20  # how far beyond the worst loss seen an unseen one may lie, in times that loss, by the root of the rows
 Bounds = tuple[float, float]
 
 
@@ -91,11 +92,17 @@ def score_interval(value: float, variance_at: Callable[[float], float], z: float
     return edge(0.0), edge(1.0)
 
 
-def gamma_interval(mean: Mean, z: float = Z) -> Bounds:
-    """For a mean of skewed losses (after Fay and Feuer): the upper end allows for one more row like the worst."""
+def gamma_interval(mean: Mean, z: float = Z, *, unbounded: bool = False) -> Bounds:
+    """For a mean of skewed losses (after Fay and Feuer): the upper end allows for one more row like the worst.
+
+    For `unbounded` losses it allows for a worse one, the more so the more skewed and the fewer they are.
+    """
     rows = mean.effective_rows
     variance = mean.variance * rows / max(rows - 1, 0.5) * (t_quantile(rows - 1) * z / Z**2) ** 2
-    extra = mean.largest * (z / Z) ** 2
+    spread = (sqrt(mean.variance) / mean.value) ** 2 * rows if mean.value > 0 else 0.0  # 2 for the squares of normal errors
+    extra = (
+        mean.largest * (z / Z) ** 2 * (min(max(2 * (spread - 1.5), 1), 1 + _UNSEEN / sqrt(rows)) if unbounded else 1)
+    )
 
     def quantile(centre: float, variance: float, level: float) -> float:
         if variance <= 0 or centre <= 0:

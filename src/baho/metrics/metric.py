@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf, isfinite, nan
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from baho.report.estimates import Estimate, TaskKind
 
 Needs = Literal["labels", "ranking", "probabilities", "numbers"]
 CLASSES: tuple[TaskKind, ...] = ("binary", "multiclass")
+S = TypeVar("S", bound=Scored)
 _FEW_GROUPS = 10
 
 
@@ -36,6 +37,8 @@ class Metric(ABC):
     high: float = 1.0
     tasks: tuple[TaskKind, ...] = CLASSES
     chance: float | None = None  # what a constant guess scores, where that is the same on any rows
+    averages_classes: bool = False  # with three or more, it is the mean over them, in which strays do not count
+    reads_decisions: bool = False  # even where there are probabilities
     is_own: bool = True  # False for a user's scorer, which is slow and needs its rows in memory
 
     @property
@@ -47,7 +50,7 @@ class Metric(ABC):
         """NaN where it is undefined."""
         if self.lacks(p):
             return nan
-        value = self._value(p)
+        value = self._value(self.counted(p))
         return value if -inf < value < inf else nan
 
     def influence(self, p: Scored, piece: Predictions | None = None) -> Floats:
@@ -55,7 +58,8 @@ class Metric(ABC):
 
         The squares sum to the value's variance. With `piece`, it is given for that part of `p` alone.
         """
-        rows = p if piece is None else piece
+        p = self.counted(p)
+        rows = p if piece is None else self.counted(piece)
         assert isinstance(rows, Predictions), "rows on disk are read piece by piece"
         if not isfinite(self.value(p)):
             return np.zeros(len(rows))
@@ -63,7 +67,11 @@ class Metric(ABC):
         return gradient if rows.weights is None else gradient * rows.weights
 
     def estimate(self, p: Scored) -> Estimate:
-        return p.remember(self, lambda: self._estimate(p))
+        return p.remember(self, lambda: self._estimate(self.counted(p)))
+
+    def counted(self, p: S) -> S:
+        """The predictions as they count in this metric."""
+        return p.without_strays() if self.averages_classes else p
 
     def lacks(self, p: Scored) -> str | None:
         """Why predictions of this kind cannot give the metric."""

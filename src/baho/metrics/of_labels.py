@@ -91,12 +91,19 @@ class ClassShare(LabelMetric):
 
     shares: Shares
     always_mean: bool = False
+    averages_classes: bool = True
+
+    def _why_undefined(self, p: Scored) -> str:
+        is_mean = self.always_mean or p.class_count > 2
+        return "the truth has only one class" if is_mean and p.confusion.support.any() else self.undefined
 
     def _interval(self, p: Scored, value: float, z: float) -> Interval:
         if p.class_count == 2 and not self.always_mean:
             return Interval(*share_bounds(self.shares, p.confusion, z)[1][1:], "Wilson")
         each = share_bounds(self.shares, p.confusion, z)
-        warning = left_out([p.label(code) for code in range(p.class_count) if code not in each])
+        warning = left_out(
+            [p.label(code) for code in range(p.class_count) if code not in each and not p.confusion.support[code]]
+        )
         if p.class_count > 2:
             found = super()._interval(p, value, z)
             return Interval(found.low, found.high, found.method, warning)
@@ -144,7 +151,7 @@ def left_out(labels: list[Label]) -> str | None:
     if not labels:
         return None
     named = ", ".join(map(quoted, labels[:5])) + (f" and {len(labels) - 5:,} more" if len(labels) > 5 else "")
-    return f"The average leaves out {named}, for which it is undefined."
+    return f"The average leaves out {named}, of which there are too few rows, or none."
 
 
 def _class_share(name: str, shares: Shares, undefined: str, always_mean: bool = False) -> ClassShare:
@@ -153,8 +160,10 @@ def _class_share(name: str, shares: Shares, undefined: str, always_mean: bool = 
         if len(hits) == 2 and not always_mean:
             return ratio(hits[1], hits[1] + misses[1])
         total = hits + misses
-        defined = total.real > 0
-        return ratio((hits / np.where(defined, total, np.inf)).sum(axis=0), defined.sum(axis=0))
+        present = margins.true.real > 0
+        counted = (total.real > 0) | present  # a class that is never predicted has a precision of 0
+        mean = ratio((hits / np.where(total.real > 0, total, np.inf)).sum(axis=0), counted.sum(axis=0))
+        return np.where(present.sum(axis=0) > 1, mean, np.nan)
 
     return ClassShare(
         name=name, needs="labels", kernel=kernel, shares=shares, undefined=undefined, always_mean=always_mean

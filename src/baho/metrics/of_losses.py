@@ -46,7 +46,7 @@ class MeanLoss(Metric):
             mean = replace(mean, largest=max(mean.largest, self._unseen_loss(p) / mean.effective_rows))
         elif value == 0:
             return Interval(None, None, "", "No row has any error, so nothing shows how large one could be.")
-        low, high = gamma_interval(mean, z)
+        low, high = gamma_interval(mean, z, unbounded=self.loss is squared_errors)
         if self.loss is brier_losses and p.task == "binary":
             high = min(high, 1.0)
         return Interval(*((sqrt(low), sqrt(high)) if self.root else (low, high)), "gamma", self._warning(p, mean))

@@ -13,12 +13,15 @@ from baho.metrics.of_labels import left_out
 from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.ranking import Steps, auc_gradient, join, precision_gradient
 
+_ARE_LABELS = "The scores are only 0 and 1, so they are labels, and rank nothing within a class."
+
 
 @dataclass(frozen=True, kw_only=True)
 class RankingMetric(Metric):
     gradient: Callable[[Steps, float], tuple[Floats, Floats]]
     model_variance: Callable[[float, float, float], float]  # at a true value, given the positives and negatives
     method: str
+    averages_classes: bool = True
 
     def _codes(self, p: Scored) -> list[int]:
         present = np.flatnonzero(p.confusion.support).tolist()
@@ -61,7 +64,9 @@ class RankingMetric(Metric):
         factor = self._variance(p, value) / model(value) if 1e-9 < value < 1 - 1e-9 else 1.0
         factor = shrunk(factor, min(positives, negatives) * len(codes) * min(1, 10 * (1 - value)))
         missing = [label for code, label in enumerate(p.classes) if code not in codes and p.task != "binary"]
-        return Interval(*score_interval(value, lambda true: factor * model(true), z), self.method, left_out(missing))
+        are_labels = all(set(p.ranking(code).outline.score[1:4].tolist()) <= {0, 1} for code in codes)
+        warning = " ".join(filter(None, [_ARE_LABELS * (are_labels), left_out(missing)]))
+        return Interval(*score_interval(value, lambda true: factor * model(true), z), self.method, warning or None)
 
     def _why_undefined(self, p: Scored) -> str:
         return "the truth has only one class"

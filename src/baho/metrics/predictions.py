@@ -17,7 +17,7 @@ from baho.report.estimates import Label, TaskKind
 
 T = TypeVar("T")
 RowValue = Callable[["Predictions"], Floats]
-_BY_ROW = ("truth", "pred", "score", "weights", "groups", "copies")
+_BY_ROW = ("truth", "pred", "score", "weights", "groups", "copies", "decision")
 
 
 class Scored(ABC):
@@ -27,6 +27,7 @@ class Scored(ABC):
     classes: tuple[Label, ...]
     is_probability: bool
     groups: Codes | None
+    strays: tuple[int, ...]
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -52,7 +53,13 @@ class Scored(ABC):
 
         def guess(piece: Predictions) -> Predictions:
             score = None if shares is None else np.broadcast_to(shares, (len(piece), len(shares)))
-            return replace(piece, pred=np.broadcast_to(pred, len(piece)), score=score, is_probability=score is not None)
+            return replace(
+                piece,
+                pred=np.broadcast_to(pred, len(piece)),
+                score=score,
+                is_probability=score is not None,
+                decision=None if score is None or piece.score is None else np.zeros_like(piece.score),
+            )
 
         return self.changed(guess)
 
@@ -97,6 +104,10 @@ class Scored(ABC):
     def mean(self, values: RowValue) -> Mean:
         parts = ((values(piece), piece.weights, piece.copies) for piece in self.pieces() if len(piece))
         return self.remember(values, lambda: mean_of(parts))
+
+    def without_strays(self) -> Self:
+        """The same rows, with no weight on those of the stray classes."""
+        return self.remember("without strays", lambda: self.changed(_without_strays)) if self.strays else self
 
     def sample(self, most: int) -> "Predictions":
         """Rows in memory: all of them, or `most` drawn at random, which are the same wherever the rows are kept."""
@@ -143,6 +154,8 @@ class Predictions(Scored):
     rows: Codes | None = None  # positions in the caller's data
     copies: Floats | None = None  # how many like rows each stands for; it needs `weights`
     features: Callable[[Rows], Features] | None = None  # of the rows at some positions, for a scorer that reads them
+    decision: Floats | None = None  # decision values, where `score` holds probabilities
+    strays: tuple[int, ...] = ()  # classes that are too rare to count in an average over classes
 
     def __post_init__(self) -> None:
         if self.score is not None:
@@ -205,6 +218,11 @@ class Predictions(Scored):
 
     def changed(self, change: Callable[["Predictions"], "Predictions"]) -> "Predictions":
         return change(self)
+
+
+def _without_strays(piece: Predictions) -> Predictions:
+    weights = np.where(np.isin(piece.truth, piece.strays), 0.0, 1.0 if piece.weights is None else piece.weights)
+    return replace(piece, weights=weights, strays=())
 
 
 def labels_from(score: Floats, threshold: float = 0.5) -> Codes:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from baho.data.labels import label_key
 from baho.errors import InputError
 from baho.metrics.baselines import baseline_estimate, constant_guess
 from baho.metrics.intervals import standard_error
@@ -13,7 +14,7 @@ from baho.metrics.of_labels import LABEL_METRICS
 from baho.metrics.of_losses import LOSS_FAMILIES, LOSS_METRICS
 from baho.metrics.of_rankings import RANKING_METRICS
 from baho.metrics.predictions import Scored
-from baho.report.estimates import Estimate, TaskKind
+from baho.report.estimates import Estimate, Label, TaskKind
 from baho.report.numbers import percent
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "constant_guess",
     "estimate_all",
     "own_metric",
+    "positive_class",
     "standard_error",
     "task_metrics",
 ]
@@ -121,3 +123,12 @@ def task_metrics(task: TaskKind, headline: Metric) -> list[Metric]:
             {metric.name: metric for metric in METRICS.values() if task in metric.tasks} | {headline.name: headline}
         ).values()
     )
+
+
+def positive_class(given: Label | None, metric: MetricLike) -> Label | None:
+    """The user's word on the positive class, which a scorer's `pos_label` may give too."""
+    own = getattr(metric, "_kwargs", {}).get("pos_label")
+    if given is not None and own is not None and label_key(given) != label_key(own):
+        raise InputError(f'The positive class is "{given}", but the scorer has pos_label={own!r}. Make them agree.')
+    is_binary = getattr(metric, "_kwargs", {}).get("average", "binary") == "binary"
+    return own if given is None and is_binary else given

@@ -1,6 +1,7 @@
 """Any scikit-learn scorer as a metric: stored predictions are replayed to it in the user's own labels."""
 
 import warnings
+from copy import copy
 from dataclasses import dataclass
 from inspect import signature
 from math import inf, isfinite, nan
@@ -61,7 +62,8 @@ class _ReplayClassifier(ClassifierMixin, _Replay):  # type: ignore[misc]
         return (np.column_stack([1 - score, score]) if score.ndim == 1 else score)[:, self._order]
 
     def decision_function(self, X: Features) -> Floats:
-        score = self._scores(X)
+        score = self._scores(X) if self.stored.decision is None else self._for(X).decision
+        assert score is not None
         return score[:, self._order] if score.ndim == 2 else score * (1 if self._order[1] == 1 else -1)
 
     def _scores(self, X: Features) -> Floats:
@@ -70,10 +72,39 @@ class _ReplayClassifier(ClassifierMixin, _Replay):  # type: ignore[misc]
         return score
 
     def __getattribute__(self, name: str) -> Any:
-        # A scorer takes the first of these two that the model has.
-        if name in ("predict_proba", "decision_function") and self.stored.is_probability != (name == "predict_proba"):
-            raise AttributeError(f"the stored predictions have no {name}")
+        # It has the methods that the model had, and a scorer takes the first of its list that it finds.
+        if name in ("predict_proba", "decision_function"):
+            stored = self.stored
+            if not (
+                stored.is_probability
+                if name == "predict_proba"
+                else stored.decision is not None or not stored.is_probability
+            ):
+                raise AttributeError(f"the stored predictions have no {name}")
         return super().__getattribute__(name)
+
+
+def _for_positive_class(scorer: Any, p: Predictions) -> Any:
+    """The scorer, told the report's positive class if its function takes one and the user named none."""
+    if p.task != "binary" or not hasattr(scorer, "_score_func"):
+        return scorer
+    positive = _spell(p, np.arange(2)).tolist()[1]
+    if getattr(scorer._score_func, "__name__", "").endswith("_likelihood_ratio"):
+        return _with_ones(scorer, positive)
+    if "pos_label" not in signature(scorer._score_func).parameters or "pos_label" in scorer._kwargs:
+        return scorer
+    told = copy(scorer)
+    told._kwargs = scorer._kwargs | {"pos_label": positive}
+    return told
+
+
+def _with_ones(scorer: Any, positive: object) -> Any:
+    """For a function that takes no positive class, and counts the greater label as that."""
+    told = copy(scorer)
+    told._score_func = lambda truth, pred, **keywords: scorer._score_func(
+        truth == positive, pred == positive, **keywords
+    )
+    return told
 
 
 def _spell(p: Predictions, codes: Codes) -> Vector:
@@ -100,9 +131,13 @@ class ScorerMetric(Metric):
             model, truth = _ReplayClassifier(p, X), _spell(p, p.truth)
         weighted = {} if p.weights is None else {"sample_weight": p.weights.copy()}
         try:
-            with user_code(), warnings.catch_warnings(), config_context(skip_parameter_validation=True):
+            with (
+                user_code(),
+                warnings.catch_warnings(),
+                config_context(skip_parameter_validation=True, enable_metadata_routing=False),
+            ):
                 warnings.simplefilter("ignore")
-                value = self.sign * float(self.scorer(model, X, truth, **weighted))
+                value = self.sign * float(_for_positive_class(self.scorer, p)(model, X, truth, **weighted))
         except UserCodeError as error:
             return f"the scorer failed: {error}"
         return value if isfinite(value) else f"the scorer gave {value}"
@@ -164,6 +199,7 @@ def scorer_metric(scorer: Any, task: TaskKind, own_names: list[str]) -> Metric:
         needs="numbers" if task == "regression" else needs,
         higher_is_better=getattr(scorer, "_sign", 1) > 0,
         tasks=(task,),
+        reads_decisions=task != "regression" and ("decision_function" in asks or not hasattr(scorer, "_score_func")),
     )
 
 

@@ -24,7 +24,7 @@ class StoredPredictions(Scored):
         self._folder, self._rows, self._changes = folder, 0, tuple[Callable[[Predictions], Predictions], ...]()
         _write(folder / "rows", map(self._columns, pieces))
         self.task, self.classes, self.is_probability = self._like.task, self._like.classes, self._like.is_probability
-        self.groups = None
+        self.groups, self.strays = None, ()
 
     def _columns(self, piece: Predictions) -> Sequence[Vector | None]:
         self._like, self._rows = piece, self._rows + len(piece)
@@ -48,6 +48,7 @@ class StoredPredictions(Scored):
     def changed(self, change: Callable[[Predictions], Predictions]) -> Self:
         other = copy(self)
         other._changes, other._like = (*self._changes, change), change(self._like)
+        other.strays = other._like.strays
         for cached in ("_memory", "confusion"):
             vars(other).pop(cached, None)
         return other

@@ -26,7 +26,9 @@ def ignoring(model: Model, data: Dataset, seed: int) -> Model:
     if model.name is not None:
         given = named_model(model.name, data, seed)
         return Model(given, model.label, given, model.name).edited(*model.history)
-    own = Model(model.given, model.label, model.given).edited(*(edit for edit in model.history if "set" in edit))
+    own = Model(model.given, model.label, model.given).edited(
+        *(edit for edit in model.history if edit.keys() & {"set", "unfreeze"})
+    )
     if model.is_prepared:
         return replace(own.edited(edits.prepare(preprocessing_for(own.estimator, data))), is_prepared=True)
     if not _may_address_columns(own):

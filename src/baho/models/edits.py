@@ -41,6 +41,11 @@ def wrap(wrapper: Estimator) -> Edit:
     return {"wrap": recipe}
 
 
+def unfreeze(names: list[str]) -> Edit:
+    """Unfitted clones in place of frozen parts."""
+    return {"unfreeze": names}
+
+
 def swap(final: Estimator) -> Edit:
     """Another last step."""
     return {"swap": to_recipe(final)}
@@ -67,6 +72,11 @@ def apply_edit(edit: Edit, model: Estimator) -> Estimator:
                 return model.set_params(**located)
         case {"replace": recipe}:
             return from_recipe(recipe)
+        case {"unfreeze": list(names)}:
+            with user_code():
+                if names == [""]:
+                    return clone(model.estimator)
+                return model.set_params(**{name: clone(model.get_params()[name].estimator) for name in names})
         case {"prepare": recipe}:
             front.insert(0, (_unused("prepare", model), from_recipe(recipe)))
         case {"insert": recipe, "name": str(name)}:
@@ -96,6 +106,13 @@ def write(edit: Edit, model: Estimator, script: Script) -> None:
         case {"set": params}:
             located = {locate(name, model): value for name, value in params.items()}
             script.lines.append(script.call("model.set_params", located))
+            return
+        case {"unfreeze": names}:
+            for name in names:
+                fresh = (
+                    f"{script.use('clone', 'sklearn.base')}(model{f'.get_params()[{name!r}]' * bool(name)}.estimator)"
+                )
+                script.lines.append(f"model.set_params(**{{{name!r}: {fresh}}})" if name else f"model = {fresh}")
             return
         case {"prepare": recipe} | {"insert": recipe}:
             name = _unused(edit.get("name", "prepare"), model)

@@ -15,7 +15,7 @@ from baho.models.edits import Edit
 from baho.models.named import NAMES, named_model
 from baho.models.protocols import Estimator, Predictor
 from baho.models.recipes import to_recipe
-from baho.models.structure import find_learner, parts, role
+from baho.models.structure import find_learner, frozen_parts, parts, role
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,12 @@ class Model:
             return self.edited(edits.replace(estimator), label=label)
         except InputError:
             return replace(self, estimator=estimator, label=label, history=({"custom": label},))
+
+    @property
+    def unfrozen(self) -> "Model":
+        """The model with a fresh fit in place of any frozen part that predicts the target."""
+        names = frozen_parts(self.estimator, predicting=True)
+        return self.edited(edits.unfreeze(names)) if names else self
 
     @property
     def is_ours(self) -> bool:

@@ -1,5 +1,6 @@
 """Finding the parts of an estimator, however it is nested."""
 
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
@@ -40,9 +41,24 @@ def steps(estimator: Estimator) -> list[Estimator]:
 
 
 def parts(estimator: Estimator) -> list[Estimator]:
-    """The estimator and every estimator inside it."""
-    inner = [part for part in settings(estimator, deep=True).values() if hasattr(part, "get_params")]
-    return [estimator, *(part for part in inner if not isinstance(part, type))]
+    """The estimator and every estimator inside it. What a frozen one holds is the user's own, and is left alone."""
+    return list(named_parts(estimator).values())
+
+
+def named_parts(estimator: Estimator) -> dict[str, Estimator]:
+    """By the names that `set_params` takes; the whole has the empty name."""
+    inner = {name: part for name, part in settings(estimator, deep=True).items() if hasattr(part, "get_params")}
+    found = {"": estimator} | {name: part for name, part in inner.items() if not isinstance(part, type)}
+    frozen = tuple(f"{name}__" * bool(name) for name, part in found.items() if isinstance(part, FrozenEstimator))
+    return {name: part for name, part in found.items() if not (name and name.startswith(frozen))}
+
+
+def frozen_parts(estimator: Estimator, *, predicting: bool) -> list[str]:
+    """The names of the parts that no fit changes: those that predict the target, or else the others."""
+    frozen = {
+        name: part.estimator for name, part in named_parts(estimator).items() if isinstance(part, FrozenEstimator)
+    }
+    return [name for name, part in frozen.items() if (role(part) in ("classifier", "regressor")) == predicting]
 
 
 def settings(estimator: Estimator, *, deep: bool = False) -> Settings:

@@ -9,6 +9,7 @@ import numpy as np
 from baho.comparison import experiments
 from baho.comparison.selection_bias import optimism
 from baho.data.splits import Fold
+from baho.fitting.batch import OUT_OF_TIME
 from baho.fitting.lab import Lab, Request
 from baho.fitting.queries import TRAINING
 from baho.fitting.trial import Trial
@@ -99,7 +100,8 @@ def _try(lab: Lab, searches: Sequence[RemedySearch], folds: Sequence[Fold], metr
     share = _validation_rows(folds) / _validation_rows(lab.folds)
     for each in searches:
         tried = {candidate: _trial_of(candidate, fitted) for candidate in each.running}
-        each.failure = next((trial.failure for trial in tried.values() if trial.failure), each.failure)
+        failures = [trial.failure for trial in tried.values() if trial.failure]
+        each.failure = OUT_OF_TIME if OUT_OF_TIME in (each.failure, *failures) else next(iter(failures), each.failure)
         scores = {candidate: metric.sign * experiments.score(trial, metric) for candidate, trial in tried.items()}
         each.running = sorted((c for c in tried if not isnan(scores[c])), key=lambda candidate: -scores[candidate])
         each.trials = [tried[candidate] for candidate in each.running]

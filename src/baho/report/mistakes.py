@@ -64,3 +64,5 @@ class Mistakes(Record, frozen=True):
     worst: tuple[WorstError, ...] = ()
     markers: tuple[TextMarker, ...] = ()
     tags: tuple[TagCount, ...] = ()
+
+    suspects_by_chance: float | None = None  # how many of the suspect labels would be expected if all were right

@@ -65,6 +65,10 @@ class AdvicePart(TypedDict):
     goal: Goal | None
 
 
+class JudgedPart(CheckPart):
+    verdict: Verdict | None
+
+
 class DiagnosisPart(CheckPart, PerformancePart, ErrorPart, AdvicePart):
     """All that explains a validated model."""
 

@@ -49,6 +49,7 @@ class Performance(Record, frozen=True):
     precision_recall: Curve | None = None  # recall, precision
     calibration: tuple[CalibrationBin, ...] = ()
     residuals: Residuals | None = None
+    note: str | None = None  # which predictions this and the threshold describe, where the headline has others too
 
 
 class ThresholdPoint(Record, frozen=True):

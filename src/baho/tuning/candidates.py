@@ -159,7 +159,7 @@ def best_point(trials: Mapping[Point, Trial], metric: Metric) -> Point | None:
 
 def _plan_polynomials(lab: Lab, base: Model, degrees: object, lambdas: Axis, rest: Settings) -> GridSearch:
     family, rows = Polynomials(base, lab.data), len(lab.data)
-    path = LinearPath(lab, family) if family.has_path and not rest else None
+    path = LinearPath(lab, family) if family.has_path and not (rest or lab.decisions) else None
     if degrees is None:
         axis = grids.default_degrees(family, rows, on_path=path is not None)
     else:

@@ -1,7 +1,7 @@
 """The phrases that every view opens with."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from baho.report import numbers
@@ -13,12 +13,14 @@ from baho.report.numbers import metric_name
 from baho.report.report import Report
 from baho.report.selection import Comparison
 from baho.views.sweep import cut
-from baho.views.words import VERDICTS, clause, quoted, sentence, settings
+from baho.views.words import VERDICTS, clause, quoted, sentence, settings, shortened
 
 _COMPANIONS = ("balanced_accuracy", "accuracy", "mae", "mse")
 _RATES = ("precision", "recall", "f1")
+_OF_ONE_CLASS = (*_RATES, "specificity", "average_precision")
 _COSTS = ("log_loss", "error_rate")
 _GAIN_LEVEL = "A remedy that was tried has a 90% interval, so each end holds at 95%; a forecast has a 95% one."
+_POSITIVE_RULE = "Unless you name one, it is 1 of the labels 0 and 1, or −1 and 1; otherwise the rarer."
 _CHECK_STATES = {
     "passed": "passed",
     "found": "found something",
@@ -55,6 +57,8 @@ def findings(report: Report, *, serious: bool) -> list[Finding]:
 def headline(report: Report, score: Estimate, metrics: dict[str, Estimate]) -> list[str]:
     """The headline metric with its interval, then the metrics that must never be read without each other."""
     lead = f"{metric_name(report.metric)} {numbers.full(score)}"
+    if report.positive is not None and report.metric in _OF_ONE_CLASS:
+        lead += f" for {quoted(shortened(report.positive, 20))}"
     return [f"{lead} ({score.reason})" if score.value is None and score.reason else lead, *companions(report, metrics)]
 
 
@@ -131,7 +135,8 @@ def threshold_held_out(report: Report) -> str:
         return ""
     gain = numbers.gain(chosen.gain, chosen.metrics.get(chosen.metric, chosen.gain))
     figures = [*_points(chosen.held_out, _RATES[:2]), f"a gain in {metric_name(chosen.metric)} of {gain}"]
-    return f"On rows that did not choose it: {', '.join(figures)}."
+    note = report.performance.note if report.performance else None
+    return " ".join(filter(None, [f"On rows that did not choose it: {', '.join(figures)}.", note]))
 
 
 def choice(report: Report) -> list[str]:
@@ -170,6 +175,14 @@ def seal(report: Report) -> str:
     return f"{report.split.test_rows:,} test rows stay sealed{opening}."
 
 
+def gain_heading(gains: Iterable[Estimate]) -> str:
+    return "gain (90% interval)" if any(gain.method.endswith("90%") for gain in gains) else "gain"
+
+
+def challenger(report: Report, other: Comparison) -> str:
+    return other.name if other.against in (None, report.model) else f"{other.name}, against {other.against}"
+
+
 def settling(other: Comparison) -> str:
     """Why a comparison ended as it did, and the rows that would settle an unclear one."""
     parts = [sentence(other.reason)] if other.reason else []
@@ -180,6 +193,15 @@ def settling(other: Comparison) -> str:
 
 def unsettled(report: Report) -> list[str]:
     return [f"{other.name}: {clause(why)}" for other in report.comparison if (why := settling(other))]
+
+
+def suspects_by_chance(report: Report) -> str:
+    expected = report.mistakes and report.mistakes.suspects_by_chance
+    if not report.suspects or not isinstance(expected, float):
+        return ""
+    return (
+        f"{len(report.suspects):,} labels may be wrong; about {expected:,.0f} such rows would be expected by chance. "
+    )
 
 
 def has_errors(report: Report) -> bool:
@@ -231,7 +253,7 @@ def method(report: Report) -> list[tuple[str, str]]:
         ("Rows", f"{report.rows:,} used" + (f", {left_out:,} left out" if left_out else "")),
         ("Split", " ".join(filter(None, (sentence(report.split.description), seal(report)))) if report.split else ""),
         ("Metric", f"{sentence(metric_name(report.metric))} {report.metric_reason and sentence(report.metric_reason)}"),
-        ("Positive class", "" if report.positive is None else quoted(report.positive)),
+        ("Positive class", "" if report.positive is None else f"{quoted(report.positive)}. {_POSITIVE_RULE}"),
         ("Intervals", interval and f"95%; for {metric_name(report.metric)}: {interval}"),
         ("Gains", _GAIN_LEVEL if report.advice else ""),
         ("Seed", str(report.run.seed)),

@@ -8,6 +8,7 @@ from baho.report.diagnosis import ValidationCurve
 from baho.report.estimates import Estimate, Label
 from baho.report.numbers import metric_name
 from baho.report.report import Report
+from baho.views.summary import challenger
 from baho.views.words import advice_title, capital, quoted, setting, shortened, spoken
 
 _NONE = "–"
@@ -57,12 +58,19 @@ def advice(report: Report) -> TextTable:
         [spoken(each.outcome), advice_title(each), _gain(each.gain, report, each.outcome), each.reason or ""]
         for each in report.advice
     ]
-    return TextTable(["Outcome", "Remedy", f"Gain in {metric_name(report.metric)}", "Remark"], rows, range(2, 3))
+    return TextTable(
+        ["Outcome", "Remedy", f"Gain in {metric_name(report.metric)} (90% interval)", "Remark"], rows, range(2, 3)
+    )
 
 
 def comparison(report: Report) -> TextTable:
     rows = [
-        [spoken(each.outcome), each.name, numbers.full(each.score), _gain(each.gain, report, each.outcome)]
+        [
+            spoken(each.outcome),
+            challenger(report, each),
+            numbers.full(each.score),
+            _gain(each.gain, report, each.outcome),
+        ]
         for each in report.comparison
     ]
     return TextTable(["Outcome", "Model", capital(metric_name(report.metric)), "Gain"], rows, range(2, 4))
@@ -74,7 +82,9 @@ def steps(report: Report) -> TextTable:
     for position, step in enumerate(made.steps if made else (), 1):
         gain = _gain(step.advice.gain, report)
         rows.append([str(position), advice_title(step.advice), numbers.full(step.validation), gain])
-    return TextTable(["Step", "Change", f"Validation {metric_name(report.metric)}", "Gain"], rows, range(2, 4))
+    return TextTable(
+        ["Step", "Change", f"Validation {metric_name(report.metric)}", "Gain (90% interval)"], rows, range(2, 4)
+    )
 
 
 def learning_curve(report: Report) -> TextTable:

@@ -76,9 +76,10 @@ def _gains(screen: Screen, report: Report, title: str, rows: Sequence[_Row]) -> 
     figures = [
         "" if gain.value is None else numbers.gain(gain, report.scores.headline, outcome) for outcome, _, gain in rows
     ]
+    heading = summary.gain_heading([gain for *_, gain in rows])
     figures = [f" {figure}" if figure[:1].isdigit() else figure for figure in figures]  # zero has no sign
-    width = max(len(figure) for figure in (*figures, "gain"))
-    screen.heading(title, "gain" if rows else "", width)
+    width = max(len(figure) for figure in (*figures, heading))
+    screen.heading(title, heading if rows else "", width)
     for (outcome, what, _), figure in zip(rows, figures, strict=True):
         screen.outcome(spoken(outcome), _STYLES[outcome], what, figure, width)
 
@@ -133,7 +134,11 @@ def _steps(screen: Screen, report: Report) -> None:
     screen.entry("Start", f"{improvement.first_model}: {name} {numbers.full(improvement.first_validation)}")
     for position, step in enumerate(improvement.steps, 1):
         gain = numbers.gain(step.advice.gain, step.validation)
-        screen.entry(f"Step {position}", advice_title(step.advice), [f"{name} {numbers.point(step.validation)}", gain])
+        screen.entry(
+            f"Step {position}",
+            advice_title(step.advice),
+            [f"{name} {numbers.point(step.validation)}", f"{summary.gain_heading([step.advice.gain])} {gain}"],
+        )
     screen.entry("Stopped", improvement.stopped)
     screen.entry("Result", summary.result(report))
     screen.gap()
@@ -144,7 +149,11 @@ def _comparison(screen: Screen, report: Report) -> None:
         return
     name = metric_name(report.metric)
     rows = [
-        (other.outcome, f"{other.name}: {name} {numbers.beside(other.score, report.scores.headline)}", other.gain)
+        (
+            other.outcome,
+            f"{summary.challenger(report, other)}: {name} {numbers.beside(other.score, report.scores.headline)}",
+            other.gain,
+        )
         for other in report.comparison
     ]
     _gains(screen, report, f"Against {shortened(report.model or 'the first', 40)}", rows)
@@ -198,7 +207,7 @@ def _errors(screen: Screen, report: Report) -> None:
         pair = mistakes.confused[0]
         share = numbers.percent(pair.error_share)
         lines.append(f"{quoted(pair.truth)} taken for {quoted(pair.predicted)}: {share} of the errors")
-    screen.entry("Errors", *lines)
+    screen.entry("Errors", *lines, summary.suspects_by_chance(report).strip())
     if mistakes:
         screen.entry("Tags", [f"{tag.tag}: {numbers.percent(tag.error_share)} of the errors" for tag in mistakes.tags])
 

@@ -32,7 +32,7 @@ def remedy_name(advice: Advice) -> str:
 def advice_title(advice: Advice) -> str:
     title = remedy_name(advice) + (f": {advice.summary}" if advice.summary else "")
     is_forecast = advice.remedy == MORE_DATA and advice.outcome != "not_tried"
-    return f"{title} (a forecast)" if is_forecast and "forecast" not in title else title
+    return f"{title} (a forecast) [95%]" if is_forecast and "forecast" not in title else title
 
 
 def setting(value: object) -> str:

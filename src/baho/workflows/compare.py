@@ -15,7 +15,7 @@ from baho.comparison.grading import TOLERANCE, check_tolerance
 from baho.data.ablation import find_features
 from baho.data.kinds import Features
 from baho.data.vectors import ColumnLike
-from baho.diagnosis.assessment import assess, choose_headline
+from baho.diagnosis.assessment import assess, choose_headline, with_strays
 from baho.errors import InputError
 from baho.evaluation.paired_inputs import read_alike
 from baho.evaluation.trial_summary import run_part, score_part
@@ -80,7 +80,7 @@ def _compare_predictions(
     ready: Mapping[str, object], truth: ColumnLike, tolerance: float, ignore: frozenset[str], options: Options
 ) -> Report:
     predictions, notes = read_alike(ready, truth, options)
-    (first_name, first), *others = predictions.items()
+    (first_name, first), *others = ((name, with_strays(p)) for name, p in predictions.items())
     _, headline = choose_headline(first, options.get("metric"))
     metric = headline.metric
     for name, p in predictions.items():

@@ -9,6 +9,7 @@ from baho.comparison.grading import TOLERANCE, check_tolerance
 from baho.data.kinds import Features
 from baho.data.vectors import ColumnLike
 from baho.diagnosis.diagnosis import DiagnosisOptions, explain
+from baho.diagnosis.testing import judge_test
 from baho.evaluation.trial_summary import run_part, score_part
 from baho.fitting.holdout import hold_out
 from baho.fitting.options import Options
@@ -62,7 +63,16 @@ def diagnose(
         trust = check_table(problem, lab, given.model, trust=options.get("trust"), own=own, ignore=asked.ignore)
         current = trust.repaired.trial
         diagnosis = explain(problem, trust, current, asked)
-        opens_test = test and not lab.clock.interrupted
-        on_test = lab.fit_and_test(current.model, *sealed.open(current.data))[1] if opens_test else None
-        scores = trust.scores(score_part(current, problem.metric, on_test))
+        if not test or lab.clock.interrupted:
+            return Report(
+                verb="diagnose",
+                **run_part(problem, lab),
+                **trust.scores(score_part(current, problem.metric)),
+                **diagnosis,
+            )
+        training, test_rows = sealed.open(current.data)
+        scores = trust.scores(
+            score_part(current, problem.metric, lab.fit_and_test(current.model, training, test_rows)[1])
+        )
+        judge_test(diagnosis, trust, test_rows, scores["scores"], asked.ignore)
         return Report(verb="diagnose", **run_part(problem, lab), **scores, **diagnosis)

@@ -12,6 +12,7 @@ from baho.data.kinds import Features
 from baho.data.vectors import ColumnLike
 from baho.diagnosis.diagnosis import DiagnosisOptions, explain
 from baho.diagnosis.improvement import follow_advice
+from baho.diagnosis.testing import judge_test
 from baho.evaluation.trial_summary import run_part, score_part
 from baho.fitting.holdout import hold_out
 from baho.fitting.options import Options
@@ -67,4 +68,5 @@ def improve(
             code=last.model.code,
         )
         scores = trust.scores(score_part(last, metric, after))
+        judge_test(diagnosis, trust, test, scores["scores"], asked.ignore)
         return Report(verb="improve", **run_part(problem, lab), **scores, **diagnosis, improvement=improvement), fitted

@@ -59,9 +59,9 @@ def score(
         truth, pred, proba, task=task, metric=metric, positive=positive, classes=classes, weights=weights, groups=groups
     )
     p = replace(p, features=None if X is None else partial(take_rows, X))
-    _, headline = choose_headline(p, metric)
+    scored, headline = choose_headline(p, metric)
     target = getattr(truth, "name", None)
-    assessment = assess(p, headline, notes=notes, target=target, seed=seed, rule=rule, ignore=ignore)
+    assessment = assess(scored, headline, notes=notes, target=target, seed=seed, rule=rule, ignore=ignore)
     if X is None and image is None and errors is None and tags is None:
         return Report(verb="score", **assessment)
 

@@ -9,6 +9,7 @@ from baho.checks.catalogue import ChecksLike, check_ignore, own_checks
 from baho.checks.trust import check_table
 from baho.data.kinds import Features
 from baho.data.vectors import ColumnLike
+from baho.diagnosis.testing import judge_test
 from baho.evaluation.trial_summary import run_part, score_part
 from baho.fitting.holdout import hold_out
 from baho.fitting.options import Options
@@ -16,6 +17,7 @@ from baho.fitting.problem import open_lab
 from baho.fitting.validation import resolve_model, validate
 from baho.models.saving import save_model
 from baho.models.spec import ModelLike
+from baho.report.parts import JudgedPart
 from baho.report.report import Report
 from baho.tuning import selection
 from baho.tuning.candidates import plan_search, try_candidates
@@ -56,16 +58,14 @@ def select(
         best = selection.choose(trials, metric)
         chosen = selection.describe(search, trials, best, metric)
         lab.note(*selection.remarks(search, trials, best))
-        fitted, on_test = search.fit_and_test(search.settings(best), *sealed.open(lab.data))
-        scores = selection.corrected(score_part(trials[best], metric, on_test), trials[best], chosen.optimism, metric)
-        report = Report(
-            verb="select",
-            **run_part(problem, lab),
-            **trust.scores(scores),
-            **trust.checked.part,
-            verdict=trust.verdict(),
-            selection=chosen,
+        training, test = sealed.open(lab.data)
+        fitted, on_test = search.fit_and_test(search.settings(best), training, test)
+        scores = trust.scores(
+            selection.corrected(score_part(trials[best], metric, on_test), trials[best], chosen.optimism, metric)
         )
+        judged = JudgedPart(**trust.checked.part, verdict=trust.verdict())
+        judge_test(judged, trust, test, scores["scores"], muted)
+        report = Report(verb="select", **run_part(problem, lab), **scores, **judged, selection=chosen)
     if save is not None:
         save_model(fitted, save)
     return report

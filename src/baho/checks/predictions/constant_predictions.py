@@ -25,7 +25,7 @@ def constant_predictions(context: PredictionContext) -> Result:
     if len(called) > 1:
         return Passed(f"{len(called):,} classes are predicted.")
     always = f"it predicts {quoted(p.label(called[0]))} for every row"
-    auc = METRICS["roc_auc"].estimate(p)
+    auc = context.estimate(METRICS["roc_auc"])
     if auc.value is None or auc.low is None or auc.low <= 0.5:
         message = f"The model is useless: {always}, and so never finds another class."
         return Finding(_CODE, message, evidence=evidence, serious=True)

@@ -15,11 +15,11 @@ def no_better_than_baseline(context: PredictionContext) -> Result:
     p, metric = context.predictions, context.metric
     if not p.truth_varies:
         return NotApplicable("The truth is constant, so a constant guess is perfect.")
-    score, baseline = metric.estimate(p), baseline_estimate(p, metric)
+    score, baseline = context.estimate(metric), baseline_estimate(p, metric)
     # A constant gets a perfect recall, and has no precision or MCC: another metric must judge then.
     if score.value is None or baseline.value is None or (metric.higher_is_better and baseline.value >= metric.high):
         metric = METRICS["rmse" if p.task == "regression" else "balanced_accuracy"]
-        score, baseline = metric.estimate(p), baseline_estimate(p, metric)
+        score, baseline = context.estimate(metric), baseline_estimate(p, metric)
     assert score.value is not None and baseline.value is not None
 
     figures = f"{metric_name(metric.name)} {point(score)} against {beside(baseline, score)}"

@@ -10,6 +10,7 @@ from baho.report.numbers import metric_name
 from baho.report.report import Report
 from baho.views.charts.drawing import BLUE, GREY, ORANGE, Chart, label_axes, legend, name_ticks, number_ticks
 from baho.views.spans import gain_span
+from baho.views.summary import challenger, gain_heading
 from baho.views.words import advice_title
 
 _MARKS = {"helps": (BLUE, "^"), "unclear": (GREY, "o"), "hurts": (ORANGE, "v")}
@@ -23,7 +24,11 @@ def advice(report: Report) -> Iterator[Chart]:
 
 
 def comparison(report: Report) -> Iterator[Chart]:
-    rows = [(other.name, other.outcome, other.gain) for other in report.comparison if other.outcome != "not_tried"]
+    rows = [
+        (challenger(report, other), other.outcome, other.gain)
+        for other in report.comparison
+        if other.outcome != "not_tried"
+    ]
     return _chart(report, "comparison", "Gain over the first model", report.model or "the first model", rows)
 
 
@@ -48,7 +53,7 @@ def _chart(report: Report, name: str, title: str, start: str, rows: Sequence[Row
         name_ticks(ax.yaxis, [row[0] for row in rows], most=len(rows), width=36)
         number_ticks(ax.xaxis)
         ax.set(xlim=span, ylim=(len(rows) - 0.5, -0.5))
-        label_axes(ax, f"gain in {metric}", "")
+        label_axes(ax, gain_heading(gain for *_, gain in rows).replace("gain", f"gain in {metric}"), "")
         legend(ax)
 
     helping = [gain for _, outcome, gain in rows if outcome == "helps"]
