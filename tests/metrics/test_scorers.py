@@ -39,7 +39,9 @@ def test_every_scorer_matches_scikit_learn_or_is_refused(task):
             assert expected is None or "does not suit" in str(error), name
             continue
         if (task, name) == ("multiclass", "average_precision"):  # baho's own, which ranks by probability
-            assert found == pytest.approx(metrics.average_precision_score(y[VALIDATION], fitted.predict_proba(X[VALIDATION])))
+            assert found == pytest.approx(
+                metrics.average_precision_score(y[VALIDATION], fitted.predict_proba(X[VALIDATION]))
+            )
         elif expected is None:  # one of baho's own names, which it averages over classes
             assert name in ("f1", "precision", "recall", "roc_auc", "average_precision")
         else:

@@ -1,8 +1,8 @@
 """Labels that are likely wrong, judged by probabilities from a model that never saw them."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, logit
+import pandas as pd
+from scipy.special import bdtrc, expit, ndtr, ndtri
 
 from baho.data.vectors import Floats
 from baho.metrics.predictions import Predictions
@@ -11,9 +11,9 @@ from baho.report.mistakes import Suspect
 _MOST_SUSPECTS = 500
 _LEAST_ODDS = 2.0  # of another class against the label
 _LEAST_SKILL = 0.05
-_FEWEST_VALUES, _MOST_ROWS = 12, 50_000
-_LEAST_NOISE = 0.008  # the share of wrong labels
-_EVIDENCE = 5.0  # the log-likelihood that allowing for them must gain
+_FEWEST_VALUES, _MOST_ERRORS = 12, 0.35  # of a model that is strong enough to judge labels
+_SUREST = (0.15, 0.3, 0.5, 0.75)  # the shares of the rows on which the errors are counted
+_SLACK, _USUAL_FLOOR, _CHANCE = 1.3, 0.008, 0.002  # real classes are not normal, and no model is perfect
 
 
 def find_suspects(p: Predictions) -> tuple[tuple[Suspect, ...], float | None]:
@@ -70,31 +70,42 @@ def _has_skill(p: Predictions, given: Floats) -> bool:
 def _share_by_chance(p: Predictions) -> Floats | None:
     """For each row, the chance that an error on it is the model's own; None where no label is shown to be wrong.
 
-    Platt scaling says how errors thin out as the model grows surer, however overconfident it is. Wrong labels put a
-    floor under the error rate, which a likelihood ratio test looks for.
+    Where classes merely overlap, errors die out on the rows that a model is surest of. Wrong labels put a floor under
+    them. Only the order of the probabilities counts, so overconfidence changes nothing.
     """
     assert p.score is not None
     top = np.maximum(p.score, 1 - p.score) if p.score.ndim == 1 else p.score.max(axis=1)
-    if len(distinct := np.unique(top)) < _FEWEST_VALUES:
-        return None
     wrong = probability_of(p, p.truth) < top
-    sureness = logit(top.clip(1e-6, (1 + distinct[distinct < 1].max()) / 2).clip(max=1 - 1e-15))
-    sureness = (sureness - sureness.mean()) / sureness.std()
-    side = p.score > 0.5 if p.score.ndim == 1 else np.zeros(len(p), dtype=bool)  # each of two classes has its own scale
-    sample = slice(None, None, max(1, len(p) // _MOST_ROWS))
-
-    def own_errors(fit: Floats, rows: slice) -> Floats:
-        return np.asarray(expit(fit[0] + fit[1] * side[rows] - (fit[2] + fit[3] * side[rows]) * sureness[rows]))
-
-    def loss(fit: Floats) -> float:
-        rate = (fit[4] + (1 - fit[4]) * own_errors(fit, sample)).clip(1e-12, 1 - 1e-12)
-        return -float(np.log(np.where(wrong[sample], rate, 1 - rate)).sum())
-
-    plain, noisy = (
-        minimize(loss, [-2, 0, slope, 0, most / 10], method="L-BFGS-B", bounds=[*[(-60, 60)] * 4, (0, most)])
-        for slope, most in ((1, 0), (3, 0.4))
-    )
-    if noisy.x[4] < _LEAST_NOISE or plain.fun - noisy.fun < _EVIDENCE:
+    if len(np.unique(top)) < _FEWEST_VALUES or not 0 < wrong.mean() <= _MOST_ERRORS:
         return None
-    own = (1 - noisy.x[4]) * own_errors(noisy.x, slice(None))
-    return np.asarray(own / (own + noisy.x[4]))
+    surer = pd.Series(-top).rank(pct=True).to_numpy() - 0.5 / len(p)  # the share of rows that it is surer of
+    overlap = _errors_of_overlap(surer, float(wrong.mean()))
+    floors = [
+        wrong[rows].mean() - overlap[rows].mean()
+        for rows in (surer <= share for share in _SUREST)
+        if wrong[rows].any()
+        and bdtrc(wrong[rows].sum() - 1, rows.sum(), min(_SLACK * overlap[rows].mean() + _USUAL_FLOOR, 1)) < _CHANCE
+    ]
+    floors = floors or _floor_among_classes(p)
+    if not floors:
+        return None
+    own = _errors_of_overlap(surer, max(float(wrong.mean() - floors[0]), 1e-6))
+    return np.asarray(own / (own + floors[0]))
+
+
+def _floor_among_classes(p: Predictions) -> list[float]:
+    """A model's own errors go to its runners-up. Wrong labels fall as often on the classes that it ranks last."""
+    if p.score is None or p.score.ndim == 1 or (third := p.class_count // 3) < 2:
+        return []
+    below = (p.score < probability_of(p, p.truth)[:, None]).sum(axis=1)
+    last, middle = (np.count_nonzero((below >= start) & (below < start + third)) for start in (0, third))
+    floor = last / len(p) * (p.class_count - 1) / third
+    is_flat = last >= max(0.35 * middle, _FEWEST_VALUES) and (p.score > 0).all(axis=1).mean() > 0.5
+    return [floor] if is_flat and floor > 2 * _USUAL_FLOOR else []
+
+
+def _errors_of_overlap(surer: Floats, error_rate: float) -> Floats:
+    """Each row's chance of an error, were the classes two normal distributions that overlap by the error rate."""
+    centre, margins = -ndtri(error_rate), np.linspace(12, 0, 1_000)
+    margin = np.interp(surer, ndtr(centre - margins) + ndtr(-centre - margins), margins)
+    return np.asarray(expit(-2 * centre * margin))

@@ -99,7 +99,9 @@ def gamma_interval(mean: Mean, z: float = Z, *, unbounded: bool = False) -> Boun
     """
     rows = mean.effective_rows
     variance = mean.variance * rows / max(rows - 1, 0.5) * (t_quantile(rows - 1) * z / Z**2) ** 2
-    spread = (sqrt(mean.variance) / mean.value) ** 2 * rows if mean.value > 0 else 0.0  # 2 for the squares of normal errors
+    spread = (
+        (sqrt(mean.variance) / mean.value) ** 2 * rows if mean.value > 0 else 0.0
+    )  # 2 for the squares of normal errors
     extra = (
         mean.largest * (z / Z) ** 2 * (min(max(2 * (spread - 1.5), 1), 1 + _UNSEEN / sqrt(rows)) if unbounded else 1)
     )
