@@ -15,9 +15,11 @@ PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 EXAMPLES = {
     "degree_and_lambda": "degree=",
     "digits": "Verdict",
+    "early_stopping": "Early stopping kept",
     "other_framework": "Threshold",
     "skewed_classes": "skewed_classes",
     "spam_filter": "Verdict",
+    "time_series": "It beats the value a week ago",
 }
 
 

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeRegressor
 import baho
 from baho.fitting.cache import fingerprint
 from baho.models.saving import MANIFEST, save_model
-from baho.models.structure import find_learner
+from baho.models.wrappers import find_learner
 
 ROWS = 500
 PARTS = np.resize(["train", "validation", "train", "validation", "test"], ROWS)

@@ -21,7 +21,7 @@ from baho.models.spec import Model
 from baho.report import numbers
 from baho.report.diagnosis import Verdict
 from baho.report.findings import CheckResult, Finding
-from baho.report.parts import ScorePart
+from baho.report.parts import FittedScorePart
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Trust:
             after_repair = Verdict("inconclusive", message)
         return replace(self.suspicion, after_repair=after_repair) if self.suspicion else after_repair
 
-    def scores(self, measured: ScorePart) -> ScorePart:
+    def scores(self, measured: FittedScorePart) -> FittedScorePart:
         """Of scores that were measured on the repaired table: they are the trusted ones."""
         if not self.repairs:
             return measured

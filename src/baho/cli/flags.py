@@ -47,7 +47,9 @@ class ProblemFlags:
         Literal["classification", "binary", "multiclass", "regression"] | None,
         flag("KIND", "classification, binary, multiclass or regression."),
     ] = None
-    positive: Annotated[str | None, flag("LABEL", "The positive one of two classes. By default the rarer.")] = None
+    positive: Annotated[
+        str | None, flag("LABEL", "The positive one of two classes. By default 1 of 0 and 1, else the rarer.")
+    ] = None
     group: Annotated[str | None, flag("COL", "Rows that share a value here belong together.")] = None
     weight: Annotated[str | None, flag("COL", "The weight of each row.")] = None
     drop: Annotated[list[str] | None, flag("COL", "Leave a column out. Repeatable.")] = None
@@ -57,6 +59,7 @@ class ProblemFlags:
 @dataclass(frozen=True)
 class FittingFlags:
     time: Annotated[str | None, flag("COL", "Split by time, and never train on the future.")] = None
+    gap: Annotated[int, flag("N", "With --time: leave out this many distinct times before each window.", min=0)] = 0
     split_column: Annotated[str | None, flag("COL", "Your own split: train, validation or test for each row.")] = None
     key: Annotated[
         str | None, flag("COL", "Names each row, so that the test rows stay the same as columns change.")

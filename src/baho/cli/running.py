@@ -18,7 +18,13 @@ def running(fitting: FittingFlags) -> Iterator[dict[str, Any]]:
     if fitting.cache is not None:
         check_cache(fitting.cache)
     with _cluster(fitting.scheduler), _progress_bar() as progress, redirect_stdout(sys.stderr):
-        yield {"n_jobs": fitting.jobs, "budget": fitting.budget, "cache": fitting.cache, "progress": progress}
+        yield {
+            "gap": fitting.gap,
+            "n_jobs": fitting.jobs,
+            "budget": fitting.budget,
+            "cache": fitting.cache,
+            "progress": progress,
+        }
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from baho.data.kinds import Features, Rows, as_frame, column_kinds, column_names
 from baho.report.estimates import Label, TaskKind
 from baho.report.source import ColumnKind
 
-_PER_ROW = ("y", "rows", "copies", "weights", "groups", "times", "near_copies", "made_from", "parents")
+_PER_ROW = ("y", "rows", "copies", "weights", "groups", "series", "times", "near_copies", "made_from", "parents")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,9 @@ class Dataset:
     # As `made_from`, and heeded: such a row is never validated on, and is trained on only beside its parents.
     parents: Rows | None = None
     strays: tuple[int, ...] = ()  # classes that are too rare to learn
+    series: Rows | None = None  # groups that run through time, and so are on both sides of a split
+    stamps: pd.Index | None = None  # the time that each rank stands for, where the user gave times
+    gap: int = 0  # the distinct times that are left out before each window
     ignored: tuple[str, ...] = ()  # columns of X that `frame` leaves out, and that no model of baho's reads
 
     def __len__(self) -> int:
@@ -81,6 +84,15 @@ class Dataset:
     def fits_like(self, other: "Dataset") -> bool:
         """Whether any model, on any fold, is fitted alike on both."""
         return self.X is other.X and self.y is other.y and self.weights is other.weights
+
+    def is_related_like(self, other: "Dataset") -> bool:
+        """Whether the same rows belong together in both, so that a stopping set is carved alike."""
+        return self.groups is other.groups and self.times is other.times and self.copies is other.copies
+
+    @property
+    def inner_groups(self) -> Rows | None:
+        """The user's groups, for a splitter inside the model."""
+        return self.series if self.groups is None else self.groups
 
     def ignoring(self, names: Sequence[str]) -> "Dataset":
         return replace(self, ignored=tuple(dict.fromkeys([*self.ignored, *names])))

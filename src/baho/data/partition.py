@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace as amend
 
 from baho.data import splits
 from baho.data.copies import find_copies
@@ -16,6 +17,7 @@ from baho.data.relatives import with_relatives
 from baho.data.roles import Roles
 from baho.data.seal import choose_test_rows
 from baho.data.splits import FEWEST_ROWS, Fold
+from baho.data.splitters import SplitterLike, splitter_folds
 from baho.data.target import has_target, read_target, target_numbers
 from baho.data.vectors import as_vector, name_row
 from baho.errors import InputError
@@ -89,7 +91,9 @@ def _unrelated(roles: Roles, training: Dataset, test: Dataset) -> tuple[Dataset,
     )
 
 
-def partition(roles: Roles, task: str | None, positive: Label | None, seed: int) -> tuple[Development, SealedRows]:
+def partition(
+    roles: Roles, task: str | None, positive: Label | None, seed: int, cv: SplitterLike | None = None
+) -> tuple[Development, SealedRows]:
     """Only the task, the classes and which rows are copies come from all rows; with a split column, not even those."""
     target = as_vector(roles.target, "y")
     given_test = np.zeros(len(target), dtype=bool) if roles.parts is None else roles.parts == "test"
@@ -101,12 +105,13 @@ def partition(roles: Roles, task: str | None, positive: Label | None, seed: int)
     if roles.parts is None:
         copies = find_copies(roles.X)
         table = Dataset(roles.X, y, kind, classes, np.arange(len(y)), copies, roles.weights, roles.groups, roles.times)
-        table = with_relatives(table, known)
+        table = with_relatives(replace(table, series=roles.series, stamps=roles.stamps, gap=roles.gap), known)
         test = choose_test_rows(table, roles, known, seed)
-        rows = splits.apart_from(table, np.setdiff1d(known, test, assume_unique=True), test)
+        rows = splits.past_of(table, np.setdiff1d(known, test, assume_unique=True), test)
         data = table.take(rows)
         if spare := len(known) - len(rows) - len(test):
-            notes.append(f"Left out for sharing a copy or a group with a test row: {counted(spare, 'row')}.")
+            cause = "lying in the gap before the test rows, or for " * bool(roles.gap)
+            notes.append(f"Left out for {cause}sharing a copy or a group with a test row: {counted(spare, 'row')}.")
     else:
         rows, test = known, np.flatnonzero(given_test)
         data = with_relatives(_dataset(roles, rows, y[rows], kind, classes))
@@ -114,21 +119,34 @@ def partition(roles: Roles, task: str | None, positive: Label | None, seed: int)
     validating = np.zeros(len(rows), dtype=bool) if roles.parts is None else roles.parts[rows] == "validation"
     fixed = bool(validating.any())
     sides = np.flatnonzero(~validating), np.flatnonzero(validating)
-    folds = (splits.fixed_fold(data, *sides, seed),) if fixed else _planned(data, seed)
+    if cv is not None and fixed:
+        raise InputError(
+            "Both cv and the split column name validation rows. Mark only train and test there, or omit cv."
+        )
+    if cv is not None:
+        folds = splitter_folds(cv, data, seed, notes)
+    else:
+        folds = (splits.fixed_fold(data, *sides, seed),) if fixed else _planned(data, seed)
     _check_folds(data, folds)
     notes += stray_note(classes, data.strays) or _note_rare(data)
     split = _describe(data, folds, len(test), from_column=roles.parts is not None, fixed=fixed)
-    development = Development(data, folds, split, len(target) - len(rows) - len(test), tuple(notes), fixed)
+    if cv is not None:
+        name = type(cv).__name__ if hasattr(cv, "split") else "cv"
+        split = amend(
+            split, description=f"by your {name}, on the rows that are not sealed: {counted(len(folds), 'fold')}"
+        )
+    left_out = len(target) - len(rows) - len(test)
+    development = Development(data, folds, split, left_out, tuple(notes), fixed or cv is not None)
     return development, SealedRows(roles, test, data, folds[0].train if fixed else None)
 
 
 def _dataset(roles: Roles, rows: Rows, y: np.ndarray, task: TaskKind, classes: tuple[Label, ...]) -> Dataset:
     """Some rows, read as if there were no others."""
     X = take_retyped(roles.X, rows)
-    weights, groups, times = (
-        None if role is None else role[rows] for role in (roles.weights, roles.groups, roles.times)
-    )
-    return Dataset(X, y, task, classes, rows, find_copies(X), weights, groups, times)
+    given = roles.weights, roles.groups, roles.times, roles.series
+    weights, groups, times, series = (None if role is None else role[rows] for role in given)
+    data = Dataset(X, y, task, classes, rows, find_copies(X), weights, groups, times)
+    return replace(data, series=series, stamps=roles.stamps, gap=roles.gap)
 
 
 def _planned(development: Dataset, seed: int) -> tuple[Fold, ...]:
@@ -142,7 +160,7 @@ def _check_folds(development: Dataset, folds: tuple[Fold, ...]) -> None:
         if len(fold.train) < 2 or not len(fold.validation):
             raise InputError(
                 "Too few rows are left to both train and validate, once groups and copies are kept on one side. "
-                "Add rows, or split by only one of group and time."
+                "Add rows, shorten any gap, or split by only one of group and time."
             )
         if development.classes and len(np.unique(development.y[fold.train])) < 2:
             absent = next(
@@ -180,8 +198,10 @@ def _describe(data: Dataset, folds: tuple[Fold, ...], test_rows: int, *, from_co
     kind: Literal["random", "group", "time", "column"] = (
         "time" if data.times is not None else "group" if data.groups is not None else "random"
     )
+    in_time = f", after a gap of {counted(data.gap, 'time')}" if data.gap else ""
+    in_time += "" if data.series is None else f"; {len(np.unique(data.series)):,} series"
     description = {
-        "time": f"in time order: {counted(turns, 'window')}, each predicted from the past alone",
+        "time": f"in time order: {counted(turns, 'window')}, each predicted from the past alone{in_time}",
         "group": f"60/20/20 with each group on one side; {how}",
         "random": f"60/20/20, shuffled and stratified, with copies on one side; {how}",
     }[kind]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,9 @@ class Roles:
     keys: np.ndarray | None  # a name for each row
     times: Rows | None
     parts: np.ndarray | None  # "train", "validation" or "test"
+    series: Rows | None = None  # in place of `groups`, where they run through time
+    stamps: pd.Index | None = None  # the distinct times, in order
+    gap: int = 0
 
 
 def assign_roles(
@@ -50,6 +54,7 @@ def assign_roles(
     split: ColumnLike | None,
     drop: Sequence[str],
     key: ColumnLike | None = None,
+    gap: int = 0,
 ) -> Roles:
     """Each role is given as values, or as the name of a column, which is then no feature."""
     if X is None or y is None:
@@ -70,16 +75,26 @@ def assign_roles(
     if not is_flat(kept) and kept.shape[1] == 0:
         raise InputError("No column is left to predict from. The table needs a feature beside the target.")
     name = getattr(values["y"], "name", None)
+    times, stamps = (None, None) if time is None else _time_ranks(values["time"])
+    codes = None if groups is None else group_codes(values["groups"]).astype(np.intp)
+    are_series = codes is not None and times is not None and _run_through_time(codes, times)
+    if not isinstance(gap, Integral) or gap < 0 or (gap and time is None):
+        raise InputError(
+            f"The gap is {gap!r}. Give a number of distinct times to leave out, 0 or more, with time (--time)."
+        )
     return Roles(
         X=kept,
         undropped=undropped,
         target=values["y"],
         target_name=None if name in (None, "") else str(name),
         weights=None if weights is None else as_weights(values["weights"]),
-        groups=None if groups is None else group_codes(values["groups"]).astype(np.intp),
+        groups=None if are_series else codes,
         group_names=None if groups is None else as_vector(values["groups"], "groups"),
         keys=None if key is None else _keys(values["key"]),
-        times=None if time is None else _time_ranks(values["time"]),
+        times=times,
+        series=codes if are_series else None,
+        stamps=stamps,
+        gap=int(gap),
         parts=None if split is None else _parts(values["split"]),
     )
 
@@ -98,7 +113,13 @@ def _keys(values: ArrayLike) -> np.ndarray:
     return keys
 
 
-def _time_ranks(values: ArrayLike) -> Rows:
+def _run_through_time(groups: Rows, times: Rows) -> bool:
+    """Whether most early rows belong to groups that go on into the later half, as series do and sessions do not."""
+    is_early = times < np.median(times)
+    return bool(is_early.any() and np.isin(groups[is_early], groups[~is_early]).mean() > 0.5)
+
+
+def _time_ranks(values: ArrayLike) -> tuple[Rows, pd.Index]:
     times = pd.Series(as_vector(values, "time")).infer_objects()
     if times.isna().any():
         raise InputError(f"time has no value in {name_row(int(times.isna().argmax()))}. Give every row a time.")
@@ -111,7 +132,8 @@ def _time_ranks(values: ArrayLike) -> Rows:
                 "Give numbers, datetimes, or dates such as 2024-01-31."
             )
         times = parsed
-    return np.asarray(pd.factorize(times, sort=True)[0])
+    ranks, stamps = pd.factorize(times, sort=True)
+    return np.asarray(ranks), stamps
 
 
 def _parts(values: ArrayLike) -> np.ndarray:

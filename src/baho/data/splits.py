@@ -16,6 +16,7 @@ FOLDS = 4
 FEWEST_ROWS = FOLDS + 1
 _PLENTY_ROWS, _PLENTY_UNITS, _PLENTY_OF_A_CLASS = 30_000, 2_000, 1_000
 _NUMBER_STRATA = 10
+_STOPPING_PARTS = 7  # one of them is the stopping set
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,11 @@ class Fold:
     train: Rows  # ordered so that every tail is a fair smaller sample: stratified, or the latest rows
     validation: Rows
     repeat: int = 0
+    is_fitted_in_table_order: bool = False  # as the user's own loop over their splitter would fit it
+
+    @property
+    def fitted(self) -> Rows:
+        return np.sort(self.train) if self.is_fitted_in_table_order else self.train
 
     def subsample(self, train_rows: int, validation_rows: int | None = None) -> "Fold":
         """A stratified sample of the fold, or its latest training rows, with at most these many rows."""
@@ -77,8 +83,30 @@ def _rolling_origins(data: Dataset, times: Rows) -> tuple[Fold, ...]:
     order = np.argsort(times, kind="stable")
     cuts = np.unique([time_cut(times, 0.5 + window / (2 * FOLDS)) for window in range(FOLDS)])
     windows = pairwise([*np.searchsorted(times[order], cuts), len(order)])
-    folds = [Fold(apart_from(data, order[:start], order[start:stop]), order[start:stop]) for start, stop in windows]
+    folds = [Fold(past_of(data, order[:start], order[start:stop]), order[start:stop]) for start, stop in windows]
     return tuple(fold for fold in folds if can_train(data, fold) or fold is folds[-1])
+
+
+def past_of(data: Dataset, rows: Rows, later: Rows) -> Rows:
+    """The rows that a model may train on to predict the later ones: apart from them, and before the gap."""
+    if data.gap and data.times is not None and len(later):
+        rows = rows[data.times[rows] < data.times[later].min() - data.gap]
+    return apart_from(data, rows, later)
+
+
+def stopping_split(training: Dataset, seed: int) -> Fold | None:
+    """A share of a fit's own rows to stop early on: the latest, or else whole groups and copies, stratified."""
+    rows = np.arange(len(training))
+    if training.times is not None and np.ptp(training.times):
+        stops = training.times >= time_cut(training.times, 1 - 1 / _STOPPING_PARTS)
+    else:
+        strata = _strata(training.y, discrete=bool(training.classes))
+        parts = _assign_folds(strata, _units(training), _STOPPING_PARTS, np.random.default_rng([seed, 3]))
+        stops = parts == parts.max()
+    if training.classes:  # a class that only the stopping set has could not be learned
+        stops &= np.isin(training.y, training.y[~stops])
+    fold = Fold(past_of(training, rows[~stops], rows[stops]), rows[stops])
+    return fold if can_train(training, fold) else None
 
 
 def can_train(data: Dataset, fold: Fold) -> bool:

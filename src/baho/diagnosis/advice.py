@@ -81,7 +81,8 @@ def _gain(current: Trial, finalist: Finalist, metric: Metric) -> Gain:
 
 def _with_more_repeats(lab: Lab, yardstick: Yardstick, finalist: Finalist) -> Gain | None:
     """On a small table much of a gain's variance comes from the fits, and more of them remove it."""
-    if lab.folds[-1].repeat == 0 or lab.clock.over:
+    are_the_users = lab.folds[0].is_fitted_in_table_order
+    if lab.folds[-1].repeat == 0 or are_the_users or lab.clock.over:
         return None
     folds = plan_folds(lab.data, lab.seed, _MOST_REPEATS)
     current, changed = lab.run([yardstick.current.model, finalist.trial.model], folds, optional=True, stage="repeats")

@@ -79,6 +79,10 @@ def most_sensitive(headline: Yardstick, finalists: Sequence[Finalist]) -> Yardst
     if sensitive is headline.metric or not isfinite(experiments.score(headline.current, sensitive)):
         return headline
     other = measure(headline.current, [replace(each, optimism=0.0) for each in finalists], sensitive)
+    if other.shows_signal and headline.metric.name in ("rmse", "r2") and headline.span > 0:
+        # They order models as MSE does, so its test holds for them too.
+        error = headline.span * other.skill.error / other.span
+        return replace(headline, skill=replace(headline.skill, error=error))
     return other if other.shows_signal else headline
 
 
@@ -87,4 +91,5 @@ def gain_over_constant(trial: Trial, metric: Metric, constant: float) -> Gain:
     error, degrees = paired_error([constant_guess(p, metric) for p in predictions], predictions, metric)
     gain = metric.sign * (experiments.score(trial, metric) - constant)
     # With no signal, a chance likeness of two rows counts twice, as each in turn is taught by the other.
-    return Gain(gain, error * (sqrt(2) if len(trial.folds) > 1 else REFIT_ALLOWANCE), degrees)
+    take_turns = len(trial.folds) > 1 and trial.data.times is None
+    return Gain(gain, error * (sqrt(2) if take_turns else REFIT_ALLOWANCE), degrees)

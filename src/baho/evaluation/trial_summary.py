@@ -1,13 +1,14 @@
 """The parts of a report that every verb that fits models has."""
 
 from baho.comparison import experiments
+from baho.evaluation.over_time import naive_forecasts, windows
 from baho.fitting.lab import Lab
 from baho.fitting.problem import Problem
 from baho.fitting.trial import Trial
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric, task_metrics
 from baho.report.estimates import Scores
-from baho.report.parts import RunPart, ScorePart
+from baho.report.parts import FittedScorePart, RunPart
 from baho.report.provenance import describe_run
 from baho.report.source import ColumnReading, Source
 
@@ -38,18 +39,21 @@ def run_part(problem: Problem, lab: Lab) -> RunPart:
     )
 
 
-def score_part(trial: Trial, headline: Metric, test: Predictions | None = None) -> ScorePart:
+def score_part(trial: Trial, headline: Metric, test: Predictions | None = None) -> FittedScorePart:
     shown = {metric.name: metric for metric in task_metrics(trial.data.task, headline)}
     metrics = {name: experiments.validation_estimate(trial, metric) for name, metric in shown.items()}
     on_training = {name: experiments.training_estimate(trial, m) for name, m in shown.items() if trial.training}
     on_test = {name: metric.estimate(test) for name, metric in shown.items() if test is not None}
     baselines = {name: experiments.baseline(trial, metric) for name, metric in shown.items()}
     name = headline.name
-    return ScorePart(
+    return FittedScorePart(
         model=trial.model.label,
         scores=Scores(metrics[name], baselines[name], on_training.get(name), on_test.get(name)),
         metrics=metrics,
         train_metrics=on_training,
         test_metrics=on_test,
         baseline_metrics=baselines,
+        windows=windows(trial, headline),
+        naive_forecasts=naive_forecasts(trial, headline),
+        rounds=tuple(trial.rounds),
     )

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+from sklearn import config_context, get_config
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 
@@ -15,13 +16,12 @@ from baho.data.dataset import Dataset
 from baho.data.kinds import Features
 from baho.data.splits import Fold
 from baho.errors import UserCodeError
-from baho.fitting import estimators
+from baho.fitting import estimators, training
 from baho.fitting.estimators import Prediction
 from baho.fitting.linear.ridge_path import ridge_coefficients
 from baho.fitting.queries import FittedFold, Query
-from baho.models.protocols import Estimator
+from baho.models.protocols import Estimator, Settings
 from baho.models.recipes import chosen_params
-from baho.models.structure import steps
 
 OUT_OF_TIME = "there was no time left"
 _WIDEST_PATH = 2_000
@@ -41,6 +41,7 @@ class Batch:
     seed: int
     deadline: float | None = None
     decisions: bool = False
+    config: Settings = field(default_factory=get_config)  # scikit-learn's, which a worker does not inherit
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,11 @@ class Fit:
     answers: Mapping[str, Sequence[Prediction]] = field(default_factory=dict)  # by each query's repr
     converged: bool = True
     failure: str | None = None
+    rounds: int | None = None  # that early stopping kept
 
 
 def run_batch(data: Dataset, batch: Batch) -> list[Fit]:
-    with estimators.single_threaded(), estimators.captured_output() as caught:
+    with config_context(**batch.config), estimators.single_threaded(), estimators.captured_output() as caught:
         fitter = _FoldFitter(data, batch, caught)
         return [fit for _, jobs in groupby(batch.jobs, lambda job: job.keys[:-1]) for fit in fitter.fit_all(list(jobs))]
 
@@ -73,7 +75,7 @@ class _FoldFitter:
 
     def __init__(self, data: Dataset, batch: Batch, caught: list[warnings.WarningMessage]) -> None:
         self._batch, self._caught = batch, caught
-        self._training, self._validation = data.take(batch.fold.train), data.take(batch.fold.validation)
+        self._training, self._validation = data.take(batch.fold.fitted), data.take(batch.fold.validation)
         self._stages: list[_Stage] = []
 
     def fit_all(self, jobs: list[Job]) -> Iterator[Fit]:
@@ -90,10 +92,13 @@ class _FoldFitter:
             except UserCodeError as error:
                 yield Fit(failure=str(error))
 
+    def _steps(self, job: Job) -> list[Estimator]:
+        return training.fitted_apart(job.estimator, self._training)
+
     def _transformed(self, job: Job) -> tuple[Features, Features]:
         """The training and validation rows, as the job's last step gets them."""
         train, validation = self._training.X, self._validation.X
-        for depth, (key, step) in enumerate(zip(job.keys[:-1], steps(job.estimator), strict=False)):
+        for depth, (key, step) in enumerate(zip(job.keys[:-1], self._steps(job), strict=False)):
             if depth == len(self._stages) or self._stages[depth].key != key:
                 del self._stages[depth:]
                 step, y = (
@@ -106,7 +111,7 @@ class _FoldFitter:
         return train, validation
 
     def _solve_ridges(self, jobs: list[Job], train: Features) -> dict[float, Ridge]:
-        alphas = [float(last.alpha) for job in jobs if _is_plain_ridge(last := steps(job.estimator)[-1])]
+        alphas = [float(last.alpha) for job in jobs if _is_plain_ridge(last := self._steps(job)[-1])]
         suits = (
             isinstance(train, np.ndarray) and train.dtype == float and train.ndim == 2 and self._training.classes == ()
         )
@@ -119,23 +124,20 @@ class _FoldFitter:
         return ridges
 
     def _fit_last(self, job: Job, train: Features, validation: Features, ridges: dict[float, Ridge]) -> Fit:
-        last = estimators.seeded_clone(steps(job.estimator)[-1], self._batch.seed)
+        last = estimators.seeded_clone(self._steps(job)[-1], self._batch.seed)
         self._caught.clear()
+        rounds = None
         if ridges and _is_plain_ridge(last):
             last = ridges[last.alpha]
         else:
-            estimators.fit(
-                last,
-                estimators.defensive_copy(train, last),
-                estimators.target(last, self._training),
-                self._training.weights,
-            )
+            rounds = training.fit_model(last, train, self._training, self._batch.seed)
         converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in self._caught)
         transformers = [stage.step for stage in self._stages[: len(job.keys) - 1]]
         fitted = FittedFold(
             transformers, last, self._training, self._validation, train, validation, self._batch.decisions
         )
-        return Fit(fitted.predict(validation), {name: query(fitted) for name, query in job.queries.items()}, converged)
+        answers = {name: query(fitted) for name, query in job.queries.items()}
+        return Fit(fitted.predict(validation), answers, converged, rounds=rounds)
 
 
 def _is_plain_ridge(estimator: Estimator) -> bool:

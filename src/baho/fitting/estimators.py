@@ -1,4 +1,4 @@
-"""Calling one estimator: seeded, on one core, with weights, and with its answers put in baho's class order."""
+"""Calling one estimator: seeded, on one core, and with its answers put in baho's class order."""
 
 import io
 import sys
@@ -11,18 +11,15 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
 
 from baho.data.dataset import Dataset
 from baho.data.kinds import Features, count_rows
 from baho.errors import UserCodeError, user_code
-from baho.models.library import library_of
-from baho.models.protocols import Estimator
-from baho.models.structure import base_classes, find_learner, library, parts, settings, steps
+from baho.models.cloning import unfitted_copy
+from baho.models.library import library_of, library_of_part
+from baho.models.protocols import Estimator, Settings
+from baho.models.structure import base_classes, library, parts, settings, steps
 
 # Their predict is the likeliest class of predict_proba, and as slow.
 _PREDICTS_LIKELIEST = {"KNeighborsClassifier", "ForestClassifier", "HistGradientBoostingClassifier"}
@@ -59,19 +56,18 @@ def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
 
 
 def seeded_clone(estimator: Estimator, seed: int) -> Estimator:
-    """A clone with a fixed `random_state` and one job, since the cores are shared out by fit."""
-    with user_code():
-        estimator = clone(estimator, safe=False)
+    """An unfitted copy in which every part is seeded, silent and on one core."""
+    estimator = unfitted_copy(estimator)
     for part in parts(estimator):
-        own, fixed = settings(part), {}
-        if own.get("random_state", 0) is None:
-            fixed["random_state"] = seed
-        if "n_jobs" in own and (own["n_jobs"] is not None or library(part) != "sklearn"):
-            fixed["n_jobs"] = 1
-        if fixed:
-            with user_code():
-                part.set_params(**fixed)
+        set_in_force(part, library_of_part(part).run_settings(seed))
     return estimator
+
+
+def set_in_force(part: Estimator, changes: Settings) -> None:
+    if changes:
+        library = library_of_part(part)
+        with user_code():
+            library.set(changes)
 
 
 def class_labels(estimator: Estimator, data: Dataset) -> np.ndarray:
@@ -90,33 +86,13 @@ def target(estimator: Estimator, data: Dataset) -> np.ndarray:
     return data.y.copy() if data.task == "regression" else class_labels(estimator, data)[data.y]
 
 
-def takes_weights(estimator: Estimator) -> bool:
-    learner = find_learner(estimator)[1]
-    members = [find_learner(member)[1] for _, member in settings(learner).get("estimators", [])]
-    return all(has_fit_parameter(part, "sample_weight") for part in members or [learner])
-
-
-def fit(estimator: Estimator, X: Features, y: np.ndarray, weights: np.ndarray | None) -> Estimator:
-    """Weights reach the estimator that learns, if it takes them."""
-    if weights is None or not takes_weights(estimator):
-        params = {}
-    elif has_fit_parameter(estimator, "sample_weight"):
-        params = {"sample_weight": weights}
-    elif isinstance(estimator, Pipeline) and has_fit_parameter(estimator[-1], "sample_weight"):
-        params = {f"{estimator.steps[-1][0]}__sample_weight": weights}
-    else:
-        return _fit_by_routing(estimator, X, y, weights)
-    with user_code():
-        estimator.fit(X, y, **params)
-    return estimator
-
-
 def fit_transform(step: Estimator, X: Features, y: np.ndarray) -> Features:
-    if hasattr(step, "fit_transform"):
-        X = defensive_copy(X, step)
-        with user_code():
+    X = defensive_copy(X, step)
+    with user_code():
+        if hasattr(step, "fit_transform"):
             return step.fit_transform(X, y)
-    return transform(fit(step, defensive_copy(X, step), y, None), X)
+        step.fit(defensive_copy(X, step), y)
+        return step.transform(X)
 
 
 def transform(step: Estimator, X: Features) -> Features:
@@ -165,17 +141,6 @@ def _scores(fitted: Estimator, method: str, X: Features, known: np.ndarray, clas
     aligned = np.full((len(scores), classes), 0.0 if is_probability else scores.min() - 1)
     aligned[:, known] = scores[:, : len(known)]
     return aligned
-
-
-def _fit_by_routing(estimator: Estimator, X: Features, y: np.ndarray, weights: np.ndarray) -> Estimator:
-    """Wrappers pass weights on only under scikit-learn's metadata routing."""
-    with config_context(enable_metadata_routing=True):
-        for part in parts(estimator):
-            if hasattr(part, "set_fit_request") and has_fit_parameter(part, "sample_weight"):
-                part.set_fit_request(sample_weight=hasattr(part, "predict"))
-        with user_code():
-            estimator.fit(X, y, sample_weight=weights)
-    return estimator
 
 
 def _flat(fitted: Estimator, X: Features, dtype: type | None = None) -> np.ndarray:

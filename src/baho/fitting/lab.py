@@ -11,6 +11,7 @@ from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from sklearn import get_config
 
 from baho.data.dataset import Dataset
 from baho.data.kinds import Features
@@ -21,12 +22,12 @@ from baho.fitting.batch import OUT_OF_TIME, Batch, Fit, Job
 from baho.fitting.cache import FitCache, digest, fingerprint
 from baho.fitting.clock import Clock, Progress
 from baho.fitting.queries import TRAINING, Query
+from baho.fitting.training import fit_model, fitted_apart, learner_inputs, reads_relations
 from baho.fitting.trial import Trial, as_predictions
 from baho.fitting.workers import Workers
 from baho.metrics.predictions import Predictions
 from baho.models.protocols import Estimator
 from baho.models.spec import Model
-from baho.models.structure import steps
 
 _MOST_JOBS_A_BATCH = 12
 
@@ -49,7 +50,7 @@ class Lab:
     progress: Progress | None = None
     notes: list[str] = field(default_factory=list)  # for the report, from this lab and all that `on` makes of it
     decisions: bool = False  # whether the metric may ask for decision values where there are probabilities too
-    _fingerprints: WeakKeyDictionary[Model | Fold, tuple[str, ...]] = field(default_factory=WeakKeyDictionary)
+    _fingerprints: WeakKeyDictionary[Fold, tuple[str, ...]] = field(default_factory=WeakKeyDictionary)
 
     def run(
         self,
@@ -97,7 +98,7 @@ class Lab:
         try:
             with self.clock.fitting(optional=False), estimators.single_threaded(), estimators.captured_output():
                 fitted = estimators.seeded_clone(model.estimator, self.seed)
-                estimators.fit(fitted, training.X, estimators.target(fitted, training), training.weights)
+                fit_model(fitted, training.X, training, self.seed)
                 doing = "on the test rows"
                 return fitted, as_predictions(
                     test, np.arange(len(test)), estimators.predict(fitted, test.X, training, decisions=self.decisions)
@@ -105,26 +106,31 @@ class Lab:
         except UserCodeError as error:
             raise InputError(f"The model {model.label} failed {doing}. {error}.") from error
 
-    def inputs(self, model: Model, sample: Dataset) -> Features | None:
-        """The sample as the model's last step gets it; None, with a note, if a step before that fails on it."""
-        X, y = sample.X, estimators.target(model.estimator, sample)
+    def inputs(self, model: Model, sample: Dataset) -> list[Features | None]:
+        """The sample as each learner in the model gets it; None, with a note, if a step before that fails on it."""
         try:
             with estimators.single_threaded(), estimators.captured_output():
-                for step in steps(model.estimator)[:-1]:
-                    X = estimators.fit_transform(estimators.seeded_clone(step, self.seed), X, y)
+                return learner_inputs(estimators.seeded_clone(model.estimator, self.seed), sample)
         except UserCodeError as error:
             self.note(f"The model's preprocessing failed on a sample of {len(sample):,} training rows. {error}.")
-            return None
-        return X
+            return [None]
 
     @cached_property
     def _cache(self) -> FitCache:
         return FitCache(self.data, self.seed, self.cache_folder)
 
     def _steps(self, model: Model) -> tuple[str, ...]:
-        if model not in self._fingerprints:
-            self._fingerprints[model] = tuple(map(self._fingerprint, steps(model.estimator)))
-        return self._fingerprints[model]
+        if model not in self._step_keys:
+            *front, last = map(self._fingerprint, fitted_apart(model.estimator, self.data))
+            self._step_keys[model] = (
+                *front,
+                digest(last, self._relations) if reads_relations(model.estimator) else last,
+            )
+        return self._step_keys[model]
+
+    @cached_property
+    def _step_keys(self) -> WeakKeyDictionary[Model, tuple[str, ...]]:
+        return WeakKeyDictionary()
 
     def _fingerprint(self, step: Estimator) -> str:
         try:
@@ -138,8 +144,16 @@ class Lab:
 
     def _key(self, model: Model, fold: Fold) -> str:
         if fold not in self._fingerprints:
-            self._fingerprints[fold] = (digest(fold.train, fold.validation),)
-        return digest(self._steps(model), self._fingerprints[fold], self.decisions)
+            self._fingerprints[fold] = (digest(fold.fitted, fold.validation),)
+        return digest(self._steps(model), self._fingerprints[fold], self.decisions, self._config)
+
+    @cached_property
+    def _relations(self) -> str:
+        return digest(self.data.groups, self.data.series, self.data.times, self.data.copies, self.data.gap)
+
+    @cached_property
+    def _config(self) -> str:
+        return repr(get_config())
 
     def _stored(self, request: Request, fold: Fold) -> Fit | None:
         fit = self._cache.get(self._key(request.model, fold))

@@ -5,6 +5,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import TypedDict
 
+from baho.data.splitters import SplitterLike
 from baho.data.vectors import ColumnLike
 from baho.errors import InputError, suggest
 from baho.fitting.clock import Progress
@@ -18,6 +19,8 @@ class Options(TypedDict, total=False):
     positive: Label | None
     groups: ColumnLike | None
     time: ColumnLike | None
+    gap: int
+    cv: SplitterLike | None
     weights: ColumnLike | None
     split: ColumnLike | None
     key: ColumnLike | None

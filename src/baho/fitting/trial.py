@@ -35,6 +35,11 @@ class Trial:
         return all(fit.converged for fit in self.fits)
 
     @property
+    def rounds(self) -> list[int]:
+        """What early stopping kept on each fold; empty for a model that does not stop early."""
+        return [fit.rounds for fit in self.fits if fit.rounds is not None]
+
+    @property
     def train_rows(self) -> int:
         return round(float(np.mean([len(fold.train) for fold in self.folds])))
 
@@ -68,7 +73,7 @@ class Trial:
     def training(self) -> tuple[Predictions, ...]:
         """Each fit's predictions of its own training rows; empty unless they were asked for."""
         return tuple(
-            as_predictions(self.data, fold.train[-TRAINING_ROWS_SCORED:], prediction)
+            as_predictions(self.data, fold.fitted[-TRAINING_ROWS_SCORED:], prediction)
             for fold, answer in zip(self.folds, self.answers(TRAINING), strict=True)
             for prediction in answer
         )

@@ -3,14 +3,15 @@
 from dataclasses import replace
 
 from baho.errors import InputError
-from baho.fitting import estimators
 from baho.fitting.lab import Lab
+from baho.fitting.routing import takes_groups, takes_weights
 from baho.fitting.trial import Trial
 from baho.metrics.metric import Metric
 from baho.models import edits
 from baho.models.named import preprocessing_for
 from baho.models.spec import Model, is_fitted, resolve
 from baho.models.structure import steps
+from baho.models.wrappers import learners
 
 
 def resolve_model(lab: Lab, given: object) -> Model:
@@ -18,8 +19,12 @@ def resolve_model(lab: Lab, given: object) -> Model:
     model = resolve(given, lab.data, lab.seed)
     if is_fitted(given):
         lab.note("The model given was already fitted. A clone of it was fitted afresh on each fold.")
-    if lab.data.weights is not None and not estimators.takes_weights(model.estimator):
-        lab.note(f"{model.label} takes no weights, so they reach its score but not its fit.")
+    if lab.data.weights is not None and not takes_weights(model.estimator):
+        takes_them = all(map(takes_weights, learners(model.estimator)))
+        cause = "cannot be given weights through its wrappers" if takes_them else "takes no weights"
+        lab.note(f"{model.label} {cause}, so they reach its score but not its fit.")
+    if lab.data.inner_groups is None and takes_groups(model.estimator):
+        raise InputError(f"A splitter inside {model.label} needs groups. Pass groups (--group).")
     return model
 
 

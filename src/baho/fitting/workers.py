@@ -63,7 +63,7 @@ class Workers:
     def _first_like(self, data: Dataset) -> Dataset:
         """An earlier table that gives the same fits, and so has been sent already; or else this one."""
         self._tables.append(data)
-        return next(table for table in self._tables if table.fits_like(data))
+        return next(table for table in self._tables if table.fits_like(data) and table.is_related_like(data))
 
     def _with_retries(self, data: Dataset, batches: Sequence[Batch]) -> Finished:
         waiting = dict(enumerate(batches))

@@ -6,6 +6,7 @@ from math import exp, inf, nan, sqrt
 from typing import Any
 
 import numpy as np
+from scipy.special import xlogy
 
 from baho.data.vectors import Floats
 from baho.errors import InputError
@@ -15,6 +16,7 @@ from baho.metrics.predictions import Predictions, RowValue, Scored
 from baho.metrics.summaries import Mean
 
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)  # as scikit-learn clips it
+_LEAST_MEAN = 1e-9  # what a deviance takes a prediction of 0 or less for
 _HEAVY_TAILS = "A few very large errors decide this figure, so its interval may be too narrow."
 _FEW_ROWS = 20
 _FEW_ROWS_FOR_SQUARES = 100
@@ -172,4 +174,30 @@ def _pinball(quantile: float) -> Metric:
     return MeanLoss(name=f"pinball@{quantile:g}", loss=losses, quantile=quantile, **_REGRESSION)
 
 
-LOSS_FAMILIES = (MetricFamily(r"pinball@(\d*\.?\d+)", "pinball@0.9", _pinball),)
+@cache
+def _tweedie(power: float) -> Metric:
+    if power < 1:
+        raise InputError(f"The power of tweedie_deviance@{power:g} must be 1 or more, as in tweedie_deviance@1.5.")
+
+    def losses(p: Predictions) -> Floats:
+        y = np.where(p.truth > 0 if power >= 2 else p.truth >= 0, p.truth, np.nan)
+        mean = np.maximum(p.pred, _LEAST_MEAN, dtype=np.float64)
+        if power == 1:
+            half = xlogy(y, y / mean) - y + mean
+        elif power == 2:
+            half = np.log(mean / y) + y / mean - 1
+        else:
+            rest = 2 - power
+            half = y**rest / ((1 - power) * rest) - y * mean ** (1 - power) / (1 - power) + mean**rest / rest
+        return np.asarray(2 * np.maximum(half, 0))
+
+    name = {1.0: "poisson_deviance", 2.0: "gamma_deviance"}.get(power, f"tweedie_deviance@{power:g}")
+    undefined = f"a true value is {'0 or less' if power >= 2 else 'negative'}"
+    return MeanLoss(name=name, loss=losses, undefined=undefined, **_REGRESSION)
+
+
+DEVIANCES = (_tweedie(1.0), _tweedie(2.0))  # shown only as the headline, since most targets have none
+LOSS_FAMILIES = (
+    MetricFamily(r"pinball@(\d*\.?\d+)", "pinball@0.9", _pinball),
+    MetricFamily(r"tweedie_deviance@(\d*\.?\d+)", "tweedie_deviance@1.5", _tweedie),
+)

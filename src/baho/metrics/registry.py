@@ -11,7 +11,7 @@ from baho.metrics.baselines import baseline_estimate, constant_guess
 from baho.metrics.intervals import standard_error
 from baho.metrics.metric import Metric, Needs
 from baho.metrics.of_labels import LABEL_METRICS
-from baho.metrics.of_losses import LOSS_FAMILIES, LOSS_METRICS
+from baho.metrics.of_losses import DEVIANCES, LOSS_FAMILIES, LOSS_METRICS
 from baho.metrics.of_rankings import RANKING_METRICS
 from baho.metrics.predictions import Scored
 from baho.report.estimates import Estimate, Label, TaskKind
@@ -35,6 +35,7 @@ __all__ = [
 
 METRICS: dict[str, Metric] = {metric.name: metric for metric in (*LABEL_METRICS, *RANKING_METRICS, *LOSS_METRICS)}
 
+_NAMED = METRICS | {metric.name: metric for metric in DEVIANCES}
 FAMILIES = LOSS_FAMILIES
 SKEW = 2  # classes are skewed where the largest is over this many times the smallest
 
@@ -45,6 +46,8 @@ _SCIKIT_LEARN_NAMES = {
     "mean_squared_error": "mse",
     "root_mean_squared_error": "rmse",
     "mean_absolute_percentage_error": "mape",
+    "mean_poisson_deviance": "poisson_deviance",
+    "mean_gamma_deviance": "gamma_deviance",
 }
 
 
@@ -69,7 +72,7 @@ def own_metric(name: str) -> Metric | None:
     """The metric that goes by this name here or in scikit-learn."""
     name = name.strip().lower().replace("-", "_").removeprefix("neg_")
     with_parameter = filter(None, (family.parse(name) for family in FAMILIES))
-    return METRICS.get(_SCIKIT_LEARN_NAMES.get(name, name)) or next(with_parameter, None)
+    return _NAMED.get(_SCIKIT_LEARN_NAMES.get(name, name)) or next(with_parameter, None)
 
 
 def choose_metric(metric: MetricLike, task: TaskKind, class_counts: ArrayLike = ()) -> Headline:
@@ -81,7 +84,7 @@ def choose_metric(metric: MetricLike, task: TaskKind, class_counts: ArrayLike = 
     if chosen is None:
         from baho.metrics.scorers import scorer_metric  # scikit-learn is slow to import
 
-        chosen = scorer_metric(metric, task, [*METRICS, *(family.example for family in FAMILIES)])
+        chosen = scorer_metric(metric, task, [*_NAMED, *(family.example for family in FAMILIES)])
     if task not in chosen.tasks:
         fitting = ", ".join(name for name, other in METRICS.items() if task in other.tasks)
         raise InputError(f'The metric "{chosen.name}" does not suit a {task} task. Set the task, or use {fitting}.')

@@ -14,11 +14,12 @@ from baho.data.kinds import column_names
 from baho.errors import InputError
 from baho.models import edits
 from baho.models.edits import Edit
+from baho.models.library import library_of_part
 from baho.models.named import named_model, preprocessing_for
 from baho.models.protocols import Estimator
 from baho.models.recipes import chosen_params, frame_step, to_recipe
 from baho.models.spec import Model
-from baho.models.structure import class_name, parts, steps
+from baho.models.structure import class_name, parts
 
 
 def ignoring(model: Model, data: Dataset, seed: int) -> Model:
@@ -43,7 +44,8 @@ def _may_address_columns(model: Model) -> bool:
     """Such a model would miss a dropped column, or read its neighbour instead, so it gets a constant one."""
     return any(
         class_name(part) in ("ColumnTransformer", "FunctionTransformer", "")
-        or "categorical_features" in chosen_params(part)
+        or library_of_part(part).addresses_columns
+        or chosen_params(part).keys() & {"categorical_features"}
         for part in parts(model.estimator)
     )
 
@@ -80,7 +82,8 @@ def _constants(data: Dataset) -> dict[str | int, object]:
 
 def has_constant_columns(estimator: Estimator) -> bool:
     """Whether `ignoring` had to give it constants, in a step that cannot be saved."""
-    function = getattr(steps(estimator)[0], "func", None)
-    return getattr(function, "func", None) is with_constants or repr(function).startswith(
-        "operator.methodcaller('assign'"
+    functions = [getattr(part, "func", None) for part in parts(estimator)]
+    return any(
+        getattr(function, "func", None) is with_constants or repr(function).startswith("operator.methodcaller('assign'")
+        for function in functions
     )

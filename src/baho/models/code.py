@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from keyword import iskeyword
 
 from baho.models.protocols import Estimator
-from baho.models.recipes import HOMES, METHODS, Recipe, to_recipe
+from baho.models.recipes import BRANCH_LISTS, HOMES, METHODS, Recipe, to_recipe
 
 _WIDTH = 80
 _INDENT = "    "
@@ -61,12 +61,18 @@ class Script:
                 return "lambda X: " + self.call(f"X.{name}", kwargs, *map(self.expression, args))
             case {"function": name}:
                 return self.use(name)
+            case {"output": output, "params": params}:
+                branches = {name: params[name] for name in params.keys() & set(BRANCH_LISTS)}
+                bare = {key: recipe[key] for key in recipe.keys() - {"output"}}
+                made = self.expression(bare | {"params": params | {name: [] for name in branches}})
+                filled = "".join(f".set_params({name}={self.expression(value)})" for name, value in branches.items())
+                return f"{made}.set_output(transform={output!r}){filled}"
             case {"class": name, "module": module, "params": params}:
                 return self.call(self.use(name, module), params)
             case {"class": "Pipeline", "params": {"steps": steps}} if _named_by_class(steps):
                 maker = self.use("make_pipeline", "sklearn.pipeline")
                 return bracket(f"{maker}(", (self.expression(step["tuple"][1]) for step in steps), ")")
-            case {"class": "ColumnTransformer" as name, "params": params}:
+            case {"class": "ColumnTransformer" as name, "params": params} if params["transformers"]:
                 return self._variable("by_column", self.call(self.use(name), params))
             case {"class": name, "params": params}:
                 return self.call(self.use(name), params)

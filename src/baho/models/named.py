@@ -10,7 +10,8 @@ from baho.errors import InputError, suggest
 from baho.models.library import library_of
 from baho.models.preprocessing import Scaling, preprocessing
 from baho.models.protocols import Estimator
-from baho.models.structure import base_classes, find_learner, settings, takes_sparse
+from baho.models.structure import base_classes, settings
+from baho.models.wrappers import find_learner, takes_sparse
 
 # For each name, a classifier and a regressor.
 _LEARNERS = {
@@ -27,6 +28,10 @@ NAMES = tuple(_LEARNERS)
 
 def named_model(name: str, data: Dataset, seed: int) -> Estimator:
     return with_preprocessing(learner(name, data, seed), data)
+
+
+def regressor(name: str) -> Estimator:
+    return _LEARNERS[name][1]()
 
 
 def learner(name: str, data: Dataset, seed: int) -> Estimator:

@@ -15,11 +15,11 @@ from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, Stand
 
 from baho.data.dataset import Dataset
 from baho.models.named import preprocessing_for
-from baho.models.preprocessing import chain
+from baho.models.preprocessing import as_arrays, chain
 from baho.models.protocols import Estimator
 from baho.models.recipes import METHODS, chosen_params
 from baho.models.spec import Model
-from baho.models.structure import find_learner
+from baho.models.wrappers import find_learner
 
 _SOLVER_SETTINGS = {"alpha", "C", "copy_X", "max_iter", "n_jobs", "random_state", "solver", "tol", "verbose"}
 
@@ -98,7 +98,7 @@ class Polynomials:
 
     def model(self, degree: int, strength: float) -> Model:
         steps = [("prepare", self.prepare), *self._expansion(degree), ("model", penalised(self.learner, strength))]
-        estimator = Pipeline(steps)
+        estimator = as_arrays(Pipeline(steps))
         return Model(estimator, self.base.label, estimator, name="linear")
 
     def _expansion(self, degree: int) -> list[tuple[str, Estimator]]:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn import get_config
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -26,7 +27,8 @@ from baho.data.dataset import Dataset
 from baho.data.kinds import column_names, is_flat, lacks_spaces
 from baho.errors import InputError
 from baho.models.protocols import Estimator
-from baho.models.recipes import METHODS
+from baho.models.recipes import METHODS, with_output
+from baho.models.structure import parts
 
 Scaling = Literal["standard", "range", "none"]
 Branch = tuple[str, Estimator, Any]  # a name, a transformer, and the column or columns that it reads
@@ -40,9 +42,9 @@ def preprocessing(data: Dataset, scaling: Scaling, *, dense: bool = False) -> Es
     """Numbers come first in the output, in the order of the table."""
     if sparse.issparse(data.X):
         if not dense:
-            return MaxAbsScaler()
+            return chain(MaxAbsScaler())
         wide = data.X.shape[1] > _DENSE_WORDS
-        return TruncatedSVD(100, random_state=0) if wide else FunctionTransformer(METHODS["toarray"])
+        return chain(TruncatedSVD(100, random_state=0) if wide else FunctionTransformer(METHODS["toarray"]))
     if data.frame is None:
         raise InputError(
             "A named model needs a table, a matrix or texts. For other input, pass a pipeline of your own."
@@ -76,13 +78,22 @@ def by_column(data: Dataset, branches: list[Branch], *, dense: bool) -> Estimato
         (label, transformer, address[columns] if isinstance(columns, str) else [address[name] for name in columns])
         for label, transformer, columns in branches
     ]
-    return ColumnTransformer(addressed, sparse_threshold=0 if dense or not data.columns("text") else 1)
+    return as_arrays(ColumnTransformer(addressed, sparse_threshold=0 if dense or not data.columns("text") else 1))
 
 
 def chain(*steps: Estimator | None) -> Estimator:
     """The steps in a row, leaving out None."""
     flat = [part for step in steps if step is not None for part in (step if isinstance(step, Pipeline) else [step])]
-    return flat[0] if len(flat) == 1 else make_pipeline(*flat)
+    return as_arrays(flat[0] if len(flat) == 1 else make_pipeline(*flat))
+
+
+def as_arrays(estimator: Estimator) -> Estimator:
+    """baho's steps hand on arrays and sparse matrices, whatever output the user has set scikit-learn to."""
+    if get_config()["transform_output"] != "default":
+        for part in parts(estimator):
+            if hasattr(part, "set_output") and hasattr(part, "transform") and not isinstance(part, Pipeline):
+                with_output(part, "default")
+    return estimator
 
 
 def numbers(frame: pd.DataFrame, scaling: Scaling) -> Estimator:
@@ -156,7 +167,9 @@ def _one_hot() -> Estimator:
 
 def _target_encoder(data: Dataset) -> Estimator:
     encoder = TargetEncoder(target_type="continuous" if data.task == "regression" else "auto")
-    if encoder.shuffle == "deprecated":  # from scikit-learn 1.9 on, the splitter holds the seed
+    if (
+        getattr(encoder, "shuffle", "deprecated") == "deprecated"
+    ):  # from scikit-learn 1.9 on, the splitter holds the seed
         return encoder.set_params(cv=KFold(5, shuffle=True, random_state=0))
     return encoder.set_params(random_state=0)
 

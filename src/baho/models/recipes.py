@@ -47,6 +47,7 @@ _PARTS = {
     "sklearn.utils": "check_array",
 }
 HOMES = {name: module for module, names in _PARTS.items() for name in names.split()}
+BRANCH_LISTS = ("transformers", "transformer_list")
 METHODS = {"toarray": methodcaller("toarray"), "astype": methodcaller("astype", "string")}
 
 
@@ -82,11 +83,13 @@ def to_recipe(value: Any) -> Recipe:
     kind = type(value)
     if _is_listed(kind) or _estimator_class(kind.__module__, kind.__name__) is kind:
         params = {name: to_recipe(param) for name, param in chosen_params(value).items()}
-        return {"class": kind.__name__, "params": params} | ({} if _is_listed(kind) else {"module": _home(kind)})
+        recipe = {"class": kind.__name__, "params": params} | ({} if _is_listed(kind) else {"module": _home(kind)})
+        output = getattr(value, "_sklearn_output_config", {}).get("transform")
+        return recipe | ({"output": output} if output else {})
     raise InputError(f"{value!r} cannot be written as plain data. Use numbers, text, lists or None for settings.")
 
 
-def frame_step(method: Literal["assign", "drop"], /, *args: object, **kwargs: object) -> Recipe:
+def frame_step(method: Literal["add_prefix", "assign", "drop"], /, *args: object, **kwargs: object) -> Recipe:
     """A transformer that calls a method of the frame."""
     call = {
         "call": method,
@@ -94,6 +97,12 @@ def frame_step(method: Literal["assign", "drop"], /, *args: object, **kwargs: ob
         "kwargs": {key: to_recipe(value) for key, value in kwargs.items()},
     }
     return {"class": "FunctionTransformer", "params": {"func": call}}
+
+
+def with_output(transformer: Estimator, output: str) -> Estimator:
+    """`set_output` for this transformer alone. A union would pass it on to its branches, and some refuse it."""
+    branches = {name: value for name, value in transformer.get_params(deep=False).items() if name in BRANCH_LISTS}
+    return transformer.set_params(**{name: [] for name in branches}).set_output(transform=output).set_params(**branches)
 
 
 def from_recipe(recipe: Recipe) -> Any:
@@ -108,11 +117,13 @@ def from_recipe(recipe: Recipe) -> Any:
             return tuple(from_recipe(items))
         case {"dict": list(pairs)}:
             return dict(from_recipe(pairs))
+        case {"output": "default" | "pandas" as output}:
+            return with_output(from_recipe({key: recipe[key] for key in recipe.keys() - {"output"}}), output)
         case {"timestamp": str(text)}:
             return pd.Timestamp(text)
         case {"drop": list(), "keep": list(kept)}:
             return methodcaller("filter", from_recipe(kept))  # skops cannot store the keywords that `drop` needs
-        case {"call": "assign" | "drop" as name, "args": list(args), "kwargs": dict(kwargs)}:
+        case {"call": "add_prefix" | "assign" | "drop" as name, "args": list(args), "kwargs": dict(kwargs)}:
             return methodcaller(name, *from_recipe(args), **{key: from_recipe(value) for key, value in kwargs.items()})
         case {"method": str(name)} if name in METHODS:
             return METHODS[name]

@@ -5,17 +5,18 @@ from dataclasses import dataclass, field, replace
 from textwrap import indent
 from typing import Any, cast
 
-from sklearn.base import clone
-
 from baho.data.dataset import Dataset
-from baho.errors import InputError, UserCodeError, user_code
-from baho.models import edits
+from baho.errors import InputError, UserCodeError
+from baho.models import editing, edits
+from baho.models.cloning import unfitted_copy
 from baho.models.code import Script, to_code
 from baho.models.edits import Edit
-from baho.models.named import NAMES, named_model
-from baho.models.protocols import Estimator, Predictor
+from baho.models.library import is_searched, library_of
+from baho.models.named import NAMES, named_model, regressor
+from baho.models.protocols import Estimator, Predictor, Settings
 from baho.models.recipes import to_recipe
-from baho.models.structure import find_learner, frozen_parts, parts, role
+from baho.models.structure import base_classes, frozen_parts, named_parts, parts, role, settings
+from baho.models.wrappers import find_learner, layers, members, takes_pairs
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,10 @@ class Model:
     is_prepared: bool = False  # baho's preprocessing was put in front of the user's bare estimator
 
     def edited(self, *changes: Edit, label: str | None = None) -> "Model":
-        estimator = self.estimator
-        for edit in changes:
-            estimator = edits.apply_edit(edit, estimator)
-        history = (*self.history, *changes)
+        estimator, history = self.estimator, self.history
+        for change in changes:
+            for edit in editing.placed(change, estimator):
+                estimator, history = editing.apply_edit(edit, estimator), (*history, edit)
         start = max((place for place, edit in enumerate(history) if "replace" in edit), default=0)
         return replace(self, estimator=estimator, label=label or self.label, history=history[start:])
 
@@ -53,6 +54,18 @@ class Model:
             return self.edited(edits.replace(estimator), label=label)
         except InputError:
             return replace(self, estimator=estimator, label=label, history=({"custom": label},))
+
+    @property
+    def unclonable_settings(self) -> Settings:
+        """Those that `unfitted_copy` had to rebuild: lists and dicts, in parts that keep no attribute for them."""
+        return {
+            f"{prefix}__{name}".removeprefix("__"): value
+            for prefix, part in named_parts(self.given).items()
+            for name, value in settings(part).items()
+            if isinstance(value, tuple | list | dict)
+            and not hasattr(part, name)
+            and name not in getattr(part, "kwargs", {})
+        }
 
     @property
     def unfrozen(self) -> "Model":
@@ -79,10 +92,14 @@ class Model:
         if self.is_ours:
             return to_code(self.estimator)
         script, estimator = Script(), self.given
-        script.lines.append(f"model = {script.use('clone', 'sklearn.base')}(model, safe=False)")
+        if lists := self.unclonable_settings:
+            script.lines.append(f"model = {script.use('deepcopy', 'copy')}(model)  # before it is fitted")
+            editing.write(edits.set_params(**lists), estimator, script)
+        else:
+            script.lines.append(f"model = {script.use('clone', 'sklearn.base')}(model, safe=False)")
         for edit in self.history:
-            edits.write(edit, estimator, script)
-            estimator = edits.apply_edit(edit, estimator)
+            editing.write(edit, estimator, script)
+            estimator = editing.apply_edit(edit, estimator)
         return str(script)
 
 
@@ -90,7 +107,7 @@ def as_spec(model: object) -> ModelSpec:
     spec = model if isinstance(model, ModelSpec) else ModelSpec("linear" if model is None else cast(Estimator, model))
     if isinstance(spec.model, type):
         raise InputError(f"The model is a class. Pass an instance of it: {spec.model.__name__}().")
-    if not isinstance(spec.model, str) and not (hasattr(spec.model, "fit") and hasattr(spec.model, "predict")):
+    if not isinstance(spec.model, str) and not (hasattr(spec.model, "fit") and _predicts(spec.model)):
         raise InputError(
             f"The model, a {type(spec.model).__name__}, has no fit and predict. "
             f"Pass a scikit-learn-compatible estimator, or one of {', '.join(NAMES)}."
@@ -98,9 +115,19 @@ def as_spec(model: object) -> ModelSpec:
     return spec
 
 
+def _predicts(model: object) -> bool:
+    """A stacking ensemble with the default final estimator has no `predict` until it is fitted."""
+    return hasattr(model, "predict") or bool(members(find_learner(cast(Estimator, model))[1]))
+
+
 def declared_role(model: object) -> str | None:
     given = as_spec(model).model
     try:
+        if not isinstance(given, str) and takes_pairs(given):
+            raise InputError(
+                "The model takes a precomputed kernel or distance matrix, whose columns are rows too, so the test rows "
+                "could not be sealed. Pass the features, and name the kernel or metric in the model."
+            )
         return None if isinstance(given, str) else role(given)
     except UserCodeError as error:
         raise InputError(f"The model does not follow scikit-learn's estimator API. {error}.") from error
@@ -113,7 +140,7 @@ def is_fitted(model: object) -> bool:
 
 def _has_learned(part: Estimator) -> bool:
     state = getattr(part, "__dict__", {})
-    boosted = state.get("_Booster") is not None  # LightGBM and XGBoost
+    boosted = state.get("_Booster") is not None or "_random_seed" in state  # LightGBM, XGBoost and CatBoost
     return boosted or any(name.endswith("_") and not name.startswith("_") for name in state)
 
 
@@ -126,13 +153,31 @@ def resolve(model: object, data: Dataset, seed: int) -> Model:
     title = spec.label or name or type(find_learner(given)[1]).__name__
     label = f"{title} ({chosen})" if chosen and not spec.label else title
     resolved = Model(given, label, given, name)
+    if overruled := [key for key in spec.params if is_searched([key], given)]:
+        raise InputError(f'"{overruled[0]}" is chosen by the search inside the model. Change its grid instead.')
     return resolved.edited(edits.set_params(**spec.params)) if spec.params else resolved
 
 
 def _copy(estimator: object) -> Estimator:
     try:
-        with user_code():
-            copied: Estimator = clone(estimator, safe=False)
+        copied = unfitted_copy(cast(Estimator, estimator))
     except UserCodeError as error:
         raise InputError(f"The model cannot be copied. {error}. Its __init__ must only store its arguments.") from error
     return copied
+
+
+def declared_objective(model: object) -> str | None:
+    """The metric that a regressor is trained for, unless that is squared error."""
+    spec = as_spec(model)
+    if isinstance(spec.model, str):
+        is_known = spec.params and spec.model.strip().lower() in NAMES
+        estimator = regressor(spec.model.strip().lower()) if is_known else None
+    else:
+        estimator = _copy(spec.model)
+    if estimator is None:
+        return None
+    own = {name: value for name, value in spec.params.items() if library_of(estimator).name_in_force(name)}
+    objective = library_of(editing.apply_edit(edits.set_params(**own), estimator)).objective
+    # Through a monotone transform of the target, a quantile is still that quantile, but a mean is no longer the mean.
+    is_transformed = any("TransformedTargetRegressor" in base_classes(layer) for _, layer in layers(estimator))
+    return None if is_transformed and not str(objective).startswith(("pinball", "mae")) else objective

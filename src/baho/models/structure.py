@@ -9,28 +9,6 @@ from baho.errors import user_code
 from baho.models.protocols import Estimator, Settings
 
 _LIBRARIES = frozenset(module_names("baho.models.libraries"))
-# Wrappers that hand all the learning to one estimator, and the parameter that holds it.
-_WRAPPERS = {
-    "CalibratedClassifierCV": "estimator",
-    "FixedThresholdClassifier": "estimator",
-    "OneVsOneClassifier": "estimator",
-    "OneVsRestClassifier": "estimator",
-    "TransformedTargetRegressor": "regressor",
-    "TunedThresholdClassifierCV": "estimator",
-}
-
-
-def find_learner(estimator: Estimator) -> tuple[str, Estimator]:
-    """The estimator that does the learning, and the prefix by which `set_params` reaches it."""
-    if isinstance(estimator, Pipeline):
-        name, inner = estimator.steps[-1]
-    else:
-        name = _WRAPPERS.get(class_name(estimator), "")
-        inner = getattr(estimator, name, None)
-    if inner is None:
-        return "", estimator
-    prefix, found = find_learner(inner)
-    return f"{name}__{prefix}", found
 
 
 def steps(estimator: Estimator) -> list[Estimator]:
@@ -86,9 +64,3 @@ def role(estimator: Estimator) -> str | None:
     with user_code():
         declared = get_tags(final).estimator_type if hasattr(final, "__sklearn_tags__") else None
     return declared or getattr(final, "_estimator_type", None)
-
-
-def takes_sparse(estimator: Estimator) -> bool:
-    learner = find_learner(estimator)[1]
-    with user_code():
-        return hasattr(learner, "__sklearn_tags__") and bool(get_tags(learner).input_tags.sparse)

@@ -2,7 +2,10 @@
 
 from baho.fitting.estimators import class_labels
 from baho.models import edits
-from baho.models.structure import base_classes, settings
+from baho.models.hyperparameters import format_settings
+from baho.models.library import is_searched, library_of
+from baho.models.protocols import Settings
+from baho.models.wrappers import front_steps, is_sampler, paths
 from baho.remedies.context import RemedyContext
 from baho.remedies.remedy import Remedy
 from baho.remedies.search import Proposal
@@ -14,27 +17,21 @@ def class_weights(context: RemedyContext) -> Proposal | None:
     counts = context.data.class_counts
     if not len(counts):
         return None
-    skew = counts.max() / counts[counts > 0].min()
-    if skew < _SKEWED:
+    if counts.max() / counts[counts > 0].min() < _SKEWED:
         return Proposal(reason="the classes are of like size")
-    own = settings(context.learner)
-    labels = class_labels(context.estimator, context.data)
-    if "class_weight" in own:
-        candidates = [
-            context.with_settings({"class_weight": None if own["class_weight"] == "balanced" else "balanced"})
-        ]
-        if len(counts) == 2 and skew > 4 and "BaseHistGradientBoosting" not in base_classes(context.learner):
-            halfway = dict(zip(labels.tolist(), (counts.max() / counts).round(1) ** 0.5, strict=True))
-            weights = {label: round(float(weight), 1) for label, weight in halfway.items()}
-            summary = f"the rare class × {max(weights.values()):g}"
-            candidates.append(context.candidate(summary, edits.set_params(class_weight=weights)))
-        return Proposal(candidates)
-    if "scale_pos_weight" in own and len(counts) == 2:
-        ratio = float(counts[labels.argmin()] / counts[labels.argmax()])
-        return Proposal(
-            [context.with_settings({"scale_pos_weight": float(f"{ratio**power:.2g}")}) for power in (1, 0.5)]
-        )
-    return Proposal(reason="the model takes no class weights")
+    if any(is_sampler(step) for path in paths(context.estimator) for step in front_steps(path)):
+        return Proposal(reason="a sampler balances the classes already")
+    labels = class_labels(context.estimator, context.data).tolist()
+    sizes = {label: int(count) for label, count in zip(labels, counts, strict=True) if count}
+    moves = library_of(context.estimator).class_weights(sizes)
+    free = [move for move in moves if not is_searched(move, context.estimator)]
+    reason = "the model's own search chooses them" if moves else "the model takes no class weights"
+    return Proposal([context.candidate(_summary(move), edits.set_params(**move)) for move in free], reason)
+
+
+def _summary(move: Settings) -> str:
+    weights = move.get("class_weight")
+    return f"the rare class × {max(weights.values()):g}" if isinstance(weights, dict) else format_settings(move)
 
 
 REMEDY = Remedy("class_weights", class_weights, moves_threshold=True, priority=60)

@@ -11,7 +11,7 @@ from sklearn.feature_selection import f_classif, f_regression
 from sklearn.pipeline import make_pipeline
 
 from baho.data.dataset import Dataset
-from baho.data.kinds import Features
+from baho.data.kinds import Features, as_frame, column_names
 from baho.errors import InputError
 from baho.fitting.lab import Lab
 from baho.fitting.trial import Trial
@@ -19,10 +19,12 @@ from baho.metrics.registry import Metric
 from baho.models import edits
 from baho.models.edits import Edit
 from baho.models.hyperparameters import Hyperparameter, format_settings
-from baho.models.library import hyperparameters
+from baho.models.library import hyperparameters, library_of
+from baho.models.preprocessing import Branch, by_column
 from baho.models.protocols import Estimator, Settings
 from baho.models.spec import Model
-from baho.models.structure import find_learner, steps
+from baho.models.structure import steps
+from baho.models.wrappers import find_learner, learners
 from baho.remedies.search import Candidate
 from baho.report.mistakes import TextMarker
 
@@ -64,16 +66,27 @@ class RemedyContext:
         return self.data.take(self.lab.folds[0].train[-_SAMPLE_ROWS:])
 
     @cached_property
+    def _inputs(self) -> list[Features | None]:
+        return self.lab.inputs(self.model, self.sample)
+
+    @cached_property
+    def has_typed_columns(self) -> bool:
+        """Whether a learner tells its columns apart, by their types or by its settings."""
+        frames = [as_frame(inputs) for inputs in self._inputs if inputs is not None and column_names(inputs)]
+        types = [dtype for frame in frames if frame is not None for dtype in frame.dtypes]
+        addressed = any(library_of(one).addresses_columns for one in learners(self.estimator))
+        return addressed or not all(map(pd.api.types.is_numeric_dtype, types))
+
+    @cached_property
     def matrix(self) -> Features | None:
-        """The sample as the model's last step gets it, if that is a matrix of numbers; else None."""
-        inputs = self.lab.inputs(self.model, self.sample)
-        if inputs is None or sparse.issparse(inputs):
-            return inputs
-        array = np.asarray(inputs)
-        numeric = array.ndim == 2 and all(
-            map(pd.api.types.is_numeric_dtype, pd.DataFrame(array).infer_objects().dtypes)
-        )
-        return array.astype(float) if numeric else None
+        """The sample as the learner gets it, if that is a matrix of numbers in which any column may move; else None."""
+        matrices = [_as_matrix(inputs) for inputs in self._inputs]
+        return None if self.has_typed_columns or any(matrix is None for matrix in matrices) else matrices[0]
+
+    def adding(self, branches: list[Branch], *, dense: bool) -> Edit:
+        """Features from these branches, beside those that the learner gets already."""
+        as_frame = self.has_typed_columns and all(isinstance(inputs, pd.DataFrame) for inputs in self._inputs)
+        return edits.extend(by_column(self.data, branches, dense=dense or as_frame), as_frame=as_frame)
 
     @cached_property
     def numbers(self) -> pd.DataFrame:
@@ -126,3 +139,11 @@ class RemedyContext:
                     self.candidate(f"{summary}, {format_settings(moved)}", change, edits.set_params(**moved))
                 )
         return candidates
+
+
+def _as_matrix(inputs: Features | None) -> Features | None:
+    if inputs is None or sparse.issparse(inputs):
+        return inputs
+    array = np.asarray(inputs)
+    numeric = array.ndim == 2 and all(map(pd.api.types.is_numeric_dtype, pd.DataFrame(array).infer_objects().dtypes))
+    return array.astype(float) if numeric else None

@@ -15,6 +15,8 @@ _WIDEST_FOR_TREES = 200
 
 
 def fewer_features(context: RemedyContext) -> Proposal:
+    if context.has_typed_columns:
+        return Proposal(reason="a selector would lose the names and types of the model's columns")
     if context.matrix is None:
         return Proposal(reason="the model's input is no matrix of numbers")
     width = context.matrix.shape[1]

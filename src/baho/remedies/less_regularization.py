@@ -1,10 +1,13 @@
 """Weaken the regularization, or raise the capacity."""
 
-from baho.models.library import library_of
+from baho.models.boosting import Boosting
+from baho.models.library import is_searched, joint_settings, library_of
 from baho.models.structure import class_name, settings
 from baho.remedies.context import RemedyContext
 from baho.remedies.remedy import Remedy
 from baho.remedies.search import Proposal
+
+_NEAR_THE_LIMIT = 0.8  # of its rounds: a booster that used more was cut short, not stopped
 
 
 def less_regularization(context: RemedyContext) -> Proposal:
@@ -12,10 +15,15 @@ def less_regularization(context: RemedyContext) -> Proposal:
     iterations = settings(context.learner).get("max_iter")
     if not context.trial.converged and isinstance(iterations, int) and iterations > 0:
         moves.append({"max_iter": max(iterations * 5, 500)})
-    candidates = [
-        context.with_settings(move) for move in moves + library_of(context.estimator).joint_settings(more_flexible=True)
-    ]
-    what = "the tree" if library_of(context.estimator).is_tree_based else "the model"
+    library = library_of(context.estimator)
+    if isinstance(library, Boosting) and library.stops_early:
+        limit = library.settings[library.rounds]
+        if max(context.trial.rounds, default=0) > _NEAR_THE_LIMIT * limit and not is_searched(
+            [library.rounds], context.estimator
+        ):
+            moves.append({library.rounds: max(limit * 3, 100)})
+    candidates = [context.with_settings(move) for move in moves + joint_settings(context.estimator, more_flexible=True)]
+    what = "the tree" if library.is_tree_based else "the model"
     unpenalised = class_name(context.learner) in ("LinearRegression", "LogisticRegression")
     reason = f"{what} has no limit to lift" if context.hyperparameters or unpenalised else context.no_known_setting
     return Proposal(candidates, reason, score_training=True)

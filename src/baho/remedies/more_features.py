@@ -22,11 +22,11 @@ from sklearn.preprocessing import (
 from baho.data.traits import TRAITS, word_pattern
 from baho.models import edits
 from baho.models.hyperparameters import format_settings
-from baho.models.library import library_of
+from baho.models.library import joint_settings, library_of
 from baho.models.named import is_linear
-from baho.models.preprocessing import Branch, as_text, by_column, chain, filled, ranks, read_dates
+from baho.models.preprocessing import Branch, as_text, chain, filled, ranks, read_dates
 from baho.models.protocols import Estimator
-from baho.models.structure import takes_sparse
+from baho.models.wrappers import takes_sparse
 from baho.remedies.context import RemedyContext
 from baho.remedies.remedy import Remedy
 from baho.remedies.search import Candidate, Proposal
@@ -41,7 +41,7 @@ def more_features(context: RemedyContext) -> Proposal:
 
 
 def _adding(context: RemedyContext, *branches: Branch) -> edits.Edit:
-    return edits.extend(by_column(context.data, list(branches), dense=not takes_sparse(context.estimator)))
+    return context.adding(list(branches), dense=not takes_sparse(context.estimator))
 
 
 def _splines(context: RemedyContext, columns: list[str], *, knots: int, degree: int, most: int) -> Estimator:
@@ -89,9 +89,8 @@ def _across_columns(context: RemedyContext) -> Iterator[Candidate]:
     summed = chain(_splines(context, columns, knots=4, degree=2, most=2 * _MOST_COLUMNS), score, StandardScaler())
     adding = _adding(context, ("sum", summed, columns))
     yield context.candidate("a weighted sum of splines", adding)
-    for room in library_of(estimator).joint_settings(more_flexible=True)[
-        -1:
-    ]:  # a stunted model has no room to use a new column
+    # A stunted model has no room to use a new column.
+    for room in joint_settings(estimator, more_flexible=True)[-1:]:
         yield context.candidate(f"a weighted sum of splines, {format_settings(room)}", adding, edits.set_params(**room))
     if library_of(estimator).is_tree_based:
         components = chain(scaled, PCA(min(len(columns), 10, max(rows // 20, 1)), random_state=0))

@@ -14,7 +14,7 @@ from baho.models import edits
 from baho.models.hyperparameters import format_settings
 from baho.models.named import learner, with_preprocessing, with_standard_target
 from baho.models.preprocessing import preprocessing
-from baho.models.protocols import Estimator
+from baho.models.protocols import Estimator, Settings
 from baho.models.spec import Model
 from baho.models.structure import steps
 from baho.remedies.context import RemedyContext
@@ -80,6 +80,7 @@ def _boosting(context: RemedyContext, width: int, leaves: int, rate: float, roun
     if affordable * trees_a_round * width * leaves > _BOOSTING_WORK:
         return None
     return learner("boosting", context.data, context.lab.seed).set_params(
+        **_loss_for(context),
         max_leaf_nodes=leaves,
         learning_rate=round(min(rate * rounds / affordable, 0.2), 2),
         max_iter=affordable,
@@ -87,6 +88,16 @@ def _boosting(context: RemedyContext, width: int, leaves: int, rate: float, roun
         max_features=0.5,
         l2_regularization=1.0 if context.data.classes else 0.0,
     )
+
+
+def _loss_for(context: RemedyContext) -> Settings:
+    """A model of the mean is no rival to one of a quantile, nor is one that may predict below zero to one of counts."""
+    name, _, level = context.metric.name.partition("@")
+    if name == "pinball":
+        return {"loss": "quantile", "quantile": float(level)}
+    if name.endswith("_deviance"):
+        return {"loss": "gamma" if name == "gamma_deviance" else "poisson"}
+    return {}
 
 
 def _blend(context: RemedyContext, leaders: Sequence[Model]) -> Candidate | None:

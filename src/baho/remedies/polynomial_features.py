@@ -7,7 +7,7 @@ from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScal
 
 from baho.models import edits
 from baho.models.library import library_of
-from baho.models.preprocessing import by_column, chain, filled, ranks
+from baho.models.preprocessing import chain, filled, ranks
 from baho.remedies.context import RemedyContext
 from baho.remedies.remedy import Remedy
 from baho.remedies.search import Candidate, Proposal
@@ -32,7 +32,7 @@ def polynomial_features(context: RemedyContext) -> Proposal:
             PolynomialFeatures(degree, include_bias=False),
             None if ranked else chain(MinMaxScaler(clip=True), StandardScaler()),
         )
-        return edits.extend(by_column(context.data, [("polynomial", terms, columns)], dense=True))
+        return context.adding([("polynomial", terms, columns)], dense=True)
 
     candidates: list[Candidate] = context.at_two_penalties("degree 2 of ranks", expansion(2, ranked=True), 10)
     if not for_trees:

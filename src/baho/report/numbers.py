@@ -15,6 +15,7 @@ _METRICS = {
     "mape": "MAPE",
     "mcc": "MCC",
     "mse": "MSE",
+    "poisson_deviance": "Poisson deviance",
     "r2": "R²",
     "rmse": "RMSE",
     "roc_auc": "ROC AUC",
@@ -22,7 +23,12 @@ _METRICS = {
 
 
 def metric_name(metric: str) -> str:
-    return _METRICS.get(metric, metric.replace("_", " ").replace("pinball@", "pinball loss at "))
+    return _METRICS.get(
+        metric,
+        metric.replace("_", " ")
+        .replace("pinball@", "pinball loss at ")
+        .replace("tweedie deviance@", "Tweedie deviance at power "),
+    )
 
 
 def places(estimate: Estimate) -> int:

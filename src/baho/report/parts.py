@@ -7,6 +7,7 @@ from baho.report.estimates import Estimate, Label, Scores, TaskKind
 from baho.report.findings import CheckResult, Finding
 from baho.report.forecasts import ForecastPoint, Goal
 from baho.report.mistakes import Mistakes, Slice, Suspect
+from baho.report.over_time import NaiveForecast, Window
 from baho.report.performance import Performance, Threshold
 from baho.report.source import Run, Source
 
@@ -37,6 +38,12 @@ class ScorePart(TypedDict):
     train_metrics: dict[str, Estimate]
     test_metrics: dict[str, Estimate]
     baseline_metrics: dict[str, Estimate]
+
+
+class FittedScorePart(ScorePart):
+    windows: tuple[Window, ...]
+    naive_forecasts: tuple[NaiveForecast, ...]
+    rounds: tuple[int, ...]
 
 
 class CheckPart(TypedDict):

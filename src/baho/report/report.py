@@ -12,6 +12,7 @@ from baho.report.files import AnyPath, write_atomically
 from baho.report.findings import CheckResult, Finding
 from baho.report.forecasts import ForecastPoint, Goal
 from baho.report.mistakes import Mistakes, Slice, Suspect
+from baho.report.over_time import NaiveForecast, Window
 from baho.report.performance import Performance, Threshold
 from baho.report.selection import Comparison, Selection
 from baho.report.source import Run, Source
@@ -46,6 +47,9 @@ class Report(Record, frozen=True, kw_only=True):
     train_metrics: dict[str, Estimate] = {}  # noqa: RUF012
     test_metrics: dict[str, Estimate] = {}  # noqa: RUF012
     baseline_metrics: dict[str, Estimate] = {}  # noqa: RUF012
+    windows: tuple[Window, ...] = ()
+    naive_forecasts: tuple[NaiveForecast, ...] = ()
+    rounds: tuple[int, ...] = ()  # that early stopping kept, on each fold
     performance: Performance | None = None
     threshold: Threshold | None = None
 

@@ -17,12 +17,15 @@ from baho.fitting.trial import Trial
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric
 from baho.models import edits
+from baho.models.cloning import unfitted_copy
 from baho.models.code import Script
+from baho.models.library import locate
 from baho.models.polynomial import Polynomials, is_linear, penalty_setting
 from baho.models.protocols import Estimator, Settings
 from baho.models.recipes import to_recipe
 from baho.models.spec import Model
-from baho.models.structure import find_learner, settings
+from baho.models.structure import settings
+from baho.models.wrappers import find_learner
 from baho.tuning import grids
 from baho.tuning.grids import Axis
 
@@ -64,7 +67,7 @@ class GridSearch:
             named = value if hasattr(value, "__name__") else type(value)
             script.use(named.__name__, named.__module__)
             written = named.__name__ if named is value else repr(value)
-            script.lines.append(f"model.set_params(**{{{edits.locate(name, model.estimator)!r}: {written}}})")
+            script.lines.append(f"model.set_params(**{{{locate(name, model.estimator)!r}: {written}}})")
         return model.code + (f"\n{script}" if objects else "")
 
 
@@ -183,7 +186,7 @@ def _plan_pipeline(lab: Lab, base: Model, degrees: object, lambdas: object, rest
         axes.append(grids.given_degrees(degrees))
         sample = lab.data.take(lab.folds[0].train[-_SAMPLE_ROWS:])
         plain = PipelineSearch(lab, base, ()).model({"degree": 1})
-        if (inputs := lab.inputs(plain, sample)) is not None:
+        if (inputs := lab.inputs(plain, sample)[0]) is not None:
             columns = min(inputs.shape[1], len(lab.data.columns("number")) or inputs.shape[1])
             columns = columns if _own_degree(base.estimator) else inputs.shape[1]
             grids.refuse_too_large(columns, axes[0].values[-1], len(lab.data), in_blocks=False)
@@ -204,8 +207,8 @@ def _with_settings(model: Model, chosen: Settings) -> Model:
         model = model.edited(edits.set_params(**plain))
     if not objects:
         return model
-    located = {edits.locate(name, model.estimator): clone(value, safe=False) for name, value in objects.items()}
-    return replace(model, estimator=clone(model.estimator, safe=False).set_params(**located))
+    located = {locate(name, model.estimator): clone(value, safe=False) for name, value in objects.items()}
+    return replace(model, estimator=unfitted_copy(model.estimator).set_params(**located))
 
 
 def _objects(chosen: Settings) -> Settings:

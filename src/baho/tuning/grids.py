@@ -7,12 +7,11 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from baho.errors import InputError
-from baho.models.edits import locate
+from baho.models.cloning import unfitted_copy
 from baho.models.hyperparameters import Hyperparameter
-from baho.models.library import hyperparameters
+from baho.models.library import hyperparameters, is_searched, locate
 from baho.models.polynomial import Polynomials, expanded_width
 from baho.models.protocols import Estimator
 
@@ -103,6 +102,8 @@ def grid_axes(grid: Mapping[str, Any], estimator: Estimator, rows: int) -> list[
     axes = []
     for name, given in grid.items():
         located = locate(name, estimator)
+        if is_searched([name], estimator):
+            raise InputError(f'"{name}" is chosen by the search inside the model. Pass the model without that search.')
         values = list({repr(value): value for value in _listed(given, f'values of "{name}"')}.values())
         numeric = all(value is None or _is_number(value) for value in values)
         parameter = _hyperparameter_at(estimator, located, min(values, key=_size), rows) if numeric else None
@@ -131,7 +132,7 @@ def limiting_axis(estimator: Estimator, label: str, rows: int) -> Axis:
 
 def _hyperparameter_at(estimator: Estimator, located: str, value: Any, rows: int) -> Hyperparameter | None:
     try:
-        found = hyperparameters(clone(estimator, safe=False).set_params(**{located: value}), rows)
+        found = hyperparameters(unfitted_copy(estimator).set_params(**{located: value}), rows)
     except (TypeError, ValueError):  # a value that the estimator will refuse, when its turn comes
         return None
     return next((parameter for parameter in found if locate(parameter.name, estimator) == located), None)

@@ -17,7 +17,7 @@ from baho.fitting.trial import Trial
 from baho.metrics.registry import METRICS, Metric, standard_error
 from baho.report.diagnosis import SettingPoint, ValidationCurve
 from baho.report.estimates import Estimate
-from baho.report.parts import ScorePart
+from baho.report.parts import FittedScorePart
 from baho.report.selection import CandidateScore, Selection
 from baho.tuning.candidates import GridSearch, Point, best_point
 from baho.tuning.grids import Axis
@@ -57,7 +57,7 @@ def describe(search: GridSearch, trials: Trials, best: Point, metric: Metric) ->
     )
 
 
-def corrected(scores: ScorePart, winner: Trial, optimism: float, headline: Metric) -> ScorePart:
+def corrected(scores: FittedScorePart, winner: Trial, optimism: float, headline: Metric) -> FittedScorePart:
     """The winner's scores, less what being picked added. Other metrics move as far as they vary with the headline."""
 
     def influence(metric: Metric) -> Floats:

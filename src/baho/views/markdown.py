@@ -25,6 +25,9 @@ def markdown(report: Report) -> str:
         _entry("Choice", summary.choice(report)),
         _entry("Score", [*summary.headline(report, scores.headline, report.metrics), *summary.yardsticks(report)]),
         _entry("Caution", [scores.headline.warning or ""]),
+        _entry("Rounds", [summary.rounds(report)]),
+        _entry("In time", summary.naive_forecasts(report)),
+        _table(tables.windows(report)),
         _entry("Test", summary.headline(report, scores.test, report.test_metrics) if scores.test else []),
         _entry("Caution", [scores.test.warning or ""] if scores.test else []),
         _entry(

@@ -21,6 +21,7 @@ _OF_ONE_CLASS = (*_RATES, "specificity", "average_precision")
 _COSTS = ("log_loss", "error_rate")
 _GAIN_LEVEL = "A remedy that was tried has a 90% interval, so each end holds at 95%; a forecast has a 95% one."
 _POSITIVE_RULE = "Unless you name one, it is 1 of the labels 0 and 1, or −1 and 1; otherwise the rarer."
+_AGAINST = {"helps": "It beats", "hurts": "It is worse than", "unclear": "It does not clearly beat"}
 _CHECK_STATES = {
     "passed": "passed",
     "found": "found something",
@@ -88,6 +89,31 @@ def costs(report: Report) -> list[str]:
         f"(training {numbers.beside(report.train_metrics[name], report.metrics[name])})"
         for name in _COSTS
         if name in report.train_metrics and report.metrics.get(name, Estimate()).value is not None
+    ]
+
+
+def rounds(report: Report) -> str:
+    if not report.rounds:
+        return ""
+    least, most = min(report.rounds), max(report.rounds)
+    kept = numbers.counted(most, "round") if least == most else f"{least:,} to {most:,} rounds, by fold"
+    return f"Early stopping kept {kept}."
+
+
+def by_window(report: Report) -> list[str]:
+    scores = [numbers.beside(window.score, report.scores.headline) for window in report.windows]
+    if len(scores) < 2:
+        return []
+    return [f"{len(scores)} windows, {report.windows[0].start} to {report.windows[-1].end}: {scores[0]}", *scores[1:]]
+
+
+def naive_forecasts(report: Report) -> list[str]:
+    score = report.scores.headline
+    return [
+        f"{_AGAINST[each.outcome]} {each.name}, which gets {numbers.beside(each.score, score)}: "
+        f"a gain of {numbers.gain(each.gain, score, each.outcome)}."
+        for each in report.naive_forecasts
+        if each.gain.value is not None
     ]
 
 

@@ -87,6 +87,14 @@ def steps(report: Report) -> TextTable:
     )
 
 
+def windows(report: Report) -> TextTable:
+    rows = [
+        [each.start, each.end, f"{each.rows:,}", _known(each.score), numbers.beside(each.baseline, each.score)]
+        for each in report.windows
+    ]
+    return TextTable(["From", "To", "Rows", capital(metric_name(report.metric)), "A constant guess"], rows, range(2, 5))
+
+
 def learning_curve(report: Report) -> TextTable:
     rows = [[f"{each.rows:,}", _known(each.train), _known(each.validation)] for each in report.learning_curve]
     return TextTable(["Training rows", "Training", "Validation"], rows)

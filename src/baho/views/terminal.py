@@ -63,7 +63,9 @@ def _score(screen: Screen, report: Report) -> None:
         summary.yardsticks(report),
         summary.costs(report),
         summary.metric_reason(report),
+        summary.rounds(report),
     )
+    screen.entry("In time", summary.by_window(report), *summary.naive_forecasts(report))
     if report.verb != "score":  # whose table has the cautions of all metrics
         screen.entry("Caution", scores.headline.warning or "")
     if scores.test is not None:

@@ -1,7 +1,7 @@
 """The model that a piece of advice describes."""
 
 from baho.errors import InputError
-from baho.models.edits import apply_edit
+from baho.models.editing import apply_edit
 from baho.models.protocols import Estimator
 from baho.models.recipes import from_recipe
 from baho.models.spec import as_spec

@@ -48,8 +48,8 @@ def diagnose(
     mutes finding codes. `errors` is a file to write the errors to, `tags` such a file after review, and `image` a
     shape such as "28x28".
 
-    Shared keywords: metric, task, positive, groups, time, weights, split, key, drop, trust, seed, n_jobs, budget,
-    cache, progress.
+    Shared keywords: metric, task, positive, groups, time, gap, cv, weights, split, key, drop, trust, seed, n_jobs,
+    budget, cache, progress.
     """
     check_tolerance(tolerance)
     own = own_checks(checks)

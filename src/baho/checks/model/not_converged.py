@@ -8,7 +8,8 @@ from baho.checks.context import CheckContext
 from baho.checks.inflation import measure_inflation
 from baho.checks.repair import NOTABLE
 from baho.models import edits
-from baho.models.structure import find_learner, settings
+from baho.models.structure import settings
+from baho.models.wrappers import find_learner
 from baho.report.findings import Finding
 from baho.report.numbers import alike
 

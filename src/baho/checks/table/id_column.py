@@ -25,12 +25,20 @@ def id_column(context: CheckContext) -> Result:
     names = tuple(key.name for key in keys)
     fact = f"{listed(names)} {'looks like an identifier' if len(keys) == 1 else 'look like identifiers'}"
     evidence = {"distinct_share": len(keys[0].starts) / len(keys[0].values)}
-    if any(_follows_target(context, key) for key in keys):
+    if any(_follows_target(context, key) and not _counts_time(context, key) for key in keys):
         return Finding(
             "id_column", f"{fact}, yet the order of the rows gives the target away.", names, evidence, serious=True
         )
     message = f"{fact}, with another value in each row. Unless it measures something, pass {flag('--drop', *names)}."
     return Finding("id_column", message, names, evidence)
+
+
+def _counts_time(context: CheckContext, key: SampledColumn) -> bool:
+    """Under a split in time, a number that rises with the time is known in advance, and every new row has a new one."""
+    times = context.data.times
+    if times is None or not key.is_quantity:
+        return False
+    return bool((np.diff(times[np.argsort(context.values(key.name), kind="stable")]) >= 0).all())
 
 
 def _follows_target(context: CheckContext, key: SampledColumn) -> bool:

@@ -1,15 +1,21 @@
 """scikit-learn. Its estimators are told apart by their base classes."""
 
-from collections.abc import Iterator
-from math import inf
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from math import ceil, inf
+from typing import Any
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
+from baho.data.kinds import Features
 from baho.models.boosting import Boosting
 from baho.models.hyperparameters import Hyperparameter, log_grid, ordered_grid, rounds_grid
-from baho.models.library import Library
+from baho.models.library import Library, hyperparameters, library_of
 from baho.models.protocols import Estimator, Settings
 from baho.models.structure import base_classes, class_name, settings
+from baho.models.wrappers import members
 
 _DEPTHS = (1, 2, 3, 4, 6, 8, 12, None)
 _LEAF_SIZES = (320, 160, 80, 40, 20, 10, 5, 1)
@@ -34,17 +40,44 @@ _PENALTIES = {
 }
 
 
-class HistGradientBoosting(Boosting):
-    rounds = "max_iter"
+_OBJECTIVES = {"absolute_error": "mae", "poisson": "poisson_deviance", "gamma": "gamma_deviance"}
 
 
 class ScikitLearn(Library):
+    @property
+    def settings(self) -> Settings:
+        """NumPy's numbers as Python's: scikit-learn reads any whole number as a count, and any float as a share."""
+        own = settings(self.learner)
+        return own | {name: value.item() for name, value in own.items() if isinstance(value, np.generic)}
+
+    @property
+    def objective(self) -> str | None:
+        family, own = base_classes(self.learner), self.settings
+        if own.get("loss") == "quantile" or "QuantileRegressor" in family:
+            return f"pinball@{own['quantile' if 'quantile' in own else 'alpha']:g}"
+        if "TweedieRegressor" in family:
+            return f"tweedie_deviance@{own['power']:g}" if own["power"] >= 1 else None
+        if family & {"PoissonRegressor", "GammaRegressor"}:
+            return _OBJECTIVES["poisson" if "PoissonRegressor" in family else "gamma"]
+        picks_inliers = "RANSACRegressor" in family  # which is all that its loss does
+        return None if picks_inliers else _OBJECTIVES.get(str(own.get("loss") or own.get("criterion")))
+
+    @property
+    def addresses_columns(self) -> bool:
+        by_position = ("categorical_features", "monotonic_cst", "interaction_cst")
+        return any(not isinstance(self.settings.get(name), str | None) for name in by_position)
+
+    def run_settings(self, seed: int) -> Settings:
+        """None is one job already, and `LogisticRegression` deprecates any other value."""
+        fixed = super().run_settings(seed)
+        return fixed if self.settings.get("n_jobs") else {name: fixed[name] for name in fixed if name != "n_jobs"}
+
     @property
     def is_tree_based(self) -> bool:
         return bool(base_classes(self.learner) & {"BaseDecisionTree", "BaseForest"})
 
     def hyperparameters(self, rows: int) -> Iterator[Hyperparameter | None]:
-        family, own = base_classes(self.learner), settings(self.learner)
+        family, own = base_classes(self.learner), self.settings
         if class_name(self.learner).endswith("CV"):
             return  # it tunes itself
         yield from (*_penalty(family, own), *_of_kernel(family, own), *_of_network(family, own))
@@ -54,27 +87,101 @@ class ScikitLearn(Library):
             yield from _of_trees(family, own, rows)
         if "BaseWeightBoosting" in family:
             yield rounds_grid("n_estimators", own["n_estimators"])
-        if "QuadraticDiscriminantAnalysis" in family:
+        if "QuadraticDiscriminantAnalysis" in family and own.get("solver", "svd") == "svd":
             yield ordered_grid("reg_param", own, [0.9, 0.5, 0.1, 0.01, 0.0])
 
     def joint_settings(self, *, more_flexible: bool) -> list[Settings]:
-        family, own = base_classes(self.learner), settings(self.learner)
+        family, own = base_classes(self.learner), self.settings
         if more_flexible:
             return _without_limits(family, own) if self.is_tree_based else []
         if "BaseForest" in family and own["n_estimators"] < 100:
             return [{"n_estimators": 150}, {"n_estimators": 150, "min_samples_leaf": 4}]  # more trees, less variance
         if "LogisticRegression" in family and own.get("penalty", "l2") is None:
-            return [{"penalty": "l2", "C": strength} for strength in (10.0, 1.0, 0.1, 0.01)]
-        if "LinearDiscriminantAnalysis" in family and own["shrinkage"] is None:
+            usual = inspect.signature(LogisticRegression).parameters["penalty"].default  # L2, however it is spelled
+            return [{"penalty": usual, "C": strength} for strength in (10.0, 1.0, 0.1, 0.01)]
+        if "LinearDiscriminantAnalysis" in family and own["shrinkage"] is own["covariance_estimator"] is None:
             return [{"solver": "lsqr", "shrinkage": "auto"}]
         return []
+
+
+class GradientBoosting(Boosting, ScikitLearn):
+    """With `n_iter_no_change` it stops early on a random share of its rows, and takes no other."""
+
+    @property
+    def stops_early(self) -> bool:
+        return self.settings["n_iter_no_change"] is not None
+
+    def needs_stopping_set(self, *, rows_are_related: bool) -> bool:
+        return False
+
+    def rounds_used(self) -> int | None:
+        return int(self.learner.n_estimators_) if self.stops_early else None
+
+
+class HistGradientBoosting(Boosting, ScikitLearn):
+    rounds = "max_iter"
+    penalties = ("l2_regularization",)
+
+    @property
+    def stops_early(self) -> bool:
+        return self.settings["early_stopping"] is True
+
+    def needs_stopping_set(self, *, rows_are_related: bool) -> bool:
+        """It draws its own at random, which is fair unless the rows are related."""
+        return self.stops_early and rows_are_related
+
+    def stopping_arguments(
+        self, X: Features, y: np.ndarray, weights: np.ndarray | None, labels: np.ndarray
+    ) -> Settings:
+        return {"X_val": X, "y_val": y, "sample_weight_val": weights}
+
+    def rounds_used(self) -> int | None:
+        return int(self.learner.n_iter_) if self.learner.do_early_stopping_ else None
+
+    def fixed_rounds(self, rounds: int) -> Settings:
+        return {self.rounds: rounds, "early_stopping": False}
+
+    def class_weights(self, counts: Mapping[Any, int]) -> list[Settings]:
+        """No weights by label, since some releases look them up by the classes' codes."""
+        return super().class_weights(counts)[:1]
+
+
+class Ensemble(ScikitLearn):
+    """Voting or stacking. Each member's usual setting goes by the member's name."""
+
+    @property
+    def is_tree_based(self) -> bool:
+        return all(library_of(member).is_tree_based for member in members(self.learner).values())
+
+    @property
+    def objective(self) -> str | None:
+        if "_BaseStacking" in base_classes(self.learner):
+            final = self.learner.final_estimator
+            return None if final is None else library_of(final).objective
+        found = {library_of(member).objective for member in members(self.learner).values()}
+        return found.pop() if len(found) == 1 else None
+
+    def hyperparameters(self, rows: int) -> Iterator[Hyperparameter]:
+        for name, member in members(self.learner).items():
+            yield from (replace(one, name=f"{name}__{one.name}") for one in hyperparameters(member, rows)[:1])
+
+    def class_weights(self, counts: Mapping[Any, int]) -> list[Settings]:
+        """For all the members at once. They are shown the classes' codes."""
+        by_code = dict(enumerate(counts[label] for label in sorted(counts)))
+        firsts = {name: library_of(member).class_weights(by_code)[:1] for name, member in members(self.learner).items()}
+        move = {
+            f"{name}__{key}": value for name, moves in firsts.items() for one in moves for key, value in one.items()
+        }
+        return [move] if move else []
 
 
 def describe(learner: Estimator) -> Library:
     family = base_classes(learner)
     if "BaseHistGradientBoosting" in family:
         return HistGradientBoosting(learner)
-    return Boosting(learner) if "BaseGradientBoosting" in family else ScikitLearn(learner)
+    if "BaseGradientBoosting" in family:
+        return GradientBoosting(learner)
+    return Ensemble(learner) if members(learner) else ScikitLearn(learner)
 
 
 LIBRARY = describe
@@ -115,22 +222,25 @@ def _of_network(family: set[str], own: Settings) -> Iterator[Hyperparameter]:
 def _of_trees(family: set[str], own: Settings, rows: int) -> Iterator[Hyperparameter | None]:
     lone = "BaseDecisionTree" in family
     leaf = own["min_samples_leaf"]
-    in_rows = own | {"min_samples_leaf": leaf if isinstance(leaf, int) else max(round(leaf * rows), 1)}
+    in_rows = own | {"min_samples_leaf": leaf if isinstance(leaf, int) else ceil(leaf * rows)}
     sizes = [size for size in (_LEAF_SIZES if lone else (25, 10, 4, 1)) if size <= max(rows / 6, 1)]
     leaves = ordered_grid("min_samples_leaf", in_rows, sizes, most=6)
     depth = ordered_grid("max_depth", own, _DEPTHS[1:-2] if own["max_depth"] is None else _DEPTHS)
     yield from [leaves, depth if lone else None] if own["max_depth"] is None else [depth, leaves]
     if own.get("max_leaf_nodes"):
         yield ordered_grid("max_leaf_nodes", own, [2, 4, 8, 16, 32, 64, 256, None])
-    if own["min_samples_split"] > 2:
-        yield ordered_grid("min_samples_split", own, [200, 100, 40, 10, 2])
+    split = own["min_samples_split"]
+    if (split := split if isinstance(split, int) else ceil(split * rows)) > 2:
+        yield ordered_grid("min_samples_split", {"min_samples_split": split}, [200, 100, 40, 10, 2])
     for name in ("ccp_alpha", "min_impurity_decrease"):
         if own.get(name):
             yield Hyperparameter(
                 name, own[name], (own[name] * 3,), (own[name] / 3, own[name] / 10, own[name] / 100, 0.0)
             )
-    if not lone and own["max_features"] in (None, 1.0, "sqrt", "log2"):
-        every = own["max_features"] in (None, 1.0)
-        yield Hyperparameter(
-            "max_features", own["max_features"], (0.5, "sqrt") if every else (), () if every else (0.5,)
-        )
+    columns = own["max_features"]
+    if columns is None or (isinstance(columns, float) and columns == 1):  # the whole number 1 is one column
+        yield None if lone else Hyperparameter("max_features", columns, (0.5, "sqrt"), ())
+    elif isinstance(columns, str):
+        yield None if lone else Hyperparameter("max_features", columns, (), (0.5,))
+    elif isinstance(columns, int) or columns < 0.5:
+        yield Hyperparameter("max_features", columns, (), (1.0,))

@@ -1,0 +1,20 @@
+"""Daily sales of five shops: does the model beat "the same day last week"?"""
+
+import numpy as np
+import pandas as pd
+
+import baho
+
+rng = np.random.default_rng(0)
+days = pd.date_range("2024-01-01", periods=300)
+sales = pd.DataFrame([(shop, day) for shop in range(5) for day in days], columns=["shop", "day"])
+sales["weekday"] = sales.day.dt.dayofweek
+sales["floor_area"] = 100 + 40 * sales.shop
+sales["discount"] = rng.uniform(0, 0.3, len(sales))
+sales["units"] = rng.poisson(sales.floor_area * (1 + 0.5 * (sales.weekday >= 5)) * (1 + sales.discount))
+
+# Each shop is a series. Orders go out three days ahead, so the last two days' sales are not known yet.
+report = baho.diagnose("boosting", sales, "units", time="day", groups="shop", gap=2, metric="mae", remedies=())
+print(report)
+for window in report.windows:
+    print(f"{window.start} to {window.end}: MAE {window.score.value:.1f}")

@@ -1,0 +1,113 @@
+"""Getting weights and groups to the parts of a model that use them."""
+
+import numpy as np
+from sklearn import config_context, get_config
+from sklearn.metrics import get_scorer
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+from baho.data.kinds import Features
+from baho.errors import user_code
+from baho.models.protocols import Estimator
+from baho.models.structure import base_classes, parts, settings
+from baho.models.wrappers import front_steps, is_sampler, layers, learners, paths
+
+# Without routing, these hand the arguments of `fit` on to what they wrap.
+_PASS_ON = {"BaseSearchCV", "CalibratedClassifierCV", "TransformedTargetRegressor", "Pipeline"}
+
+
+def routing_is_on() -> bool:
+    return bool(get_config()["enable_metadata_routing"])
+
+
+def takes_groups(estimator: Estimator) -> bool:
+    """Whether some part has a splitter that needs them."""
+    splitters = [cv for part in parts(estimator) if hasattr(cv := settings(part).get("cv"), "get_metadata_routing")]
+    return any(get_routing_for_object(cv).consumes("split", ["groups"]) for cv in splitters)
+
+
+def has_sampler(estimator: Estimator) -> bool:
+    return any(is_sampler(step) for path in paths(estimator) for step in front_steps(path))
+
+
+def takes_weights(estimator: Estimator) -> bool:
+    """Whether they can reach every learner. They can follow resampled rows only where baho runs the steps."""
+    inner = next(layer for _, layer in layers(estimator) if not isinstance(layer, Pipeline))
+    reachable = not has_sampler(inner) and (_can_route(estimator) or _weights_name(inner) is not None)
+    return reachable and all(has_fit_parameter(learner, "sample_weight") for learner in learners(estimator))
+
+
+def fit_with(
+    estimator: Estimator, X: Features, y: np.ndarray, weights: np.ndarray | None, groups: np.ndarray | None
+) -> None:
+    """The estimator holds no sampler, if there are weights."""
+    given = {"sample_weight": weights} if weights is not None and takes_weights(estimator) else {}
+    given |= {"groups": groups} if groups is not None and takes_groups(estimator) else {}
+    is_plain = len(parts(estimator)) == 1 or (not routing_is_on() and _is_pipeline_of_one_learner(estimator))
+    if given and _can_route(estimator) and (not is_plain or "groups" in given):
+        with config_context(enable_metadata_routing=True), user_code():
+            if "sample_weight" in given:
+                _request_weights(estimator)
+            consumed = estimator.get_metadata_routing().consumes("fit", set(given))
+            estimator.fit(X, y, **{name: given[name] for name in consumed})
+        return
+    names = {"sample_weight": _weights_name(estimator), "groups": _groups_name(estimator)}
+    with config_context(enable_metadata_routing=routing_is_on() and not given), user_code():
+        estimator.fit(X, y, **{name: value for key, value in given.items() if (name := names[key])})
+
+
+def _is_pipeline_of_one_learner(estimator: Estimator) -> bool:
+    *outer, (_, learner) = layers(estimator)
+    return all(isinstance(layer, Pipeline) for _, layer in outer) and len(parts(learner)) == 1
+
+
+def _can_route(estimator: Estimator) -> bool:
+    """Not through scikit-learn's own ensembles, such as bagging and AdaBoost, which take weights themselves."""
+    return all(hasattr(one, "set_fit_request") and len(parts(one)) == 1 for one in learners(estimator)) or (
+        takes_groups(estimator) and all(hasattr(one, "get_metadata_routing") for one in learners(estimator))
+    )
+
+
+def _weights_name(estimator: Estimator) -> str | None:
+    """The argument of `fit` by which weights arrive without routing, if there is one."""
+    *outer, (_, learner) = layers(estimator)
+    if not all(base_classes(layer) & _PASS_ON for _, layer in outer) or any(len(path) > 2 for path in paths(learner)):
+        return None
+    return "".join(f"{layer.steps[-1][0]}__" for _, layer in outer if isinstance(layer, Pipeline)) + "sample_weight"
+
+
+def _groups_name(estimator: Estimator) -> str:
+    """As `_weights_name`, for a search."""
+    name = ""
+    while isinstance(estimator, Pipeline):
+        step, estimator = estimator.steps[-1]
+        name += f"{step}__"
+    return f"{name}groups"
+
+
+def _request_weights(estimator: Estimator) -> None:
+    """For what predicts and what scores, wherever the user has not said otherwise."""
+    for part in parts(estimator):
+        for method in ("fit", "score"):
+            if hasattr(part, f"set_{method}_request") and _is_unset(part, method):
+                getattr(part, f"set_{method}_request")(sample_weight=hasattr(part, "predict"))
+        scoring = settings(part).get("scoring")
+        if scoring is not None and base_classes(part) & {"BaseSearchCV", "BaseThresholdClassifier", "RFECV"}:
+            part.set_params(scoring=_weighted(scoring))
+
+
+def _is_unset(part: object, method: str) -> bool:
+    routing = get_routing_for_object(part)
+    own = getattr(routing, "_self_request", routing)  # a wrapper keeps its own requests beside its parts'
+    return hasattr(own, method) and getattr(own, method).requests.get("sample_weight", False) is None
+
+
+def _weighted(scoring: object) -> object:
+    if isinstance(scoring, dict):
+        return {name: _weighted(one) for name, one in scoring.items()}
+    if isinstance(scoring, list | tuple | set):
+        return {name: _weighted(name) for name in scoring}
+    scorer = get_scorer(scoring)
+    is_open = hasattr(scorer, "set_score_request") and _is_unset(scorer, "score")
+    return scorer.set_score_request(sample_weight=True) if is_open else scorer
