@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import baho
-from baho.fitting import estimators
+from baho.fitting import estimators, training
 from baho.fitting.estimators import Prediction
 from baho.fitting.holdout import hold_out
 from baho.fitting.lab import Request
@@ -50,7 +50,7 @@ def test_a_query_is_answered_on_the_worker_that_made_the_fit():
 def test_answers_are_cached_and_a_new_query_keeps_the_old_ones(tmp_path, monkeypatch):
     first = ask(Staged(), cache=tmp_path)
     assert ask(TRAINING, cache=tmp_path).training
-    monkeypatch.setattr(estimators, "fit", None)
+    monkeypatch.setattr(training, "fit_model", None)
     again = ask(Staged(), cache=tmp_path)
     assert [len(answer) for answer in again.answers(Staged())] == [3, 3]
     assert again.answers(Staged())[0][-1].pred == pytest.approx(first.predictions[0].pred)

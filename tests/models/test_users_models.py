@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from catboost import CatBoostClassifier, CatBoostRegressor
 from imblearn.over_sampling import SMOTE
@@ -138,12 +139,14 @@ def test_catboost_with_lists_runs_and_its_unset_settings_are_known():
 )
 def test_settings_that_their_library_is_particular_about(model):
     report = scored(model, NUMBERS, remedies=["class_weights"])
-    assert report.scores.validation.value > 0.5
+    assert report.metrics["roc_auc"].value > 0.6
     assert not any("failed" in note for note in report.notes)
 
 
 def test_a_setting_that_was_never_set_can_be_searched_but_a_misspelt_one_cannot():
-    report = baho.select(LGBMClassifier(n_estimators=5), NUMBERS, LABELS, grid={"max_bin": [2, 255]}, n_jobs=1)
+    report = baho.select(
+        LGBMClassifier(n_estimators=5), NUMBERS, LABELS, grid={"max_bin": [2, 255]}, metric="log_loss", n_jobs=1
+    )
     assert len({candidate.validation for candidate in report.selection.candidates}) == 2
     with pytest.raises(baho.InputError, match="max_bim"):
         baho.select(LGBMClassifier(), NUMBERS, LABELS, grid={"max_bim": [2, 255]})
@@ -158,6 +161,21 @@ def test_the_name_in_force_is_turned_and_so_are_threads_and_seeds():
     assert seeded_clone(LGBMRegressor(nthread=4, n_jobs=8), 1).n_jobs == 1
     assert locate("eta", XGBRegressor(learning_rate=0.1, eta=0.5)) == "learning_rate"
     assert locate("depth", prepared(CatBoostRegressor(max_depth=3))) == "catboostregressor__max_depth"
+
+
+def test_the_categories_of_a_polars_frame_keep_their_type():
+    frame = pl.DataFrame(
+        {"a": X.a.to_numpy(), "b": X.b.to_numpy(), "job": pl.Series(list(X.job), dtype=pl.Categorical)}
+    )
+    model = HistGradientBoostingRegressor(max_iter=5)
+    report = scored(model, frame, SIGNAL.to_numpy(), remedies=["more_features", "polynomial_features"])
+    tried = [advice for advice in report.advice if advice.change]
+    assert len(tried) == 2
+    for advice in tried:
+        scope = {"model": model}
+        exec(advice.code, scope)
+        for changed in (scope["model"], baho.apply(advice, model)):
+            assert changed.fit(frame, SIGNAL)[-1].is_categorical_.sum() == 1
 
 
 def test_numbers_are_read_as_scikit_learn_reads_them():

@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, SplineTransformer
 
 import baho
-from baho.fitting import estimators
+from baho.fitting import training
 from baho.remedies import fewer_features
 
 RNG = np.random.default_rng(0)
@@ -38,8 +38,8 @@ def one(propose, **traits):
 
 
 def test_no_remedy_leaves_the_score_and_the_checks(monkeypatch):
-    fits, fit = [], estimators.fit
-    monkeypatch.setattr(estimators, "fit", lambda *given: fits.append(1) or fit(*given))
+    fits, fit = [], training.fit_model
+    monkeypatch.setattr(training, "fit_model", lambda *given: fits.append(1) or fit(*given))
     report = diagnose(model="tree")
     assert len(fits) == report.split.folds * report.split.repeats
     assert (report.advice, report.learning_curve, report.validation_curve, report.forecast) == ((), (), None, ())

@@ -15,6 +15,8 @@ from baho.models.recipes import Recipe, from_recipe, with_output
 from baho.models.structure import library, settings
 from baho.models.wrappers import grids, is_sampler, layers, part_at, places_for_steps
 
+_FRAMES = ("pandas", "polars")
+
 
 def placed(edit: Edit, model: Estimator) -> list[Edit]:
     """The edit, once for each part of this model that it belongs in. An edit with no place is for the whole."""
@@ -31,7 +33,7 @@ def _renamed_in_grids(model: Estimator, place: str, output: str | None) -> list[
     if not isinstance(pipeline, Pipeline):
         return []
     moved = {name for name, _ in pipeline.steps[_joined(pipeline.steps)]}
-    given = f"{_unused('features', pipeline)}__given__" + "transformer__" * (output == "pandas")
+    given = f"{_unused('features', pipeline)}__given__" + "transformer__" * (output in _FRAMES)
     for prefix, layer in layers(model):
         inside = f"{place}__".removeprefix(f"{prefix}estimator__")
         names = {
@@ -155,22 +157,22 @@ def _write(edit: Edit, model: Estimator, variable: str, script: Script) -> None:
 
 def _side_by_side(given: Estimator | str, added: Estimator, output: str | None) -> Estimator:
     """A union loses a frame's names where some step does not declare them. `ApplyToCols` reads them off its output."""
-    if output == "pandas":
+    if output in _FRAMES:
         from skrub import ApplyToCols  # slow to import
 
         given, added = given if isinstance(given, str) else ApplyToCols(given), ApplyToCols(added)
     union = FeatureUnion([("given", given), ("added", added)])
-    return with_output(union.set_params(verbose_feature_names_out=output != "pandas"), output) if output else union
+    return with_output(union.set_params(verbose_feature_names_out=output not in _FRAMES), output) if output else union
 
 
 def _write_side_by_side(given: str, added: str, output: str | None, script: Script) -> str:
-    if output == "pandas":
+    if output in _FRAMES:
         keep = script.use("ApplyToCols", "skrub")
         given, added = given if given == "'passthrough'" else f"{keep}({given})", f"{keep}({added})"
     union, branches = script.use("FeatureUnion"), bracket("[", [_step("given", given), _step("added", added)], "]")
     if not output:
         return f"{union}({branches})"
-    script.lines.append(f"union = {union}([], verbose_feature_names_out={output != 'pandas'})")
+    script.lines.append(f"union = {union}([], verbose_feature_names_out={output not in _FRAMES})")
     return f"union.set_output(transform={output!r}).set_params(transformer_list={branches})"
 
 

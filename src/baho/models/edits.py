@@ -26,16 +26,18 @@ def insert(name: str, transformer: Estimator) -> Edit:
     return {"insert": to_recipe(transformer), "name": name}
 
 
-def extend(transformer: Estimator, *, as_frame: bool = False) -> Edit:
+def extend(transformer: Estimator, *, frame: str | None = None) -> Edit:
     """Features made from the raw columns, beside those that the last step already gets.
 
-    `as_frame` keeps the names and types of those, where they come in a pandas frame.
+    Where those come in a `frame` of "pandas" or "polars", they keep their names and types.
     """
-    if as_frame:
-        named = [{"tuple": ["features", to_recipe(transformer) | {"output": "pandas"}]}]
-        named.append({"tuple": ["names", frame_step("add_prefix", "added_") | {"output": "default"}]})
-        return {"extend": {"class": "Pipeline", "params": {"steps": named}}, "union": "pandas"}
-    return {"extend": to_recipe(transformer)} | ({} if get_config()["transform_output"] == "default" else _ARRAYS)
+    if frame is None:
+        return {"extend": to_recipe(transformer)} | ({} if get_config()["transform_output"] == "default" else _ARRAYS)
+    added = to_recipe(transformer) | {"output": frame}
+    if frame == "pandas":  # which numbers the columns that have no names
+        steps = {"features": added, "names": frame_step("add_prefix", "added_")}
+        added = {"class": "Pipeline", "params": {"steps": [{"tuple": list(step)} for step in steps.items()]}}
+    return {"extend": added, "union": frame}
 
 
 def wrap(wrapper: Estimator) -> Edit:

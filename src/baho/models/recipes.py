@@ -117,7 +117,7 @@ def from_recipe(recipe: Recipe) -> Any:
             return tuple(from_recipe(items))
         case {"dict": list(pairs)}:
             return dict(from_recipe(pairs))
-        case {"output": "default" | "pandas" as output}:
+        case {"output": "default" | "pandas" | "polars" as output}:
             return with_output(from_recipe({key: recipe[key] for key in recipe.keys() - {"output"}}), output)
         case {"timestamp": str(text)}:
             return pd.Timestamp(text)

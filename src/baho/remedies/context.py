@@ -85,8 +85,9 @@ class RemedyContext:
 
     def adding(self, branches: list[Branch], *, dense: bool) -> Edit:
         """Features from these branches, beside those that the learner gets already."""
-        as_frame = self.has_typed_columns and all(isinstance(inputs, pd.DataFrame) for inputs in self._inputs)
-        return edits.extend(by_column(self.data, branches, dense=dense or as_frame), as_frame=as_frame)
+        kinds = {type(inputs).__module__.partition(".")[0] for inputs in self._inputs}
+        frame = kinds.pop() if self.has_typed_columns and kinds in ({"pandas"}, {"polars"}) else None
+        return edits.extend(by_column(self.data, branches, dense=dense or frame is not None), frame=frame)
 
     @cached_property
     def numbers(self) -> pd.DataFrame:

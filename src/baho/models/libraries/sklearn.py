@@ -136,7 +136,7 @@ class HistGradientBoosting(Boosting, ScikitLearn):
         return {"X_val": X, "y_val": y, "sample_weight_val": weights}
 
     def rounds_used(self) -> int | None:
-        return int(self.learner.n_iter_) if self.learner.do_early_stopping_ else None
+        return int(self.learner.n_iter_) if self.stops_early else None
 
     def fixed_rounds(self, rounds: int) -> Settings:
         return {self.rounds: rounds, "early_stopping": False}
