@@ -22,6 +22,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
     VotingClassifier,
 )
+from sklearn.feature_selection import RFECV
 from sklearn.linear_model import (
     GammaRegressor,
     LogisticRegression,
@@ -63,7 +64,7 @@ def prepared(learner):
 
 STOPPERS = {
     "xgboost": XGBClassifier(n_estimators=500, early_stopping_rounds=3),
-    "callback": XGBClassifier(n_estimators=500, callbacks=[EarlyStopping(3)]),
+    "callback": XGBClassifier(n_estimators=500, callbacks=[EarlyStopping(rounds=3)]),
     "lightgbm": LGBMClassifier(n_estimators=500, early_stopping_rounds=3),
     "catboost": CatBoostClassifier(iterations=500, learning_rate=0.3, early_stopping_rounds=3),
 }
@@ -232,6 +233,11 @@ def test_weights_and_groups_arrive(name, routing):
     assert Weighed.fits
     assert all(Weighed.fits)
     assert not any("weights" in note for note in report.notes)
+
+
+def test_groups_reach_the_splitter_of_a_selector():
+    model = make_pipeline(RFECV(LogisticRegression(), cv=GroupKFold(2)), LogisticRegression())
+    assert scored(model, NUMBERS, groups=GROUPS, cv=GroupKFold(2), test=True).metrics["roc_auc"].value > 0.7
 
 
 def test_a_note_says_when_weights_cannot_arrive():

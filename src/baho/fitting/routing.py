@@ -49,8 +49,9 @@ def fit_with(
         with config_context(enable_metadata_routing=True), user_code():
             if "sample_weight" in given:
                 _request_weights(estimator)
-            consumed = estimator.get_metadata_routing().consumes("fit", set(given))
-            estimator.fit(X, y, **{name: given[name] for name in consumed})
+                if not estimator.get_metadata_routing().consumes("fit", {"sample_weight"}):  # the user turned them off
+                    del given["sample_weight"]
+            estimator.fit(X, y, **given)
         return
     names = {"sample_weight": _weights_name(estimator), "groups": _groups_name(estimator)}
     with config_context(enable_metadata_routing=routing_is_on() and not given), user_code():
