@@ -8,7 +8,7 @@ import baho
 rng = np.random.default_rng(0)
 days = pd.date_range("2024-01-01", periods=300)
 sales = pd.DataFrame([(shop, day) for shop in range(5) for day in days], columns=["shop", "day"])
-sales["weekday"] = sales.day.dt.dayofweek
+sales["weekday"] = sales.day.dt.day_of_week
 sales["floor_area"] = 100 + 40 * sales.shop
 sales["discount"] = rng.uniform(0, 0.3, len(sales))
 sales["units"] = rng.poisson(sales.floor_area * (1 + 0.5 * (sales.weekday >= 5)) * (1 + sales.discount))

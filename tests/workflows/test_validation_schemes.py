@@ -65,7 +65,7 @@ def shops():
     days = pd.date_range("2024-01-01", periods=140)
     table = pd.DataFrame([(shop, day) for shop in range(3) for day in days], columns=["shop", "day"])
     noise = np.random.default_rng(1).normal(size=(2, len(table)))
-    table["price"], table["sales"] = noise[0], 10 * ((table.day.dt.dayofweek + table.shop) % 7) + noise[0] + noise[1]
+    table["price"], table["sales"] = noise[0], 10 * ((table.day.dt.day_of_week + table.shop) % 7) + noise[0] + noise[1]
     return table
 
 
