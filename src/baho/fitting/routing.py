@@ -11,7 +11,7 @@ from baho.data.kinds import Features
 from baho.errors import user_code
 from baho.models.protocols import Estimator
 from baho.models.structure import base_classes, parts, settings
-from baho.models.wrappers import front_steps, is_sampler, layers, learners, paths
+from baho.models.wrappers import has_sampler, is_direct, layers, learners, paths
 
 # Without routing, these hand the arguments of `fit` on to what they wrap.
 _PASS_ON = {"BaseSearchCV", "CalibratedClassifierCV", "TransformedTargetRegressor", "Pipeline"}
@@ -25,10 +25,6 @@ def takes_groups(estimator: Estimator) -> bool:
     """Whether some part has a splitter that needs them."""
     splitters = [cv for part in parts(estimator) if hasattr(cv := settings(part).get("cv"), "get_metadata_routing")]
     return any(get_routing_for_object(cv).consumes("split", ["groups"]) for cv in splitters)
-
-
-def has_sampler(estimator: Estimator) -> bool:
-    return any(is_sampler(step) for path in paths(estimator) for step in front_steps(path))
 
 
 def takes_weights(estimator: Estimator) -> bool:
@@ -59,8 +55,8 @@ def fit_with(
 
 
 def _is_pipeline_of_one_learner(estimator: Estimator) -> bool:
-    *outer, (_, learner) = layers(estimator)
-    return all(isinstance(layer, Pipeline) for _, layer in outer) and len(parts(learner)) == 1
+    path = layers(estimator)
+    return is_direct(path) and len(parts(path[-1][1])) == 1
 
 
 def _can_route(estimator: Estimator) -> bool:

@@ -17,7 +17,7 @@ from baho.models.cloning import unfitted_copy
 from baho.models.library import library_of, library_of_part
 from baho.models.protocols import Estimator
 from baho.models.structure import base_classes, steps
-from baho.models.wrappers import Layer, front_steps, is_sampler, layers, learners, paths
+from baho.models.wrappers import Layer, front_steps, has_sampler, is_direct, is_sampler, layers, learners, paths
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,12 @@ def fit_model(estimator: Estimator, X: Features, training: Dataset, seed: int) -
     stopping = _stopping_paths(estimator, training)
     if not stopping:
         _fit_whole(estimator, rows)
-        return library_of(estimator).rounds_used() if _is_direct(layers(estimator)) else None
+        return library_of(estimator).rounds_used() if is_direct(layers(estimator)) else None
     inner = stopping_split(training, seed)
     if inner is None:
         raise UserCodeError(f"{len(training):,} rows are too few to spare a stopping set")
     sides = [_take(rows, side) for side in (inner.train, inner.validation)]
-    if _is_direct(stopping[0]):
+    if is_direct(stopping[0]):
         return _stop_early(stopping[0], *sides)
     # A wrapper fits clones on rows of its own choosing. So the rounds are found first, and then fixed.
     rounds = []
@@ -77,18 +77,13 @@ def _stopping_paths(estimator: Estimator, data: Dataset) -> list[list[Layer]]:
     ]
 
 
-def _is_direct(path: list[Layer]) -> bool:
-    """Whether the learner is fitted itself, and not a clone of it."""
-    return all(isinstance(layer, Pipeline) for _, layer in path[:-1])
-
-
 def _take(rows: _Rows, some: np.ndarray) -> _Rows:
     weights, groups = (None if values is None else values[some] for values in (rows.weights, rows.groups))
     return _Rows(take_rows(rows.X, some), rows.y[some], weights, groups)
 
 
 def _fit_whole(estimator: Estimator, rows: _Rows) -> None:
-    if isinstance(estimator, Pipeline) and rows.weights is not None and routing.has_sampler(estimator):
+    if isinstance(estimator, Pipeline) and rows.weights is not None and has_sampler(estimator):
         _fit_whole(estimator[-1], _through(front_steps(layers(estimator)[:1]), rows))
     else:
         routing.fit_with(estimator, estimators.defensive_copy(rows.X, estimator), rows.y, rows.weights, rows.groups)

@@ -71,6 +71,15 @@ def is_sampler(step: object) -> bool:
     return hasattr(step, "fit_resample")
 
 
+def has_sampler(estimator: Estimator) -> bool:
+    return any(is_sampler(step) for path in paths(estimator) for step in front_steps(path))
+
+
+def is_direct(path: list[Layer]) -> bool:
+    """Whether only pipelines lead to the learner, so that it is fitted itself, and not a clone of it."""
+    return all(isinstance(layer, Pipeline) for _, layer in path[:-1])
+
+
 def places_for_steps(estimator: Estimator, *, first: bool) -> list[str]:
     """The parts that get a new step: the `first` pipeline on the way down or the last, or else an ensemble's members.
 

@@ -5,7 +5,7 @@ from baho.models import edits
 from baho.models.hyperparameters import format_settings
 from baho.models.library import is_searched, library_of
 from baho.models.protocols import Settings
-from baho.models.wrappers import front_steps, is_sampler, paths
+from baho.models.wrappers import has_sampler
 from baho.remedies.context import RemedyContext
 from baho.remedies.remedy import Remedy
 from baho.remedies.search import Proposal
@@ -19,7 +19,7 @@ def class_weights(context: RemedyContext) -> Proposal | None:
         return None
     if counts.max() / counts[counts > 0].min() < _SKEWED:
         return Proposal(reason="the classes are of like size")
-    if any(is_sampler(step) for path in paths(context.estimator) for step in front_steps(path)):
+    if has_sampler(context.estimator):
         return Proposal(reason="a sampler balances the classes already")
     labels = class_labels(context.estimator, context.data).tolist()
     sizes = {label: int(count) for label, count in zip(labels, counts, strict=True) if count}
