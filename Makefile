@@ -26,6 +26,8 @@ $(VENV)/has-baho: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
+# Without npm, the tests of accessibility skip.
 $(VENV)/has-tools: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	-npm install --silent --no-save --no-audit --no-fund --no-update-notifier --prefix $(VENV) axe-core@4
 	touch $@ $(VENV)/has-baho

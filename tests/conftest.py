@@ -1,8 +1,14 @@
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+from sklearn.base import clone, is_classifier
+
+import baho
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -23,3 +29,29 @@ def shared():
         return SHARED_DATA / name
 
     return path
+
+
+@pytest.fixture
+def check_code(tmp_path):
+    """Asserts that each piece of advice has short, clean code, which predicts as `apply` does."""
+
+    def output(model, X, y):
+        fitted = clone(model).fit(X, y)
+        return fitted.predict_proba(X) if is_classifier(fitted) else fitted.predict(X)
+
+    def check(pieces, model, X, y, most_lines=None):
+        pieces = [advice for advice in pieces if advice.code]
+        assert pieces
+        for number, advice in enumerate(pieces):
+            assert advice.code.count("\n") <= (most_lines or (35 if isinstance(model, str) else 15)), advice.code
+            assert "methodcaller" not in advice.code
+            assert "\n# " in f"\n{advice.code}"
+            (tmp_path / f"advice{number}.py").write_text(advice.code, encoding="utf-8")
+            scope = {"model": model}
+            exec(advice.code, scope)
+            np.testing.assert_allclose(output(scope["model"], X, y), output(baho.apply(advice, model), X, y), rtol=1e-5)
+        ruff = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--config", "builtins=['model']"]
+        run = subprocess.run([*ruff, "--extend-select=E4,E7,I", str(tmp_path)], capture_output=True, text=True)
+        assert run.returncode == 0, run.stdout
+
+    return check

@@ -2,12 +2,16 @@
 
 import re
 import runpy
+import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from joblib import parallel_config
 
 from baho.checks.catalogue import built_in_codes
+from baho.cli.app import main
+from baho.cli.demo import customers
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -46,6 +50,19 @@ def test_a_pages_code_runs(page):
     for block in PYTHON_BLOCK.finditer(text):
         padding = "\n" * text.count("\n", 0, block.start(1))  # so that a traceback names the page's own line
         exec(compile(padding + block[1], str(page), "exec"), namespace)
+
+
+def test_the_commands_from_training_to_a_gate_run_in_order(capsys):
+    rows = customers(1_200).drop(columns="final_refund").rename_axis("customer")
+    rows[:800].to_csv("train.csv")
+    rows[800:].to_csv("june.csv")
+    text = (ROOT / "docs" / "production.md").read_text(encoding="utf-8").replace("\\\n", "")
+    for command in re.findall(r"^baho (.*)$", text, re.MULTILINE):
+        with pytest.raises(SystemExit) as end:
+            main(shlex.split(command))
+        assert end.value.code == 0, command
+    assert list(pd.read_csv("predictions.csv")) == ["customer", "prediction", "p_no", "p_yes"]
+    assert "Better" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

@@ -13,10 +13,13 @@ if TYPE_CHECKING:
     from baho.report.report import load as load
     from baho.views.charts import plot as plot
     from baho.workflows.apply import apply as apply
+    from baho.workflows.audit import audit as audit
     from baho.workflows.compare import compare as compare
     from baho.workflows.diagnose import diagnose as diagnose
+    from baho.workflows.diff import diff as diff
     from baho.workflows.forecast import forecast as forecast
     from baho.workflows.improve import improve as improve
+    from baho.workflows.predict import predict as predict
     from baho.workflows.score import score as score
     from baho.workflows.select import select as select
 
@@ -31,12 +34,15 @@ _HOMES = {
     "Remedy": "remedies.remedy",
     "Report": "report.report",
     "apply": "workflows.apply",
+    "audit": "workflows.audit",
     "compare": "workflows.compare",
     "diagnose": "workflows.diagnose",
+    "diff": "workflows.diff",
     "forecast": "workflows.forecast",
     "improve": "workflows.improve",
     "load": "report.report",
     "plot": "views.charts",
+    "predict": "workflows.predict",
     "score": "workflows.score",
     "select": "workflows.select",
 }

@@ -1,9 +1,11 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_diabetes
 
 import baho
-from baho.checks.catalogue import built_in, built_in_codes
+from baho.checks.catalogue import Subject, built_in, built_in_codes
 
 X, Y = load_diabetes(return_X_y=True, as_frame=True)
 
@@ -34,5 +36,14 @@ def test_a_bad_check_is_refused(check, message):
 
 
 def test_each_check_is_in_the_file_of_its_code():
-    codes = [check.code for subject in ("table", "model", "predictions", "holdout") for check in built_in(subject)]
+    codes = [check.code for subject in get_args(Subject) for check in built_in(subject)]
     assert sorted(codes) == sorted(built_in_codes())
+
+
+@pytest.mark.parametrize("verb", ["select", "compare"])
+def test_a_check_without_a_repair_runs_in_every_verb_that_takes_it(verb):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    mine = baho.Check("mine", lambda context: baho.Finding("mine", f"{len(context.predictions)} rows."))
+    model = "linear" if verb == "select" else {"a": "linear", "b": "tree"}
+    report = getattr(baho, verb)(model, X, X[:, 0] + np.sin(99 * X[:, 1]), checks=[mine], n_jobs=1)
+    assert "160 rows." in [finding.message for finding in report.findings]

@@ -44,7 +44,7 @@ def run(X, y, model="linear", **options):
 
 def check(*given, only=None, **options):
     """The findings on the table and the fit, by code."""
-    of_predictions = {"skewed_classes", "no_better_than_baseline", "constant_predictions"}
+    of_predictions = {"skewed_classes", "no_better_than_baseline", "constant_predictions", "miscalibrated"}
     findings = run(*given, **options).findings
     return {each.code: each for each in findings if (each.code in only if only else each.code not in of_predictions)}
 
@@ -369,3 +369,13 @@ def test_real_tables(shared, file, target, is_suspect, named):
     assert {each.code: set(each.columns) for each in report.findings if each.code in named} == named
     assert is_suspect in (None, report.verdict.kind == "suspect")
     assert is_suspect is not False or not any(each.serious for each in report.findings)
+
+
+def test_one_date_that_stands_for_a_class_is_a_leak():
+    rng = np.random.default_rng(0)
+    y = rng.random(1_500) < 0.3
+    days = pd.Series(pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(40, size=1_500), "D"))
+    X = pd.DataFrame({"x": rng.normal(size=1_500) + 0.3 * y, "z": rng.normal(size=1_500)})
+    X["renews"] = days.mask(y & (rng.random(1_500) < 0.72), pd.Timestamp("1900-01-01"))
+    report = baho.diagnose("tree", X, y, remedies=(), n_jobs=1)
+    assert report.verdict.kind == "suspect" and "is 1900-01-01" in report.verdict.message

@@ -1,6 +1,7 @@
 import json
 import os
 import pickle
+import re
 import shlex
 import subprocess
 import sys
@@ -124,7 +125,6 @@ def test_require(run, rule, code, message):
         (f"{SCORE} --json nowhere/r.json", "folder does not exist"),
         (f"{SCORE} --html sub", "is a folder"),
         (f"improve {FIT} --model m.py:model --save m.py", "is an input"),
-        (f"diagnose {FIT} --cache p.csv", "--cache"),
         (f"diagnose {FIT} --model m.py", "m.py:NAME"),
         (f"diagnose {FIT} --model m.py:modle", 'Did you mean "model"'),
         (f"diagnose {FIT} --model m.py:model", "line 2. ZeroDivisionError"),
@@ -238,3 +238,49 @@ def test_a_scheduler_gives_the_same_report(report):
         on_dask = report(f"{line} --scheduler {cluster.scheduler_address}")
         assert cluster.workers[0].state.executed_count > 0
     assert on_dask == report(f"{line} --jobs 1")
+
+
+def test_labels_are_compared_as_written_where_two_spellings_could_be_two_classes(report):
+    Path("c.csv").write_text("t,p\n" + "a,A\nA,a\nb,b\n" * 4)
+    assert report("score c.csv --truth t --pred p --category t")["metrics"]["accuracy"]["value"] == pytest.approx(1 / 3)
+    Path("v.csv").write_text("t,p\n" + "1.1,1.10\n1.10,1.10\n" * 4)
+    assert report("score v.csv --truth t --pred p")["metrics"]["accuracy"]["value"] == 0.5
+
+
+def test_a_stray_label_is_named_with_its_line(capsys):
+    Path("s.csv").write_text("t,p\n" + "ham,0.1\nspam,0.9\n" * 20 + "ham.,0.2\nham,0.3\n")
+    with pytest.raises(SystemExit):
+        main(["score", "s.csv", "--truth", "t", "--proba", "p"])
+    assert re.search(r'"ham\.".*line 42', capsys.readouterr().err)
+
+
+@pytest.mark.parametrize(
+    ("command", "rule", "code"),
+    [
+        ("diff old.json old.json", "gain.low>=-0.01", 0),
+        ("diff old.json new.json", "gain.low>=-0.01", 1),
+        ("diff new.json old.json", "gain.low>0", 0),
+        ("show old.json", "worst.accuracy>=0.6", 0),
+        ("show new.json", "worst.accuracy>=0.6", 1),
+        ("show new.json", "accuracy>=0.6", 0),
+        ("show old.json", "shift==none", 1),
+    ],
+)
+def test_gates_on_a_gain_and_on_the_worst_segment(command, rule, code):
+    Path("g.csv").write_text("t,old,new,shop\n" + "1,1,1,a\n0,0,0,a\n1,1,0,b\n0,0,0,b\n" * 30)
+    for name in ("old", "new"):
+        with pytest.raises(SystemExit):
+            main(f"score g.csv --truth t --pred {name} --by shop --json {name}.json".split())
+    with pytest.raises(SystemExit) as ended:
+        main([*command.split(), "--require", rule])
+    assert ended.value.code == code
+
+
+def test_the_demo_finds_its_leak_and_ends_in_a_few_lines_of_advice(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    app(["demo", "--jobs", "1"], standalone_mode=False)
+    screen, _, code = capsys.readouterr().out.partition("# The top advice")
+    assert "Suspect" in screen and '"final_refund"' in screen
+    assert len(screen.splitlines()) <= 30 and max(map(len, screen.splitlines())) <= 80
+    assert "min_samples_leaf" in code and len(code.splitlines()) <= 15
+    assert (tmp_path / "baho-report.html").exists()

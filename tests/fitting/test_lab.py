@@ -32,14 +32,17 @@ def ask(query, **options):
 @dataclass(frozen=True)
 class Staged:
     def __call__(self, fitted):
-        return [Prediction(pred) for pred in fitted.estimator.staged_predict(fitted.transformed_validation)]
+        return [Prediction(pred) for pred in fitted.estimator.staged_predict(fitted.prepared.validation)]
 
 
 def test_a_query_is_answered_on_the_worker_that_made_the_fit():
     @dataclass(frozen=True)
     class Reversed:
         def __call__(self, fitted):
-            return [fitted.predict(fitted.transform(fitted.validation.X[::-1])), Prediction(np.array([os.getpid()]))]
+            return [
+                fitted.predict(fitted.prepared.transform(fitted.validation.X[::-1])),
+                Prediction(np.array([os.getpid()])),
+            ]
 
     trial = ask(Reversed(), n_jobs=2)
     for plain, (backwards, process) in zip(trial.predictions, trial.answers(Reversed()), strict=True):
@@ -68,3 +71,18 @@ def test_a_model_that_cannot_leave_the_process_runs_with_a_note(tmp_path):
     model = make_pipeline(FunctionTransformer(lambda X: X if lock else None), Ridge())
     notes = " ".join(baho.diagnose(model, X, Y, remedies=(), n_jobs=2, cache=tmp_path).notes)
     assert "one job ran" in notes and "not reused from the cache" in notes and "lock" in notes
+
+
+def test_a_cache_folder_that_cannot_be_made_or_fills_up_costs_only_a_note(tmp_path, monkeypatch):
+    def is_noted(cache):
+        report = baho.diagnose("linear", X, Y, remedies=(), n_jobs=1, cache=cache)
+        assert report.scores == baho.diagnose("linear", X, Y, remedies=(), n_jobs=1).scores
+        return sum("cache folder cannot be written" in note for note in report.notes) == 1
+
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "file").touch()
+    assert is_noted(tmp_path / "file")
+    monkeypatch.setattr("pathlib.Path.replace", full)
+    assert is_noted(tmp_path / "folder")

@@ -65,7 +65,9 @@ def finish(process, code=0):
     out, err = process.communicate(timeout=240)
     assert process.returncode == code, err
     assert "Traceback" not in err
-    return json.loads(out)
+    report = json.loads(out)
+    del report["run"]["timings"]
+    return report
 
 
 def wait_for(condition):

@@ -51,7 +51,7 @@ def by_scikit_learn(name, p):
     return {
         "accuracy": lambda: sk.accuracy_score(y, pred, **weights),
         "balanced_accuracy": lambda: sk.balanced_accuracy_score(y, pred, **weights),
-        "precision": lambda: sk.precision_score(y, pred, **mean),
+        "precision": lambda: sk.precision_score(y, pred, **mean | ({} if p.task == "binary" else {"zero_division": 0})),
         "recall": lambda: sk.recall_score(y, pred, **mean),
         "specificity": lambda: np.nanmean(
             [

@@ -24,7 +24,8 @@ def diagnose(model, y, metric, **options):
 
 
 @pytest.mark.parametrize("task", TARGETS)
-def test_every_scorer_matches_scikit_learn_or_is_refused(task):
+def test_every_scorer_matches_scikit_learn_or_is_refused(task, monkeypatch):
+    monkeypatch.setattr("baho.metrics.scorers._BLOCKS", 2)  # the intervals are slow, and not under test
     y, model = TARGETS[task], Ridge() if task == "regression" else LogisticRegression()
     fitted, matched = model.fit(X[TRAIN], y[TRAIN]), 0
     for name in metrics.get_scorer_names():

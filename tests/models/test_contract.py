@@ -25,6 +25,7 @@ from xgboost import XGBClassifier, XGBRegressor
 import baho
 from baho.fitting.lab import Lab
 from baho.models.library import hyperparameters, locate
+from baho.models.structure import parts
 
 ROWS, SEALED = 400, 40
 CV = KFold(2, shuffle=True, random_state=0)
@@ -36,6 +37,7 @@ REMEDIES = [
     "fewer_features",
     "class_weights",
     "threshold",
+    "other_model",
 ]
 QUIET = {"silent": True, "allow_writing_files": False, "thread_count": 1}
 
@@ -99,7 +101,7 @@ def output(model, X, y):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_diagnose_runs_the_model_as_its_user_does(name, monkeypatch):
+def test_diagnose_runs_the_model_as_its_user_does(name, monkeypatch, check_code):
     model = MODELS[name]
     classes = is_classifier(model)
     X, y = table(classes)
@@ -123,16 +125,16 @@ def test_diagnose_runs_the_model_as_its_user_does(name, monkeypatch):
     assert report.metrics[metric].value == pytest.approx(score(y, plain), rel=1e-5)
 
     tried = [advice for advice in report.advice if advice.change]
-    assert {"more_features", "polynomial_features"} <= {advice.remedy for advice in tried}
+    assert {"more_features", "polynomial_features", "other_model"} <= {advice.remedy for advice in tried}
     is_bare = not any("Pipeline" in repr(value) for value in [model, *model.get_params().values()])
     for advice in tried:
         changed = baho.apply(advice, model)
         # A learner by itself has no place for another step, and a threshold goes round what it is given.
-        if not is_bare and (advice.remedy != "threshold" or isinstance(model, Pipeline)):
+        if not is_bare and (advice.remedy not in ("threshold", "other_model") or isinstance(model, Pipeline)):
             assert type(changed) is type(model)
-        scope = {"model": model}
-        exec(advice.code, scope)
-        np.testing.assert_allclose(output(scope["model"], X, y), output(changed, X, y), rtol=1e-5)
+        if any(isinstance(part, ColumnTransformer) for part in parts(model)):
+            assert any(isinstance(part, ColumnTransformer) and len(part.transformers) == 2 for part in parts(changed))
+    check_code(tried, model, X, y)
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from catboost import CatBoostClassifier, CatBoostRegressor
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
@@ -45,6 +46,7 @@ from baho.fitting.estimators import seeded_clone
 from baho.models.library import hyperparameters, locate
 from baho.models.spec import ModelSpec, declared_objective
 
+SCIKIT_LEARN = tuple(map(int, sklearn.__version__.split(".")[:2]))
 ROWS = 300
 rng = np.random.default_rng(0)
 X = pd.DataFrame({"a": rng.normal(size=ROWS), "b": rng.normal(size=ROWS), "job": rng.choice(["x", "y", "z"], ROWS)})
@@ -227,6 +229,8 @@ WRAPPED = {
 @pytest.mark.parametrize("name", WRAPPED)
 @pytest.mark.parametrize("routing", [False, True])
 def test_weights_and_groups_arrive(name, routing):
+    if name == "search" and SCIKIT_LEARN < (1, 8):
+        pytest.skip("scikit-learn cannot route weights to a pipeline's own score")
     Weighed.fits.clear()
     with config_context(enable_metadata_routing=routing):
         report = scored(WRAPPED[name], NUMBERS, weights=WEIGHTS, groups=GROUPS, test=True)
@@ -235,6 +239,7 @@ def test_weights_and_groups_arrive(name, routing):
     assert not any("weights" in note for note in report.notes)
 
 
+@pytest.mark.skipif(SCIKIT_LEARN < (1, 9), reason="scikit-learn cannot route groups through a pipeline to RFECV")
 def test_groups_reach_the_splitter_of_a_selector():
     model = make_pipeline(RFECV(LogisticRegression(), cv=GroupKFold(2)), LogisticRegression())
     assert scored(model, NUMBERS, groups=GROUPS, cv=GroupKFold(2), test=True).metrics["roc_auc"].value > 0.7

@@ -1,4 +1,5 @@
 import bz2
+import csv
 import datetime as dt
 import gzip
 import io
@@ -14,9 +15,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from baho import InputError
-from baho.reading import ReadOptions, open_table, read_table, unpacking
+from baho.metrics.stored import connect
+from baho.reading import ReadOptions, read_table, unpacking
 from baho.reading.formats import delimited
-from baho.reading.sql import connect
 
 PLAIN = "city,size,price\nOslo,3,1.5\nRome,4,20.25\nNew York,5,-3\n"
 EXPECTED = {"city": ["Oslo", "Rome", "New York"], "size": [3, 4, 5], "price": [1.5, 20.25, -3.0]}
@@ -50,7 +51,43 @@ def workbook(**sheets):
     return saved.getvalue()
 
 
+def archive(**members):
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as packed:
+        for name, content in members.items():
+            packed.writestr(f"{name}.csv", content)
+    return saved.getvalue()
+
+
+def with_a_far_format():
+    book = openpyxl.load_workbook(io.BytesIO(workbook(homes=[row.split(",") for row in PLAIN.splitlines()])))
+    book.active["XFD1000000"].number_format = "0.00"
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+ARFF = """% Homes
+@RELATION homes
+@ATTRIBUTE city {Oslo,Rome,'New York'}
+@attribute 'size' numeric
+@attribute price real
+@data
+Oslo,3,1.5
+% a comment
+Rome, 4, 20.25
+'New York',5,-3
+"""
+
 SAVED_FORMS = {
+    "JSON array": pd.DataFrame(EXPECTED).to_json(orient="records", indent=1),
+    "JSON array in an object": '{"rows": ' + pd.DataFrame(EXPECTED).to_json(orient="records") + "}",
+    "zip": archive(homes=PLAIN, README="About"),
+    "ARFF": ARFF,
+    "source line": PLAIN + "\nSource: the land registry, 2024, table 3, row 4\n",
+    "count of rows": PLAIN + "(3 rows affected)\n",
+    "repeated header": PLAIN.replace("Rome", "city,size,price\nRome"),
+    "aligned columns": 'city   size  price\n"Oslo"    3    1.5  \n"Rome"    4  20.25\n"New York"\t5   -3\n',
+    "a far format": with_a_far_format(),
+    "cover sheet": workbook(cover=[["Made by", "me"]] * 1, homes=[row.split(",") for row in PLAIN.splitlines()]),
     "plain": PLAIN,
     "mark and CRLF": "\ufeff" + PLAIN.replace("\n", "\r\n"),
     "mixed line ends": PLAIN.replace("\n", "\r", 2).rstrip(),
@@ -90,6 +127,13 @@ def test_every_saved_form_gives_the_same_table(read, form):
         (["(5)", "5-", "−5", "１２", "1e3", "-inf"], [-5, -5, -5, 12, 1000, -math.inf]),
         (["$1,200.50", "-$3", "$4"], [1200.5, -3, 4]),
         (["12 kg", "3.5kg", "7 kg"], [12, 3.5, 7]),
+        (["$1.50", " $-   ", "2"], [1.5, 0, 2]),
+        (["1.1", "1.10", "1.2"], ["1.1", "1.10", "1.2"]),
+        (
+            ["1/14/62", "3/20/99", "12/25/03"],
+            [dt.datetime(1962, 1, 14), dt.datetime(1999, 3, 20), dt.datetime(2003, 12, 25)],
+        ),
+        (["1/14/31", "3/20/62"], [dt.datetime(1931, 1, 14), dt.datetime(1962, 3, 20)]),
         (["50%", "12.5 %"], [0.5, 0.125]),
         (["007", "120", "7"], ["007", "120", "7"]),
         (["9007199254740993", "9007199254740992"], ["9007199254740993", "9007199254740992"]),
@@ -147,6 +191,16 @@ def test_a_quoted_cell_may_span_lines_and_blocks(read, monkeypatch):
         (column(1, "many", 3), "--category x", {"categories": ("X",)}, ["1", "many", "3"]),
         (column("kg", 2, 3), "--skip-line 2", {"skip_lines": (2,)}, [2, 3]),
         (column(1, "many", 3), "holds numbers", {"unused": ("x",)}, ["1", "many", "3"]),
+        (column(987, "1.213k", 400), 'line 3 has "1.213k"', {"na": ("1.213k",)}, [987, None, 400]),
+        (column("1.2k", 987, "1.5k"), 'line 3 has "987"', {"skip_lines": (3,)}, [1.2, 1.5]),
+        (column(987, "1.213", "1.830"), "line 3.*--decimal", {"decimal": "comma"}, [987, 1213, 1830]),
+        (
+            column('"Big', "b", '12"'),
+            "line 2 and closes on line 4.*--no-quotes",
+            {"quotes": False},
+            ['"Big', "b", '12"'],
+        ),
+        ("x,y\nkg,cm\n1,2\n3,4\n", "second row of the header.*--skip-line 2", {"skip_lines": (2,)}, [1, 3]),
         (column(5, "1,234"), "line 3.*--decimal", {"decimal": "comma"}, [5, 1.234]),
         (column(5, "1,234"), '"1,234"', {"decimal": "point"}, [5, 1234]),
         ("id;x\na;1.234\nb;5\n", "line 2.*--decimal", {"decimal": "comma"}, [1234, 5]),
@@ -244,13 +298,6 @@ def test_parquet_keeps_its_types_and_takes_na(read):
     assert table.source.columns[0].missing == 2
 
 
-def test_the_relation_is_typed_and_downloads_nothing(tmp_path):
-    (tmp_path / "t.csv").write_text(SAVED_FORMS["decimal commas"])
-    with open_table(tmp_path / "t.csv") as table:
-        query = "SELECT sum(price), current_setting('autoinstall_known_extensions') FROM t"
-        assert table.relation.query("t", query).fetchall() == [(18.75, False)]
-
-
 def test_ctrl_c_in_a_query_is_a_keyboard_interrupt(tmp_path):
     with pytest.raises(KeyboardInterrupt) as raised, connect(tmp_path) as db:
         db.execute("SET threads = 1")  # only the calling thread looks for signals
@@ -266,12 +313,6 @@ def far_corner():
     return saved.getvalue()
 
 
-def archive():
-    with zipfile.ZipFile(saved := io.BytesIO(), "w") as members:
-        members.writestr("table.csv", PLAIN)
-    return saved.getvalue()
-
-
 REFUSED = {
     "is empty": lambda: "\n\n",
     "no rows": lambda: "a,b\n",
@@ -279,7 +320,9 @@ REFUSED = {
     "Line 2 is no JSON object": lambda: '{"a": 1}\n[1]\n',
     "damaged": lambda: gzip.compress(PLAIN.encode())[:-12],
     "cannot be read": lambda: SAVED_FORMS["Parquet"][:-20],
-    "as a workbook": archive,
+    "archive of 2 files": lambda: archive(a=PLAIN, b=PLAIN),
+    "Item 2 of its array": lambda: '[{"a": 1}, 2]',
+    "sparse form": lambda: "@relation r\n@attribute a real\n@data\n{0 1}\n",
     "cell XFD1000000": far_corner,
     "20,000 columns": lambda: ("a," * 20_000 + "a\n") * 2,
     "Line 3 has a cell over": lambda: "a,b\n1,x\n2," + "x" * 1_000_001,
@@ -321,3 +364,94 @@ def test_a_real_table_with_codes_and_short_rows(shared):
     kinds = {reading.name: reading.kind for reading in table.source.columns}
     assert [kinds[name] for name in ("ticket", "boat", "cabin", "body")] == ["category"] * 3 + ["number"]
     assert (table.rows, table.frame["age"].isna().sum()) == (1309, 263)
+
+
+def test_a_cover_sheet_is_passed_over_and_merged_cells_fill_their_rows(read):
+    rows = [["city", "n"], *(["Oslo" if row == 0 else "Rome" if row == 20 else None, row] for row in range(40))]
+    book = openpyxl.load_workbook(io.BytesIO(workbook(cover=[["Made by", "me"], ["On", "Monday"]], data=rows)))
+    book["data"].merge_cells("A2:A21")
+    book["data"].merge_cells("A22:A41")
+    book.save(saved := io.BytesIO())
+    assert values(read(saved.getvalue()))["city"] == ["Oslo"] * 20 + ["Rome"] * 20
+
+
+def test_row_names_as_r_writes_them(read):
+    table = read('"a" "b"\n"1" 5 "x y"\n"2" 6 "z"\n"3" 7 "z"\n')
+    assert values(table) == {"column1": [1, 2, 3], "a": [5, 6, 7], "b": ["x y", "z", "z"]}
+
+
+def test_columns_aligned_by_spaces_before_a_quoted_name(read):
+    table = read('18.0   8   307.0\t"chevrolet malibu"\n15.0   8   350.5\t"buick 320"\n', header=False)
+    assert values(table)["column3"] == [307, 350.5]
+    assert values(table)["column4"] == ["chevrolet malibu", "buick 320"]
+
+
+def test_every_row_left_out_has_a_reason(read):
+    table = read("a,b\n1,2\na,b\n,\n3,4\nSource: us\n")
+    assert (table.rows, table.source.rows_left_out) == (2, 2)
+    assert [note.split(",")[0] for note in table.notes] == [
+        "Line 3 repeats the header",
+        "Line 6 is a remark under the table",
+        "Left out for being empty: 1 row.",
+    ]
+
+
+def test_two_digit_years_get_a_note(read):
+    assert "1962 to 1999" in read(column("1/14/62", "3/20/99")).notes[0]
+
+
+def test_text_in_parquet_stays_as_it_is(read):
+    cells = ["1.10", "1.20", " 7", "?", ""]
+    assert values(read(pd.DataFrame({"x": cells, "y": "12"}).to_parquet())) == {"x": cells, "y": ["12"] * 5}
+
+
+def test_truth_and_prediction_keep_their_codes_alike(read):
+    assert values(read("t,p\n1.1,1.10\n1.10,1.10\n", needed=("t", "p")))["p"] == ["1.10", "1.10"]
+
+
+def test_a_wide_table_inside_the_limit_is_read(read):
+    names = ",".join(f"x{place}" for place in range(10_000))
+    assert read("\n".join([names, *[",".join(["1.5", "b"] * 5_000)] * 20])).frame.shape == (20, 10_000)
+
+
+def test_a_long_cell_is_read_without_changing_the_csv_modules_limit(read):
+    before = csv.field_size_limit()
+    assert len(read('a,b\n1,"' + "x\n" * 200_000 + 'x"\n').frame["b"][0]) == 400_001
+    assert csv.field_size_limit() == before
+
+
+AWKWARD = st.sampled_from(["007", "1.1", "1.10", "7", "1e3", "0x1F", "1_0"]) | st.text(
+    'ab1,;\t"\r\n é#\\', min_size=1, max_size=6
+)
+
+
+@settings(max_examples=150)
+@given(st.lists(st.tuples(AWKWARD, AWKWARD), min_size=1, max_size=6), st.sampled_from(",;\t"), st.booleans())
+def test_awkward_cells_come_back_as_written_or_are_refused(tmp_path_factory, cells, separator, quotes_all):
+    rows = [[f"row{number}", first, second] for number, (first, second) in enumerate(cells)]
+    path = tmp_path_factory.mktemp("awkward") / "table"
+    pd.DataFrame(rows, columns=["id", "a", "b"]).to_parquet(path)
+    assert read_table(path).frame.to_numpy().tolist() == rows
+
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=separator, quoting=int(quotes_all)).writerows([["id", "a", "b"], *rows])
+    try:
+        found = values(read_table(path))
+    except InputError:
+        return
+    assert list(found) == ["id", "a", "b"]
+    for written, back in zip(zip(*rows, strict=True), found.values(), strict=True):
+        written = [cell.strip() or None for cell in written]
+        if all(isinstance(cell, str | None) for cell in back):
+            assert back == written
+        else:  # numbers, from which nothing is lost
+            assert len(set(back)) == len(set(written))
+            assert "007" not in written
+
+
+def test_a_first_row_of_gaps_is_data_and_a_month_with_its_year_is_a_date(tmp_path):
+    rows = "".join(f"{n},{n / 2},March 202{n},Marketing 202{n}\n" for n in range(5))
+    (path := tmp_path / "t.csv").write_text(f"a,b,month,team\n#N/A,#N/A,May 2020,Marketing 2020\n{rows}")
+    frame = read_table(path).frame
+    assert frame["a"].isna().tolist() == [True] + [False] * 5
+    assert (frame["month"][1], frame["team"][1]) == (pd.Timestamp("2020-03-01"), "Marketing 2020")

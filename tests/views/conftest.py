@@ -1,8 +1,11 @@
-"""Reports made by hand, with every part filled and any name in every place that holds a user's text."""
+"""A browser, and reports with every part filled and any name in every place that holds a user's text."""
+
+import shutil
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from playwright.sync_api import sync_playwright
 
 from baho.report import diagnosis as d
 from baho.report import mistakes as m
@@ -13,6 +16,9 @@ from baho.report.forecasts import ForecastPoint, Goal
 from baho.report.report import Report
 from baho.report.selection import CandidateScore, Comparison, Selection
 from baho.report.source import ColumnReading, Run, Source
+
+CHROMIUM = shutil.which("chromium")
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 
 
 def about(value, margin=0.02):
@@ -180,3 +186,33 @@ def make_reports():
 @pytest.fixture(params=list(every_verb()))
 def any_report(request):
     return every_verb()[request.param]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if CHROMIUM is None:
+        pytest.skip("there is no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a page. The test fails if that logs anything, raises, opens a dialog or asks for another resource."""
+    path, trouble, contexts = tmp_path / "report.html", [], []
+
+    def open_page(html, **options):
+        path.write_text(html, encoding="utf-8")
+        contexts.append(browser.new_context(offline=True, **options))
+        page = contexts[-1].new_page()
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert trouble == []

@@ -38,12 +38,11 @@ def test_the_first_screen(make_diagnosis):
     screen = printed(make_diagnosis(), html_path="report.html")
     expected = [
         'contract.csv · 7,043 rows · predict "contract" (27% "contract") · tree',
+        "High variance: it memorises its training rows.",
         "alone predicts the target",
         "balanced accuracy 0.66 (0.64–0.68) · accuracy 0.73",
         "on its training rows 1.00 · a constant guess 0.50",
-        "log loss 0.51 (training 0.01) · error rate 0.27 (training 0.00)",
         "largest class is over twice the smallest",
-        "High variance: it memorises its training rows.",
         "+0.10 (+0.08 to +0.12)",
         "4× the rows (a forecast)",
         "unclear  fewer features · more features\n",
@@ -61,11 +60,12 @@ def test_an_unclear_gain_above_zero_is_explained(make_diagnosis):
     report = make_diagnosis()
     doubtful = replace(report.advice[0], outcome="unclear", reason="It may be luck among so many tries.")
     screen = str(replace(report, advice=(doubtful,)))
-    assert screen.index("another model: boosting *") < screen.index("* It may be luck among so many tries.")
+    assert screen.index("another model: boosting [1]") < screen.index("[1] It may be luck among so many tries.")
 
 
 def test_mae_stands_beside_mse(make_reports):
-    assert "RMSE 68,432 (67,182–69,682) · MAE 49,211 · MSE 4.68e9" in str(make_reports()["regression"])
+    screen = str(make_reports()["regression"])
+    assert screen.index("RMSE 68,432 (67,182–69,682)") < screen.index("MAE    49,211") < screen.index("MSE    4.68e9")
 
 
 def test_a_partial_report_says_so_in_every_view(make_reports):
@@ -120,8 +120,8 @@ def test_escape_codes_in_names_are_spelt_out(make_reports):
 
 def test_markdown_holds_the_verdict_and_every_remedy(make_diagnosis):
     text = make_diagnosis().to_markdown()
-    assert text.index("**Warning**") < text.index("**Score:**") < text.index("**Verdict:** High variance")
-    assert "| helps | more regularization: min_samples_leaf=40 | +0.08 (+0.06 to +0.10) |" in text
+    assert text.index("**Verdict:** High variance") < text.index("**Warning**") < text.index("**Score:**")
+    assert "| helps | more regularization: min_samples_leaf=40 |  | +0.08 (+0.06 to +0.10) |" in text
     assert "| not tried | less regularization |" in text
 
 

@@ -13,7 +13,6 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import baho
 from baho.comparison.gains import Gain
 from baho.comparison.grading import grade
-from baho.fitting.cache import fingerprint
 
 CLASSIC = {
     "more_data",
@@ -23,6 +22,8 @@ CLASSIC = {
     "more_regularization",
     "less_regularization",
     "other_model",
+    "target_transform",
+    "loss",
 }
 
 
@@ -135,8 +136,9 @@ def test_each_piece_of_advice_runs_as_code_and_as_data(diagnose, model, tmp_path
             continue
         pasted = {"model": model}
         exec(advice.code, pasted)
-        assert fingerprint(pasted["model"]) == fingerprint(baho.apply(advice, model))
-        assert set(pasted["model"].fit(X, y).predict(X)) <= {"fraud", "ok"}
+        predicted = pasted["model"].fit(X, y).predict(X)
+        assert list(predicted) == list(baho.apply(advice, model).fit(X, y).predict(X))
+        assert set(predicted) <= {"fraud", "ok"}
 
 
 @pytest.mark.parametrize("whole", [True, False])

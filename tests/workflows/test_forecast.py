@@ -253,5 +253,12 @@ def test_bad_input_is_refused(change, words):
 
 @pytest.mark.parametrize(("warning", "outcome"), [(None, "helps"), ("The curve is too erratic.", "unclear")])
 def test_more_data_helps_only_on_a_forecast_that_can_be_trusted(warning, outcome):
-    advice = more_data(baho.Estimate(0.05, 0.02, 0.08, warning=warning), 4, 0.01, has_signal=True)
+    advice = more_data(
+        baho.Estimate(0.05, 0.02, 0.08, warning=warning),
+        baho.Estimate(0.8),
+        METRICS["accuracy"],
+        4,
+        0.01,
+        has_signal=True,
+    )
     assert (advice.outcome, advice.reason) == (outcome, warning)

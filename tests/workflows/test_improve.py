@@ -6,12 +6,21 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import make_friedman1
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
 
 import baho
-from baho.fitting.cache import fingerprint
+from baho.comparison import experiments
+from baho.diagnosis.tuning import tuning
+from baho.fitting.holdout import hold_out
+from baho.fitting.problem import open_lab
+from baho.fitting.validation import resolve_model, validate
 from baho.models.saving import MANIFEST, save_model
 from baho.models.wrappers import find_learner
+from baho.remedies.context import RemedyContext
+from baho.remedies.search import search
 
 ROWS = 500
 PARTS = np.resize(["train", "validation", "train", "validation", "test"], ROWS)
@@ -46,10 +55,18 @@ def test_the_steps_pay_on_the_test_rows(improved, table):
     )
 
 
-def test_the_code_builds_the_last_model(improved):
-    report, pasted = improved[0], {}
-    exec(report.improvement.code, pasted)
-    assert fingerprint(pasted["model"]) == fingerprint(baho.apply(report.improvement.steps[-1].advice, "linear"))
+def test_the_code_builds_the_last_model(improved, table, check_code):
+    report = improved[0]
+    last, rows = report.improvement.steps[-1].advice, table[PARTS != "test"]
+    assert report.improvement.code == last.code
+    check_code([last], "linear", rows.drop(columns="y"), rows.y, most_lines=50)
+    assert {step.advice.outcome for step in report.improvement.steps} == {"helps"}
+
+
+def test_it_leads_with_the_test_score_and_the_code(improved):
+    report = improved[0]
+    for text in (repr(report), report.to_markdown(), report.to_html().partition("<main")[2]):
+        assert text.index("On the test rows") < text.index("import") < text.index("a constant guess")
 
 
 def test_a_saved_model_predicts_from_raw_columns_without_baho(improved, table, tmp_path):
@@ -73,3 +90,33 @@ def test_keep_model_keeps_the_kind_of_model(table):
     report, fitted = baho.improve(stump, table[["x"]], table.y, split=PARTS, keep_model=True, n_jobs=1)
     assert report.improvement.steps
     assert isinstance(find_learner(fitted)[1], DecisionTreeRegressor)
+
+
+def test_steps_combine_and_no_remedy_fails_on_what_they_built():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(1, 3, (700, 3)), columns=["debt", "income", "age"])
+    y = np.exp(2 * X.debt / X.income + 0.5 * X.age + rng.normal(scale=0.1, size=700))
+    report, _ = baho.improve(Ridge(), X, y, metric="mae", keep_model=True, n_jobs=1)
+    assert {"target_transform", "more_features"} <= {step.advice.remedy for step in report.improvement.steps}
+    assert report.scores.test.value < 0.3 * report.improvement.first_test.value
+    assert not [note for note in report.notes if "failed" in note]
+
+
+def test_tuning_finds_settings_that_no_single_change_would():
+    X, y = make_friedman1(600, noise=0.5, random_state=0)
+    stiff = HistGradientBoostingRegressor(learning_rate=0.01, max_iter=10, max_leaf_nodes=2)
+    problem, _ = hold_out([stiff], X, y, {"split": np.resize(PARTS, 600)})
+    with open_lab(problem, {"n_jobs": 1}) as lab:
+        first = validate(lab, resolve_model(lab, stiff), problem.metric)
+        proposal = tuning(RemedyContext(lab, first, problem.metric))
+        (found,) = search(lab, first.model, [proposal], problem.metric, "tuning")
+    assert len(proposal.candidates) == 16
+    assert experiments.score(found.trials[0], problem.metric) < 0.55 * experiments.score(first, problem.metric)
+
+
+def test_it_leaves_the_true_model_alone():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(ROWS, 4))
+    report, _ = baho.improve(Ridge(), X, X @ [1, 2, -1, 0.5] + rng.normal(size=ROWS), split=PARTS, n_jobs=1)
+    assert report.improvement.steps == ()
+    assert "The model is unchanged" in repr(report)

@@ -1,9 +1,12 @@
 """Whatever the table, every verb gives a sound report or an InputError."""
 
+import datetime as dt
 import warnings
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -78,3 +81,45 @@ def test_forecast_gives_points_or_an_input_error(curve, metric):
     except baho.InputError:
         return
     assert point.score.low <= point.score.value <= point.score.high
+
+
+HOURS = np.random.default_rng(0).integers(0, 1_000, 300)
+ORDERED = {
+    "timedelta": pd.to_timedelta(np.where(HOURS % 50, HOURS, np.nan), "h"),
+    "period": pd.period_range("1950-01", periods=1_000, freq="M")[HOURS],
+    "intervals": pd.cut(HOURS, 200),
+    "time of day": [dt.time(*divmod(int(hour), 60)) for hour in HOURS],
+    "Arrow duration": pd.arrays.ArrowExtensionArray(pa.array(HOURS, pa.duration("s"))),
+    "Arrow date": pd.arrays.ArrowExtensionArray(pa.array(HOURS.astype("int32"), pa.date32())),
+    "sparse": pd.arrays.SparseArray(HOURS * 1.0),
+    "polars duration": pl.Series(HOURS).cast(pl.Duration("ms")),
+}
+
+
+@pytest.mark.parametrize("kind", ORDERED)
+def test_every_ordered_type_keeps_its_order(kind, tmp_path):
+    X = (pl if "polars" in kind else pd).DataFrame({"c": ORDERED[kind], "z": np.random.default_rng(1).normal(size=300)})
+    report = baho.select(
+        "tree", X, HOURS > 500, grid={"max_depth": [2]}, ignore=["leak"], n_jobs=1, save=tmp_path / "m.skops"
+    )
+    assert report.scores.test.value > 0.9
+    assert (baho.predict(tmp_path / "m.skops", X)["prediction"] == (HOURS > 500)).mean() > 0.9
+    exec(report.selection.code, {})
+
+
+def test_a_column_that_no_named_model_takes_is_named():
+    X = pd.DataFrame({"tags": [["a"] * (hour % 3) for hour in HOURS], "z": HOURS})
+    with pytest.raises(baho.InputError, match=r'drop=\["tags"\]'):
+        baho.diagnose("tree", X, HOURS > 500, remedies=(), n_jobs=1)
+
+
+def test_infinite_values_get_a_note():
+    X = pd.DataFrame({"x": np.where(np.arange(300) < 3, np.inf, HOURS)})
+    report = baho.diagnose("linear", X, HOURS % 7, split=["train"] * 250 + ["test"] * 50, remedies=(), n_jobs=1)
+    assert 'Infinite values count as missing: "x" (3).' in report.notes
+
+
+def test_drop_takes_a_pandas_index():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=list("abc"))
+    report = baho.diagnose("linear", X, X.sum(axis=1), drop=X.columns[:2], remedies=(), n_jobs=1)
+    assert [each.columns for each in report.importance] == [("c",)]

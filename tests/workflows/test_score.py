@@ -35,15 +35,15 @@ def test_a_constant_answer_to_skewed_classes():
 def test_the_screen_leads_with_a_useless_model():
     report = baho.score([0] * 990 + [1] * 10, [0] * 1000)
     assert report.metrics["accuracy"].value == 0.99
-    assert "useless" in str(report).splitlines()[1]
+    assert "useless" in str(report).splitlines()[2]
 
 
 @pytest.mark.parametrize("metric", [None, "recall", "precision", "mcc", "roc_auc", "log_loss"])
 def test_the_baseline_check_tells_a_good_model_from_noise(metric):
     random = np.random.default_rng(3)
     truth, noise = np.arange(400) % 2, random.random(400)
-    assert not baho.score(truth, proba=0.3 * truth + 0.7 * noise, metric=metric).findings
-    assert codes(baho.score(truth, proba=noise, metric=metric)) == {"no_better_than_baseline"}
+    assert codes(baho.score(truth, proba=0.3 * truth + 0.7 * noise, metric=metric)) <= {"miscalibrated"}
+    assert codes(baho.score(truth, proba=noise, metric=metric)) - {"miscalibrated"} == {"no_better_than_baseline"}
 
 
 def test_a_weak_but_real_regression_is_told_from_a_constant():

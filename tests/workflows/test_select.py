@@ -215,3 +215,11 @@ def test_a_spent_budget_leaves_the_first_candidate(keywords):
 def test_bad_input_is_refused_with_its_cause(model, keywords, message):
     with pytest.raises(baho.InputError, match=message):
         select(model, **keywords)
+
+
+def test_the_tuned_path_is_answered_from_the_cache(tmp_path, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    options = {"degrees": [1, 2], "lambdas": [0.1, 1], "cache": tmp_path, "n_jobs": 1}
+    first = baho.select("linear", X, X[:, 0] * X[:, 1] + X[::-1, 0] > 0, **options)
+    monkeypatch.setattr("baho.fitting.linear.path.LinearPath._try", None)
+    assert baho.select("linear", X, X[:, 0] * X[:, 1] + X[::-1, 0] > 0, **options) == first

@@ -14,7 +14,7 @@ from baho.report.findings import Finding
 if TYPE_CHECKING:
     from baho.checks.repair import Repair
 
-Subject = Literal["table", "model", "predictions", "holdout"]
+Subject = Literal["table", "model", "predictions", "segments", "holdout"]
 AnyCheck = Check[Any]
 ChecksLike = Iterable[AnyCheck] | AnyCheck | None
 

@@ -24,7 +24,7 @@ class OutOfTimeError(Exception):
 class NoFinding:
     """Why a check has no finding."""
 
-    status: ClassVar[Literal["passed", "not_applicable", "skipped"]]
+    status: ClassVar[Literal["passed", "not_applicable"]]
     detail: str = ""
 
 
@@ -34,10 +34,6 @@ class Passed(NoFinding):
 
 class NotApplicable(NoFinding):
     status = "not_applicable"
-
-
-class Skipped(NoFinding):
-    status = "skipped"
 
 
 Result = Finding | Sequence[Finding] | NoFinding | None

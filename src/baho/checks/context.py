@@ -99,7 +99,8 @@ class CheckContext:
         for repair in repairs:
             data = repair.applied_to(data)
         folds = self._folds_for(data) if any(repair.changes_rows for repair in repairs) else self.lab.folds
-        model = self.model if data.ignored == self.data.ignored else self.trial.model
+        # Validating the user's own estimator shows whether it needs preprocessing.
+        model = self.model if data.ignored == self.data.ignored or self.model.name else self.trial.model
         if any(repair.unfreezes for repair in repairs):
             model = model.unfrozen
         if data.ignored != self.data.ignored:

@@ -33,7 +33,7 @@ def _run(check: Check[Context], context: Context) -> Checked:
     try:
         result = check.run(context)
     except OutOfTimeError:
-        return _quiet(check, "skipped", "It found something to confirm, but the run was interrupted before the refit.")
+        return _quiet(check, "skipped", "It found something to confirm, but no time was left for the refit.")
     except UserCodeError as error:
         return _quiet(check, "crashed", str(error))
     if isinstance(result, NoFinding):

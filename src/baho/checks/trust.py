@@ -1,13 +1,13 @@
 """Can the score be believed? Each check runs on the table as repaired so far, and a refit measures each defect."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import replace as amend
 
 from baho.checks.catalogue import AnyCheck, built_in
-from baho.checks.check import OutOfTimeError
+from baho.checks.check import Check, OutOfTimeError
 from baho.checks.context import CheckContext
 from baho.checks.inflation import ScoreInflation
 from baho.checks.repair import SERIOUS, Repair, leave_out
@@ -33,23 +33,29 @@ class Trust:
     suspicion: Verdict | None
     unrepaired: tuple[str, ...] = ()  # the codes of the findings whose repair failed
 
+    def with_own(self, own: Sequence[Check[CheckContext]], model: Model, ignore: Collection[str]) -> Checked:
+        """Its findings, and those of the user's checks that repair nothing."""
+        with self.repaired.lab.clock.without_budget():
+            plain = [check for check in own if not check.repair]
+            return self.checked + run_checks(plain, replace(self.repaired, model=model), ignore)
+
     def verdict(self, after_repair: Verdict | None = None) -> Verdict | None:
         if after_repair and self.unrepaired:
             message = f"The effect of the finding {self.unrepaired[0]} could not be measured, so the score may mislead."
             after_repair = Verdict("inconclusive", message)
-        return replace(self.suspicion, after_repair=after_repair) if self.suspicion else after_repair
+        return amend(self.suspicion, after_repair=after_repair) if self.suspicion else after_repair
 
     def scores(self, measured: FittedScorePart) -> FittedScorePart:
         """Of scores that were measured on the repaired table: they are the trusted ones."""
         if not self.repairs:
             return measured
         as_given = experiments.validation_estimate(self.given.trial, self.given.metric)
-        scores = replace(measured["scores"], validation=as_given, trusted=measured["scores"].validation)
+        scores = amend(measured["scores"], validation=as_given, trusted=measured["scores"].validation)
         on_test = measured["test_metrics"]
         if ways := [each.way_out for each in self.repairs if each.groups is not None or each.times is not None]:
             warning = f"The test rows were sealed at random, so this score has the defect still. {' '.join(ways)}"
-            on_test = {name: replace(estimate, warning=warning) for name, estimate in on_test.items()}
-            scores = replace(scores, test=on_test.get(self.given.metric.name))
+            on_test = {name: amend(estimate, warning=warning) for name, estimate in on_test.items()}
+            scores = amend(scores, test=on_test.get(self.given.metric.name))
         return {**measured, "scores": scores, "test_metrics": on_test}
 
 
@@ -99,7 +105,7 @@ def check_table(
 
 def _unrepaired(finding: Finding, repair: Repair, failure: str) -> Finding:
     message = f"{finding.message} The score {repair.label} could not be measured. {failure} {repair.way_out}"
-    return replace(finding, message=message, serious=True)
+    return amend(finding, message=message, serious=True)
 
 
 def _weigh(
@@ -142,14 +148,14 @@ def _with_effect(
     finding: Finding, repair: Repair, effect: ScoreInflation | None, metric: str, *, alone: bool
 ) -> Finding:
     if effect is None or not np.isfinite(effect.inflated + effect.honest):
-        return replace(finding, message=f"{finding.message} {repair.way_out}")
+        return amend(finding, message=f"{finding.message} {repair.way_out}")
     inflated, honest = numbers.alike(effect.inflated, effect.honest)
     change = f"is {honest}, " + ("as now" if honest == inflated else f"not {inflated}")
     sentence = (
         f"{repair.label[0].upper()}{repair.label[1:]}{'' if alone else ' (and the other repairs)'}, {metric} {change}."
     )
     names = ("score", "score_without") if repair.columns else ("random_score", "honest_score")
-    return replace(
+    return amend(
         finding,
         message=f"{finding.message} {sentence} {repair.way_out}",
         evidence=finding.evidence | dict(zip(names, (effect.inflated, effect.honest), strict=True)),

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from baho import __version__
-from baho.cli import fitted, predictions, reports
+from baho.cli import demo, fitted, predictions, reports, trained
 from baho.cli.groups import spread
 from baho.errors import InputError
 
@@ -25,9 +25,12 @@ for command in (
     fitted.select,
     fitted.compare,
     fitted.improve,
+    trained.audit,
+    trained.predict,
+    reports.diff,
     reports.forecast,
     reports.show,
-    reports.demo,
+    demo.demo,
 ):
     app.command()(spread(command))
 

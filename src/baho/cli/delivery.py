@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,17 +37,23 @@ class Delivery:
         default_page: bool = False,
         save: Path | None = None,
         errors: Path | None = None,
+        predictions: Path | None = None,
     ) -> None:
+        self.started = time.time()
         self._no_rows = output.no_rows
         self._paths: dict[str, Path] = given(json=output.json, html=output.html, markdown=output.markdown)
         self._requirements = [parse_requirement(rule, metric, opens_test) for rule in require or ()]
         if default_page and output.html is None and output.json != STANDARD_STREAM:
             check_default_page()
             self._paths["html"] = DEFAULT_PAGE
-        if STANDARD_STREAM in (save, errors):
-            raise InputError("--save and --errors write files, never standard output. Give a path.")
-        outputs = self._paths | given(save=save, errors=errors)
+        if STANDARD_STREAM in (save, errors, predictions):
+            raise InputError("--save, --errors and --predictions write files, never standard output. Give a path.")
+        outputs = self._paths | given(save=save, errors=errors, predictions=predictions)
         check_outputs({f"--{name}": path for name, path in outputs.items()}, filter(None, inputs))
+
+    @property
+    def prints_screen(self) -> bool:
+        return STANDARD_STREAM not in self._paths.values()
 
     def deliver(self, report: "Report", context: typer.Context) -> None:
         self.show(report, context)
@@ -70,7 +77,7 @@ class Delivery:
                 printed = writers[name]()
             else:
                 write_atomically(path, writers[name]())
-        with _reader_may_leave():
+        with reader_may_leave():
             if printed is None:
                 print_report(report, html_path=self._paths.get("html"))
             else:
@@ -92,7 +99,7 @@ class Delivery:
 
 
 @contextmanager
-def _reader_may_leave() -> Iterator[None]:
+def reader_may_leave() -> Iterator[None]:
     """A closed pipe, as after `| head`, is no fault, and does not change the exit code."""
     try:
         yield

@@ -1,5 +1,6 @@
 """The commands that fit models to a table."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -15,11 +16,12 @@ from baho.cli.flags import FittingFlags, OutputFlags, ProblemFlags, ReadingFlags
 from baho.cli.models import load_model, load_models, model_file
 from baho.cli.predictions import compare_predictions
 from baho.cli.running import running
-from baho.cli.tables import problem_keywords, read_options, role_columns, with_source
+from baho.cli.tables import labels_of, problem_keywords, read_options, role_columns, segments_of, with_source
 from baho.cli.values import given, parse_grid, parse_numbers
 from baho.errors import InputError
 
 if TYPE_CHECKING:
+    from baho.models.saving import Destination
     from baho.reading import Table
 
 
@@ -31,7 +33,7 @@ def diagnose(
     model: flags.Model = "linear",
     param: flags.Params = None,
     test: Annotated[bool, switch("--test", "Open the sealed test rows, and score the model on them.")] = False,
-    reference: Annotated[float | None, flag("SCORE", "What an expert scores, as the yardstick.")] = None,
+    reference: Annotated[float | None, flag("SCORE", "A score known to be possible, such as an expert's.")] = None,
     goal: flags.Goal = None,
     tolerance: flags.Tolerance = None,
     problem: ProblemFlags,
@@ -60,6 +62,7 @@ def diagnose(
         opens_test=test,
         default_page=not no_html,
         errors=review.errors,
+        predictions=fitting.predictions,
     )
     spec = load_model(model, param)
     own = given(
@@ -71,7 +74,7 @@ def diagnose(
         ignore=ignore,
         **asdict(review),
     )
-    with _opened(table, target, problem, fitting, reading, opens_test=test) as (read, shared):
+    with _opened(delivery.started, table, target, problem, fitting, reading, opens_test=test) as (read, shared):
         report = baho.diagnose(spec, read.frame, read.find(target), **own, **shared)
     delivery.deliver(with_source(report, read), context)
 
@@ -102,16 +105,31 @@ def improve(
       baho improve homes.csv --target price --keep-model --budget 120
     """
     inputs = [table, model_file(model)]
-    delivery = Delivery(output, inputs, require=require, metric=problem.metric, opens_test=True, save=save)
+    delivery = Delivery(
+        output,
+        inputs,
+        require=require,
+        metric=problem.metric,
+        opens_test=True,
+        save=save,
+        predictions=fitting.predictions,
+    )
     spec = load_model(model, param)
     own = given(keep_model=keep_model, tolerance=tolerance, remedies=remedy or None, ignore=ignore)
-    with _opened(table, target, problem, fitting, reading) as (read, shared):
+    with _opened(delivery.started, table, target, problem, fitting, reading) as (read, shared):
         report, fitted = baho.improve(spec, read.frame, read.find(target), **own, **shared)
     delivery.show(with_source(report, read), context)  # first, so that a failure to save loses no work
     if save is not None and not report.partial:
+        from baho.fitting.options import JUDGING
         from baho.models.saving import save_model
 
-        save_model(fitted, save)
+        save_model(
+            fitted,
+            _destination(save, read, reading),
+            report.classes,
+            read.frame,
+            **{key: getattr(problem, key) for key in JUDGING},
+        )
     delivery.judge(report)
 
 
@@ -141,16 +159,24 @@ def select(
       baho select churn.csv --target churned --model tree --grid max_depth=2,4,8
     """
     inputs = [table, model_file(model)]
-    delivery = Delivery(output, inputs, require=require, metric=problem.metric, opens_test=True, save=save)
+    delivery = Delivery(
+        output,
+        inputs,
+        require=require,
+        metric=problem.metric,
+        opens_test=True,
+        save=save,
+        predictions=fitting.predictions,
+    )
     own = given(
         degrees=parse_numbers(degree, int, "--degree"),
         lambdas=parse_numbers(lambdas, float, "--lambda"),
         grid=parse_grid(grid),
-        save=save,
         ignore=ignore,
     )
     spec = load_model(model, param)
-    with _opened(table, target, problem, fitting, reading) as (read, shared):
+    with _opened(delivery.started, table, target, problem, fitting, reading) as (read, shared):
+        own |= given(save=save and _destination(save, read, reading))
         report = baho.select(spec, read.frame, read.find(target), **own, **shared)
     delivery.deliver(with_source(report, read), context)
 
@@ -181,24 +207,52 @@ def compare(
       baho compare calls.csv --target sold --without duration
       baho compare predictions.csv --truth label --pred old --pred new
     """
-    delivery = Delivery(output, [table, *map(model_file, model or ())], require=require, metric=problem.metric)
+    delivery = Delivery(
+        output,
+        [table, *map(model_file, model or ())],
+        require=require,
+        metric=problem.metric,
+        predictions=fitting.predictions,
+    )
     if pred or proba:
-        if model or param or without or fitting.time or fitting.split_column or fitting.key or (pred and proba):
+        if (
+            model
+            or param
+            or without
+            or fitting.time
+            or fitting.split_column
+            or problem.key
+            or fitting.predictions
+            or (pred and proba)
+        ):
             raise InputError(
                 "Ready predictions take --pred twice or --proba twice, and none of "
-                "--model, --param, --without, --time, --key and --split-column. Choose one way to compare."
+                "--model, --param, --without, --time, --key, --predictions and --split-column. "
+                "Choose one way to compare."
             )
-        report = compare_predictions(table, target, pred or proba or [], tolerance, problem, reading)
+        report = compare_predictions(
+            table, target, pred or proba or [], given(tolerance=tolerance, ignore=ignore), problem, reading
+        )
         return delivery.deliver(report, context)
     specs = load_models(model or ["linear"], param)
-    with _opened(table, target, problem, fitting, reading, without or (), opens_test=False) as (read, shared):
+    with _opened(delivery.started, table, target, problem, fitting, reading, without or (), opens_test=False) as (
+        read,
+        shared,
+    ):
         own = given(without=list(map(read.find, without or ())), tolerance=tolerance, ignore=ignore)
         report = baho.compare(specs, read.frame, read.find(target), **own, **shared)
     return delivery.deliver(with_source(report, read), context)
 
 
+def _destination(path: Path, table: "Table", reading: ReadingFlags) -> "Destination":
+    from baho.models.saving import Destination, Reading
+
+    return Destination(path, Reading(table.notations, tuple(reading.na or ()), not reading.no_header))
+
+
 @contextmanager
 def _opened(
+    started: float,
     path: Path,
     target: str,
     problem: ProblemFlags,
@@ -213,15 +267,22 @@ def _opened(
 
     roles, dropped = role_columns(problem, fitting), problem.drop or ()
     with running(fitting) as how:
-        options = read_options(reading, [target, *roles.values(), *needed, *(fitting.trust or ())], unused=dropped)
+        options = read_options(
+            reading, [target, *roles.values(), *needed, *(fitting.trust or ()), *(problem.by or ())], unused=dropped
+        )
         if not opens_test:
             options = replace(options, sealed_by=fitting.split_column, unsealed=tuple(roles.values()))
         table = read_table(path, options)
+        table.frame[table.find(target)] = labels_of(table, target, reading)
         columns = {role: table.find(name) for role, name in roles.items()}
+        if fitting.budget and fitting.budget > 0:  # starting and reading have taken their share
+            how["budget"] = max(fitting.budget - (time.time() - started), 0.001)
         yield (
             table,
             problem_keywords(problem)
             | columns
+            | segments_of(table, problem)
+            | given(predictions=fitting.predictions)
             | how
             | {"drop": table.unused, "trust": list(map(table.find, fitting.trust or ()))},
         )

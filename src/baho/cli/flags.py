@@ -19,7 +19,7 @@ _MODELS = "linear (the default), knn, tree, forest, boosting, mlp, constant, or 
 
 TableFile = Annotated[
     Path,
-    typer.Argument(metavar="TABLE", help="CSV, TSV, Parquet, JSON Lines or a workbook; - for standard input."),
+    typer.Argument(metavar="TABLE", help="CSV, TSV, Parquet, JSON, ARFF or a workbook; - for standard input."),
 ]
 Target = Annotated[str, flag("COL", "The column to predict.")]
 Model = Annotated[str, flag("NAME", _MODELS)]
@@ -35,6 +35,15 @@ Ignore = Annotated[list[str] | None, flag("CODE", "Mute a finding. Repeatable.")
 Remedies = Annotated[
     list[str] | None, flag("NAME", "Try only this remedy; none leaves the score and the checks. Repeatable.")
 ]
+SavedModelFile = Annotated[
+    Path,
+    typer.Argument(
+        metavar="MODEL",
+        help="A model that --save wrote, or a skops file. Or a joblib or pickle file: opening those runs code.",
+    ),
+]
+MinRecall = Annotated[float | None, flag("SHARE", "Choose a threshold with at least this recall.")]
+MinPrecision = Annotated[float | None, flag("SHARE", "Choose a threshold with at least this precision.")]
 Require = Annotated[
     list[str] | None, flag("RULE", 'Exit 1 unless it holds: "recall>=0.8", or "recall.low>=0.8". Repeatable.')
 ]
@@ -53,6 +62,12 @@ class ProblemFlags:
     group: Annotated[str | None, flag("COL", "Rows that share a value here belong together.")] = None
     weight: Annotated[str | None, flag("COL", "The weight of each row.")] = None
     drop: Annotated[list[str] | None, flag("COL", "Leave a column out. Repeatable.")] = None
+    key: Annotated[str | None, flag("COL", "Names each row, so that the test rows and diff survive other changes.")] = (
+        None
+    )
+    by: Annotated[list[str] | None, flag("COL", "Score each value or band of this column. Repeatable.")] = None
+    fp_cost: Annotated[float | None, flag("COST", "The cost of a false alarm, for two classes.")] = None
+    fn_cost: Annotated[float | None, flag("COST", "The cost of a missed positive.")] = None
     seed: Annotated[int, flag("N", "The same seed gives the same report. By default 0.", min=0)] = 0
 
 
@@ -61,12 +76,12 @@ class FittingFlags:
     time: Annotated[str | None, flag("COL", "Split by time, and never train on the future.")] = None
     gap: Annotated[int, flag("N", "With --time: leave out this many distinct times before each window.", min=0)] = 0
     split_column: Annotated[str | None, flag("COL", "Your own split: train, validation or test for each row.")] = None
-    key: Annotated[
-        str | None, flag("COL", "Names each row, so that the test rows stay the same as columns change.")
-    ] = None
     trust: Annotated[
         list[str] | None, flag("COL", "This column is known when you predict, however telling. Repeatable.")
     ] = None
+    predictions: Annotated[Path | None, flag("FILE", "Write the out-of-fold predictions: .csv, .tsv or .parquet.")] = (
+        None
+    )
     budget: Annotated[float | None, flag("SECONDS", "Do the most useful work first, and stop in time.")] = None
     jobs: Jobs = None
     cache: Annotated[Path | None, flag("DIR", "Keep finished fits here, so that a run can resume.")] = None
@@ -90,9 +105,10 @@ class OutputFlags:
 
 @dataclass(frozen=True)
 class ReadingFlags:
-    sheet: Annotated[str | None, flag("NAME", "The workbook's sheet. By default the first with a table.")] = None
+    sheet: Annotated[str | None, flag("NAME", "The workbook's sheet. By default the first with the table.")] = None
     encoding: Annotated[str, flag("NAME", "The text's encoding, if it is not UTF-8.")] = "utf-8"
     separator: Annotated[str | None, flag("MARK", "What parts the cells: a character, tab or space.")] = None
+    no_quotes: Annotated[bool, switch("--no-quotes", "A quote is a character like any other.")] = False
     no_header: Annotated[bool, switch("--no-header", "Name the columns column1, column2 and so on.")] = False
     skip_rows: Annotated[int | None, flag("N", "The number of lines above the header.", min=0)] = None
     skip_line: Annotated[list[int] | None, flag("N", "Leave out this line. Repeatable.", min=1)] = None

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 def model_file(model: str) -> Path | None:
     if model.lower().endswith(".py"):
         raise InputError(f"--model needs the estimator's name too: --model {model}:NAME.")
+    if model.lower().endswith((".skops", ".joblib", ".pkl", ".pickle")):
+        raise InputError(f'"{model}" is a trained model: give it to baho audit. --model takes a name, or file.py:name.')
     return Path(model.rpartition(":")[0]) if ":" in model else None
 
 

@@ -34,14 +34,6 @@ def check_default_page() -> None:
                 raise InputError(f'"{DEFAULT_PAGE}" exists, and is no baho report. Pass --html PATH, or --no-html.')
 
 
-def check_cache(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f'Cannot keep fits in "{folder}": {error.strerror}. Give --cache another folder.') from None
-
-
 def _identity(path: Path) -> object:
     """What all links to a file, and all spellings of its path, share."""
     try:

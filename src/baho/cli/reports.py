@@ -8,8 +8,7 @@ import typer
 import baho
 from baho.cli import flags
 from baho.cli.delivery import Delivery
-from baho.cli.flags import FittingFlags, OutputFlags, ReadingFlags, flag
-from baho.cli.running import running
+from baho.cli.flags import OutputFlags, ReadingFlags, flag
 from baho.cli.tables import read_options, with_source
 from baho.cli.values import parse_numbers
 from baho.errors import InputError
@@ -67,17 +66,20 @@ def show(
     delivery.judge(saved, saved=True)
 
 
-def demo(context: typer.Context, *, jobs: flags.Jobs = None, output: OutputFlags) -> None:
-    """Diagnose a decision tree on real measurements of tumours.
+def diff(
+    context: typer.Context,
+    old: Annotated[Path, typer.Argument(metavar="OLD", help="A report that --json wrote.")],
+    new: Annotated[Path, typer.Argument(metavar="NEW", help="A later one, with the same target and metric.")],
+    *,
+    require: flags.Require = None,
+    output: OutputFlags,
+) -> None:
+    """Tell whether a run is worse than an earlier one.
 
-    It writes baho-report.html. The table comes with scikit-learn (Wolberg, Street and Mangasarian, UCI).
+    \b
+    Examples:
+      baho diff main.json branch.json
+      baho diff main.json branch.json --require "gain.low>=-0.01" --markdown
     """
-    from msgspec.structs import replace
-    from sklearn.datasets import load_breast_cancer
-
-    delivery = Delivery(output, [], default_page=True)
-    tumours = load_breast_cancer(as_frame=True)
-    diagnoses = tumours.target.map(dict(enumerate(tumours.target_names))).rename("diagnosis")
-    with running(FittingFlags(jobs=jobs)) as how:
-        report = baho.diagnose("tree", tumours.data, diagnoses, **how)
-    delivery.deliver(replace(report, source=replace(report.source, name="breast cancer")), context)
+    report = baho.diff(old, new)
+    Delivery(output, [old, new], require=require, metric=report.metric).deliver(report, context)

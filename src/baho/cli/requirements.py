@@ -1,5 +1,6 @@
 """--require: rules that a report must meet, so that a build can depend on them. In doubt, a rule is not met."""
 
+import math
 import operator
 import re
 from collections.abc import Iterator
@@ -14,8 +15,10 @@ if TYPE_CHECKING:
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
-_FIGURE = re.compile(rf"(test\.)?(\w+(?:[@.]\d*\.?\d+)?)(?:\.(value|low|high))?(>=|<=|>|<)({_NUMBER})")
-_VERDICT = re.compile(r"verdict(?:\.kind)?(!=|==?)(\w+)")
+_FIGURE = re.compile(rf"(test\.|worst\.)?(\w+(?:[@.]\d*\.?\d+)?)(?:\.(value|low|high))?(>=|<=|>|<)({_NUMBER})")
+_RATES = ("recall", "false_positive_rate", "selection_rate")  # of each segment
+_SCOPES = {"": "", "test.": " on test rows", "worst.": " by segment"}
+_VERDICT = re.compile(r"(?:verdict|shift)(?:\.kind)?(!=|==?)(\w+)")
 
 
 class Ruling(NamedTuple):
@@ -26,7 +29,7 @@ class Ruling(NamedTuple):
 @dataclass(frozen=True)
 class FigureRule:
     text: str
-    on_test: bool
+    scope: str  # "test.", "worst." or nothing
     metric: str
     part: str
     comparison: str
@@ -37,7 +40,7 @@ class FigureRule:
         subject = self.metric if self.part == "value" else f"{self.metric}.{self.part}"
         for whose, estimate in self._estimates(report):
             if estimate is None:
-                yield Ruling(False, f"the report has no {self.metric}{' on test rows' * self.on_test}{whose}")
+                yield Ruling(False, f"the report has no {self.metric}{_SCOPES[self.scope]}{whose}")
             elif (figure := getattr(estimate, self.part)) is None:
                 yield Ruling(
                     False, f"{subject}{whose} is undefined ({(estimate.reason or 'it has no interval').rstrip('.')})"
@@ -52,19 +55,59 @@ class FigureRule:
         from baho.report.estimates import Estimate
 
         threshold, metric = report.threshold, own_metric(self.metric)
-        if self.on_test:
+        if self.scope == "test.":
             yield "", report.test_metrics.get(self.metric)
+        elif self.scope == "worst.":
+            yield self._worst_segment(report)
+        elif self.metric == "gain":
+            gains: list[tuple[str, Estimate | None]] = [
+                (f' of "{other.name}"' * (report.verb != "diff"), other.gain) for other in report.comparison
+            ]
+            yield from gains or [("", report.improvement.test_gain if report.improvement else None)]
         elif report.comparison:
             for other in report.comparison:
                 yield (
-                    f' of "{other.name}"',
+                    f' of "{other.name}"' * (report.verb != "diff"),
                     other.score if self.metric == report.metric else other.metrics.get(self.metric),
                 )
+        elif report.verb == "audit":  # the model as it is, and never at a threshold that these rows chose
+            is_foreseen = report.scores.test is None and self.metric == report.metric
+            yield (
+                (", as expected without labels,", report.lead_score)
+                if is_foreseen
+                else ("", report.metrics.get(self.metric))
+            )
         elif threshold and threshold.is_requested and (metric is None or metric.needs == "labels"):
             unmet = Estimate(reason=threshold.reason) if threshold.value is None else None
             yield " at the chosen threshold", unmet or threshold.metrics.get(self.metric)
         else:
             yield " on the repaired table" if report.scores.trusted else "", report.metrics.get(self.metric)
+
+    def _worst_segment(self, report: "Report") -> tuple[str, "Estimate | None"]:
+        """The one that comes nearest to breaking the rule. One whose figure is undefined breaks it."""
+        segments = [each for other in report.comparison for each in other.segments] or report.segments
+        name = "score" if self.metric == report.metric else self.metric if self.metric in (*_RATES, "gain") else ""
+        side = 1 if self.comparison.startswith(">") else -1
+        found = [(f' where "{each.column}" is {each.value}', getattr(each, name, None)) for each in segments]
+        return min(
+            found,
+            key=lambda pair: -math.inf if (figure := getattr(pair[1], self.part, None)) is None else side * figure,
+            default=("", None),
+        )
+
+
+@dataclass(frozen=True)
+class ShiftRule:
+    text: str
+    kind: str
+    is_wanted: bool
+
+    def rulings(self, report: "Report") -> Iterator[Ruling]:
+        if report.shift is None:
+            yield Ruling(False, "the report names no shift, which takes audit with --train")
+        else:
+            is_met = (report.shift.kind == self.kind) == self.is_wanted
+            yield Ruling(is_met, "" if is_met else f"the shift is {report.shift.kind}")
 
 
 @dataclass(frozen=True)
@@ -87,25 +130,36 @@ class VerdictRule:
             yield Ruling(False, f"the verdict is {kind or 'not suspect'}")
 
 
-def parse_requirement(text: str, headline: str | None, opens_test: bool) -> FigureRule | VerdictRule:
+def parse_requirement(text: str, headline: str | None, opens_test: bool) -> FigureRule | ShiftRule | VerdictRule:
     from baho.metrics.registry import METRICS, own_metric
     from baho.report.diagnosis import VerdictKind
+    from baho.report.shift import ShiftKind
 
     compact = "".join(text.lower().split()).replace("≥", ">=").replace("≤", "<=").replace("≠", "!=")
     if rule := _VERDICT.fullmatch(compact):
-        if rule[2] not in get_args(VerdictKind):
-            raise InputError(f'--require "{text}" names no verdict. {suggest(rule[2], get_args(VerdictKind))}')
-        return VerdictRule(text, rule[2], rule[1] != "!=")
+        subject, kinds = (
+            ("shift", get_args(ShiftKind)) if compact.startswith("shift") else ("verdict", get_args(VerdictKind))
+        )
+        if rule[2] not in kinds:
+            raise InputError(f'--require "{text}" names no {subject}. {suggest(rule[2], kinds)}')
+        return (ShiftRule if subject == "shift" else VerdictRule)(text, rule[2], rule[1] != "!=")
     if not (rule := _FIGURE.fullmatch(compact)):
         raise InputError(
             f'--require "{text}" is no rule. Write it in quotes, as "recall>=0.8", "recall.low>=0.8", "mae.high<5" '
             'or "verdict!=suspect".'
         )
-    on_test, metric, part, comparison, bound = rule.groups()
+    scope, metric, part, comparison, bound = rule.groups("")
     lead = headline and own_metric(headline)
-    known = [*METRICS, *filter(None, [lead.name if lead else (headline or "").removeprefix("neg_"), "cost"])]
+    known = [
+        *METRICS,
+        *filter(None, [lead.name if lead else (headline or "").removeprefix("neg_"), "cost"]),
+        "gain",
+        "coverage",
+        "interval_width",
+    ]
+    known += _RATES if scope == "worst." else ()
     if metric not in known:
         raise InputError(f'--require "{text}" names no metric. {suggest(metric, known)}')
-    if on_test and not opens_test:
+    if scope == "test." and not opens_test:
         raise InputError(f'--require "{text}" needs test rows, and this run opens none. Leave out "test.".')
-    return FigureRule(text, bool(on_test), metric, part or "value", comparison, float(bound))
+    return FigureRule(text, scope, metric, part or "value", comparison, float(bound))

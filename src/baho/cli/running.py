@@ -1,12 +1,11 @@
 """The surroundings of a long run: its progress bar and its cluster."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from typing import Any
 
 from baho.cli.flags import FittingFlags
-from baho.cli.paths import check_cache
 from baho.errors import InputError
 
 _CONNECT_SECONDS = 10
@@ -15,9 +14,7 @@ _CONNECT_SECONDS = 10
 @contextmanager
 def running(fitting: FittingFlags) -> Iterator[dict[str, Any]]:
     """Gives the verbs' keywords for how to run. Whatever a model prints is kept off standard output."""
-    if fitting.cache is not None:
-        check_cache(fitting.cache)
-    with _cluster(fitting.scheduler), _progress_bar() as progress, redirect_stdout(sys.stderr):
+    with _cluster(fitting.scheduler), _watching() as progress, redirect_stdout(sys.stderr):
         yield {
             "gap": fitting.gap,
             "n_jobs": fitting.jobs,
@@ -27,18 +24,12 @@ def running(fitting: FittingFlags) -> Iterator[dict[str, Any]]:
         }
 
 
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
+def _watching() -> AbstractContextManager[object]:
     if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+        return nullcontext()
+    from baho.views.live import in_terminal
 
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("starting", total=None)
-        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
+    return in_terminal()
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from baho.cli.flags import FittingFlags, ProblemFlags, ReadingFlags
+from baho.cli.values import given
 
 if TYPE_CHECKING:
     from baho.reading import ReadOptions, Table
@@ -20,6 +21,7 @@ def read_options(
         sheet=reading.sheet,
         encoding=reading.encoding,
         separator=reading.separator,
+        quotes=not reading.no_quotes,
         header=not reading.no_header,
         skip_rows=reading.skip_rows,
         skip_lines=tuple(reading.skip_line or ()),
@@ -36,14 +38,25 @@ def read_options(
 
 def role_columns(problem: ProblemFlags, fitting: FittingFlags | None = None) -> dict[str, str]:
     """The columns that have a role, under the verbs' keywords."""
-    roles = {"groups": problem.group, "weights": problem.weight}
+    roles = {"groups": problem.group, "weights": problem.weight, "key": problem.key}
     if fitting:
-        roles |= {"time": fitting.time, "split": fitting.split_column, "key": fitting.key}
+        roles |= {"time": fitting.time, "split": fitting.split_column}
     return {role: name for role, name in roles.items() if name is not None}
 
 
 def problem_keywords(problem: ProblemFlags) -> dict[str, Any]:
-    return {"metric": problem.metric, "task": problem.task, "positive": problem.positive, "seed": problem.seed}
+    costs = given(fp_cost=problem.fp_cost, fn_cost=problem.fn_cost)
+    return {"metric": problem.metric, "task": problem.task, "positive": problem.positive, "seed": problem.seed, **costs}
+
+
+def labels_of(table: "Table", name: str, reading: ReadingFlags) -> Any:
+    """A column of the target. Under --category its labels are compared as they are written."""
+    column = table.frame[table.find(name)]
+    return column.astype("category") if column.name in map(table.find, reading.category or ()) else column
+
+
+def segments_of(table: "Table", problem: ProblemFlags) -> dict[str, Any]:
+    return {"by": table.frame[list(dict.fromkeys(map(table.find, problem.by)))]} if problem.by else {}
 
 
 def with_source(report: "Report", table: "Table") -> "Report":

@@ -7,6 +7,7 @@ from statistics import NormalDist
 
 from baho.comparison.gains import Gain
 from baho.comparison.grading import grade
+from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric
 from baho.report.estimates import Estimate, Scores
 from baho.report.selection import Comparison
@@ -22,15 +23,16 @@ class Challenger:
     failure: str | None = None
     metrics: Mapping[str, Estimate] = field(default_factory=dict)
     against: str | None = None  # the model that the gain is over; None for the first
+    predictions: tuple[Sequence[Predictions], Sequence[Predictions]] = ((), ())  # that model's, and its own
 
 
 def minimum_gain(first: Scores, challengers: Sequence[Challenger], metric: Metric, tolerance: float) -> float:
     """The least gain that matters: `tolerance` times the distance from a constant guess to the best score."""
     scores = [first.validation, *(each.score for each in challengers)]
-    best = max((metric.sign * score.value for score in scores if score.value is not None), default=None)
+    best = max((metric.merit(score.value) for score in scores if score.value is not None), default=None)
     if best is None or first.baseline.value is None:
         return 0.0
-    return tolerance * abs(best - metric.sign * first.baseline.value)
+    return tolerance * abs(best - metric.merit(first.baseline.value))
 
 
 def judge_challengers(challengers: Sequence[Challenger], min_gain: float, rows: int) -> tuple[Comparison, ...]:

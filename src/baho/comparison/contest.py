@@ -40,7 +40,7 @@ def challenge(
 def _attempt(lab: Lab, as_given: Lab, model: Model, metric: Metric) -> Trial | str:
     """The model's trial, or why there is none."""
     if lab.clock.over:
-        lab.clock.left_out.append(model.label)
+        lab.clock.leave_out(model.label)
         return OUT_OF_TIME
     try:
         if (unfrozen := model.unfrozen) is not model:
@@ -60,5 +60,10 @@ def _against(first: Trial | str, second: Trial | str, name: str, metric: Metric)
         each.name: experiments.validation_estimate(second, each) for each in task_metrics(second.data.task, metric)
     }
     return Challenger(
-        name, metrics[metric.name], experiments.gain_between_learners(first, second, metric), None, metrics
+        name,
+        metrics[metric.name],
+        experiments.gain_between_learners(first, second, metric),
+        None,
+        metrics,
+        predictions=(first.validation, second.validation),
     )

@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import isfinite, isnan, nan
+from math import isfinite, isnan, nan, sqrt
 
 import numpy as np
 from msgspec.structs import replace as amend
 
 from baho.comparison.gains import REFIT_ALLOWANCE, Gain, paired_gain
 from baho.fitting.trial import Trial
+from baho.metrics.intervals import average
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric, baseline_estimate, standard_error
 from baho.report.estimates import Estimate
 
+_STABLE = 0.8  # a correlation
+
 
 def predictions_for(trial: Trial, metric: Metric) -> tuple[Predictions, ...]:
-    return trial.rankings if metric.needs == "ranking" and metric.is_own else trial.validation
+    return trial.rankings if metric.is_ranked_by_fold else trial.validation
 
 
 def score(trial: Trial, metric: Metric) -> float:
@@ -25,12 +28,12 @@ def score(trial: Trial, metric: Metric) -> float:
 
 def best_of(trials: Sequence[Trial], metric: Metric) -> Trial | None:
     """The first of the best. A trial without a score never wins."""
-    scored = [(metric.sign * value, trial) for trial in trials if not isnan(value := score(trial, metric))]
+    scored = [(metric.merit(value), trial) for trial in trials if not isnan(value := score(trial, metric))]
     return max(scored, key=lambda pair: pair[0])[1] if scored else None
 
 
 def validation_estimate(trial: Trial, metric: Metric) -> Estimate:
-    found = _average([metric.estimate(p) for p in predictions_for(trial, metric)])
+    found = average([metric.estimate(p) for p in predictions_for(trial, metric)])
     if found.value is None or found.low is None or found.high is None:
         return found
     low = max(found.value - REFIT_ALLOWANCE * (found.value - found.low), metric.low)
@@ -45,7 +48,7 @@ def score_error(trial: Trial, metric: Metric) -> float:
 
 
 def training_estimate(trial: Trial, metric: Metric) -> Estimate:
-    return _average([metric.estimate(p) for p in trial.training])
+    return average([metric.estimate(p) for p in trial.training])
 
 
 def baseline(trial: Trial, metric: Metric) -> Estimate:
@@ -54,10 +57,26 @@ def baseline(trial: Trial, metric: Metric) -> Estimate:
 
 
 def trial_gain(first: Trial, second: Trial, metric: Metric) -> Gain:
-    """The gain of the second trial over the first. They must share their folds."""
+    """The gain of the second trial over the first, on the repeats that both have. Their folds must be the same."""
     if first.failure or second.failure:
         return Gain(nan)
-    return paired_gain(predictions_for(first, metric), predictions_for(second, metric), metric, refitted=True)
+    before, after = predictions_for(first, metric), predictions_for(second, metric)
+    return paired_gain(before[: len(after)], after[: len(before)], metric, refitted=True)
+
+
+def refit_error(first: Trial, second: Trial, metric: Metric) -> float | None:
+    """The part of the gain's standard error that further repeats would remove; None where there is only one."""
+    repeats = list(zip(predictions_for(first, metric), predictions_for(second, metric), strict=False))
+    if len(repeats) < 2:
+        return None
+    alone = np.mean([paired_gain([a], [b], metric, refitted=True).error ** 2 for a, b in repeats])
+    return sqrt(max(alone - trial_gain(first, second, metric).error ** 2, 0) / (len(repeats) - 1))
+
+
+def is_stable(trial: Trial, metric: Metric) -> bool:
+    """Whether each row's loss is much the same in every repeat, so that one repeat tells nearly all."""
+    parts = [metric.influence(p) for p in predictions_for(trial, metric)[:2]]
+    return bool(parts[0] @ parts[-1] >= _STABLE * sqrt((parts[0] @ parts[0]) * (parts[-1] @ parts[-1])))
 
 
 def gain_between_learners(first: Trial, second: Trial, metric: Metric) -> Gain:
@@ -73,10 +92,10 @@ def gain_between_learners(first: Trial, second: Trial, metric: Metric) -> Gain:
     return replace(gain, error=float(np.sqrt(max(2 * alone - gain.error**2, 0))))
 
 
-def _average(estimates: Sequence[Estimate]) -> Estimate:
-    defined = [estimate for estimate in estimates if estimate.value is not None]
-    if not defined:
-        return estimates[0] if estimates else Estimate(reason="it was not measured")
-    sides = {side: [getattr(estimate, side) for estimate in defined] for side in ("value", "low", "high")}
-    means = {side: None if None in values else float(np.mean(values)) for side, values in sides.items()}
-    return amend(defined[0], **means, warning=next((each.warning for each in defined if each.warning), None))
+def spread_between_fits(first: Trial, second: Trial, metric: Metric) -> float:
+    """The standard deviation of the gain from one pair of fits to the next, beyond what the folds' rows explain."""
+    gains = [trial_gain(*pair, metric) for pair in zip(first.by_fold(), second.by_fold(), strict=False)]
+    known = np.array(
+        [(gain.value, gain.error / REFIT_ALLOWANCE) for gain in gains if isfinite(gain.value + gain.error)]
+    )
+    return sqrt(max(known[:, 0].var(ddof=1) - np.mean(known[:, 1] ** 2), 0)) if len(known) > 2 else 0.0

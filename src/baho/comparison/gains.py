@@ -40,6 +40,11 @@ class Gain:
             return 0.5
         return float(stdtr(self.degrees, -abs(self.value) / self.error)) if self.error else 0.0
 
+    @property
+    def is_clear(self) -> bool:
+        """Whether its one-sided 95% interval lies above zero."""
+        return self.value > 0 and self.p_value < 0.05
+
     def bias_corrected(self, optimism: float) -> "Gain":
         """The gain with a selection bias subtracted."""
         return replace(self, value=self.value - optimism)
@@ -68,7 +73,7 @@ def paired_gain(
     continuity correction, since a few changed rows prove nothing. `start` replaces the score of `before`.
     """
     gains = [
-        metric.sign * (metric.value(new) - (metric.value(old) if start is None else start))
+        metric.merit(metric.value(new)) - metric.merit(metric.value(old) if start is None else start)
         for old, new in zip(before, after, strict=True)
     ]
     if not isfinite(sum(gains)):

@@ -8,6 +8,7 @@ from baho.errors import InputError
 from baho.report.estimates import Outcome
 
 TOLERANCE = 0.02
+TOO_SMALL = "too small to matter"
 _LEVEL = 0.05
 # A gain from a remedy that no fault calls for is far more often the luck of a few fits, which rows do not show.
 _UNFORESEEN_LEVEL = 0.01
@@ -41,7 +42,7 @@ def _grade(gain: Gain, level: float, min_gain: float, sure: bool, tried: int) ->
     if gain.p_value >= level:
         return Grade("unclear")
     if abs(gain.value) < min_gain:
-        return Grade("unclear", "too small to matter")
+        return Grade("unclear", TOO_SMALL)
     if not sure:
         return Grade("unclear", f"may be luck, with {tried} tried")
     return Grade("helps" if gain.value > 0 else "hurts")

@@ -25,7 +25,7 @@ def optimism(trials: Sequence[Trial], metric: Metric, seed: int) -> float:
     trials = [trial for trial in trials if abs(score(trial, metric) - top) <= margin]
     if len(trials) < 2:
         return 0.0
-    scores = metric.sign * np.array([score(trial, metric) for trial in trials])
+    scores = np.array([metric.merit(score(trial, metric)) for trial in trials])
     parts = np.array([mean_influence(predictions_for(trial, metric), metric) for trial in trials])
     if (groups := trials[0].validation[0].groups) is not None:
         parts = np.array([np.bincount(groups, row) for row in parts])

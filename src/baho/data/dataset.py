@@ -9,11 +9,23 @@ import numpy as np
 import pandas as pd
 
 from baho.data.interpolation import REAL
-from baho.data.kinds import Features, Rows, as_frame, column_kinds, column_names, is_flat, take_rows
+from baho.data.kinds import (
+    Features,
+    Rows,
+    as_frame,
+    column_kinds,
+    column_names,
+    is_flat,
+    is_frame,
+    take_rows,
+    to_pandas,
+)
+from baho.data.ordered import Ordered, ordered_type
 from baho.report.estimates import Label, TaskKind
 from baho.report.source import ColumnKind
 
-_PER_ROW = ("y", "rows", "copies", "weights", "groups", "series", "times", "near_copies", "made_from", "parents")
+_SKEWED = 0.7
+_PER_ROW = ("y", "rows", "copies", "weights", "groups", "series", "times", "near_copies", "made_from", "parents", "ids")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +48,7 @@ class Dataset:
     series: Rows | None = None  # groups that run through time, and so are on both sides of a split
     stamps: pd.Index | None = None  # the time that each rank stands for, where the user gave times
     gap: int = 0  # the distinct times that are left out before each window
+    ids: np.ndarray | None = None  # hashes by which `diff` pairs the rows of two runs
     ignored: tuple[str, ...] = ()  # columns of X that `frame` leaves out, and that no model of baho's reads
 
     def __len__(self) -> int:
@@ -69,11 +82,24 @@ class Dataset:
         return np.bincount(self.y, minlength=len(self.classes)) if self.classes else np.zeros(0, dtype=int)
 
     @cached_property
+    def is_skewed(self) -> bool:
+        """Whether the target is a number that is never negative, with a long tail to the right."""
+        return self.task == "regression" and self.y.min() >= 0 and bool(pd.Series(self.y).skew() > _SKEWED)
+
+    @cached_property
     def has_copies(self) -> bool:
         return bool(np.bincount(self.copies).max() > 1)
 
     def columns(self, kind: ColumnKind) -> list[str]:
-        return [name for name, held in self.kinds.items() if held == kind]
+        """Those that a transformer can take as they are."""
+        return [name for name, held in self.kinds.items() if held == kind and name not in self.ordered]
+
+    @cached_property
+    def ordered(self) -> dict[str, Ordered]:
+        """The columns that `frame` shows in another type than X has."""
+        frame = to_pandas(self.X) if is_frame(self.X) else pd.DataFrame()
+        odd = [name for name, dtype in frame.dtypes.items() if dtype.kind in "OmM" and name in self.kinds]
+        return {name: kind for name in odd if (kind := ordered_type(frame[name]))}
 
     @cached_property
     def originals(self) -> Rows:

@@ -36,6 +36,19 @@ def row_hashes(X: Features) -> Hashes:
     return hashes
 
 
+def quick_hashes(X: Features) -> Hashes:
+    """From the values alone, so that rows which hold the same values in other columns are alike too."""
+    return _sum_of_cells(X, by_column=False)
+
+
+def row_ids(X: Features, keys: np.ndarray | None) -> Hashes:
+    """A name for each row that another run on the same rows would give it too. Copies are numbered."""
+    if keys is not None:
+        return name_hashes(keys)
+    hashes = quick_hashes(X)
+    return mix(hashes, pd.Series(hashes).groupby(hashes).cumcount().to_numpy())
+
+
 def _sum_of_cells(X: Features, *, by_column: bool) -> Hashes:
     total = np.zeros(count_rows(X), dtype=np.uint64)
     if sparse.issparse(X):

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from baho.data.ordered import as_plain
 from baho.errors import InputError, suggest
 from baho.report.source import ColumnKind
 
@@ -18,7 +19,8 @@ Rows = NDArray[np.intp]
 _SAMPLE = 2_000
 _NUMBERS = ("integer", "floating", "mixed-integer-float")
 ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
-_UNSPACED_SCRIPTS = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"  # Thai to Chinese
+# Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f"
 
 
 def is_frame(X: Features) -> bool:
@@ -137,10 +139,24 @@ def as_frame(X: Features) -> pd.DataFrame | None:
     else:
         return None
     frame = frame.reset_index(drop=True).infer_objects()
-    loose = [name for name, dtype in frame.dtypes.items() if dtype == np.dtype(object)]
-    if any(not pd.api.types.is_scalar(cell) for name in loose for cell in _sample(frame[name]).head(20)):
+    if nested_columns(frame):
         return None
+    odd = [name for name, dtype in frame.dtypes.items() if not (isinstance(dtype, np.dtype) and dtype.kind in "biufM")]
+    for name in odd:
+        frame[name] = as_plain(frame[name])
     return frame
+
+
+def nested_columns(frame: pd.DataFrame) -> list[str]:
+    """Those whose cells are lists, records or the like, or complex numbers."""
+    loose = [
+        name for name, dtype in frame.dtypes.items() if dtype.kind in "OVc" and not isinstance(dtype, pd.StringDtype)
+    ]
+    return [
+        name
+        for name in loose
+        if frame[name].dtype.kind == "c" or not all(map(pd.api.types.is_scalar, _sample(frame[name]).head(20)))
+    ]
 
 
 def column_kinds(frame: pd.DataFrame) -> dict[str, ColumnKind]:
@@ -149,7 +165,7 @@ def column_kinds(frame: pd.DataFrame) -> dict[str, ColumnKind]:
 
 def lacks_spaces(texts: pd.Series) -> bool:
     """Whether most texts are in a script that does not part its words with spaces."""
-    return bool(_sample(texts).astype(str).str.contains(_UNSPACED_SCRIPTS).mean() > 0.5)
+    return bool(_sample(texts).astype(str).str.contains(f"[{UNSPACED}]").mean() > 0.5)
 
 
 def _kind(column: pd.Series) -> ColumnKind:

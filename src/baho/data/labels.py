@@ -1,6 +1,7 @@
 """Which classes a target has, and whether it has classes at all."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -19,6 +20,7 @@ MOST_CLASSES = 1_000
 _TASKS = ("classification", "binary", "multiclass", "regression")
 _FEW_VALUES = 20
 _STRAY_ROWS = 3
+_FEW_LETTERS = 5  # such as y, n, Y and N
 # "007" and "1.10" are codes, and stay apart from 7 and 1.1.
 _WHOLE = re.compile(r"(0|[-+]?[1-9][0-9]{0,30})(\.0+)?")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]*[1-9]")
@@ -35,7 +37,8 @@ class Classes:
         """Each value's place in `labels`, or -1 where it is unknown or missing."""
         places = {label_key(label): place for place, label in enumerate(self.labels)}
         codes, distinct = _distinct(as_vector(values, "labels"), "labels")
-        lookup = [places.get(label_key(value), -1) for value in distinct]
+        as_written = {label: place for place, label in enumerate(self.labels) if isinstance(label, str)}
+        lookup = [as_written.get(value, places.get(label_key(value), -1)) for value in distinct]
         if lookup == list(range(len(lookup))):
             return codes.astype(np.intp, copy=False)
         return np.array([*lookup, -1], dtype=np.intp)[codes]
@@ -90,22 +93,47 @@ def _check_class_count(distinct: int, name: str) -> None:
         )
 
 
-def find_classes(values: ArrayLike, positive: Label | None = None, *, name: str = "The target") -> Classes:
-    return classes_from_counts(count_labels(values, name), positive, name=name)
+def find_classes(
+    values: ArrayLike, positive: Label | None = None, *, name: str = "The target", as_written: bool = False
+) -> Classes:
+    return classes_from_counts(count_labels(values, name), positive, name=name, as_written=as_written)
+
+
+def is_categorical(values: object) -> bool:
+    """Whether the user has declared the labels, which are then compared as they are written."""
+    return str(getattr(values, "dtype", "")).lower().startswith(("categor", "enum"))
 
 
 def classes_from_counts(
-    counts: Mapping[Label, int], positive: Label | None = None, *, others: Iterable[Any] = (), name: str = "The target"
+    counts: Mapping[Label, int],
+    positive: Label | None = None,
+    *,
+    others: Iterable[Any] = (),
+    name: str = "The target",
+    as_written: bool = False,
 ) -> Classes:
     """`others` are labels known from elsewhere, such as the predictions, that the target may lack.
 
     Of two classes, the positive one is the user's; else 1, of 0 and 1 or of -1 and 1; else the rarer.
+    Spellings that differ in case are one class, unless they are `as_written`, or are letters of an alphabet.
     """
+    together = defaultdict(list)
+    for label in counts:
+        together[label_key(label)].append(label)
+    apart = {
+        label
+        for alike in together.values()
+        if len(alike) > 1 and all(isinstance(label, str) for label in alike)
+        if as_written or (len(counts) > _FEW_LETTERS and all(len(str(label)) == 1 for label in alike))
+        for label in alike
+    }
+
+    def key(label: Label) -> Label:
+        return label if label in apart else label_key(label)
+
     spellings: dict[Label, list[Label]] = {}
-    for label in sorted(
-        counts, key=lambda label: (-counts[label], label != label_key(label), len(str(label)), str(label))
-    ):
-        spellings.setdefault(label_key(label), []).append(label)
+    for label in sorted(counts, key=lambda label: (-counts[label], label != key(label), len(str(label)), str(label))):
+        spellings.setdefault(key(label), []).append(label)
     notes = [
         f"The labels {', '.join(map(quoted, alike))} are read as one class, {quoted(alike[0])}."
         for alike in spellings.values()
@@ -113,16 +141,16 @@ def classes_from_counts(
     ]
     rows = {alike[0]: sum(counts[label] for label in alike) for alike in spellings.values()}
     for label in map(_plain, others):
-        if spellings.setdefault(label_key(label), [label]) == [label]:
+        if spellings.setdefault(key(label), [label]) == [label]:
             rows.setdefault(label, 0)
     _check_class_count(len(rows), name)
     labels = sorted(rows, key=label_order)
     if positive is not None:
-        if label_key(positive) not in spellings:
+        if key(positive) not in spellings:
             raise InputError(f'The positive class "{positive}" is none of the labels. {suggest(str(positive), labels)}')
         if len(labels) > 2:
             raise InputError(f"A positive class needs two classes, but there are {len(labels):,}. Leave it out.")
-        labels.sort(key=lambda label: label_key(label) == label_key(positive))
+        labels.sort(key=lambda label: key(label) == key(positive))
     elif len(labels) == 2 and rows[labels[0]] < rows[labels[1]] and {*spellings} not in ({0, 1}, {-1, 1}):
         labels.reverse()
     return Classes(tuple(labels), tuple(notes))
@@ -141,7 +169,11 @@ def guess_task(values: ArrayLike) -> TaskKind:
     """The task, from the target alone. Missing values are passed over."""
     codes, distinct = _distinct(as_vector(values, "The target"), "The target")
     if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype) or not _are_numbers(distinct):
-        return "binary" if len({label_key(value) for value in distinct}) <= 2 else "multiclass"
+        return (
+            "binary"
+            if len(distinct if is_categorical(values) else set(map(label_key, distinct))) <= 2
+            else "multiclass"
+        )
     return guess_task_from_counts(distinct, np.bincount(codes[codes >= 0], minlength=len(distinct)))
 
 

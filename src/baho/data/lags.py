@@ -1,13 +1,15 @@
-"""For each row, the earlier row of its series whose target a forecaster would fall back on."""
+"""For each row, the earlier rows of its series whose targets a forecaster would fall back on."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from baho.data.dataset import Dataset
-from baho.data.kinds import Rows
+from baho.data.kinds import Rows, is_flat
+from baho.report.estimates import Label
 
 _SEASONS = {
     "an hour": pd.Timedelta(hours=1),
@@ -19,6 +21,7 @@ _SEASONS = {
 _SEASON_STEPS = (4, 5, 7, 12, 24, 48, 52, 96, 168, 365)  # where the times are plain numbers
 _MOST_SLOTS = 100
 _NEARLY_ALL = 0.99
+_LEAST_COVERAGE = 0.6  # of the rows, that must have a value one season before
 
 
 @dataclass(frozen=True)
@@ -29,17 +32,20 @@ class Lag:
 
 def lags(data: Dataset) -> list[Lag]:
     """The last value, then each season that could apply; none unless a series has one row for each time."""
-    if data.times is None or data.stamps is None:
+    if data.times is None or (found := _series(data)) is None:
         return []
-    series = np.zeros(len(data), dtype=np.intp) if data.series is None else data.series
-    for slot, keys in _series_keys(data, series):
-        if _is_unique(keys, data.times):
-            same = f'the same "{slot}"' if slot else "the value"
-            last = Lag(
-                f'the last value for the same "{slot}"' if slot else "the last value", _last(keys, data.times, data.gap)
-            )
-            return [last, *(Lag(f"{same} {span} ago", _at(keys, data.times, then)) for span, then in _seasons(data))]
-    return []
+    slot, keys = found
+    same = f'the same "{slot}"' if slot else "the value"
+    last = Lag(f"the last value for {same}" if slot else "the last value", _last(keys, data.times, data.gap))
+    return [last, *(Lag(f"{same} {span} ago", _at(keys, data.times, then)) for span, then in _seasons(data))]
+
+
+def _series(data: Dataset) -> tuple[str | None, Rows] | None:
+    """The column that helps to tell the series apart, if one does, and each row's series."""
+    if data.times is None or data.stamps is None:
+        return None
+    given = np.zeros(len(data), dtype=np.intp) if data.series is None else data.series
+    return next(((slot, keys) for slot, keys in _series_keys(data, given) if _is_unique(keys, data.times)), None)
 
 
 def _series_keys(data: Dataset, series: Rows) -> Iterator[tuple[str | None, Rows]]:
@@ -84,3 +90,49 @@ def _at(keys: Rows, times: Rows, then: Rows) -> Rows:
     rows = pd.Series(np.arange(len(keys)), index=pd.MultiIndex.from_arrays([keys, times]))
     found = rows[~rows.index.duplicated()].reindex(pd.MultiIndex.from_arrays([keys, then]), fill_value=-1)
     return np.asarray(found)
+
+
+@dataclass(frozen=True)
+class LagFeatures:
+    """Earlier targets of each row's series, as columns."""
+
+    steps: tuple[int, ...]  # each counts the series' own distinct times
+    by_series: bool
+    slot: str | int | None  # the column that tells apart the rows of one time, by its name or position
+    fill: float  # where a series has no such earlier time
+    classes: tuple[Label, ...]
+    container: str  # "pandas", "polars" or "array"
+
+    def added_to(self, data: Dataset) -> Dataset:
+        keys = [np.zeros(len(data)) if data.series is None else data.series]
+        if self.slot is not None and data.frame is not None:
+            name = next(name for name, address in data.addresses.items() if address == self.slot)
+            keys.append(pd.factorize(data.frame[name])[0])
+        rows = pd.MultiIndex.from_arrays([*keys, data.times])
+        levels = list(range(rows.nlevels))
+        past = pd.Series(data.y, rows).groupby(level=levels).mean().groupby(level=levels[:-1])
+        lagged = {f"lag_{k}": past.shift(k).reindex(rows).fillna(self.fill).to_numpy() for k in self.steps}
+        if self.container == "array":
+            return replace(data, X=np.column_stack([data.X, *lagged.values()]))
+        return replace(data, X=data.X.assign(**lagged) if self.container == "pandas" else data.X.with_columns(**lagged))
+
+
+def lag_features(data: Dataset) -> LagFeatures | None:
+    """The last two values before the gap, and the seasons that the table is long enough for."""
+    container = type(data.X).__module__.partition(".")[0].replace("numpy", "array")
+    if container not in ("pandas", "polars", "array") or data.frame is None or is_flat(data.X):
+        return None
+    if data.times is None or (found := _series(data)) is None:
+        return None
+    if any(re.fullmatch("lag_[0-9]+", name) for name in data.addresses):  # they have been added already
+        return None
+    slot, keys = found
+    places = pd.Series(data.times).groupby(keys).rank(method="dense").to_numpy()
+    steps = {data.gap + 1, data.gap + 2}
+    for _, then in _seasons(data):
+        earlier = _at(keys, data.times, then)
+        if (known := earlier >= 0).mean() >= _LEAST_COVERAGE:
+            steps.add(max(int(np.median(places[known] - places[earlier[known]])), data.gap + 1))
+    fill = float(f"{np.mean(data.y[data.times <= np.median(data.times)]):.3g}")  # of rows that no window holds
+    address = None if slot is None else data.addresses[slot]
+    return LagFeatures(tuple(sorted(steps)), data.series is not None, address, fill, data.classes, container)

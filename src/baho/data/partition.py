@@ -10,8 +10,9 @@ from msgspec.structs import replace as amend
 from baho.data import splits
 from baho.data.copies import find_copies
 from baho.data.dataset import Dataset
+from baho.data.hashing import row_ids
 from baho.data.interpolation import REAL, UNKNOWN
-from baho.data.kinds import Rows, take_retyped
+from baho.data.kinds import Rows, take_retyped, take_rows
 from baho.data.labels import Classes, find_classes, find_strays, quoted, stray_note
 from baho.data.relatives import with_relatives
 from baho.data.roles import Roles
@@ -40,7 +41,7 @@ class Development:
 
 @dataclass(frozen=True)
 class SealedRows:
-    """The test rows. Nothing reads their values until `open`, which a workflow calls once, at its end."""
+    """The test rows. No model or score reads them until `open`, which a workflow calls once, at its end."""
 
     _roles: Roles
     _rows: Rows
@@ -67,6 +68,7 @@ class SealedRows:
             _dataset(self._roles, rows, y, development.task, development.classes),
             ignored=training.ignored,
             strays=training.strays,
+            ids=_ids(self._roles, rows),
         )
         if training.parents is None and development.copies is self._development.copies:
             return training, test
@@ -94,7 +96,7 @@ def _unrelated(roles: Roles, training: Dataset, test: Dataset) -> tuple[Dataset,
 def partition(
     roles: Roles, task: str | None, positive: Label | None, seed: int, cv: SplitterLike | None = None
 ) -> tuple[Development, SealedRows]:
-    """Only the task, the classes and which rows are copies come from all rows; with a split column, not even those."""
+    """Only the task, the classes and which rows are related come from all rows; with a split column, not even those."""
     target = as_vector(roles.target, "y")
     given_test = np.zeros(len(target), dtype=bool) if roles.parts is None else roles.parts == "test"
     known = np.flatnonzero(~given_test)[has_target(target[~given_test])]
@@ -115,7 +117,7 @@ def partition(
     else:
         rows, test = known, np.flatnonzero(given_test)
         data = with_relatives(_dataset(roles, rows, y[rows], kind, classes))
-    data = replace(data, strays=find_strays(data.class_counts))
+    data = replace(data, strays=find_strays(data.class_counts), ids=_ids(roles, rows))
     validating = np.zeros(len(rows), dtype=bool) if roles.parts is None else roles.parts[rows] == "validation"
     fixed = bool(validating.any())
     sides = np.flatnonzero(~validating), np.flatnonzero(validating)
@@ -138,6 +140,10 @@ def partition(
     left_out = len(target) - len(rows) - len(test)
     development = Development(data, folds, split, left_out, tuple(notes), fixed or cv is not None)
     return development, SealedRows(roles, test, data, folds[0].train if fixed else None)
+
+
+def _ids(roles: Roles, rows: Rows) -> np.ndarray:
+    return row_ids(take_rows(roles.undropped, rows), None if roles.keys is None else roles.keys[rows])
 
 
 def _dataset(roles: Roles, rows: Rows, y: np.ndarray, task: TaskKind, classes: tuple[Label, ...]) -> Dataset:

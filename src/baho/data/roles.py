@@ -90,7 +90,7 @@ def assign_roles(
         weights=None if weights is None else as_weights(values["weights"]),
         groups=None if are_series else codes,
         group_names=None if groups is None else as_vector(values["groups"], "groups"),
-        keys=None if key is None else _keys(values["key"]),
+        keys=None if key is None else as_keys(values["key"]),
         times=times,
         series=codes if are_series else None,
         stamps=stamps,
@@ -99,7 +99,7 @@ def assign_roles(
     )
 
 
-def _keys(values: ArrayLike) -> np.ndarray:
+def as_keys(values: ArrayLike) -> np.ndarray:
     keys = as_vector(values, "key")
     codes, distinct = factorize(keys, "key")
     if (codes < 0).any():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from baho.data.kinds import Rows
-from baho.data.labels import check_task, find_classes, guess_task, quoted, task_is_uncertain
+from baho.data.labels import check_task, find_classes, guess_task, is_categorical, quoted, task_is_uncertain
 from baho.data.roles import Roles
 from baho.data.vectors import as_numbers
 from baho.errors import InputError
@@ -46,7 +46,7 @@ def read_target(
         if np.ptp(numbers[known]) == 0:
             raise InputError(f"The target is {numbers[known[0]]:g} in every row, so there is nothing to predict.")
         return "regression", (), numbers
-    classes = find_classes(target[known], positive)
+    classes = find_classes(target[known], positive, as_written=is_categorical(roles.target))
     count = len(classes.labels)
     if count < 2:
         raise InputError(f"The target has only one class, {quoted(classes.labels[0])}. Add rows of another.")

@@ -2,6 +2,8 @@
 
 import re
 
+from baho.data.kinds import UNSPACED
+
 TRAITS = {
     "digits": r"\d",
     "long numbers": r"\d{5,}",
@@ -15,12 +17,10 @@ TRAITS = {
     "emoji": "[\U0001f300-\U0001faff\u2600-\u27bf]",
 }
 
-# Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f"
 # To `re`, accents and the vowel signs of Indic scripts are no letters.
-_LETTER = f"(?:[^\\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
+_LETTER = f"(?:[^\\W{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
 _WORD = re.compile(f"{_LETTER}+")
-_PAIR = re.compile(f"(?=([{_UNSPACED}]{{2}}))")
+_PAIR = re.compile(f"(?=([{UNSPACED}]{{2}}))")
 
 
 def words(text: str) -> set[str]:

@@ -1,117 +1,194 @@
 """From each remedy's best trial to graded advice."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import isfinite
 
 from baho.comparison import experiments
 from baho.comparison.gains import Gain
-from baho.comparison.grading import Grade, grade
-from baho.data.splits import plan_folds
+from baho.comparison.grading import TOO_SMALL, Grade, grade
 from baho.diagnosis.verdict import judge, score_gap
 from baho.diagnosis.yardstick import Finalist, Yardstick, gain_over_constant
+from baho.evaluation.calibration import miscalibration
 from baho.fitting.batch import OUT_OF_TIME
 from baho.fitting.lab import Lab
 from baho.fitting.trial import Trial
-from baho.metrics.registry import SKEW, Metric
+from baho.metrics.registry import METRICS, SKEW, Metric
+from baho.models.library import library_of
+from baho.models.objectives import objective_for
 from baho.remedies.remedy import Remedy
 from baho.remedies.search import RemedySearch
-from baho.report.diagnosis import MORE_DATA, Advice
+from baho.report.diagnosis import MORE_DATA, Advice, Effect, not_tried
 from baho.report.estimates import Estimate
+from baho.report.source import Timing
 
-_ORDER = ("helps", "unclear", "hurts", "not_tried")
-_BORDERLINE = (0.5, 3.0)  # standard errors
-_MOST_REPEATS = 5
+_SCREENED = "it was only screened, on fewer rows or with fewer trees"
+_UNLUCKY_FIT = 1.645  # standard deviations
+_BEARABLE_LOSS = 0.1  # of the span
+
+
+@dataclass(frozen=True, eq=False)
+class Tried:
+    """A piece of advice, with the two trials behind it."""
+
+    advice: Advice
+    finalist: Finalist
+
+    @property
+    def before(self) -> Trial:
+        return self.finalist.before
+
+    @property
+    def gain(self) -> float:
+        return self.advice.gain.value or 0.0
+
+    @property
+    def helps(self) -> bool:
+        return self.advice.outcome == "helps"
+
+    @property
+    def timing(self) -> Timing:
+        trials = self.finalist.trial, self.before
+        seconds = (float(f"{time:.3g}") for trial in trials for time in (trial.fit_seconds, trial.predict_seconds))
+        return Timing(self.advice.remedy, self.advice.summary, *seconds)
 
 
 def find_finalists(searches: Mapping[Remedy, RemedySearch]) -> list[Finalist]:
-    return [Finalist(remedy, each.trials[0], each.optimism) for remedy, each in searches.items() if each.running]
+    return [
+        Finalist(remedy, candidate, each.before, trial, each.optimism, each.is_confirmed)
+        for remedy, each in searches.items()
+        if each.before
+        for candidate, trial in zip(each.running, each.trials, strict=True)
+    ]
 
 
-def advise(lab: Lab, searches: Mapping[Remedy, RemedySearch], yardstick: Yardstick, min_gain: float) -> list[Advice]:
+def advise(offered: Sequence[Finalist], yardstick: Yardstick, min_gain: float) -> list[Tried]:
     """A gain under `min_gain` is too small to matter."""
-    finalists = find_finalists(searches)
-    gains = [_gain(yardstick.current, each, yardstick.metric) for each in finalists]
-    for place, (each, gain) in enumerate(zip(finalists, gains, strict=True)):
-        refitted = searches[each.remedy].running[0].derive is None
-        if (
-            refitted
-            and gain.value > max(min_gain, _BORDERLINE[0] * gain.error)
-            and gain.value < _BORDERLINE[1] * gain.error
-        ):
-            gains[place] = _with_more_repeats(lab, yardstick, each) or gain
+    gains = [each.gain(yardstick.metric) for each in offered]
     # Once a fault is found, a gain from a remedy that it calls for is no lucky pick among many.
-    faults: set[str] = {judge(score_gap(yardstick, None)).kind}
-    counts = lab.data.class_counts
-    if len(counts) and counts.max() > SKEW * counts.min():
-        faults.add("skewed_classes")
-    foreseen = [place for place, each in enumerate(finalists) if faults.intersection(each.remedy.called_for_by)]
-    graded = zip(finalists, gains, grade(gains, min_gain, foreseen=foreseen), strict=True)
-    tried = [_tried(each, gain, outcome, yardstick) for each, gain, outcome in graded]
-    return tried + [not_tried(remedy.name, _why_not(each)) for remedy, each in searches.items() if not each.running]
+    faults = find_faults(yardstick)
+    foreseen = [place for place, each in enumerate(offered) if faults.intersection(each.remedy.called_for_by)]
+    graded = zip(offered, gains, grade(gains, min_gain, foreseen=foreseen), strict=True)
+    tried = [
+        _tried(yardstick.current, each, gain, _if_safe(outcome, gain, each, yardstick), yardstick.metric, min_gain)
+        for each, gain, outcome in graded
+    ]
+    return [each for each in tried if each.helps or each.finalist.role == "advice"]
 
 
-def more_data(gain: Estimate, growth: int, min_gain: float, *, has_signal: bool) -> Advice:
-    if gain.value is None:
+def advise_one(finalist: Finalist, yardstick: Yardstick, min_gain: float) -> Tried:
+    """For a change that was the only one to try."""
+    gain = finalist.gain(yardstick.metric)
+    outcome = _if_safe(grade([gain], min_gain, foreseen=[0])[0], gain, finalist, yardstick)
+    return _tried(finalist.before, finalist, gain, outcome, yardstick.metric, min_gain)
+
+
+def more_data(
+    gain: Estimate, now: Estimate, metric: Metric, growth: int, min_gain: float, *, has_signal: bool
+) -> Advice:
+    """`now` is the score that is forecast for the rows at hand."""
+    if gain.value is None or now.value is None:
         return not_tried(MORE_DATA, gain.reason or "there is no learning curve")
-    helps = has_signal and gain.low is not None and gain.low > 0
-    caveat = gain.warning or ("too small to matter" if helps and gain.value < min_gain else None)
-    return Advice(MORE_DATA, "helps" if helps and not caveat else "unclear", gain, f"{growth}× the rows", caveat)
-
-
-def not_tried(remedy: str, reason: str) -> Advice:
-    return Advice(remedy, "not_tried", Estimate(reason=reason), reason=reason)
-
-
-def best_first(advice: Sequence[Advice]) -> tuple[Advice, ...]:
-    return tuple(sorted(advice, key=lambda each: (_ORDER.index(each.outcome), -(each.gain.value or 0))))
-
-
-def failure_notes(searches: Mapping[Remedy, RemedySearch]) -> list[str]:
-    failed = {remedy.name: each.failure for remedy, each in searches.items() if not each.running}
-    return [f"The remedy {remedy} failed. {why}." for remedy, why in failed.items() if why not in (None, OUT_OF_TIME)]
-
-
-def _gain(current: Trial, finalist: Finalist, metric: Metric) -> Gain:
-    gain = experiments.trial_gain(current, finalist.trial, metric)
-    return gain.bias_corrected(
-        min(finalist.optimism, max(gain.value, 0))
-    )  # luck may explain a gain away, but makes no loss
-
-
-def _with_more_repeats(lab: Lab, yardstick: Yardstick, finalist: Finalist) -> Gain | None:
-    """On a small table much of a gain's variance comes from the fits, and more of them remove it."""
-    are_the_users = lab.folds[0].is_fitted_in_table_order
-    if lab.folds[-1].repeat == 0 or are_the_users or lab.clock.over:
-        return None
-    folds = plan_folds(lab.data, lab.seed, _MOST_REPEATS)
-    current, changed = lab.run([yardstick.current.model, finalist.trial.model], folds, optional=True, stage="repeats")
-    if current.failure or changed.failure:
-        return None
-    return _gain(current, replace(finalist, trial=changed), yardstick.metric)
-
-
-def _tried(finalist: Finalist, gain: Gain, grade: Grade, yardstick: Yardstick) -> Advice:
-    if grade.outcome == "helps" and not yardstick.shows_signal:
-        skill = gain_over_constant(finalist.trial, yardstick.metric, yardstick.constant).bias_corrected(
-            finalist.optimism
-        )
-        if not (isfinite(skill.margin) and skill.value > skill.margin):
-            grade = Grade("unclear", "it does no better than a constant guess")
-    model = finalist.trial.model
+    is_real = has_signal and gain.low is not None and gain.low > 0
+    caveat = gain.warning or (TOO_SMALL if is_real and gain.value < min_gain else None)
+    helps = is_real and not caveat
     return Advice(
-        finalist.remedy.name,
-        grade.outcome,
-        gain.estimate(one_sided=True),
-        model.label,
-        grade.reason,
-        model.change,
-        model.code,
+        MORE_DATA,
+        "helps" if helps else "unclear",
+        gain,
+        f"{growth}× the rows",
+        caveat,
+        before=now.value,
+        after=now.value + metric.sign * gain.value,
+        effect=None if helps else "unknown" if gain.warning else _effect(gain, caveat, min_gain),
     )
 
 
+def untried(searches: Mapping[Remedy, RemedySearch]) -> list[Advice]:
+    return [not_tried(remedy.name, _why_not(each)) for remedy, each in searches.items() if not each.best("advice")]
+
+
+def failure_notes(searches: Mapping[Remedy, RemedySearch]) -> list[str]:
+    failed = {remedy.name: each.failure for remedy, each in searches.items() if not each.best("advice")}
+    return [f"The remedy {remedy} failed. {why}." for remedy, why in failed.items() if why not in (None, OUT_OF_TIME)]
+
+
+def find_faults(yardstick: Yardstick) -> set[str]:
+    current, data = yardstick.current, yardstick.current.data
+    own_loss = objective_for(library_of(current.model.estimator).objective or "mse")
+    found = {
+        "skewed_classes": bool(data.classes)
+        and yardstick.metric.needs == "labels"
+        and data.class_counts.max() > SKEW * data.class_counts.min(),
+        "skewed_target": data.is_skewed,
+        "other_loss": own_loss != objective_for(yardstick.metric.name),
+        "miscalibrated": bool(data.classes and miscalibration(current.validation[0])),
+    }
+    return {judge(score_gap(yardstick, None)).kind, *(fault for fault, is_there in found.items() if is_there)}
+
+
+def clear_blends(lab: Lab, finalists: Sequence[Finalist], yardstick: Yardstick, min_gain: float) -> list[Finalist]:
+    """Those that clearly beat the best single model, both as a mean of predictions and when fitted as one model."""
+    singles = [each.trial for each in finalists if each.role == "advice" and each.remedy.is_baseline]
+    best = experiments.best_of([yardstick.current, *singles], yardstick.metric)
+
+    def is_clear(blend: Trial) -> bool:
+        gain = experiments.trial_gain(best or blend, blend, yardstick.metric)
+        return gain.is_clear and gain.value > min_gain
+
+    promising = [each for each in finalists if each.role == "blend" and is_clear(each.trial)]
+    fitted = lab.run([each.trial.model for each in promising], lab.first_repeat, optional=True, stage="blend")
+    return [replace(each, trial=trial) for each, trial in zip(promising, fitted, strict=True) if is_clear(trial)]
+
+
+def _if_safe(outcome: Grade, gain: Gain, finalist: Finalist, yardstick: Yardstick) -> Grade:
+    """A gain on average is not enough: the user makes one fit, and wants a model that is of use."""
+    if not finalist.is_confirmed:
+        return Grade("unclear", TOO_SMALL if outcome.reason == TOO_SMALL and gain.value > 0 else _SCREENED)
+    if outcome.outcome != "helps":
+        return outcome
+    before, metric = finalist.before, yardstick.metric
+    skill = gain_over_constant(finalist.trial, metric, yardstick.constant).bias_corrected(finalist.optimism)
+    # Under lopsided costs the best threshold may only match a constant decision, though the scores rank well.
+    ranks = (
+        finalist.remedy.moves_threshold
+        and (experiments.validation_estimate(before, METRICS["roc_auc"]).low or 0) > 0.55
+    )
+    if not (metric.ignores_skill or ranks or skill.value > (0 if yardstick.shows_signal else skill.margin)):
+        return Grade("unclear", "it does no better than a constant guess")
+    if before.data.times is None and not metric.ignores_skill:  # windows differ for other reasons than their fits
+        unlucky = gain.value - _UNLUCKY_FIT * experiments.spread_between_fits(before, finalist.trial, metric)
+        if unlucky < -_BEARABLE_LOSS * max(yardstick.span, skill.value):
+            return Grade("unclear", "it varies so much from fit to fit that one fit may well lose")
+    return outcome
+
+
+def _tried(before: Trial, finalist: Finalist, gain: Gain, outcome: Grade, metric: Metric, min_gain: float) -> Tried:
+    model, estimate, score = finalist.trial.model, gain.estimate(one_sided=True), experiments.score(before, metric)
+    is_known = isfinite(score + gain.value)
+    advice = Advice(
+        finalist.remedy.name,
+        outcome.outcome,
+        estimate,
+        model.label,
+        outcome.reason,
+        model.change,
+        model.code,
+        before=score if is_known else None,
+        after=metric.after_gain(score, gain.value) if is_known else None,
+        effect=_effect(estimate, outcome.reason, min_gain) if outcome.outcome == "unclear" else None,
+    )
+    return Tried(advice, finalist)
+
+
+def _effect(gain: Estimate, reason: str | None, min_gain: float) -> Effect:
+    if reason == TOO_SMALL and (gain.value or 0) > 0:
+        return "small"
+    return "none" if gain.high is not None and gain.high <= min_gain else "unknown"
+
+
 def _why_not(search: RemedySearch) -> str:
-    if not search.proposal.candidates:
+    if not any(candidate.role == "advice" for candidate in search.proposal.candidates):
         return search.proposal.reason or "there was nothing to try"
     if search.failure is None:
         return "the metric is undefined for it"

@@ -1,44 +1,58 @@
 """The parts of a report on predictions that were made elsewhere."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from baho.checks.catalogue import built_in
 from baho.checks.check import PredictionContext
 from baho.checks.runner import run_checks
+from baho.checks.segments.weak_segment import check_segments
+from baho.comparison.runs import row_scores
 from baho.data.labels import find_strays, quoted, stray_note
 from baho.errors import InputError
 from baho.evaluation.performance import performance_part
 from baho.evaluation.threshold_rule import ThresholdRule
-from baho.metrics.predictions import Scored
+from baho.inspection.segments import Piece, score_segments
+from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.registry import Headline, MetricLike, baseline_estimates, choose_metric, estimate_all
 from baho.report.estimates import Estimate, Scores
+from baho.report.inspection import Segment
 from baho.report.parts import CheckPart, PerformancePart, RunPart, ScorePart
 from baho.report.provenance import describe_run
 from baho.report.source import Source
+
+S = TypeVar("S", bound=Scored)
 
 
 class Assessment(RunPart, ScorePart, CheckPart, PerformancePart):
     """All that one set of predictions shows by itself."""
 
+    segments: tuple[Segment, ...]
 
-def with_strays(p: Scored) -> Scored:
+
+def with_strays(p: S) -> S:
     strays = find_strays(p.confusion.rows.sum(axis=1)) if p.task == "multiclass" else ()
     return p.changed(lambda piece: replace(piece, strays=strays)) if strays else p
 
 
-def choose_headline(p: Scored, metric: MetricLike) -> tuple[Scored, Headline]:
+def choose_headline(
+    p: S, metric: MetricLike, costs: tuple[float, float] | None = None
+) -> tuple[S | Predictions, Headline]:
     """The headline metric, and the predictions as it needs them: a user's scorer needs them in memory."""
     p = with_strays(p)
-    headline = choose_metric(metric, p.task, () if p.task == "regression" else p.without_strays().confusion.support)
+    headline = choose_metric(
+        metric, p.task, () if p.task == "regression" else p.without_strays().confusion.support, costs
+    )
     if not headline.metric.is_own:
-        p = p.sample(len(p))
-        if fault := headline.metric.estimate(p).reason:
+        rows = p.sample(len(p))
+        if fault := headline.metric.estimate(rows).reason:
             raise InputError(
                 f'The metric "{headline.metric.name}" cannot score these predictions: {fault.rstrip(".")}.'
             )
+        return rows, headline
     return p, headline
 
 
@@ -51,6 +65,7 @@ def assess(
     seed: int,
     rule: ThresholdRule | None = None,
     ignore: Collection[str] = (),
+    pieces: Iterable[Piece] = (),
 ) -> Assessment:
     metric = headline.metric
     if not isinstance(seed, int | np.integer) or seed < 0:
@@ -58,6 +73,9 @@ def assess(
     if rule is not None and not (p.task == "binary" and p.has_score):
         raise InputError("Floors and costs choose a threshold, which needs two classes and their scores. Pass proba.")
     metrics, baselines = estimate_all(p, metric), baseline_estimates(p, metric)
+    segments = score_segments(pieces, p, metric)
+    checked = run_checks(built_in("predictions"), PredictionContext(p, metric), ignore)
+    checked += check_segments(segments, metrics[metric.name], metric, ignore)
     return Assessment(
         task=p.task,
         metric=metric.name,
@@ -81,7 +99,9 @@ def assess(
         train_metrics={},
         test_metrics={},
         baseline_metrics=baselines,
-        **run_checks(built_in("predictions"), PredictionContext(p, metric), ignore).part,
+        row_scores={"validation": row_scores([p], metric)},
+        segments=segments,
+        **checked.part,
         **performance_part(p, headline, rule, seed),
     )
 

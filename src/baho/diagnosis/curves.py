@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace as amend
+
 from baho.comparison import experiments
 from baho.fitting.lab import Lab, Request
 from baho.fitting.queries import TRAINING
@@ -9,21 +11,27 @@ from baho.fitting.trial import Trial
 from baho.metrics.registry import Metric
 from baho.models import edits
 from baho.models.hyperparameters import Hyperparameter, format_value
+from baho.remedies.search import CLOSE, folds_for
 from baho.report.diagnosis import LearningPoint, SettingPoint, ValidationCurve
 
 _HALVINGS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
-_BETWEEN = (0.35, 0.71)  # a small table's curve is noisy, and its fits are cheap
+_BETWEEN = 0.71  # a small table's curve is noisy, and its fits are cheap
 _SMALL_ROWS = 5_000
 
 
 def learning_curve(lab: Lab, current: Trial, metric: Metric) -> tuple[LearningPoint, ...]:
     """Nested samples of each fold's training rows, all scored on the same validation rows."""
-    shares = _HALVINGS + (_BETWEEN if current.train_rows < _SMALL_ROWS else ())
+    shares: tuple[float, ...] = _HALVINGS
+    if current.train_rows < _SMALL_ROWS:  # many trees cost as much on a few rows as on all
+        shares = (*_HALVINGS[current.model.has_many_trees :], _BETWEEN)
     fewest = max(3, len(lab.data.classes))
     sizes = sorted({max(round(share * current.train_rows), fewest) for share in shares})
     smallest_fold = min(len(fold.train) for fold in current.folds)
+    folds = (
+        lab.first_repeat if current.model.has_many_trees or experiments.is_stable(current, metric) else current.folds
+    )
     requests = [
-        Request(current.model, [fold.subsample(size) for fold in current.folds], [TRAINING])
+        Request(current.model, [fold.subsample(size) for fold in folds], [TRAINING])
         for size in sizes
         if size < smallest_fold
     ]
@@ -45,8 +53,12 @@ def validation_curve(lab: Lab, current: Trial, parameter: Hyperparameter, metric
         current.model.edited(edits.set_params(**{parameter.name: v}), label=format_value(v)) for v in parameter.ladder
     ]
     models[place] = current.model.edited(label=format_value(parameter.current))
-    trials = lab.run(models, train=True, optional=True, stage="validation curve")
-    return setting_curve(parameter.name, [trial for trial in trials if not trial.failure], trials[place], metric)
+    screened, folds = [model.for_screening for model in models], folds_for(lab, CLOSE)
+    trials = lab.run(screened, folds, train=True, optional=True, stage="validation curve")
+    curve = setting_curve(parameter.name, [trial for trial in trials if not trial.failure], trials[place], metric)
+    savings = ["fewer trees"] * (screened != models) + ["fewer folds"] * (folds != current.folds)
+    note = f"These fits have {' and '.join(savings)} than the headline score." if savings else None
+    return curve and amend(curve, note=note)
 
 
 def setting_curve(setting: str, trials: Sequence[Trial], current: Trial, metric: Metric) -> ValidationCurve | None:

@@ -1,5 +1,6 @@
 """Explains a validated model: its checks, its errors, the verdict and the advice. It sees development rows alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import isfinite
 
@@ -7,21 +8,26 @@ from msgspec.structs import replace as amend
 
 from baho.checks.catalogue import AnyCheck, built_in
 from baho.checks.runner import run_checks
+from baho.checks.segments.weak_segment import check_segments
 from baho.checks.trust import Trust
 from baho.comparison import experiments
 from baho.comparison.gains import REFIT_ALLOWANCE
 from baho.comparison.grading import TOLERANCE
 from baho.diagnosis import advice, curves, verdict, yardstick
 from baho.diagnosis.examination import Examination, examine
+from baho.diagnosis.ranking import with_forecast
 from baho.diagnosis.shortfall import explain_shortfall
 from baho.errors import InputError
 from baho.evaluation.performance import performance_part
+from baho.evaluation.threshold_rule import read_rule
 from baho.fitting.lab import Lab
 from baho.fitting.problem import Problem
 from baho.fitting.trial import Trial
 from baho.forecasting.extrapolation import USUAL_GROWTHS, extend
+from baho.inspection.importance import importance_part
 from baho.inspection.mistakes import ErrorAnalysis
 from baho.inspection.review import check_review, review_mistakes
+from baho.inspection.segments import pieces_of, score_segments
 from baho.inspection.worst import ImageShape
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
@@ -46,6 +52,7 @@ class DiagnosisOptions:
     image: ImageShape | None = None
     errors: AnyPath | None = None
     tags: AnyPath | None = None
+    is_thorough: bool = False  # in its search for another model
 
     def check(self, problem: Problem) -> None:
         """Refuses, before any fit, what the problem cannot answer."""
@@ -58,26 +65,43 @@ class DiagnosisOptions:
         check_review(problem.data.frame, image=self.image, errors=self.errors, tags=self.tags)
 
 
-def explain(problem: Problem, trust: Trust, current: Trial, asked: DiagnosisOptions) -> DiagnosisPart:
+def explain(
+    problem: Problem,
+    trust: Trust,
+    current: Trial,
+    asked: DiagnosisOptions,
+    so_far: Callable[[Examination], None] | None = None,
+) -> DiagnosisPart:
     """`current` is a trial on the repaired table: of the user's model, or of one that has improved on it."""
     lab, metric = trust.repaired.lab, problem.metric
     checks = *built_in("model"), *built_in("predictions"), *(check for check in asked.checks if not check.repair)
     with lab.clock.without_budget():
         checked = trust.checked + run_checks(checks, replace(trust.repaired, model=current.model), asked.ignore)
-    performance = performance_part(current.validation[0], problem.headline, None, lab.seed)
+    segments = score_segments(pieces_of(current.validation, problem.by), current.validation[0], metric)
+    checked += check_segments(segments, experiments.validation_estimate(current, metric), metric, asked.ignore)
+    rule = read_rule(None, None, *problem.costs) if problem.costs else None
+    performance = performance_part(current.validation[0], problem.headline, rule, lab.seed)
+    importance = importance_part(lab, current.model, metric)
     if (repeats := len(current.validation)) > 1 and performance["performance"]:
         note = f"Details such as the matrix come from the first of {repeats} repeats of the folds. Scores are means."
         performance["performance"] = amend(performance["performance"], note=note)
-    wants_errors = asked.remedies or asked.image or asked.errors or asked.tags
+    wants_errors = (asked.remedies and not lab.clock.over) or asked.image or asked.errors or asked.tags
     errors = analyse_errors(lab, current, metric, asked) if wants_errors else None
-    context = RemedyContext(lab, current, metric, errors.mistakes.markers if errors else ())
-    exam = examine(context, asked.remedies.experiments, asked.tolerance)
+    context = RemedyContext(lab, current, metric, errors.mistakes.markers if errors else (), asked.is_thorough)
+    exam = examine(context, asked.remedies.experiments, asked.tolerance, so_far)
     if errors:
-        errors = errors.with_suspects(_best_probabilities(exam))
+        errors = errors.with_suspects(_best_predictions(exam))
     advised = _advice_part(context, exam, problem.rows_given, asked)
     advised["verdict"] = trust.verdict(advised["verdict"])
     lab.note(*(errors.notes if errors else ()))
-    return DiagnosisPart(**checked.part, **performance, **(errors.part if errors else NO_ERROR_ANALYSIS), **advised)
+    return DiagnosisPart(
+        **checked.part,
+        **performance,
+        **(errors.part if errors else NO_ERROR_ANALYSIS),
+        **importance,
+        **advised,
+        segments=segments,
+    )
 
 
 def analyse_errors(lab: Lab, current: Trial, metric: Metric, asked: DiagnosisOptions) -> ErrorAnalysis:
@@ -94,11 +118,14 @@ def analyse_errors(lab: Lab, current: Trial, metric: Metric, asked: DiagnosisOpt
     )
 
 
-def _best_probabilities(exam: Examination) -> Predictions | None:
-    """Of the model with the least log loss, if strong ones were tried. A weak model doubts labels that are right."""
-    if not exam.context.data.classes or not any(each.remedy.is_baseline for each in exam.finalists):
+def _best_predictions(exam: Examination) -> Predictions | None:
+    """Of the model with the least log loss or MAE, if strong ones were tried. A weak one doubts right labels."""
+    if not any(each.remedy.is_baseline for each in exam.finalists):
         return None
-    best = experiments.best_of([exam.context.trial, *(each.trial for each in exam.finalists)], METRICS["log_loss"])
+    best = experiments.best_of(
+        [exam.context.trial, *(each.trial for each in exam.finalists)],
+        METRICS["log_loss" if exam.context.data.classes else "mae"],
+    )
     return None if best is None else best.validation[0]
 
 
@@ -111,17 +138,20 @@ def _advice_part(context: RemedyContext, exam: Examination, rows: int, asked: Di
     curve = curves.learning_curve(lab, current, metric) if wants_curve else ()
     ahead = extend(curve, metric, experiments.baseline(current, metric).value, widened=REFIT_ALLOWANCE)
     from_rows = ahead.gain(rows, _MORE_DATA * rows)
-    more_data = [advice.more_data(from_rows, _MORE_DATA, exam.min_gain, has_signal=scale.shows_signal)]
+    more_data = advice.more_data(
+        from_rows, ahead.at(rows).score, metric, _MORE_DATA, exam.min_gain, has_signal=scale.shows_signal
+    )
     shortfall = (
         explain_shortfall(exam.context.lab, gap, judged, from_rows, complete=not exam.untried)
         if scale is exam.yardstick
         else None
     )
     lab.note(*exam.notes)
+    lab.timings.extend(each.timing for each in exam.tried)
     return AdvicePart(
         verdict=judged,
         shortfall=shortfall,
-        advice=advice.best_first(exam.advice + more_data * asked.remedies.more_data),
+        advice=tuple(with_forecast(exam.advice, more_data) if asked.remedies.more_data else exam.advice),
         learning_curve=curve,
         validation_curve=_validation_curve(exam),
         forecast=tuple(ahead.at(growth * rows) for growth in USUAL_GROWTHS if wants_curve),
@@ -132,10 +162,10 @@ def _advice_part(context: RemedyContext, exam: Examination, rows: int, asked: Di
 def _validation_curve(exam: Examination) -> ValidationCurve | None:
     """Along the hyperparameter whose change gained most, or else the usual one; None if no remedy tunes any."""
     context = exam.context
-    tuning = {remedy.name for remedy, found in exam.searches.items() if found.proposal.score_training}
+    tuning = {remedy.name for remedy in exam.searches if exam.tunes(remedy)}
     if not tuning:
         return None
-    helping = [each for each in advice.best_first(exam.advice) if each.remedy in tuning and each.outcome == "helps"]
+    helping = [each for each in exam.advice if each.remedy in tuning and each.outcome == "helps"]
     names = [name for each in helping if each.change for name in each.change["edits"][-1].get("set", {})]
     turned = (parameter for name in names for parameter in context.hyperparameters if parameter.name == name)
     parameter = next(turned, next(iter(context.hyperparameters), None))

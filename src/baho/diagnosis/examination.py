@@ -1,9 +1,14 @@
 """Trying every remedy on one model: the part of a diagnosis that `improve` repeats."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
+from baho.comparison import experiments
+from baho.data.labels import quoted
 from baho.diagnosis import advice, yardstick
+from baho.diagnosis.advice import Tried
+from baho.diagnosis.ranking import simplest_first
+from baho.diagnosis.repeats import repeat_until_settled
 from baho.diagnosis.yardstick import Finalist, Yardstick
 from baho.errors import UserCodeError
 from baho.fitting.batch import OUT_OF_TIME
@@ -11,8 +16,10 @@ from baho.remedies.context import RemedyContext
 from baho.remedies.remedy import Remedy
 from baho.remedies.search import Proposal, RemedySearch, search
 from baho.report.diagnosis import Advice
+from baho.report.numbers import alike
 
 _MOST_TRAINING_ROWS, _MOST_VALIDATION_ROWS = 100_000, 50_000
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -22,8 +29,16 @@ class Examination:
     finalists: list[Finalist]  # those that count towards the yardstick
     yardstick: Yardstick
     min_gain: float  # the smallest gain that matters
-    advice: list[Advice]
+    tried: list[Tried]  # in the order of the advice
     notes: list[str]
+
+    @property
+    def advice(self) -> list[Advice]:
+        return [each.advice for each in self.tried] + advice.untried(self.searches)
+
+    def tunes(self, remedy: Remedy) -> bool:
+        """Whether it turns the settings that limit the model."""
+        return remedy in self.searches and self.searches[remedy].proposal.score_training
 
     @property
     def untried(self) -> str | None:
@@ -34,21 +49,69 @@ class Examination:
         return None if any(each.remedy.is_baseline for each in self.finalists) else "No stronger model was tried"
 
 
-def examine(context: RemedyContext, remedies: Sequence[Remedy], tolerance: float) -> Examination:
+def examine(
+    context: RemedyContext,
+    remedies: Sequence[Remedy],
+    tolerance: float,
+    so_far: Callable[[Examination], None] | None = None,
+) -> Examination:
+    """`so_far` is shown what is known after each wave of remedies."""
     notes: list[str] = []
     context = _on_a_sample(context, notes) if remedies else context
-    trial, metric = context.trial, context.metric
-    refitting = [remedy for remedy in remedies if remedy.refits]
-    # With a budget, each remedy is finished before the next begins; without, they share the workers better together.
-    waves = [refitting] if context.lab.clock.deadline is None else [[remedy] for remedy in refitting]
-    waves.append([remedy for remedy in remedies if not remedy.refits])
-    searches = {remedy: found for wave in waves for remedy, found in _search(context, wave, notes).items()}
+    lab, searches = context.lab, dict[Remedy, RemedySearch]()
+
+    def measured(everyone: list[Finalist]) -> tuple[Yardstick, float]:
+        counted = [each for each in everyone if _shows_what_is_possible(each.remedy)]
+        scale, widest = (yardstick.measure(context.trial, some, context.metric) for some in (counted, everyone))
+        return scale, tolerance * max(widest.span, 0)
+
+    def graded(everyone: list[Finalist], blends: Sequence[Finalist] = ()) -> Examination:
+        scale, min_gain = measured(everyone)
+        offered = [*(each for each in everyone if each.role == "advice"), *blends]
+        tried = simplest_first(advice.advise(offered, scale, min_gain), context.metric, min_gain)
+        return Examination(
+            context, searches, [f for f in scale.finalists if f.is_confirmed], scale, min_gain, tried, notes
+        )
+
+    for wave in _waves(remedies, one_by_one=lab.clock.deadline is not None):
+        searches |= _search(context, wave, notes, measured(advice.find_finalists(searches))[1])
+        if so_far:
+            so_far(graded(advice.find_finalists(searches)))
     everyone = advice.find_finalists(searches)
-    finalists = [each for each in everyone if each.remedy.refits and not each.remedy.moves_threshold]
-    measured = yardstick.measure(trial, finalists, metric)
-    min_gain = tolerance * max(yardstick.measure(trial, everyone, metric).span, 0)
-    graded = advice.advise(context.lab, searches, measured, min_gain)
-    return Examination(context, searches, finalists, measured, min_gain, graded, notes + advice.failure_notes(searches))
+    scale, min_gain = measured(everyone)
+    everyone = repeat_until_settled(lab, everyone, scale, advice.find_faults(scale), min_gain)
+    scale, min_gain = measured(everyone)
+    exam = graded(everyone, advice.clear_blends(lab, everyone, scale, 0.0 if context.is_thorough else min_gain))
+    notes += advice.failure_notes(searches) + _lost_in_preprocessing(context, exam.finalists, exam.min_gain)
+    return exam
+
+
+def _waves(remedies: Sequence[Remedy], *, one_by_one: bool) -> list[list[Remedy]]:
+    """Under a budget each remedy is finished before the next begins. Otherwise they share the workers."""
+    refitting = [remedy for remedy in remedies if remedy.refits]
+    waves = [[each for each in refitting if each.is_baseline == first] for first in (True, False)]
+    waves = [[remedy] for remedy in refitting] if one_by_one else waves
+    return list(filter(None, [*waves, [remedy for remedy in remedies if not remedy.refits]]))
+
+
+def _shows_what_is_possible(remedy: Remedy) -> bool:
+    """With these columns, and not merely by moving a cut."""
+    return remedy.refits and not (remedy.moves_threshold or remedy.adds_columns)
+
+
+def _lost_in_preprocessing(context: RemedyContext, finalists: Sequence[Finalist], min_gain: float) -> list[str]:
+    """A note, where a model on the raw columns clearly beats every one behind the user's own steps."""
+    metric = context.metric
+    raw = next((each.trial for each in finalists if each.role == "yardstick"), None)
+    kept = experiments.best_of([context.trial, *(each.trial for each in finalists if each.role != "yardstick")], metric)
+    if raw is None or kept is None or not (gain := experiments.trial_gain(kept, raw, metric)).is_clear:
+        return []
+    reached, best = alike(experiments.score(raw, metric), experiments.score(kept, metric))
+    note = f"Your preprocessing loses information: {raw.model.label} reaches {reached}, and the best behind it {best}."
+    if unread := [quoted(name) for name in context.data.kinds if name not in context.columns_read]:
+        named = ", ".join(unread[:_MOST_NAMED]) + f" and {len(unread) - _MOST_NAMED} more" * (len(unread) > _MOST_NAMED)
+        note += f" It leaves out {named}. Add what is known when you predict, and pass --drop for the rest."
+    return [note] * (gain.value > min_gain)
 
 
 def _on_a_sample(context: RemedyContext, notes: list[str]) -> RemedyContext:
@@ -60,12 +123,17 @@ def _on_a_sample(context: RemedyContext, notes: list[str]) -> RemedyContext:
     if trial.failure:
         return context
     notes.append(f"The verdict and the advice come from fits on a sample of {_MOST_TRAINING_ROWS:,} training rows.")
-    return RemedyContext(sample, trial, context.metric, context.markers)
+    return replace(context, lab=sample, trial=trial)
 
 
-def _search(context: RemedyContext, remedies: Sequence[Remedy], notes: list[str]) -> dict[Remedy, RemedySearch]:
+def _search(
+    context: RemedyContext, remedies: Sequence[Remedy], notes: list[str], min_gain: float
+) -> dict[Remedy, RemedySearch]:
     proposals = {}
     for remedy in remedies:
+        if remedy.refits and context.lab.clock.over:  # on a wide table, even proposing takes time
+            context.lab.clock.leave_out(remedy.name.replace("_", " "))
+            return {each: RemedySearch(Proposal(reason=OUT_OF_TIME), [], failure=OUT_OF_TIME) for each in remedies}
         try:
             proposed = remedy.propose(context)
         except UserCodeError as error:
@@ -74,4 +142,5 @@ def _search(context: RemedyContext, remedies: Sequence[Remedy], notes: list[str]
         if proposed is not None:
             proposals[remedy] = proposed if isinstance(proposed, Proposal) else Proposal(proposed)
     stage = remedies[0].name.replace("_", " ") if len(remedies) == 1 else "remedies"
-    return dict(zip(proposals, search(context.lab, list(proposals.values()), context.metric, stage), strict=True))
+    found = search(context.lab, context.model, list(proposals.values()), context.metric, stage, min_gain)
+    return dict(zip(proposals, found, strict=True))

@@ -5,7 +5,8 @@ from math import isfinite
 from baho.comparison import experiments
 from baho.comparison.gains import paired_gain
 from baho.diagnosis.verdict import ScoreGap
-from baho.fitting.lab import Lab
+from baho.fitting.lab import Lab, Request
+from baho.remedies.search import Rung, folds_for
 from baho.report.diagnosis import Shortfall, Verdict
 from baho.report.estimates import Estimate
 
@@ -13,6 +14,7 @@ from baho.report.estimates import Estimate
 _NEAR = 0.1
 _FLAT = 0.03
 _DOUBLINGS_AHEAD = 3
+_ENOUGH = Rung(1_500, 150, 100_000)
 _ONE_SIDED = 1.645  # standard errors, for 95%
 
 
@@ -36,13 +38,13 @@ def explain_shortfall(
         None: "Whether more rows would help this model is not clear.",
     }[capacity]
     if suffice:
-        about_features = "The columns carry enough: a model here comes near " + (
+        about_features = "The columns are enough: a model here comes near " + (
             "your reference." if gap.is_reference else "a perfect score."
         )
     elif suffice is False:
         about_features = "The best model has levelled off short of your reference, so only new information would help."
     elif not at_the_limit:
-        about_features = "The columns carry more than it draws from them."
+        about_features = "Another model does better with the same columns."
     elif levelled:
         about_features = "The best model has levelled off, so going past it would take new information: new columns."
     else:
@@ -70,12 +72,16 @@ def _has_capacity(gap: ScoreGap, more_data: Estimate) -> bool | None:
 def _best_has_levelled(lab: Lab, gap: ScoreGap) -> bool:
     """Whether the best model gained too little from its last doubling of rows to reach the goal with more."""
     yardstick = gap.yardstick
-    best = yardstick.best_trial
-    halves = [fold.subsample(len(fold.train) // 2) for fold in best.folds if fold.repeat == 0]
-    (half,) = lab.run([best.model], halves, optional=True, stage="large-data check")
-    if half.failure:
+    singles = [each.trial for each in yardstick.finalists if each.is_confirmed and each.role != "blend"]
+    best = experiments.best_of([yardstick.current, *singles], yardstick.metric) or yardstick.current
+    folds = folds_for(lab, _ENOUGH)
+    halves = [fold.subsample(len(fold.train) // 2) for fold in folds]
+    trials = lab.run_all(
+        [Request(best.model, some) for some in (halves, folds)], optional=True, stage="large-data check"
+    )
+    if any(trial.failure for trial in trials):
         return False
-    before, after = (experiments.predictions_for(trial, yardstick.metric)[:1] for trial in (half, best))
+    before, after = (experiments.predictions_for(trial, yardstick.metric) for trial in trials)
     step = paired_gain(before, after, yardstick.metric, refitted=True)
     allowed = max(_FLAT * gap.span, gap.short_of_goal(yardstick.score) / _DOUBLINGS_AHEAD)
     return step.value + _ONE_SIDED * step.error < allowed

@@ -12,11 +12,11 @@ from baho.report.diagnosis import Verdict
 from baho.report.numbers import alike, metric_name
 
 # Shares of the distance from a constant guess to the yardstick.
-_GOOD_ENOUGH = 0.09
+GOOD_ENOUGH, NEVER_GOOD = 0.09, 0.15
 _TOO_WIDE, _UNSURE_SKILL = 0.5, 0.65
-# The share of a shortfall that must show on the training rows for it to be bias. It is under a half
-# because a training score is optimistic even for a simple model.
-_BIAS_SHARE = 0.25
+# The share of a shortfall that must show on the training rows for it to be bias. It is far under a half
+# because a training score is optimistic even for a simple model, and the more so the weaker the signal.
+_BIAS_SHARE = 0.1
 _FEWEST_ROWS = 30
 
 
@@ -83,8 +83,11 @@ def _judge(gap: ScoreGap, untried: str | None) -> Verdict:
         return Verdict(
             "inconclusive", f"{metric_name(yardstick.metric.name)} is undefined on these rows. Choose another metric."
         )
-    is_good = gap.shortfall < _GOOD_ENOUGH * gap.span
+    # The best of many rivals is ahead by luck too, so a fault must show by a standard error.
+    luck = 0.0 if gap.is_reference else yardstick.lead.error
+    is_good = gap.shortfall < min(GOOD_ENOUGH * gap.span + luck, NEVER_GOOD * gap.span)
     validation, goal, third = alike(gap.validation, gap.goal, yardstick.constant if is_good else gap.train)
+    its = f"Its {metric_name(yardstick.metric.name)} is"
     if not yardstick.shows_signal:
         return _without_signal(yardstick, untried)
 
@@ -102,22 +105,22 @@ def _judge(gap: ScoreGap, untried: str | None) -> Verdict:
             or _units(yardstick) < _FEWEST_ROWS
         ):
             against = "no model tried does better" if yardstick.best is None and not gap.is_reference else rival
-            return Verdict(
-                "inconclusive", f"It scores {validation} and {against}, but the rows are too few to be sure."
-            )
+            return Verdict("inconclusive", f"{its} {validation} and {against}, but the rows are too few to be sure.")
         if yardstick.best is None and not gap.is_reference:
-            return Verdict("good_fit", f"No other model beats its {validation}; a constant guess gets {third}.")
+            return Verdict(
+                "good_fit", f"{its} {validation}, and no model tried does better; a constant guess gets {third}."
+            )
         covered = min(1 - gap.shortfall / gap.span, 0.99)
         return Verdict(
-            "good_fit", f"At {validation} it has come {covered:.0%} of the way from a constant guess; {rival}."
+            "good_fit", f"{its} {validation}, {covered:.0%} of the way from a constant guess to the best; {rival}."
         )
     if gap.shortfall < 0.75 * error:
-        return Verdict("inconclusive", f"It scores {validation} and {rival}, but so few rows could show that by luck.")
+        return Verdict("inconclusive", f"{its} {validation} and {rival}, but so few rows could show that by luck.")
     if gap.bias >= _BIAS_SHARE * gap.shortfall:
         return Verdict(
-            "high_bias", f"Even on its training rows it scores only {third} ({validation} on new ones); {rival}."
+            "high_bias", f"{its} {third} even on training rows, and {validation} on validation rows; {rival}."
         )
-    return Verdict("high_variance", f"It scores {third} on its training rows but {validation} on new ones; {rival}.")
+    return Verdict("high_variance", f"{its} {third} on training rows, but {validation} on validation rows; {rival}.")
 
 
 def _without_signal(yardstick: Yardstick, untried: str | None) -> Verdict:
@@ -125,7 +128,7 @@ def _without_signal(yardstick: Yardstick, untried: str | None) -> Verdict:
     scores = f"the best scores {best}, and a constant guess {constant}"
     if untried:
         return Verdict("inconclusive", f"It does not clearly beat a constant guess. {untried}.")
-    trials = [yardstick.current, *(each.trial for each in yardstick.finalists)]
+    trials = [yardstick.current, *(each.trial for each in yardstick.finalists if each.is_confirmed)]
     if not rules_out_signal(trials):
         cause = (
             "These rows are too few"

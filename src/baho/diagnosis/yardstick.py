@@ -9,17 +9,31 @@ from baho.comparison.gains import REFIT_ALLOWANCE, Gain, paired_error
 from baho.fitting.trial import Trial
 from baho.metrics.registry import METRICS, Metric, constant_guess
 from baho.remedies.remedy import Remedy
+from baho.remedies.search import Candidate, Role
 
 _SURE_OF_SIGNAL = 0.05
+_INDEPENDENT_TRIES = 5  # further finalists mostly repeat the others' luck
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finalist:
-    """The best candidate of one remedy."""
+    """The best candidate of one remedy, in one role."""
 
     remedy: Remedy
+    candidate: Candidate
+    before: Trial  # the current model, fitted in the same way on the same folds
     trial: Trial
     optimism: float = 0.0  # from having been picked among the remedy's candidates
+    is_confirmed: bool = True  # or else it was only screened: on fewer rows, or with fewer trees
+
+    @property
+    def role(self) -> Role:
+        return self.candidate.role
+
+    def gain(self, metric: Metric) -> Gain:
+        """Luck may explain a gain away, but makes no loss."""
+        gain = experiments.trial_gain(self.before, self.trial, metric)
+        return gain.bias_corrected(min(self.optimism, max(gain.value, 0)))
 
 
 @dataclass(frozen=True)
@@ -48,12 +62,16 @@ class Yardstick:
 
     @property
     def shows_signal(self) -> bool:
-        return self.skill.value > 0 and self.skill.p_value < _SURE_OF_SIGNAL / (len(self.finalists) + 1)
+        return self.skill.value > 0 and self.skill.p_value < _SURE_OF_SIGNAL / min(
+            len(self.finalists) + 1, _INDEPENDENT_TRIES
+        )
 
 
 def measure(current: Trial, finalists: Sequence[Finalist], metric: Metric) -> Yardstick:
     leads = {
-        each: experiments.trial_gain(current, each.trial, metric).bias_corrected(each.optimism) for each in finalists
+        each: experiments.trial_gain(each.before, each.trial, metric).bias_corrected(each.optimism)
+        for each in finalists
+        if each.is_confirmed
     }
     best = max((each for each in leads if leads[each].value > 0), key=lambda each: leads[each].value, default=None)
     constant = experiments.baseline(current, metric).value
@@ -73,7 +91,7 @@ def most_sensitive(headline: Yardstick, finalists: Sequence[Finalist]) -> Yardst
 
     Under skew, models that rank the rows well may still never beat a constant guess in accuracy or F1.
     """
-    if headline.shows_signal:
+    if headline.shows_signal and not headline.metric.ignores_skill:
         return headline
     sensitive = METRICS["mse" if headline.current.data.task == "regression" else "roc_auc"]
     if sensitive is headline.metric or not isfinite(experiments.score(headline.current, sensitive)):
@@ -83,7 +101,7 @@ def most_sensitive(headline: Yardstick, finalists: Sequence[Finalist]) -> Yardst
         # They order models as MSE does, so its test holds for them too.
         error = headline.span * other.skill.error / other.span
         return replace(headline, skill=replace(headline.skill, error=error))
-    return other if other.shows_signal else headline
+    return other if other.shows_signal or headline.metric.ignores_skill else headline
 
 
 def gain_over_constant(trial: Trial, metric: Metric, constant: float) -> Gain:

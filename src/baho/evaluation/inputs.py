@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from baho.data.labels import MOST_CLASSES, count_labels
+from baho.data.labels import MOST_CLASSES, count_labels, is_categorical
 from baho.data.vectors import (
     ColumnLike,
     Floats,
@@ -16,6 +16,7 @@ from baho.data.vectors import (
     as_weights,
     check_pairing,
     group_codes,
+    name_row,
 )
 from baho.errors import InputError
 from baho.evaluation.labelling import Labelling, find_labelling
@@ -54,6 +55,7 @@ def read_predictions(
         metric=metric,
         positive=positive,
         classes=classes,
+        as_written=is_categorical(truth),
     )
     weights, groups = None if weights is None else as_weights(weights), None if groups is None else group_codes(groups)
     numbers = [as_numbers(column, "proba") for column in scores]
@@ -106,7 +108,7 @@ def score_notes(p: Scored, has_pred: bool) -> tuple[str, ...]:
     if p.is_probability or not p.has_score:
         return ()
     note = "The scores are not probabilities (from 0 to 1, and summing to 1), so they serve only to rank."
-    cut = " A single column is cut at 0.5 to give labels; pass pred for another rule."
+    cut = " For labels, a single column is cut at 0.5, and of two the larger wins; pass pred for another rule."
     return (note + cut * (p.task == "binary" and not has_pred),)
 
 
@@ -128,3 +130,15 @@ def _count(vector: Vector, name: str) -> dict[Label, int] | None:
         return None
     counts = count_labels(vector, name, most=None if numeric else 10 * MOST_CLASSES)
     return None if numeric and len(counts) > MOST_CLASSES else counts
+
+
+def read_bounds(lower: ArrayLike | None, upper: ArrayLike | None) -> Floats | None:
+    """The two ends of each row's prediction interval."""
+    if lower is None and upper is None:
+        return None
+    if lower is None or upper is None:
+        raise InputError("A prediction interval needs both lower and upper. Pass a single bound as pred.")
+    bounds = np.column_stack([as_numbers(lower, "lower"), as_numbers(upper, "upper")])
+    if (crossed := bounds[:, 0] > bounds[:, 1]).any():
+        raise InputError(f"lower is above upper in {name_row(int(crossed.argmax()))}. Swap them there.")
+    return bounds

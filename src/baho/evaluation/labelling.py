@@ -18,12 +18,21 @@ from baho.data.labels import (
     quoted,
 )
 from baho.data.vectors import as_vector
-from baho.errors import InputError
+from baho.errors import InputError, suggest
 from baho.metrics.registry import MetricLike, own_metric, positive_class
 from baho.report.estimates import Label, TaskKind
+from baho.report.numbers import counted
 
 # The rows that hold each label of "truth" or "pred"; None where there are too many numbers to be classes.
 Counter = Callable[[str], dict[Label, int] | None]
+
+
+class StrayLabelError(InputError):
+    """A label that is likely a typing error. Whoever knows where it stands adds that."""
+
+    def __init__(self, label: Label, message: str) -> None:
+        super().__init__(message)
+        self.label = label
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,7 @@ def find_labelling(
     metric: MetricLike,
     positive: Label | None,
     classes: Iterable[Label] | None,
+    as_written: bool = False,
 ) -> Labelling:
     """`proba` has the name of each column of scores, or None for one that has no name."""
     if not has_pred and not proba:
@@ -74,7 +84,7 @@ def find_labelling(
             "classes. Pass scores as proba; for quantities, set the task to regression."
         )
     _refuse_unknown_labels(truth, pred)
-    labelling = _class_labelling(truth, pred, proba, positive, classes)
+    labelling = _class_labelling(truth, pred, proba, positive, classes, as_written)
     if task == "binary" and labelling.task != "binary":
         listed = ", ".join(map(quoted, labelling.classes.labels[:6]))
         raise InputError(f"The task is binary, but there are more than two labels: {listed}. Correct one or the other.")
@@ -133,9 +143,10 @@ def _class_labelling(
     proba: Sequence[Any],
     positive: Label | None,
     classes: Iterable[Label] | None,
+    as_written: bool,
 ) -> Labelling:
     listed = [] if classes is None else as_vector(list(classes), "classes").tolist()
-    if len(set(map(label_key, listed))) < len(listed):
+    if len(set(listed) if set(listed) <= set(truth) else set(map(label_key, listed))) < len(listed):
         raise InputError("classes names one class twice. Name each once, in the order of proba's columns.")
     keys = set(map(label_key, [*truth, *pred, *listed]))
     notes = []
@@ -147,9 +158,9 @@ def _class_labelling(
     if named is not None and len(keys) == 1 and positive is None:
         positive = named
     others = [*pred, *listed, *([] if named is None else [named])]
-    if len(keys) == 1:
+    if len(keys) == 1 and not (as_written and len(truth) > 1):
         others.append(_opposite(next(iter(truth)), positive))
-    found = classes_from_counts(truth, positive, others=others, name="truth")
+    found = classes_from_counts(truth, positive, others=others, name="truth", as_written=as_written)
     labels = found.labels
 
     if listed and (unlisted := [label for label in labels if label_key(label) in keys - set(map(label_key, listed))]):
@@ -158,6 +169,8 @@ def _class_labelling(
         named = [quoted(label) for label in labels if label_key(label) in strays[:5]]
         notes.append(f"Predicted, but never true: {', '.join(named)}{' and more' if len(strays) > 5 else ''}.")
     if proba and len(proba) != len(labels) and (len(proba), len(labels)) != (1, 2):
+        if rare := [label for label in truth if truth[label] <= min(3, sum(truth.values()) / 5 / len(truth))]:
+            _refuse_stray(rare[0], truth, is_the_cause=len(labels) - len(rare) == max(len(proba), 2))
         raise InputError(
             f"proba has {len(proba):,} column{'s' * (len(proba) > 1)}, but there are {len(labels):,} classes. "
             "Pass one column for each class, and name their order with classes."
@@ -169,8 +182,7 @@ def _class_labelling(
             order = sorted(labels, key=lambda label: (isinstance(label, str), label))  # as scikit-learn sorts them
             shown = ", ".join(map(quoted, order[:4])) + (", …" if len(order) > 4 else "")
             notes.append(f"The columns of proba are taken in sorted order: {shown}. Pass classes if they are not.")
-        places = {label_key(label): place for place, label in enumerate(order)}
-        columns = tuple(places[label_key(label)] for label in labels)
+        columns = tuple(Classes(tuple(order)).encode(np.array(labels, dtype=object)).tolist())
     is_reversed = named is not None and label_key(named) != label_key(labels[1])
     if is_reversed:
         notes.append(
@@ -179,6 +191,16 @@ def _class_labelling(
     return Labelling(
         "binary" if len(labels) == 2 else "multiclass", found, columns, (*found.notes, *notes), is_reversed
     )
+
+
+def _refuse_stray(label: Label, truth: dict[Label, int], *, is_the_cause: bool) -> None:
+    if is_the_cause:
+        others = [str(other) for other in truth if other != label]
+        raise StrayLabelError(
+            label,
+            f"truth has the label {quoted(label)} in {counted(truth[label], 'row')}, and proba has no column "
+            f"for it. {suggest(str(label), others)}",
+        )
 
 
 def _opposite(only: Label, positive: Label | None) -> Label:

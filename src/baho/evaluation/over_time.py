@@ -1,7 +1,6 @@
 """The score of each window in time, and the model beside the forecasts that need no model."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -24,8 +23,7 @@ def windows(trial: Trial, metric: Metric) -> tuple[Window, ...]:
     if times is None or stamps is None:
         return ()
     found = []
-    for fold, fit in zip(trial.folds, trial.fits, strict=True):
-        alone = replace(trial, folds=(fold,), fits=(fit,))
+    for fold, alone in zip(trial.folds, trial.by_fold(), strict=True):
         start, end = stamps[[times[fold.validation].min(), times[fold.validation].max()]].astype(str)
         score = experiments.validation_estimate(alone, metric)
         start, end = (stamp.removesuffix("+00:00").removesuffix(" 00:00:00") for stamp in (start, end))

@@ -1,27 +1,33 @@
 """Predictions from a table that is larger than memory."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
+from baho.data.bands import Parts
+from baho.data.kinds import Rows
 from baho.data.labels import MOST_CLASSES, count_labels
 from baho.data.vectors import Floats, Vector, as_numbers, refuse_negative_weights, refuse_no_weight
 from baho.errors import InputError
 from baho.evaluation.inputs import are_probabilities, build, score_notes
 from baho.evaluation.labelling import Labelling, find_labelling
-from baho.metrics.predictions import Predictions, Scored
+from baho.metrics.predictions import Predictions
 from baho.metrics.ranking import BLOCK
 from baho.metrics.registry import MetricLike
 from baho.metrics.stored import StoredPredictions
 from baho.reading import Table
-from baho.reading.sql import identifier
+from baho.reading.cells import Batch
 from baho.report.estimates import Label
 
 _MOST_SPELLINGS = 10 * MOST_CLASSES
+_ROWS, _STRIDE, _RARE = 8 * BLOCK, 200, 100
 
 
 @contextmanager
@@ -34,7 +40,7 @@ def streamed_predictions(
     metric: MetricLike,
     positive: Label | None,
     classes: Iterable[Label] | None,
-) -> Iterator[tuple[Scored, tuple[str, ...]]]:
+) -> Iterator[tuple[StoredPredictions, tuple[str, ...]]]:
     """The predictions, on disk until the block ends, and notes. `roles` names the truth, pred and weights columns."""
     names = {role: table.find(name) for role, name in roles.items() if name is not None}
     scores = [table.find(name) for name in proba]
@@ -61,34 +67,48 @@ def streamed_predictions(
         ) from error
 
 
+def streamed_codes(
+    table: Table, name: str, find_parts: Callable[[pd.Series], Parts]
+) -> tuple[Sequence[str], Iterator[Rows]]:
+    """The names of a column's parts, found on a sample that has each piece's common values; and each row's part."""
+    columns = (pd.Series(part) for _, (part,) in _batches(table, [name]))
+    parts = find_parts(
+        pd.concat([each for column in columns for each in (column[::_STRIDE], column.drop_duplicates()[:_RARE])])
+    )
+    return parts.names, (parts.encode(pd.Series(part)) for _, (part,) in _batches(table, [name]))
+
+
 def _batches(table: Table, names: Sequence[str]) -> Iterator[tuple[int, list[Vector]]]:
-    """Some columns, a few rows at a time, with the position of the first row."""
-    if not names:
-        return
+    """Some columns, with the position of the first row. Every call cuts the rows at the same places."""
     start = 0
-    for batch in table.relation.select(", ".join(map(identifier, names))).to_arrow_reader(8 * BLOCK):
-        if len(batch):
-            yield start, [column.to_numpy(zero_copy_only=False) for column in batch.columns]
-        start += len(batch)
+    for piece in _evenly(table.pieces(names)) if names else ():
+        yield start, [piece[name].to_numpy() for name in names]
+        start += len(piece)
+
+
+def _evenly(pieces: Iterable[Batch]) -> Iterator[Batch]:
+    rest = None
+    for piece in pieces:
+        rest = piece if rest is None else pa.concat_tables([rest, piece], promote_options="permissive")
+        while len(rest) >= _ROWS:
+            yield rest[:_ROWS]
+            rest = rest[_ROWS:]
+    if rest:
+        yield rest
 
 
 def _count(table: Table, name: str, role: str) -> dict[Label, int] | None:
-    column = identifier(name)
-    for rows in (table.relation.limit(10 * _MOST_SPELLINGS), table.relation):  # the first rows settle it for quantities
-        found = rows.aggregate(f"{column}, count(*)", column).order("1").limit(_MOST_SPELLINGS + 1).to_arrow_table()
-        labels = found.column(0).to_numpy()
-        if len(labels) > (MOST_CLASSES if labels.dtype.kind in "iuf" else _MOST_SPELLINGS):
-            return None
-    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
-        for start, (part,) in _batches(table, [name]):
+    counts: Counter[Label] = Counter()
+    for start, (part,) in _batches(table, [name]):
+        if part.dtype.kind == "f":
             as_numbers(part, role, start)
-    try:
-        spelled = count_labels(labels, role)
-    except InputError:  # a label is missing: go through the rows to name the first
-        for start, (part,) in _batches(table, [name]):
-            count_labels(part, role, first_row=start)
-        raise
-    return dict(zip(spelled, found.column(1).to_pylist(), strict=True))
+        most = MOST_CLASSES if part.dtype.kind in "iuf" else _MOST_SPELLINGS
+        if len(pd.unique(part[: 10 * most])) > most:  # the first rows settle it for quantities
+            return None
+        counts.update(count_labels(part, role, most=None, first_row=start))
+        if len(counts) > most:
+            return None
+    return dict(counts)
 
 
 def _numbers(columns: Sequence[Vector], start: int) -> list[Floats]:

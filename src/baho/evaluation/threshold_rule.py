@@ -6,8 +6,9 @@ from numbers import Real
 
 import numpy as np
 
-from baho.data.vectors import LARGEST_NUMBER, Floats
+from baho.data.vectors import Floats
 from baho.errors import InputError
+from baho.metrics.of_agreement import cost_metric, read_costs
 from baho.metrics.of_labels import LabelMetric, Margins
 from baho.metrics.registry import METRICS, Metric
 from baho.metrics.summaries import ratio
@@ -29,7 +30,7 @@ class ThresholdRule:
     def best_for(cls, metric: Metric | None = None) -> "ThresholdRule":
         """For a metric of labels; for any other, and for none, F1."""
         metric = metric if metric is not None and metric.needs == "labels" else METRICS["f1"]
-        return cls(metric, f"best {metric_name(metric.name)}")
+        return cls(metric, f"{'best' if metric.higher_is_better else 'lowest'} {metric_name(metric.name)}")
 
     def __str__(self) -> str:
         floors = {"recall": self.min_recall, "precision": self.min_precision}
@@ -51,30 +52,14 @@ class ThresholdRule:
 def read_rule(
     min_recall: float | None, min_precision: float | None, fp_cost: float | None, fn_cost: float | None
 ) -> ThresholdRule | None:
-    """The rule that the user's options describe, if any was given. A cost that is left out is 1."""
-    options = {"min_recall": min_recall, "min_precision": min_precision, "fp_cost": fp_cost, "fn_cost": fn_cost}
-    for name, value in options.items():
-        most = 1 if name.startswith("min") else LARGEST_NUMBER
-        if value is not None and not (isinstance(value, Real) and 0 <= value <= most):
-            wanted = "a share from 0 to 1, such as 0.9" if most == 1 else "a finite number, 0 or more"
-            raise InputError(f"{name} is {value!r}, but must be {wanted}.")
-    if fp_cost is not None or fn_cost is not None:
-        fp_cost, fn_cost = (1.0 if cost is None else float(cost) for cost in (fp_cost, fn_cost))
-        goal = f"least cost, at {fp_cost:g} a false positive and {fn_cost:g} a false negative"
-        return ThresholdRule(_cost(fp_cost, fn_cost), goal, min_recall, min_precision)
+    """The rule that the user's options describe, if any was given."""
+    for name, value in {"min_recall": min_recall, "min_precision": min_precision}.items():
+        if value is not None and not (isinstance(value, Real) and 0 <= value <= 1):
+            raise InputError(f"{name} is {value!r}, but must be a share from 0 to 1, such as 0.9.")
+    if costs := read_costs(fp_cost, fn_cost):
+        goal = f"least cost, at {costs[0]:g} a false positive and {costs[1]:g} a false negative"
+        return ThresholdRule(cost_metric(*costs), goal, min_recall, min_precision)
     if min_recall is None and min_precision is None:
         return None
     name = "precision" if min_precision is None else "recall" if min_recall is None else "f1"
     return ThresholdRule(METRICS[name], f"best {metric_name(name)}", min_recall, min_precision)
-
-
-def _cost(fp_cost: float, fn_cost: float) -> Metric:
-    """The mean cost of a row."""
-    if not fp_cost and not fn_cost:
-        raise InputError("Both costs are 0, so no threshold is better than another. Give at least one a cost.")
-
-    def kernel(m: Margins) -> Floats:
-        wrong = m.true - m.hits
-        return ratio(fp_cost * wrong[0] + fn_cost * wrong[1], m.true.sum(axis=0))
-
-    return LabelMetric(name="cost", needs="labels", kernel=kernel, higher_is_better=False, high=max(fp_cost, fn_cost))

@@ -1,19 +1,26 @@
 """The parts of a report that every verb that fits models has."""
 
+from msgspec.structs import replace as amend
+
 from baho.comparison import experiments
+from baho.comparison.runs import row_scores
 from baho.evaluation.over_time import naive_forecasts, windows
 from baho.fitting.lab import Lab
 from baho.fitting.problem import Problem
 from baho.fitting.trial import Trial
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric, task_metrics
+from baho.models.hyperparameters import plain_settings
+from baho.models.spec import Model
+from baho.report.diagnosis import Split
 from baho.report.estimates import Scores
+from baho.report.numbers import counted
 from baho.report.parts import FittedScorePart, RunPart
 from baho.report.provenance import describe_run
 from baho.report.source import ColumnReading, Source
 
 
-def run_part(problem: Problem, lab: Lab) -> RunPart:
+def run_part(problem: Problem, lab: Lab, model: Model | None = None) -> RunPart:
     """To be called once the lab's work is done, since it holds the lab's notes."""
     data, clock, notes = problem.data, lab.clock, list(lab.notes)
     if clock.left_out:
@@ -34,9 +41,18 @@ def run_part(problem: Problem, lab: Lab) -> RunPart:
         partial=clock.interrupted,
         notes=tuple(notes),
         source=Source(columns=columns, rows_left_out=problem.rows_left_out),
-        split=problem.split,
-        run=describe_run(lab.seed),
+        split=problem.split if lab.most_folds is None else _as_fitted(problem.split, lab),
+        run=describe_run(lab.seed, lab.timings, plain_settings(model.estimator) if model else None),
     )
+
+
+def _as_fitted(planned: Split, lab: Lab) -> Split:
+    rows = sum(len(fold.validation) for fold in lab.first_repeat)
+    folds, repeats = len(lab.first_repeat), lab.folds[-1].repeat + 1
+    if (folds, repeats) == (planned.folds, planned.repeats):
+        return planned
+    description = f"{planned.description}; of those, {counted(len(lab.folds), 'fold')} fitted"
+    return amend(planned, folds=folds, repeats=repeats, validation_rows=rows, description=description)
 
 
 def score_part(trial: Trial, headline: Metric, test: Predictions | None = None) -> FittedScorePart:
@@ -53,6 +69,8 @@ def score_part(trial: Trial, headline: Metric, test: Predictions | None = None) 
         train_metrics=on_training,
         test_metrics=on_test,
         baseline_metrics=baselines,
+        row_scores={"validation": row_scores(experiments.predictions_for(trial, headline), headline, refitted=True)}
+        | ({} if test is None else {"test": row_scores([test], headline)}),
         windows=windows(trial, headline),
         naive_forecasts=naive_forecasts(trial, headline),
         rounds=tuple(trial.rounds),

@@ -1,1 +1,1 @@
-"""The only caller of fit and predict."""
+"""The only caller of fit and predict on the user's model."""

@@ -2,11 +2,12 @@
 
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import NamedTuple
+from typing import TypeVar, TypeVarTuple
 
+import joblib
 import numpy as np
 from sklearn import config_context, get_config
 from sklearn.exceptions import ConvergenceWarning
@@ -19,6 +20,7 @@ from baho.errors import UserCodeError
 from baho.fitting import estimators, training
 from baho.fitting.estimators import Prediction
 from baho.fitting.linear.ridge_path import ridge_coefficients
+from baho.fitting.preparation import Prepared, Step, preparations_of
 from baho.fitting.queries import FittedFold, Query
 from baho.models.protocols import Estimator, Settings
 from baho.models.recipes import chosen_params
@@ -26,12 +28,19 @@ from baho.models.recipes import chosen_params
 OUT_OF_TIME = "there was no time left"
 _WIDEST_PATH = 2_000
 
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+
 
 @dataclass(frozen=True)
 class Job:
     estimator: Estimator
-    keys: tuple[str, ...]  # a fingerprint for each of its steps
+    steps: tuple[Step, ...]  # that are fitted one by one
     queries: Mapping[str, Query]  # by their repr, which may read otherwise on a worker
+
+    @property
+    def front_keys(self) -> list[str]:
+        return [step.key for step in self.steps[:-1]]
 
 
 @dataclass(frozen=True)
@@ -53,30 +62,27 @@ class Fit:
     converged: bool = True
     failure: str | None = None
     rounds: int | None = None  # that early stopping kept
+    fit_seconds: float = 0.0  # with those of the steps that it shared with other models
+    predict_seconds: float = 0.0
 
 
 def run_batch(data: Dataset, batch: Batch) -> list[Fit]:
     with config_context(**batch.config), estimators.single_threaded(), estimators.captured_output() as caught:
         fitter = _FoldFitter(data, batch, caught)
-        return [fit for _, jobs in groupby(batch.jobs, lambda job: job.keys[:-1]) for fit in fitter.fit_all(list(jobs))]
-
-
-class _Stage(NamedTuple):
-    """A fitted transformer, and its output."""
-
-    key: str
-    step: Estimator
-    train: Features
-    validation: Features
+        return [
+            fit for _, jobs in groupby(batch.jobs, lambda job: job.front_keys) for fit in fitter.fit_all(list(jobs))
+        ]
 
 
 class _FoldFitter:
-    """Caches one fold's transformed rows, so that pipelines with the same first steps fit them once."""
+    """Fits the last step of each model on one fold's prepared rows."""
 
     def __init__(self, data: Dataset, batch: Batch, caught: list[warnings.WarningMessage]) -> None:
         self._batch, self._caught = batch, caught
         self._training, self._validation = data.take(batch.fold.fitted), data.take(batch.fold.validation)
-        self._stages: list[_Stage] = []
+        key = joblib.hash((batch.fold.fitted, batch.fold.validation, batch.seed, repr(batch.config)))
+        self._raw, self._preparations = Prepared((key,), self._training.X, self._validation.X), preparations_of(data)
+        self._ridge_seconds = 0.0
 
     def fit_all(self, jobs: list[Job]) -> Iterator[Fit]:
         """The jobs differ only in their last step."""
@@ -86,58 +92,51 @@ class _FoldFitter:
                 yield Fit(failure=OUT_OF_TIME)
                 continue
             try:
-                train, validation = self._transformed(job)
-                ridges = self._solve_ridges(jobs, train) if ridges is None else ridges
-                yield self._fit_last(job, train, validation, ridges)
+                y = estimators.target(job.estimator, self._training)
+                rows = self._preparations.after(self._raw, job.steps[:-1], y, self._batch.seed)
+                ridges = self._solve_ridges(jobs, rows.train) if ridges is None else ridges
+                yield self._fit_last(job, rows, ridges)
             except UserCodeError as error:
                 yield Fit(failure=str(error))
 
-    def _steps(self, job: Job) -> list[Estimator]:
-        return training.fitted_apart(job.estimator, self._training)
-
-    def _transformed(self, job: Job) -> tuple[Features, Features]:
-        """The training and validation rows, as the job's last step gets them."""
-        train, validation = self._training.X, self._validation.X
-        for depth, (key, step) in enumerate(zip(job.keys[:-1], self._steps(job), strict=False)):
-            if depth == len(self._stages) or self._stages[depth].key != key:
-                del self._stages[depth:]
-                step, y = (
-                    estimators.seeded_clone(step, self._batch.seed),
-                    estimators.target(job.estimator, self._training),
-                )
-                train = estimators.fit_transform(step, train, y)
-                self._stages.append(_Stage(key, step, train, estimators.transform(step, validation)))
-            _, _, train, validation = self._stages[depth]
-        return train, validation
-
     def _solve_ridges(self, jobs: list[Job], train: Features) -> dict[float, Ridge]:
-        alphas = [float(last.alpha) for job in jobs if _is_plain_ridge(last := self._steps(job)[-1])]
+        alphas = [float(last.alpha) for job in jobs if _is_plain_ridge(last := job.steps[-1].estimator)]
         suits = (
             isinstance(train, np.ndarray) and train.dtype == float and train.ndim == 2 and self._training.classes == ()
         )
         if not (alphas and suits and 0 < train.shape[1] <= _WIDEST_PATH and np.isfinite(train).all()):
             return {}
-        ridges = {alpha: Ridge(alpha) for alpha in alphas}
-        solutions = ridge_coefficients(train, self._training.y, self._training.weights, list(ridges))
+        ridges, rows = {alpha: Ridge(alpha) for alpha in alphas}, self._training
+        solutions, self._ridge_seconds = _timed(ridge_coefficients, train, rows.y, rows.weights, list(ridges))
         for ridge, coefficients, intercept in zip(ridges.values(), *solutions, strict=True):
             ridge.coef_, ridge.intercept_ = coefficients, intercept
         return ridges
 
-    def _fit_last(self, job: Job, train: Features, validation: Features, ridges: dict[float, Ridge]) -> Fit:
-        last = estimators.seeded_clone(self._steps(job)[-1], self._batch.seed)
+    def _fit_last(self, job: Job, rows: Prepared, ridges: dict[float, Ridge]) -> Fit:
+        last = estimators.seeded_clone(job.steps[-1].estimator, self._batch.seed)
         self._caught.clear()
-        rounds = None
         if ridges and _is_plain_ridge(last):
-            last = ridges[last.alpha]
+            last, rounds, fitting = ridges[last.alpha], None, self._ridge_seconds
         else:
-            rounds = training.fit_model(last, train, self._training, self._batch.seed)
+            rounds, fitting = _timed(training.fit_model, last, rows.train, self._training, self._batch.seed)
         converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in self._caught)
-        transformers = [stage.step for stage in self._stages[: len(job.keys) - 1]]
-        fitted = FittedFold(
-            transformers, last, self._training, self._validation, train, validation, self._batch.decisions
-        )
+
+        fitted = FittedFold(last, self._training, self._validation, rows, self._batch.decisions)
         answers = {name: query(fitted) for name, query in job.queries.items()}
-        return Fit(fitted.predict(validation), answers, converged, rounds=rounds)
+        prediction, predicting = _timed(fitted.predict, rows.validation)
+        return Fit(
+            prediction,
+            answers,
+            converged,
+            rounds=rounds,
+            fit_seconds=fitting + rows.fit_seconds,
+            predict_seconds=predicting + rows.predict_seconds,
+        )
+
+
+def _timed(function: Callable[[*Arguments], Result], *arguments: *Arguments) -> tuple[Result, float]:
+    started = time.perf_counter()
+    return function(*arguments), time.perf_counter() - started
 
 
 def _is_plain_ridge(estimator: Estimator) -> bool:

@@ -25,6 +25,7 @@ from baho.models.structure import settings
 from baho.report.files import write_atomically
 
 _LIBRARIES = ("baho", "numpy", "scipy", "pandas", "sklearn")
+_FORMAT = 2
 _DAMAGE = (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile)
 _log = logging.getLogger("baho")
 
@@ -34,14 +35,16 @@ class FitCache:
 
     def __init__(self, data: Dataset, seed: int, folder: str | Path | None) -> None:
         self._fits: dict[str, Fit] = {}
-        self._folder = None
+        self._folder, self._is_writable = None, True
+        self.notes: list[str] = []
         if folder is not None:
             table = joblib.hash((data.X, data.y, data.weights, data.classes, data.task))
-            self._folder = Path(folder) / digest(table, seed, *map(_version, _LIBRARIES))
+            self._folder = Path(folder) / digest(table, seed, _FORMAT, *map(_version, _LIBRARIES))
             try:
                 self._folder.mkdir(parents=True, exist_ok=True)
             except OSError as error:
-                raise InputError(f'The cache folder "{folder}" cannot be made: {error.strerror}.') from error
+                self._folder = None
+                self._give_up(error)
 
     def get(self, key: str) -> Fit | None:
         if key not in self._fits and self._folder is not None and (path := self._folder / f"{key}.npz").exists():
@@ -55,8 +58,16 @@ class FitCache:
         if (earlier := self._fits.get(key)) and not fit.failure:
             fit = replace(fit, answers={**earlier.answers, **fit.answers})
         self._fits[key] = fit
-        if self._folder is not None and fit.failure is None:
-            write_atomically(self._folder / f"{key}.npz", _as_bytes(fit, key))
+        if self._folder is not None and self._is_writable and fit.failure is None:
+            try:
+                write_atomically(self._folder / f"{key}.npz", _as_bytes(fit, key))
+            except InputError as error:
+                self._give_up(error.__cause__)
+
+    def _give_up(self, error: BaseException | None) -> None:
+        cause = getattr(error, "strerror", None) or error
+        self.notes.append(f"The cache folder cannot be written ({cause}), so further fits were not kept in it.")
+        self._is_writable = False
 
 
 def digest(*parts: object) -> str:
@@ -112,6 +123,7 @@ def _as_bytes(fit: Fit, key: str) -> bytes:
     """The validation predictions are number 0 of the archive, and the answers follow in the order of `queries`."""
     queries = [query for query, answer in fit.answers.items() for _ in answer]
     arrays: dict[str, Any] = {"key": key, "converged": fit.converged, "queries": np.array(queries, dtype=str)}
+    arrays |= {"rounds": fit.rounds or 0, "seconds": [fit.fit_seconds, fit.predict_seconds]}
     for number, prediction in enumerate([fit.validation, *chain.from_iterable(fit.answers.values())]):
         arrays |= {f"{number}.{name}": value for name, value in vars(prediction).items() if value is not None}
     archive = io.BytesIO()
@@ -137,4 +149,11 @@ def _read(path: Path, key: str) -> Fit:
     answers: dict[str, list[Prediction]] = {}
     for number, query in enumerate(arrays["queries"].tolist(), 1):
         answers.setdefault(query, []).append(prediction(number))
-    return Fit(prediction(0), answers, bool(arrays["converged"]))
+    return Fit(
+        prediction(0),
+        answers,
+        bool(arrays["converged"]),
+        None,
+        int(arrays["rounds"]) or None,
+        *arrays["seconds"].tolist(),
+    )

@@ -1,24 +1,54 @@
 """When optional work must stop: at the end of the budget, or at Ctrl-C."""
 
+import _thread
+import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from baho.errors import InputError
 
-Progress = Callable[[str, int, int], object]  # a stage, its fits done, and its fits in all
+_GRACE = 0.05  # of the budget: how long a fit that has begun may run past it
+
+
+class _Overdue(BaseException):
+    """Stops a fit as Ctrl-C would, so that no model's own handler catches it."""
 
 
 class Clock:
-    def __init__(self, budget: float | None = None) -> None:
+    def __init__(self, budget: float | None = None, started: float | None = None) -> None:
         if budget is not None and not (isinstance(budget, int | float) and budget > 0):
             raise InputError(f"The budget is {budget!r}. Give a positive number of seconds.")
-        self.deadline = None if budget is None else time.time() + budget
+        self.started = started or time.time()
+        self.deadline = None if budget is None else self.started + budget
+        self._end = self.deadline or math.inf  # which no block moves
         self.interrupted = False
         self.left_out: list[str] = []  # the stages that were cut short
-        self._fitting = False
+        self._fitting = self._overdue = False
+
+    @property
+    def seconds_left(self) -> float:
+        return math.inf if self.deadline is None else self.deadline - time.time()
+
+    @property
+    def budget_left(self) -> float:
+        """Also inside `without_budget`."""
+        return self._end - time.time()
+
+    def leave_out(self, stage: str) -> None:
+        self.left_out += [stage] * (stage not in self.left_out)
+
+    @contextmanager
+    def reserving(self, share: float) -> Iterator[None]:
+        """Keeps this share of the time that is left for the work after the block."""
+        deadline = self.deadline
+        self.deadline = deadline and deadline - share * max(self.seconds_left, 0)
+        try:
+            yield
+        finally:
+            self.deadline = deadline
 
     @property
     def over(self) -> bool:
@@ -48,18 +78,41 @@ class Clock:
 
     @contextmanager
     def fitting(self, *, optional: bool) -> Iterator[None]:
-        """Ctrl-C ends this block at once. The run goes on without the block's results, if it can."""
-        self._fitting = True
+        """Ctrl-C ends this block at once, and the end of the budget an optional one. The run goes on, if it can."""
+        timer = self._timer() if optional else None
         try:
+            self._fitting = True
+            if timer:
+                timer.start()
             yield
+        except _Overdue:
+            pass
         except KeyboardInterrupt:
             self.interrupted = True
             if not optional:
                 raise
         finally:
             self._fitting = False
+            if timer:
+                timer.cancel()
+                timer.join()
+
+    def _timer(self) -> threading.Timer | None:
+        on_main_thread = threading.current_thread() is threading.main_thread()
+        if self.deadline is None or not on_main_thread or signal.getsignal(signal.SIGINT) != self._interrupt:
+            return None
+        return threading.Timer(max(self.seconds_left, 0) + _GRACE * (self.deadline - self.started), self._call_time)
+
+    def _call_time(self) -> None:
+        self._overdue = True
+        _thread.interrupt_main()
 
     def _interrupt(self, *_: object) -> None:
+        if self._overdue:
+            self._overdue = False
+            if self._fitting:
+                raise _Overdue
+            return
         again, self.interrupted = self.interrupted, True
         if again or self._fitting:
             raise KeyboardInterrupt

@@ -14,7 +14,7 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from baho.data.dataset import Dataset
-from baho.data.kinds import Features, count_rows
+from baho.data.kinds import Features, Rows, count_rows
 from baho.errors import UserCodeError, user_code
 from baho.models.cloning import unfitted_copy
 from baho.models.library import library_of, library_of_part
@@ -34,11 +34,16 @@ class Prediction:
     is_probability: bool = False
     decision: np.ndarray | None = None  # decision values beside probabilities, for a scorer that asks for them
 
+    def take(self, rows: Rows | slice) -> "Prediction":
+        score, decision = (None if values is None else values[rows] for values in (self.score, self.decision))
+        return Prediction(self.pred[rows], score, self.is_probability, decision)
+
 
 @contextmanager
 def captured_output() -> Iterator[list[warnings.WarningMessage]]:
     """Swallows standard output and collects warnings, so that hundreds of fits do not flood the screen."""
     with warnings.catch_warnings(record=True) as caught, redirect_stdout(io.StringIO()):
+        warnings.resetwarnings()  # scikit-learn sets every filter anew for each tree of a forest
         warnings.simplefilter("always")
         yield caught
 

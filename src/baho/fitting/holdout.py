@@ -1,23 +1,30 @@
 """From the user's arguments to a problem and its sealed test rows. Only a workflow may import this."""
 
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import TimeSeriesSplit
 
+from baho.data.by import by_columns
 from baho.data.kinds import Features, as_features, count_rows
 from baho.data.partition import SealedRows, partition
 from baho.data.roles import assign_roles
 from baho.data.vectors import ColumnLike
 from baho.errors import InputError
-from baho.fitting.options import Options, check_options
+from baho.fitting.options import Options, check_options, dropped
 from baho.fitting.problem import Problem
+from baho.metrics.of_agreement import read_costs
 from baho.metrics.registry import Headline, choose_metric, own_metric, positive_class
 from baho.models.spec import declared_objective, declared_role
+from baho.report.sheets import check_table_path
 
 
 def hold_out(models: Sequence[object], X: Features, y: ColumnLike, options: Options) -> tuple[Problem, SealedRows]:
     """Splits the table. The models, as the user gave them, only help to decide the task and the metric."""
+    started = time.time()
     check_options(options)
     task = _declared_task(models, options)
     cv = options.get("cv")
@@ -31,24 +38,44 @@ def hold_out(models: Sequence[object], X: Features, y: ColumnLike, options: Opti
         weights=options.get("weights"),
         split=options.get("split"),
         key=options.get("key"),
-        drop=options.get("drop") or (),
+        drop=dropped(options),
     )
     parts, sealed = partition(
         roles, task, positive_class(options.get("positive"), options.get("metric")), options.get("seed", 0), cv
     )
     data = parts.data
-    headline = choose_metric(options.get("metric"), data.task, np.delete(data.class_counts, data.strays))
+    costs, metric = read_costs(options.get("fp_cost"), options.get("fn_cost")), options.get("metric")
+    if costs and data.task != "binary":
+        raise InputError(f"Costs are for two classes, but the task is {data.task}. Leave out fp_cost and fn_cost.")
+    counts = np.delete(data.class_counts, data.strays)
+    headline = choose_metric("cost" if costs and metric is None else metric, data.task, counts, costs)
     if not headline.is_named and data.task == "regression":
         headline = _trained_for(models) or headline
+    rows, folds, labels = count_rows(roles.X), parts.folds, None
+    if (path := options.get("predictions")) is not None:
+        # The file has one prediction for each row, and must give the same score as the report.
+        check_table_path(path)
+        folds = tuple(fold for fold in folds if fold.repeat == 0)
+        headline = headline._replace(
+            metric=replace(headline.metric, is_ranked_by_fold=False)
+            if headline.metric.is_ranked_by_fold
+            else headline.metric
+        )
+        own = X.index.to_flat_index() if isinstance(X, pd.DataFrame | pd.Series) else np.arange(rows)
+        labels = pd.Series(own if roles.keys is None else roles.keys).iloc[data.rows]
     return Problem(
         data,
-        parts.folds,
+        folds,
         parts.split,
         headline,
         roles.target_name,
         parts.rows_left_out,
         parts.notes,
         parts.folds_are_given,
+        by_columns(options.get("by"), X, rows, y).iloc[data.rows],
+        costs,
+        labels,
+        started,
     ), sealed
 
 
@@ -72,4 +99,4 @@ def _declared_task(models: Sequence[object], options: Options) -> str | None:
     name = options.get("metric")
     if isinstance(name, str) and (metric := own_metric(name)):
         return "regression" if "regression" in metric.tasks else "classification"
-    return None if options.get("positive") is None else "classification"
+    return "classification" if any(options.get(key) is not None for key in ("positive", "fp_cost", "fn_cost")) else None

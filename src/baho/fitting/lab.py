@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,7 +20,9 @@ from baho.errors import InputError, UserCodeError
 from baho.fitting import estimators
 from baho.fitting.batch import OUT_OF_TIME, Batch, Fit, Job
 from baho.fitting.cache import FitCache, digest, fingerprint
-from baho.fitting.clock import Clock, Progress
+from baho.fitting.clock import Clock
+from baho.fitting.inputs import columns_read
+from baho.fitting.preparation import Step, as_step
 from baho.fitting.queries import TRAINING, Query
 from baho.fitting.training import fit_model, fitted_apart, learner_inputs, reads_relations
 from baho.fitting.trial import Trial, as_predictions
@@ -28,7 +30,10 @@ from baho.fitting.workers import Workers
 from baho.metrics.predictions import Predictions
 from baho.models.protocols import Estimator
 from baho.models.spec import Model
+from baho.report.progress import Progress
+from baho.report.source import Timing
 
+_SLOW_ROWS = 3_000  # with more, a fit outweighs the cost of sending it alone
 _MOST_JOBS_A_BATCH = 12
 
 
@@ -50,6 +55,8 @@ class Lab:
     progress: Progress | None = None
     notes: list[str] = field(default_factory=list)  # for the report, from this lab and all that `on` makes of it
     decisions: bool = False  # whether the metric may ask for decision values where there are probabilities too
+    timings: list[Timing] = field(default_factory=list)  # for the report, and shared as the notes are
+    most_folds: int | None = None  # where a budget cannot pay for them all
     _fingerprints: WeakKeyDictionary[Fold, tuple[str, ...]] = field(default_factory=WeakKeyDictionary)
 
     def run(
@@ -78,16 +85,37 @@ class Lab:
         if missing and not (optional and self.clock.over):
             self._fit_missing(missing, optional, stage)
         trials = [self._trial(request) for request in requests]
-        if any(trial.failure == OUT_OF_TIME for trial in trials) and stage not in self.clock.left_out:
-            self.clock.left_out.append(stage)
+        if any(trial.failure == OUT_OF_TIME for trial in trials):
+            self.clock.leave_out(stage)
         return trials
 
     def on(self, data: Dataset, folds: Sequence[Fold] | None = None) -> "Lab":
         """A lab for another table, such as this one with other groups, with the same workers and clock."""
-        lab = replace(self, data=data, folds=self.folds if folds is None else tuple(folds))
+        lab = replace(self, data=data, folds=self.folds if folds is None else tuple(folds[: self.most_folds]))
         if data.fits_like(self.data):
             vars(lab)["_cache"] = self._cache
         return lab
+
+    def with_fewer_folds(self, most: int) -> "Lab":
+        lab = replace(self, folds=self.folds[:most], most_folds=most)
+        vars(lab)["_cache"] = self._cache
+        return lab
+
+    def solved(self, models: Sequence[Model], solve: Callable[[Sequence[Fold]], list[list[Fit]]]) -> list[list[Fit]]:
+        """Each fold's fits of some models that are solved together, from the cache folder where it has them all."""
+        if self.cache_folder is None:
+            return solve(self.folds)
+        keys = {fold: [digest(self._key(model, fold), "together") for model in models] for fold in self.folds}
+        missing = [fold for fold in self.folds if not all(map(self._cache.get, keys[fold]))]
+        for fold, fits in zip(missing, solve(missing) if missing else (), strict=True):
+            for key, fit in zip(keys[fold], fits, strict=True):
+                self._cache.put(key, fit)
+        self.note(*self._cache.notes)
+        return [list(filter(None, map(self._cache.get, keys[fold]))) for fold in self.folds]
+
+    @property
+    def first_repeat(self) -> tuple[Fold, ...]:
+        return tuple(fold for fold in self.folds if fold.repeat == 0)
 
     def note(self, *notes: str) -> None:
         self.notes.extend(note for note in notes if note not in self.notes)
@@ -115,21 +143,30 @@ class Lab:
             self.note(f"The model's preprocessing failed on a sample of {len(sample):,} training rows. {error}.")
             return [None]
 
+    def columns_read(self, model: Model, sample: Dataset, names: Sequence[str]) -> list[str]:
+        """Which of these columns get through the model's preprocessing; all of them, if that fails on the sample."""
+        try:
+            with estimators.single_threaded(), estimators.captured_output():
+                return columns_read(estimators.seeded_clone(model.estimator, self.seed), sample, names)
+        except UserCodeError:
+            return list(names)
+
     @cached_property
     def _cache(self) -> FitCache:
         return FitCache(self.data, self.seed, self.cache_folder)
 
-    def _steps(self, model: Model) -> tuple[str, ...]:
-        if model not in self._step_keys:
-            *front, last = map(self._fingerprint, fitted_apart(model.estimator, self.data))
-            self._step_keys[model] = (
-                *front,
-                digest(last, self._relations) if reads_relations(model.estimator) else last,
+    def _steps(self, model: Model) -> tuple[Step, ...]:
+        if model not in self._known_steps:
+            *front, last = fitted_apart(model.estimator, self.data)
+            key = self._fingerprint(last)
+            self._known_steps[model] = (
+                *(as_step(step, self._fingerprint) for step in front),
+                Step(digest(key, self._relations) if reads_relations(model.estimator) else key, last),
             )
-        return self._step_keys[model]
+        return self._known_steps[model]
 
     @cached_property
-    def _step_keys(self) -> WeakKeyDictionary[Model, tuple[str, ...]]:
+    def _known_steps(self) -> WeakKeyDictionary[Model, tuple[Step, ...]]:
         return WeakKeyDictionary()
 
     def _fingerprint(self, step: Estimator) -> str:
@@ -145,7 +182,7 @@ class Lab:
     def _key(self, model: Model, fold: Fold) -> str:
         if fold not in self._fingerprints:
             self._fingerprints[fold] = (digest(fold.fitted, fold.validation),)
-        return digest(self._steps(model), self._fingerprints[fold], self.decisions, self._config)
+        return digest([step.key for step in self._steps(model)], self._fingerprints[fold], self.decisions, self._config)
 
     @cached_property
     def _relations(self) -> str:
@@ -180,7 +217,7 @@ class Lab:
                         self._cache.put(key, fit)
                 done += len(fits)
                 report(stage, done, len(missing))
-        self.note(*self.workers.notes)
+        self.note(*self.workers.notes, *self._cache.notes)
 
     def _batches(
         self, missing: dict[str, tuple[Fold, Job]], deadline: float | None
@@ -191,7 +228,8 @@ class Lab:
             by_fold[fold].append(key)
         size = min(_MOST_JOBS_A_BATCH, math.ceil(len(missing) / (3 * self.workers.count - 2)))
         for fold, keys in sorted(by_fold.items(), key=lambda entry: -len(entry[0].train)):
-            keys.sort(key=lambda key: missing[key][1].keys[:-1])
-            for start in range(0, len(keys), size):
-                chunk = keys[start : start + size]
+            keys.sort(key=lambda key: missing[key][1].front_keys)
+            step = 1 if self.workers.count > 1 and len(fold.train) > _SLOW_ROWS else size
+            for start in range(0, len(keys), step):
+                chunk = keys[start : start + step]
                 yield chunk, Batch(fold, tuple(missing[key][1] for key in chunk), self.seed, deadline, self.decisions)

@@ -84,7 +84,20 @@ class Trial:
 
     def with_predictions(self, model: Model, predictions: Iterable[Prediction]) -> "Trial":
         """A trial of `model` with these validation predictions, one for each fold. Nothing is fitted."""
-        return replace(self, model=model, fits=tuple(map(Fit, predictions)))
+        pairs = zip(self.fits, predictions, strict=True)
+        return replace(self, model=model, fits=tuple(replace(fit, validation=new, answers={}) for fit, new in pairs))
+
+    def by_fold(self) -> list["Trial"]:
+        return [replace(self, folds=(fold,), fits=(fit,)) for fold, fit in zip(self.folds, self.fits, strict=True)]
+
+    @property
+    def fit_seconds(self) -> float:
+        return float(np.median([fit.fit_seconds for fit in self.fits]))
+
+    @property
+    def predict_seconds(self) -> float:
+        """For one fold's validation rows."""
+        return float(np.median([fit.predict_seconds for fit in self.fits]))
 
     @property
     def predictions(self) -> list[Prediction]:
@@ -125,6 +138,7 @@ def as_predictions(data: Dataset, rows: Rows | slice, prediction: Prediction) ->
         rows=data.rows[rows],
         features=data.features_at,
         decision=prediction.decision,
+        ids=None if data.ids is None else data.ids[rows],
         strays=data.strays,
     )
 

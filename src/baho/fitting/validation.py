@@ -1,9 +1,18 @@
 """The user's own model on every fold: the fits that a run cannot do without."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
+import numpy as np
+import pandas as pd
+
+from baho.data.dataset import Dataset
+from baho.data.values import numbers_of
 from baho.errors import InputError
-from baho.fitting.lab import Lab
+from baho.fitting.lab import Lab, Request
+from baho.fitting.queries import TRAINING, Query
 from baho.fitting.routing import takes_groups, takes_weights
 from baho.fitting.trial import Trial
 from baho.metrics.metric import Metric
@@ -13,10 +22,16 @@ from baho.models.spec import Model, is_fitted, resolve
 from baho.models.structure import steps
 from baho.models.wrappers import learners
 
+_VALIDATION_SHARE = 0.35  # of a budget; the checks may need as much again
+_NEGLIGIBLE = 0.3  # seconds
+
 
 def resolve_model(lab: Lab, given: object) -> Model:
     """The model that a name or an estimator stands for, with notes on how it will be treated."""
     model = resolve(given, lab.data, lab.seed)
+    if model.name and (counts := _infinite(lab.data)):
+        listed = ", ".join(f'"{name}" ({count:,})' for name, count in islice(counts.items(), 5))
+        lab.note(f"Infinite values count as missing: {listed}.")
     if is_fitted(given):
         lab.note("The model given was already fitted. A clone of it was fitted afresh on each fold.")
     if lab.data.weights is not None and not takes_weights(model.estimator):
@@ -28,16 +43,34 @@ def resolve_model(lab: Lab, given: object) -> Model:
     return model
 
 
-def validate(lab: Lab, model: Model, metric: Metric) -> Trial:
-    """The model's trial on every fold, with training scores. A bare estimator gets preprocessing if it needs it."""
-    (trial,) = lab.run([model], train=True, stage="validation")
+def _infinite(data: Dataset) -> dict[str, int]:
+    floats = pd.DataFrame() if data.frame is None else data.frame.select_dtypes("floating")
+    return {name: count for name in floats if (count := int(np.isinf(numbers_of(floats[name])).sum()))}
+
+
+def validate(lab: Lab, model: Model, metric: Metric, queries: Sequence[Query] = ()) -> Trial:
+    """The model's trial on every fold, with training scores. A bare estimator gets preprocessing if it needs it.
+
+    `queries` are asked of the first repeat's fits, so that the cache holds their answers for later.
+    """
+
+    def run(one: Model) -> Trial:
+        requests = [Request(one, lab.folds, [TRAINING]), Request(one, lab.first_repeat, queries)]
+        return lab.run_all(requests, stage="validation")[0]
+
+    trial = run(model)
     bare = not model.is_ours and len(steps(model.estimator)) == 1 and lab.data.frame is not None
     if trial.failure and bare:
         prepared = replace(model.edited(edits.prepare(preprocessing_for(model.estimator, lab.data))), is_prepared=True)
-        (second,) = lab.run([prepared], train=True, stage="validation")
+        second = run(prepared)
         if not second.failure:
             lab.note(f"{model.label} cannot read these columns as they are, so baho's preprocessing comes first.")
             trial = second
+    if trial.failure and not model.is_ours and re.search(r"not (a )?columns? of|not in index|KeyError", trial.failure):
+        raise InputError(
+            f"The model {model.label} failed. {trial.failure}. It names a column that it is not given. One that is "
+            "dropped, or is the target, key, group, time or weight, must be taken out of the pipeline too."
+        )
     if trial.failure:
         raise InputError(
             f"The model {model.label} failed. {trial.failure}. Check its settings, and that it suits "
@@ -47,3 +80,16 @@ def validate(lab: Lab, model: Model, metric: Metric) -> Trial:
     if lack := metric.lacks(p) or (None if metric.is_own else metric.estimate(p).reason):
         raise InputError(f"{model.label} cannot be judged by {metric.name}: {lack.rstrip('.')}. Choose another metric.")
     return trial
+
+
+def within_budget(lab: Lab, model: Model, metric: Metric, queries: Sequence[Query] = ()) -> Lab:
+    """The lab with as many of its folds as a budget can pay for, judged by how long the first fits take."""
+    if lab.clock.deadline is None or len(lab.folds) <= (first := lab.workers.count):
+        return lab
+    seconds = validate(lab.on(lab.data, lab.folds[:first]), model, metric, queries).fit_seconds
+    affordable = first * (1 + int(max(_VALIDATION_SHARE * lab.clock.seconds_left, _NEGLIGIBLE) / max(seconds, 1e-3)))
+    if affordable >= len(lab.folds):
+        return lab
+    kept = affordable if affordable < (repeat := len(lab.first_repeat)) else affordable // repeat * repeat
+    lab.note(f"The budget paid for {kept} of the {len(lab.folds)} validation fits.")
+    return lab.with_fewer_folds(kept)

@@ -12,6 +12,7 @@ from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,7 @@ class Workers:
         self._sent: dict[Dataset, Any] = {}
         self._tables: list[Dataset] = []
         self._resources = ExitStack()
+        self._are_ready = False
         self.notes: list[str] = []
 
     @property
@@ -101,10 +103,14 @@ class Workers:
             table = self._as_file(data)
             options |= {"initializer": _serve, "initargs": (os.getpid(),), "max_nbytes": None}
         parallel = joblib.Parallel(self._n_jobs, **options)
+        tasks = [joblib.delayed(_work)(table, place, batch) for place, batch in batches.items()]
+        if isinstance(table, Path):  # a worker that would stand idle loads the libraries and the table meanwhile
+            tasks += [joblib.delayed(_get_ready)(table)] * (self.count - len(tasks)) * (not self._are_ready)
+            self._are_ready = True
         with (
             captured_output()
         ):  # threads share the warning filters and standard output, and may restore them out of turn
-            yield from parallel(joblib.delayed(_work)(table, place, batch) for place, batch in batches.items())
+            yield from filter(None, parallel(tasks))
 
     def _as_file(self, data: Dataset) -> Path:
         if data not in self._sent:
@@ -140,6 +146,11 @@ class Workers:
 
 def _work(table: Dataset | Path, place: int, batch: Batch) -> tuple[int, list[Fit]]:
     return place, run_batch(_open(table) if isinstance(table, Path) else table, batch)
+
+
+def _get_ready(table: Path) -> None:
+    import_module("baho.models.named")
+    _open(table)
 
 
 @lru_cache(maxsize=1)

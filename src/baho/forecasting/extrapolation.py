@@ -22,6 +22,9 @@ _TOO_SHORT = f"a forecast needs scores at {FEWEST_SIZES} or more sizes"
 _AHEAD = np.concatenate([np.linspace(0, 10, 101), np.geomspace(10.5, 64, 20)])  # doublings
 _CHECKED_GROWTH = 64  # as far as the intervals were calibrated
 _MOST_POINTS = 40
+_SHRINKAGE, _USUAL_DOUBLINGS = 0.4, 2.7  # chosen on seeds 0 to 2 of benchmarks/weak_signal.py
+_LATE_FALL = 0.08  # in log loss a doubling; chosen on seeds 0 to 4
+_LEVEL_SHARE = 0.85  # of the score's own interval, which errs on the wide side where the signal is strong
 _MOST_SHIFT = 30  # in log loss; it keeps the widest interval finite
 _ERRATIC_NOISE = 0.06  # of the loss
 _NEGLIGIBLE = 0.005  # of a bounded metric's range
@@ -48,6 +51,7 @@ class Extrapolation:
     path: model.Projection | None = None
     offset: float = 0.0
     warning: str | None = None
+    weakness: float = 0.0  # from 0 to 1, where the model is no better than a constant guess
 
     def at(self, rows: int) -> ForecastPoint:
         """The score with that many training rows, which are no fewer than were measured."""
@@ -67,7 +71,8 @@ class Extrapolation:
         stretch = self.path._replace(
             **{part: np.diff(np.interp(ahead, _AHEAD, getattr(self.path, part).ravel())) for part in parts}
         )
-        shifts = np.append(-model.change_margin(stretch, model.BETTER), model.change_margin(stretch, model.WORSE))
+        margins = (model.change_margin(stretch, side) for side in (model.BETTER, model.WORSE))
+        shifts = np.append(*_widened(stretch, self.weakness, *margins))
         ends = ((after + self.offset) * np.exp(shifts.clip(max=_MOST_SHIFT)) - self.offset).clip(0)
         sign = 1 if to_rows >= from_rows else -1
         low, value, high = sorted(float(sign * (before - loss)) for loss in (after, *ends))
@@ -117,7 +122,8 @@ def extend(
 
     The last point's interval, if it has one, is taken as the uncertainty of the whole curve's level. If it was
     `widened` for refitting, that is undone, since the curve's own noise shows how fits vary.
-    `baseline`, a constant guess's score, gives a scale to a metric that has no known best value.
+    `baseline`, a constant guess's score, shows how weak the signal is, and gives a scale to a metric that has no
+    known best value.
     """
     points = [point for point in curve if point.validation.value is not None]
     table = [(point.rows, point.validation.value, point.train.value) for point in points]
@@ -133,14 +139,35 @@ def extend(
     likelihood = model.likelihoods(sizes, loss[None] + offset, train_loss[None] + offset, (better + worse) / (2 * Z))
     path = model.project(model.to_posterior(likelihood), _AHEAD)
 
-    shifts = (-model.margin(path, model.BETTER, better), 0, model.margin(path, model.WORSE, worse))
+    loss_over_constant = 0.0 if baseline is None else loss[-1] / max(abs(perfect - baseline), 1e-300)
+    weakness = min(loss_over_constant, 1) ** 4
+    share = 1.0 if baseline is None else _LEVEL_SHARE + (1 - _LEVEL_SHARE) * weakness
+    margins = model.margin(path, model.BETTER, share * better), model.margin(path, model.WORSE, share * worse)
+    lower, upper = _widened(path, weakness, *margins)
+    shifts = (lower, _doubt(path, loss_over_constant) * path.fall, upper)
     ratios = np.exp(np.concatenate([path.level - path.fall + shift for shift in shifts]).clip(max=_MOST_SHIFT))
     best, likely, worst = (last * ratios - offset).clip(0)
+    worst = worst.clip(likely)
     worst = best + np.maximum.accumulate(worst - best)  # looking farther never narrows the interval
     if not loss.any() and not isfinite(metric.high - metric.low):
         worst = best  # with no error at any size, nothing tells how large one could be
     warning = _caution(path, sizes, last, metric)
-    return Extrapolation(metric, perfect, rows, scores, Band(best, likely, worst), path, offset, warning)
+    return Extrapolation(metric, perfect, rows, scores, Band(best, likely, worst), path, offset, warning, weakness)
+
+
+def _widened(path: model.Projection, weakness: float, better: Floats, worse: Floats) -> tuple[Floats, Floats]:
+    """The shifts to an interval's ends. Under a weak signal the gain may not come, or a flat curve may yet fall."""
+    return -np.hypot(better, _LATE_FALL * weakness * path.ahead), worse + weakness * path.fall
+
+
+def _doubt(path: model.Projection, loss_over_constant: float) -> float:
+    """The share by which a forecast gain is shrunk towards no change: more, the less sure it is.
+
+    Where a model does little better than a constant guess, most of its loss is noise, which no rows remove.
+    """
+    place = np.searchsorted(_AHEAD, _USUAL_DOUBLINGS)
+    unsure = _SHRINKAGE * (min(loss_over_constant, 2) * path.standard_error[0, place]) ** 2
+    return float(unsure and unsure / (unsure + path.fall[0, place] ** 2))
 
 
 def _perfect(metric: Metric, seen: Floats) -> float:

@@ -102,7 +102,7 @@ class Errors:
             is_truth = truth == 1 if score.ndim == 1 else truth[:, None] == np.arange(score.shape[1])
             score[inside] = np.where(is_truth, high, low)
         fixed = replace(p, pred=np.where(inside, p.truth, p.pred), score=score)
-        gain = self.metric.sign * (self.metric.value(fixed) - self.metric.value(p))
+        gain = self.metric.merit(self.metric.value(fixed)) - self.metric.merit(self.metric.value(p))
         return float(gain) if isfinite(gain) else None
 
 
@@ -136,7 +136,7 @@ def _slices(errors: Errors, frame: pd.DataFrame, kinds: Mapping[str, ColumnKind]
         shares = errors.row_share(found.inside), errors.error_share(found.inside)
         score = metric.estimate(p.take(np.flatnonzero(found.inside)))
         # The search only counts errors. They may be small or light, or just where a rare class lives.
-        scores_better = score.value is not None and metric.sign * (score.value - metric.value(p)) > 0
+        scores_better = score.value is not None and metric.merit(score.value) > metric.merit(metric.value(p))
         if shares[1] >= _LEAST_LIFT * shares[0] and not scores_better:
             rows = int(found.inside.sum())
             yield Slice(found.rule, found.columns, rows, score, *shares, errors.most_gain(found.inside))

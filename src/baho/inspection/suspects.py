@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import bdtrc, expit, ndtr, ndtri
 
 from baho.data.vectors import Floats
+from baho.inspection.slips import find_slips
 from baho.metrics.predictions import Predictions
 from baho.report.mistakes import Suspect
 
@@ -21,7 +22,9 @@ def find_suspects(p: Predictions) -> tuple[tuple[Suspect, ...], float | None]:
 
     There are none unless the model errs on its surest rows more often than any hard rows explain.
     """
-    if p.task == "regression" or p.score is None or not p.is_probability:
+    if p.task == "regression":
+        return find_slips(p)
+    if p.score is None or not p.is_probability:
         return (), None
     given = probability_of(p, p.truth)
     highest = np.maximum(p.score, 1 - p.score) if p.score.ndim == 1 else p.score.max(axis=1)

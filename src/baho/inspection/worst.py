@@ -19,7 +19,7 @@ ImageShape = str | tuple[int, int]  # "28x28" or (28, 28): the height, then the 
 
 _MOST_SHOWN = 12
 _MOST_CELLS = 8
-_LONGEST_CELL = 400
+_LONGEST_CELL = 5_000
 _LONGEST_SIDE = 64  # larger pictures are thinned, to keep the report small
 
 
@@ -55,7 +55,7 @@ def worst_errors(
     first_columns: Sequence[str],
     image: ImageShape | None,
 ) -> tuple[WorstError, ...]:
-    """Each shows its texts, then the `telling` columns, then the first others. Copies are shown once."""
+    """Each shows its texts, then the `first_columns`, then the first others. Copies are shown once."""
     ranked = ranked[: 5 * _MOST_SHOWN]
     rows = pd.DataFrame(index=ranked) if frame is None else frame.iloc[ranked]
     pixels = None if image is None else pixel_columns(frame, image)

@@ -1,6 +1,5 @@
 """What the best constant guess gets."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
@@ -9,12 +8,14 @@ import numpy as np
 from baho.data.vectors import Floats
 from baho.metrics.metric import Metric
 from baho.metrics.of_labels import LabelMetric, Margins
-from baho.metrics.of_losses import MeanLoss, relative_errors, truths
+from baho.metrics.of_losses import RMSLE, MeanLoss, log_truths, relative_errors, truths
+from baho.metrics.of_quantiles import MEDIAN_AE, quantiles
 from baho.metrics.predictions import Predictions, Scored
 from baho.report.estimates import Estimate
 
 S = TypeVar("S", bound=Scored)
 _MOST_TRIED = 5
+_SAMPLE = 20_000
 
 
 def constant_guess(p: S, metric: Metric) -> S:
@@ -59,10 +60,16 @@ def _best_constant(p: Scored, metric: Metric) -> tuple[float, Floats | None]:
 
 def _best_number(p: Scored, metric: Metric) -> float:
     if isinstance(metric, MeanLoss) and metric.quantile is not None:
-        return _quantile(p, metric.quantile, _inverse_size if metric.loss is relative_errors else np.ones_like)
+        importance = _inverse_size if metric.loss is relative_errors else np.ones_like
+        return float(quantiles(p, [metric.quantile], importance)[0])
+    if metric.ideal is not None:
+        return float(quantiles(p, [metric.ideal])[0])
+    if metric is RMSLE:
+        return float(np.expm1(p.mean(log_truths).value))
     mean = p.mean(truths).value
-    if metric.is_own or not isinstance(p, Predictions):
+    if metric.is_own and metric is not MEDIAN_AE:
         return mean
+    p = p.sample(_SAMPLE if metric.is_own else len(p))
     tried = [mean, sum(p.truth_range) / 2, *np.quantile(p.truth, np.linspace(0.05, 0.95, 19))]
     return float(tried[_best(np.array([metric.value(p.with_constant(guess, None)) for guess in tried]), metric)])
 
@@ -73,14 +80,3 @@ def _best(values: Floats, metric: Metric) -> int:
 
 def _inverse_size(truth: Floats) -> Floats:
     return 1 / np.maximum(np.abs(truth), 1e-60)
-
-
-def _quantile(p: Scored, level: float, importance: Callable[[Floats], Floats]) -> float:
-    """The weighted quantile of the truth, with each row's weight multiplied by its importance."""
-    left = sum(piece.mass @ importance(piece.truth) for piece in p.pieces()) * (1 - level)
-    for truth, _, weights in p.sorted_rows(1):
-        sums = np.cumsum(importance(truth) * (1 if weights is None else weights))
-        if sums[-1] >= left:
-            return float(truth[sums.searchsorted(left)])
-        left -= sums[-1]
-    return np.nan

@@ -3,14 +3,16 @@
 Each takes `z`, the standard errors that it reaches to either side. Groups widen it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import sqrt
 
 import numpy as np
+from msgspec.structs import replace as amend
 from scipy.special import gammaincinv, stdtrit
 
 from baho.data.vectors import Codes, Floats
 from baho.metrics.summaries import Mean
+from baho.report.estimates import Estimate
 
 Z = 1.959963984540054
 _UNSEEN = 20  # how far beyond the worst loss seen an unseen one may lie, in times that loss, by the root of the rows
@@ -112,3 +114,12 @@ def gamma_interval(mean: Mean, z: float = Z, *, unbounded: bool = False) -> Boun
         return float(gammaincinv(centre**2 / variance, level)) * variance / centre
 
     return quantile(mean.value, variance, 0.025), quantile(mean.value + extra, variance + extra**2, 0.975)
+
+
+def average(estimates: Sequence[Estimate]) -> Estimate:
+    defined = [estimate for estimate in estimates if estimate.value is not None]
+    if not defined:
+        return estimates[0] if estimates else Estimate(reason="it was not measured")
+    sides = {side: [getattr(estimate, side) for estimate in defined] for side in ("value", "low", "high")}
+    means = {side: None if None in values else float(np.mean(values)) for side, values in sides.items()}
+    return amend(defined[0], **means, warning=next((each.warning for each in defined if each.warning), None))

@@ -39,12 +39,23 @@ class Metric(ABC):
     chance: float | None = None  # what a constant guess scores, where that is the same on any rows
     averages_classes: bool = False  # with three or more, it is the mean over them, in which strays do not count
     reads_decisions: bool = False  # even where there are probabilities
+    is_ranked_by_fold: bool = False  # pooled folds give it each score's rank within its fold
+    ideal: float | None = None  # where the best value is not at an end of the range
+    ignores_skill: bool = False  # a constant guess gets the best value, so beating one is no test
     is_own: bool = True  # False for a user's scorer, which is slow and needs its rows in memory
 
     @property
     def sign(self) -> int:
         """What a difference is multiplied by to make it a gain."""
         return 1 if self.higher_is_better else -1
+
+    def merit(self, value: float) -> float:
+        """Higher is better. A gain is a difference of two of these."""
+        return self.sign * value if self.ideal is None else -abs(value - self.ideal)
+
+    def after_gain(self, value: float, gain: float) -> float:
+        sign = self.sign if self.ideal is None or value < self.ideal else -self.sign
+        return min(max(value + sign * gain, self.low), self.high)
 
     def value(self, p: Scored) -> float:
         """NaN where it is undefined."""

@@ -41,7 +41,10 @@ class LabelMetric(Metric):
     undefined: str = "no row has any weight"
 
     def _value(self, p: Scored) -> float:
-        return min(max(float(self.kernel(Margins.of(p.confusion.weight))), self.low), self.high)
+        return min(max(self.of_table(p.confusion.weight), self.low), self.high)
+
+    def of_table(self, table: Floats) -> float:
+        return float(self.kernel(Margins.of(table)))
 
     def _gradient(self, p: Scored, piece: Predictions) -> Floats:
         cells = p.remember((self, "cells"), lambda: self.cell_gradient(p.confusion.weight))
@@ -65,7 +68,7 @@ class LabelMetric(Metric):
         table = confusion.weight + added * typical
         variance = (self.cell_gradient(table) ** 2 * (confusion.squares + added * typical**2)).sum()
         span = self.high - self.low
-        share = (float(self.kernel(Margins.of(table))) - self.low) / span
+        share = (self.of_table(table) - self.low) / span
         rows = (
             share * (1 - share) * span**2 / variance if 0 < share < 1 and variance else confusion.effective_rows.sum()
         )
@@ -154,7 +157,7 @@ def left_out(labels: list[Label]) -> str | None:
     return f"The average leaves out {named}, of which there are too few rows, or none."
 
 
-def _class_share(name: str, shares: Shares, undefined: str, always_mean: bool = False) -> ClassShare:
+def class_share(name: str, shares: Shares, undefined: str, always_mean: bool = False) -> ClassShare:
     def kernel(margins: Margins) -> Floats:
         hits, misses = shares(margins)
         if len(hits) == 2 and not always_mean:
@@ -187,11 +190,11 @@ def _mcc(m: Margins) -> Floats:
 
 LABEL_METRICS = (
     Accuracy(name="accuracy", needs="labels", kernel=_accuracy),
-    _class_share("balanced_accuracy", recall_shares, "no row has any weight", always_mean=True),
-    _class_share("precision", precision_shares, "no row is predicted positive"),
-    _class_share("recall", recall_shares, "no row is truly positive"),
-    _class_share("specificity", _specificity_shares, "no row is truly negative"),
-    _class_share("f1", _f1_shares, "no row is positive or predicted positive"),
+    class_share("balanced_accuracy", recall_shares, "no row has any weight", always_mean=True),
+    class_share("precision", precision_shares, "no row is predicted positive"),
+    class_share("recall", recall_shares, "no row is truly positive"),
+    class_share("specificity", _specificity_shares, "no row is truly negative"),
+    class_share("f1", _f1_shares, "no row is positive or predicted positive"),
     LabelMetric(
         name="mcc",
         chance=0.0,
@@ -202,3 +205,15 @@ LABEL_METRICS = (
     ),
     Accuracy(name="error_rate", needs="labels", kernel=_error_rate, higher_is_better=False),
 )
+
+
+def _false_alarm_shares(m: Margins) -> tuple[Floats, Floats]:
+    return _specificity_shares(m)[::-1]
+
+
+def _selection_shares(m: Margins) -> tuple[Floats, Floats]:
+    return m.called, m.called.sum(axis=0) - m.called
+
+
+FALSE_POSITIVE_RATE = class_share("false_positive_rate", _false_alarm_shares, "no row is truly negative")
+SELECTION_RATE = class_share("selection_rate", _selection_shares, "no row has any weight")

@@ -38,7 +38,7 @@ class MeanLoss(Metric):
     def _gradient(self, p: Scored, piece: Predictions) -> Floats:
         mean = p.mean(self.loss).value
         slope = 0.5 / sqrt(mean) if self.root and mean > 0 else 1.0
-        return (self.loss(piece) - mean) * (slope / _total_weight(p))
+        return (self.loss(piece) - mean) * (slope / total_weight(p))
 
     def _interval(self, p: Scored, value: float, z: float) -> Interval:
         mean = p.mean(self.loss)
@@ -48,7 +48,7 @@ class MeanLoss(Metric):
             mean = replace(mean, largest=max(mean.largest, self._unseen_loss(p) / mean.effective_rows))
         elif value == 0:
             return Interval(None, None, "", "No row has any error, so nothing shows how large one could be.")
-        low, high = gamma_interval(mean, z, unbounded=self.loss is squared_errors)
+        low, high = gamma_interval(mean, z, unbounded=self.loss in _SQUARES)
         if self.loss is brier_losses and p.task == "binary":
             high = min(high, 1.0)
         return Interval(*((sqrt(low), sqrt(high)) if self.root else (low, high)), "gamma", self._warning(p, mean))
@@ -63,7 +63,7 @@ class MeanLoss(Metric):
     def _warning(self, p: Scored, mean: Mean) -> str | None:
         if self.loss is log_losses and mean.largest * mean.effective_rows > 30 and p.range_of(log_losses)[1] > 36:
             return "Some rows give their true class a probability of 0, which is counted as 2e-16."
-        return _tail_warning(mean, self.loss is squared_errors) if self.needs == "numbers" else None
+        return _tail_warning(mean, self.loss in _SQUARES) if self.needs == "numbers" else None
 
     def _why_undefined(self, p: Scored) -> str:
         return self.undefined
@@ -77,7 +77,7 @@ class RSquared(Metric):
 
     def _gradient(self, p: Scored, piece: Predictions) -> Floats:
         unexplained = (1 - self._value(p)) * (piece.truth - p.mean(truths).value) ** 2
-        return (unexplained - squared_errors(piece)) / (_spread(p) * _total_weight(p))
+        return (unexplained - squared_errors(piece)) / (_spread(p) * total_weight(p))
 
     def _interval(self, p: Scored, value: float, z: float) -> Interval:
         """A t interval for log(1 - R²), with fewer degrees of freedom where a few rows carry the variance."""
@@ -105,7 +105,7 @@ def _tail_warning(mean: Mean, squared: bool) -> str | None:
     return _HEAVY_TAILS if heavy else None
 
 
-def _total_weight(p: Scored) -> float:
+def total_weight(p: Scored) -> float:
     return p.remember("weight", lambda: float(sum(piece.mass.sum() for piece in p.pieces())))
 
 
@@ -124,6 +124,14 @@ def residuals(p: Predictions) -> Floats:
 
 def squared_errors(p: Predictions) -> Floats:
     return residuals(p) ** 2
+
+
+def log_truths(p: Predictions) -> Floats:
+    return np.log1p(np.where(p.truth > -1, p.truth, np.nan))
+
+
+def squared_log_errors(p: Predictions) -> Floats:
+    return np.square(log_truths(p) - np.log1p(np.where(p.pred > -1, p.pred, np.nan)))
 
 
 def absolute_errors(p: Predictions) -> Floats:
@@ -151,15 +159,16 @@ def brier_losses(p: Predictions) -> Floats:
     return np.einsum("ij,ij->i", misses, misses)  # type: ignore[no-any-return]
 
 
-_REGRESSION: dict[str, Any] = {"needs": "numbers", "tasks": ("regression",)}
+_SQUARES = (squared_errors, squared_log_errors)
+REGRESSION: dict[str, Any] = {"needs": "numbers", "tasks": ("regression",)}
 LOSS_METRICS = (
     MeanLoss(name="log_loss", needs="probabilities", loss=log_losses),
     MeanLoss(name="brier", needs="probabilities", loss=brier_losses, high=2.0),
-    MeanLoss(name="mae", loss=absolute_errors, quantile=0.5, **_REGRESSION),
-    MeanLoss(name="mse", loss=squared_errors, **_REGRESSION),
-    MeanLoss(name="rmse", loss=squared_errors, root=True, **_REGRESSION),
-    RSquared(name="r2", chance=0.0, low=-inf, **_REGRESSION),
-    MeanLoss(name="mape", loss=relative_errors, quantile=0.5, undefined="a true value is 0", **_REGRESSION),
+    MeanLoss(name="mae", loss=absolute_errors, quantile=0.5, **REGRESSION),
+    MeanLoss(name="mse", loss=squared_errors, **REGRESSION),
+    MeanLoss(name="rmse", loss=squared_errors, root=True, **REGRESSION),
+    RSquared(name="r2", chance=0.0, low=-inf, **REGRESSION),
+    MeanLoss(name="mape", loss=relative_errors, quantile=0.5, undefined="a true value is 0", **REGRESSION),
 )
 
 
@@ -171,7 +180,7 @@ def _pinball(quantile: float) -> Metric:
     def losses(p: Predictions) -> Floats:
         return np.maximum(quantile * residuals(p), (quantile - 1) * residuals(p))
 
-    return MeanLoss(name=f"pinball@{quantile:g}", loss=losses, quantile=quantile, **_REGRESSION)
+    return MeanLoss(name=f"pinball@{quantile:g}", loss=losses, quantile=quantile, **REGRESSION)
 
 
 @cache
@@ -193,10 +202,13 @@ def _tweedie(power: float) -> Metric:
 
     name = {1.0: "poisson_deviance", 2.0: "gamma_deviance"}.get(power, f"tweedie_deviance@{power:g}")
     undefined = f"a true value is {'0 or less' if power >= 2 else 'negative'}"
-    return MeanLoss(name=name, loss=losses, undefined=undefined, **_REGRESSION)
+    return MeanLoss(name=name, loss=losses, undefined=undefined, **REGRESSION)
 
 
 DEVIANCES = (_tweedie(1.0), _tweedie(2.0))  # shown only as the headline, since most targets have none
+RMSLE = MeanLoss(
+    name="rmsle", loss=squared_log_errors, root=True, undefined="a true or predicted value is −1 or less", **REGRESSION
+)
 LOSS_FAMILIES = (
     MetricFamily(r"pinball@(\d*\.?\d+)", "pinball@0.9", _pinball),
     MetricFamily(r"tweedie_deviance@(\d*\.?\d+)", "tweedie_deviance@1.5", _tweedie),

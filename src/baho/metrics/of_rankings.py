@@ -22,6 +22,7 @@ class RankingMetric(Metric):
     model_variance: Callable[[float, float, float], float]  # at a true value, given the positives and negatives
     method: str
     averages_classes: bool = True
+    is_ranked_by_fold: bool = True
 
     def _codes(self, p: Scored) -> list[int]:
         present = np.flatnonzero(p.confusion.support).tolist()

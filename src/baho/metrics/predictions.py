@@ -17,7 +17,7 @@ from baho.report.estimates import Label, TaskKind
 
 T = TypeVar("T")
 RowValue = Callable[["Predictions"], Floats]
-_BY_ROW = ("truth", "pred", "score", "weights", "groups", "copies", "decision")
+_BY_ROW = ("truth", "pred", "score", "weights", "groups", "copies", "decision", "ids", "bounds")
 
 
 class Scored(ABC):
@@ -57,6 +57,7 @@ class Scored(ABC):
                 piece,
                 pred=np.broadcast_to(pred, len(piece)),
                 score=score,
+                bounds=None,
                 is_probability=score is not None,
                 decision=None if score is None or piece.score is None else np.zeros_like(piece.score),
             )
@@ -155,6 +156,8 @@ class Predictions(Scored):
     copies: Floats | None = None  # how many like rows each stands for; it needs `weights`
     features: Callable[[Rows], Features] | None = None  # of the rows at some positions, for a scorer that reads them
     decision: Floats | None = None  # decision values, where `score` holds probabilities
+    bounds: Floats | None = None  # (n, 2): the ends of a prediction interval
+    ids: Vector | None = None  # hashes by which `diff` pairs the rows of two runs
     strays: tuple[int, ...] = ()  # classes that are too rare to count in an average over classes
 
     def __post_init__(self) -> None:

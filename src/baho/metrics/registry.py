@@ -10,11 +10,15 @@ from baho.errors import InputError
 from baho.metrics.baselines import baseline_estimate, constant_guess
 from baho.metrics.intervals import standard_error
 from baho.metrics.metric import Metric, Needs
+from baho.metrics.of_agreement import F_BETA, KAPPAS, cost_metric
+from baho.metrics.of_calibration import ECE
 from baho.metrics.of_labels import LABEL_METRICS
-from baho.metrics.of_losses import DEVIANCES, LOSS_FAMILIES, LOSS_METRICS
+from baho.metrics.of_losses import DEVIANCES, LOSS_FAMILIES, LOSS_METRICS, RMSLE
+from baho.metrics.of_quantiles import MEDIAN_AE
 from baho.metrics.of_rankings import RANKING_METRICS
-from baho.metrics.predictions import Scored
-from baho.report.estimates import Estimate, Label, TaskKind
+from baho.metrics.of_shares import OF_BOUNDS, SHARE_FAMILIES
+from baho.metrics.predictions import Predictions, Scored
+from baho.report.estimates import CHOSEN_BY_USER, Estimate, Label, TaskKind
 from baho.report.numbers import percent
 
 __all__ = [
@@ -35,8 +39,9 @@ __all__ = [
 
 METRICS: dict[str, Metric] = {metric.name: metric for metric in (*LABEL_METRICS, *RANKING_METRICS, *LOSS_METRICS)}
 
-_NAMED = METRICS | {metric.name: metric for metric in DEVIANCES}
-FAMILIES = LOSS_FAMILIES
+# The others are worked out only as the headline.
+NAMED = METRICS | {metric.name: metric for metric in (*DEVIANCES, RMSLE, MEDIAN_AE, *KAPPAS, ECE, *OF_BOUNDS)}
+FAMILIES = (*LOSS_FAMILIES, F_BETA, *SHARE_FAMILIES)
 SKEW = 2  # classes are skewed where the largest is over this many times the smallest
 
 _SCIKIT_LEARN_NAMES = {
@@ -72,11 +77,18 @@ def own_metric(name: str) -> Metric | None:
     """The metric that goes by this name here or in scikit-learn."""
     name = name.strip().lower().replace("-", "_").removeprefix("neg_")
     with_parameter = filter(None, (family.parse(name) for family in FAMILIES))
-    return _NAMED.get(_SCIKIT_LEARN_NAMES.get(name, name)) or next(with_parameter, None)
+    return NAMED.get(_SCIKIT_LEARN_NAMES.get(name, name)) or next(with_parameter, None)
 
 
-def choose_metric(metric: MetricLike, task: TaskKind, class_counts: ArrayLike = ()) -> Headline:
+def choose_metric(
+    metric: MetricLike, task: TaskKind, class_counts: ArrayLike = (), costs: tuple[float, float] | None = None
+) -> Headline:
     """The headline metric and the reason for it. `class_counts` are in the classes' order, the positive last."""
+    if isinstance(metric, str) and metric.strip().lower() == "cost":
+        if costs is None or task != "binary":
+            raise InputError("The metric cost needs two classes, and fp_cost and fn_cost (--fp-cost, --fn-cost).")
+        reason = f"A false positive costs {costs[0]:g}, and a false negative {costs[1]:g}."
+        return Headline(cost_metric(*costs), reason, is_named=True)
     if metric is None:
         name, reason = _default(task, class_counts)
         return Headline(METRICS[name], reason)
@@ -84,11 +96,11 @@ def choose_metric(metric: MetricLike, task: TaskKind, class_counts: ArrayLike = 
     if chosen is None:
         from baho.metrics.scorers import scorer_metric  # scikit-learn is slow to import
 
-        chosen = scorer_metric(metric, task, [*_NAMED, *(family.example for family in FAMILIES)])
+        chosen = scorer_metric(metric, task, [*NAMED, "cost", *(family.example for family in FAMILIES)])
     if task not in chosen.tasks:
         fitting = ", ".join(name for name, other in METRICS.items() if task in other.tasks)
         raise InputError(f'The metric "{chosen.name}" does not suit a {task} task. Set the task, or use {fitting}.')
-    return Headline(chosen, "You chose it.", is_named=True)
+    return Headline(chosen, CHOSEN_BY_USER, is_named=True)
 
 
 def _default(task: TaskKind, class_counts: ArrayLike) -> tuple[str, str]:
@@ -103,20 +115,22 @@ def _default(task: TaskKind, class_counts: ArrayLike) -> tuple[str, str]:
     return "accuracy", "The classes are of like size." if len(present) > 1 else "The truth has one class."
 
 
-def _reported(task: TaskKind, headline: Metric | None) -> list[Metric]:
+def _reported(p: Scored, headline: Metric | None) -> list[Metric]:
     """The error rate only repeats the accuracy, so it is shown when it is asked for."""
-    usual = [metric for metric in METRICS.values() if task in metric.tasks and metric.name != "error_rate"]
+    usual = [metric for metric in METRICS.values() if p.task in metric.tasks and metric.name != "error_rate"]
+    if isinstance(p, Predictions) and p.bounds is not None:
+        usual = [*OF_BOUNDS[headline is not None and headline.ideal is not None :], *usual]
     return usual if headline is None or headline in usual else [headline, *usual]
 
 
 def estimate_all(p: Scored, headline: Metric | None = None, needs: Needs | None = None) -> dict[str, Estimate]:
     """Every metric of the task, and `headline` if it is none of them. `needs` keeps those of one kind."""
-    return {metric.name: metric.estimate(p) for metric in _reported(p.task, headline) if needs in (None, metric.needs)}
+    return {metric.name: metric.estimate(p) for metric in _reported(p, headline) if needs in (None, metric.needs)}
 
 
 def baseline_estimates(p: Scored, headline: Metric | None = None) -> dict[str, Estimate]:
     """For each metric, what the constant guess that is best for it gets."""
-    return {metric.name: baseline_estimate(p, metric) for metric in _reported(p.task, headline)}
+    return {metric.name: baseline_estimate(p, metric) for metric in _reported(p, headline)}
 
 
 def task_metrics(task: TaskKind, headline: Metric) -> list[Metric]:

@@ -1,18 +1,20 @@
 """Predictions that are too many for memory: they wait in a scratch folder, and DuckDB sorts them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
 from baho.data.vectors import Vector
 from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.ranking import BLOCK, Sorted
-from baho.reading.sql import connect
 
 _SORT_MEMORY = "700MB"
 
@@ -53,6 +55,20 @@ class StoredPredictions(Scored):
             vars(other).pop(cached, None)
         return other
 
+    def divided(self, codes: Iterable[Vector]) -> Iterator[tuple[int, "StoredPredictions"]]:
+        """The rows that have each code, one set at a time. `codes` come in pieces of the rows' own sizes."""
+        path, seen = self._folder / "codes", set[int]()
+        _write(path, ([part.astype(np.int16)] for part in codes))
+        for (part,) in _read(path, 1):
+            seen.update(np.flatnonzero(np.bincount(part)).tolist())
+        for code in sorted(seen):
+            masks = (part == code for (part,) in _read(path, 1))
+            pieces = (piece.take(mask) for piece, mask in zip(self.pieces(), masks, strict=True) if mask.any())
+            with TemporaryDirectory(dir=self._folder) as folder:
+                rows = StoredPredictions((replace(piece, rows=None) for piece in pieces), Path(folder))
+                rows.strays = self.strays
+                yield code, rows
+
     def sorted_rows(self, code: int) -> Iterator[Sorted]:
         if self.task == "multiclass":  # each class is read once, so keeping it would only fill the disk
             return self._sort(code)
@@ -68,7 +84,6 @@ class StoredPredictions(Scored):
             return pa.record_batch(columns | ({"weight": piece.weights} if weighted else {}))
 
         with connect(self._folder) as db:
-            db.execute(f"SET memory_limit = '{_SORT_MEMORY}'")
             rows = db.from_arrow(pa.RecordBatchReader.from_batches(batch(self._like).schema, map(batch, self.pieces())))
             for part in rows.filter("weight > 0" if weighted else "true").order("score DESC").to_arrow_reader(BLOCK):
                 score, positive, *weights = (column.to_numpy() for column in part.columns)
@@ -88,3 +103,24 @@ def _read(path: Path, width: int) -> Iterator[list[Any]]:
     with path.open("rb") as file:
         while file.tell() < size:
             yield [array if (array := np.load(file)).size else None for _ in range(width)]
+
+
+@contextmanager
+def connect(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    """DuckDB, set up to stay offline and within memory."""
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+        "memory_limit": _SORT_MEMORY,
+        "temp_directory": str(scratch / "spill"),
+    }
+    with duckdb.connect(config=config) as db:
+        db.execute("SET enable_progress_bar = false")
+        try:
+            yield db
+        except RuntimeError as error:
+            if str(error) != "Query interrupted":  # how DuckDB passes on Ctrl-C
+                raise
+            db.interrupt()
+            raise KeyboardInterrupt from None

@@ -33,9 +33,9 @@ def ignoring(model: Model, data: Dataset, seed: int) -> Model:
     if model.is_prepared:
         return replace(own.edited(edits.prepare(preprocessing_for(own.estimator, data))), is_prepared=True)
     if not _may_address_columns(own):
-        return own.edited(_dropping(data))
+        return own.edited(edits.explained(_dropping(data), "Leave out what the score must not rest on."))
     if edit := _assigning(data):
-        return own.edited(edit)
+        return own.edited(edits.explained(edit, "A constant tells nothing, and keeps the other columns in place."))
     step = FunctionTransformer(partial(with_constants, constants=_constants(data)))
     return own.replaced(make_pipeline(step, own.estimator), own.label)
 

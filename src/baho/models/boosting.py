@@ -1,14 +1,15 @@
 """The settings that all gradient boosting libraries have, under their own names."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from math import inf
-from typing import Any
+from typing import Any, ClassVar
 
 from baho.models.hyperparameters import Hyperparameter, ordered_grid, rounds_grid
 from baho.models.library import Library
 from baho.models.protocols import Settings
 
 _STRONG_PENALTY = 5
+_HIGHEST_RATE, _FEWEST_ROUNDS = 0.3, 20  # of a booster that is screened with fewer rounds
 
 
 class Boosting(Library):
@@ -18,6 +19,9 @@ class Boosting(Library):
     depth = "max_depth"
     depths: tuple[int, ...] = (1, 2, 3, 5, 8)
     penalties: tuple[str, ...] = ()
+    other_values: ClassVar[
+        dict[str, Sequence[Any]]
+    ] = {}  # to tune, beside the rate, the rounds and the size of the trees
 
     @property
     def is_tree_based(self) -> bool:
@@ -62,6 +66,22 @@ class Boosting(Library):
         if not more_flexible and not undertrained and not 0 < (own[self.depth] or -1) <= 3:
             return [{"learning_rate": 0.05, self.rounds: 150, self.depth: 3}]
         return []
+
+    def search_space(self, rows: int) -> dict[str, Sequence[Any]]:
+        space: dict[str, Sequence[Any]] = {"learning_rate": (0.03, 0.05, 0.08, 0.12)}
+        space |= {} if self.stops_early else {self.rounds: (100, 150, 250, 400)}
+        if (self.settings[self.depth] or -1) > 0:
+            space[self.depth] = (2, 3, 4, 6, 8)
+        else:
+            space[self.leaves] = [size for size in (4, 6, 10, 16, 31, 63, 127) if size <= max(rows // 30, 10)]
+        return space | self.other_values
+
+    def for_screening(self) -> Settings:
+        """Fewer rounds, at a rate that is higher by as much."""
+        rounds, rate = self.settings[self.rounds], self.settings["learning_rate"]
+        if not rate or self.stops_early or (factor := min(3, _HIGHEST_RATE / rate)) < 1.5 or rounds < _FEWEST_ROUNDS:
+            return {}
+        return {self.rounds: round(rounds / factor), "learning_rate": round(rate * factor, 6)}
 
 
 def positive_weights(counts: Mapping[Any, int], current: float | None) -> list[Settings]:

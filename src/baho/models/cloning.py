@@ -6,7 +6,7 @@ from sklearn.base import clone
 
 from baho.errors import user_code
 from baho.models.protocols import Estimator
-from baho.models.structure import parts, settings
+from baho.models.structure import library, parts, settings
 
 
 def unfitted_copy(estimator: Estimator) -> Estimator:
@@ -23,6 +23,8 @@ def needs_rebuilding(estimator: Estimator) -> bool:
 
 def _copies_its_settings(part: Estimator) -> bool:
     """As CatBoost's `get_params` does. `clone` insists on getting back the very objects that it passed."""
+    if library(part) == "sklearn":
+        return False
     again = settings(part)
     return any(isinstance(value, list | dict) and value is not again[name] for name, value in settings(part).items())
 

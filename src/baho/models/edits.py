@@ -1,14 +1,17 @@
 """The few ways in which baho changes a model. Each edit is plain data, which `editing` carries out."""
 
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from sklearn import get_config
 
+from baho.data.lags import LagFeatures
 from baho.models.protocols import Estimator
-from baho.models.recipes import frame_step, to_recipe
+from baho.models.recipes import Recipe, to_recipe
+from baho.models.terms import Term
 
 Edit = dict[str, Any]
-_ARRAYS = {"union": "default"}
 
 
 def set_params(**params: object) -> Edit:
@@ -31,20 +34,46 @@ def extend(transformer: Estimator, *, frame: str | None = None) -> Edit:
 
     Where those come in a `frame` of "pandas" or "polars", they keep their names and types.
     """
-    if frame is None:
-        return {"extend": to_recipe(transformer)} | ({} if get_config()["transform_output"] == "default" else _ARRAYS)
-    added = to_recipe(transformer) | {"output": frame}
-    if frame == "pandas":  # which numbers the columns that have no names
-        steps = {"features": added, "names": frame_step("add_prefix", "added_")}
-        added = {"class": "Pipeline", "params": {"steps": [{"tuple": list(step)} for step in steps.items()]}}
-    return {"extend": added, "union": frame}
+    return _beside(to_recipe(transformer), frame)
 
 
-def wrap(wrapper: Estimator) -> Edit:
-    """The last step, put inside a wrapper as its first argument."""
+def add_terms(terms: Sequence[Term], after: Sequence[Estimator], *, frame: str | None = None) -> Edit:
+    """As `extend`, for formulas of two columns. The steps `after` then prepare them."""
+    formulas = {"terms": [list(term) for term in terms], "frame": frame}
+    named = [("functiontransformer", formulas), *((type(step).__name__.lower(), to_recipe(step)) for step in after)]
+    pipeline = {"class": "Pipeline", "params": {"steps": [{"tuple": list(step)} for step in named]}}
+    return _beside(pipeline if after else formulas, frame)
+
+
+def _beside(recipe: Recipe, frame: str | None) -> Edit:
+    output = frame or (None if get_config()["transform_output"] == "default" else "default")
+    return {"extend": recipe} | ({"union": output} if output else {})
+
+
+def wrap(wrapper: Estimator, *, whole: bool = False) -> Edit:
+    """The last step, or the `whole` model, put inside a wrapper as its first argument."""
     recipe = to_recipe(wrapper)
     recipe["params"].pop("estimator", None)
-    return {"wrap": recipe}
+    return {"wrap_all" if whole else "wrap": recipe}
+
+
+def unwrap(place: str, part: str) -> Edit:
+    """A search or an ensemble gives way to one of its parts."""
+    return {"unwrap": part, "at": place}
+
+
+def transform_target(function: str, factor: float = 1.0, cap: float | None = None) -> Edit:
+    return {"target": {"function": function, "factor": factor, "cap": cap}}
+
+
+def add_lags(lags: LagFeatures) -> Edit:
+    """It changes the table and not the model, so only the code shows it."""
+    return {"lags": asdict(lags) | {"steps": list(lags.steps)}}
+
+
+def explained(edit: Edit, why: str) -> Edit:
+    """With the reason that its code gives in a comment."""
+    return edit | {"why": why}
 
 
 def unfreeze(names: list[str]) -> Edit:

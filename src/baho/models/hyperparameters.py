@@ -1,5 +1,6 @@
 """A setting that limits a model, and the values worth trying on either side of it."""
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf, isfinite
@@ -7,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from baho.models.protocols import Settings
+from baho.models.protocols import Estimator, Settings
+from baho.models.structure import settings
+from baho.models.wrappers import find_learner
 
 
 @dataclass(frozen=True)
@@ -70,3 +73,15 @@ def format_settings(changes: Settings) -> str:
 
 def format_value(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def plain_settings(estimator: Estimator) -> dict[str, str]:
+    """The learner's numbers and words that are not its defaults, for a report."""
+    learner = find_learner(estimator)[1]
+    defaults = inspect.signature(type(learner).__init__).parameters
+    return {
+        name: format_value(value)
+        for name, value in settings(learner).items()
+        if isinstance(value, int | float | str | None) and name not in ("n_jobs", "random_state")
+        if str(value) != str(defaults[name].default if name in defaults else None)
+    }

@@ -10,6 +10,7 @@ from baho.data.kinds import Features
 from baho.discovery import module_names
 from baho.errors import InputError, suggest
 from baho.models.hyperparameters import Hyperparameter
+from baho.models.objectives import Objective
 from baho.models.protocols import Estimator, Settings
 from baho.models.structure import settings
 from baho.models.wrappers import find_learner, members, searched
@@ -61,6 +62,18 @@ class Library:
     def joint_settings(self, *, more_flexible: bool) -> list[Settings]:
         """Changes of several settings at once, which no single one would find."""
         return []
+
+    def search_space(self, rows: int) -> dict[str, Sequence[Any]]:
+        """The values that `improve` draws from when it tunes."""
+        return {one.name: one.ladder for one in self.hyperparameters(rows) if one}
+
+    def for_screening(self) -> Settings:
+        """The settings of a cheaper model that ranks changes as this one would, if there is such a model."""
+        return {}
+
+    def trained_for(self, objective: Objective) -> Settings | None:
+        """The settings with which a regressor minimises this loss; None where it cannot."""
+        return None
 
     def class_weights(self, counts: Mapping[Any, int]) -> list[Settings]:
         """Other ways to weigh classes of these sizes."""
@@ -119,6 +132,11 @@ def first_set(names: Sequence[str], learner: Estimator) -> str | None:
 def hyperparameters(estimator: Estimator, rows: int) -> list[Hyperparameter]:
     found = filter(None, library_of(estimator).hyperparameters(rows))
     return [one for one in found if (one.simpler or one.more_flexible) and not is_searched([one.name], estimator)]
+
+
+def search_space(estimator: Estimator, rows: int) -> dict[str, Sequence[Any]]:
+    space = library_of(estimator).search_space(rows)
+    return {name: values for name, values in space.items() if not is_searched([name], estimator)}
 
 
 def joint_settings(estimator: Estimator, *, more_flexible: bool) -> list[Settings]:

@@ -11,20 +11,20 @@ from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from baho.data.dataset import Dataset
 from baho.models.named import preprocessing_for
-from baho.models.preprocessing import as_arrays, chain
+from baho.models.preprocessing import as_arrays, chain, to_dense
 from baho.models.protocols import Estimator
-from baho.models.recipes import METHODS, chosen_params
+from baho.models.recipes import chosen_params
 from baho.models.spec import Model
 from baho.models.wrappers import find_learner
 
 _SOLVER_SETTINGS = {"alpha", "C", "copy_X", "max_iter", "n_jobs", "random_state", "solver", "tol", "verbose"}
 
 
-def is_linear(estimator: Estimator) -> bool:
+def is_ridge_or_logistic(estimator: Estimator) -> bool:
     return type(estimator) in (LinearRegression, LogisticRegression, Ridge)
 
 
@@ -107,6 +107,6 @@ class Polynomials:
         steps = [("powers", PolynomialFeatures(degree, include_bias=False)), ("scale", StandardScaler())]
         if self.is_complete:
             return steps
-        dense = [("dense", FunctionTransformer(METHODS["toarray"]))] if self.is_sparse else []
+        dense = [("dense", to_dense())] if self.is_sparse else []
         branch = ("numbers", Pipeline([*dense, *steps]), list(range(self.numbers)))
         return [("expand", ColumnTransformer([branch], remainder="passthrough", sparse_threshold=int(self.is_sparse)))]

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import TruncatedSVD
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
@@ -17,6 +17,7 @@ from sklearn.preprocessing import (
     MaxAbsScaler,
     MinMaxScaler,
     OneHotEncoder,
+    OrdinalEncoder,
     QuantileTransformer,
     StandardScaler,
     TargetEncoder,
@@ -24,7 +25,7 @@ from sklearn.preprocessing import (
 from sklearn.utils import check_array
 
 from baho.data.dataset import Dataset
-from baho.data.kinds import column_names, is_flat, lacks_spaces
+from baho.data.kinds import column_names, is_flat, is_frame, lacks_spaces, nested_columns, to_pandas
 from baho.errors import InputError
 from baho.models.protocols import Estimator
 from baho.models.recipes import METHODS, with_output
@@ -35,6 +36,7 @@ Branch = tuple[str, Estimator, Any]  # a name, a transformer, and the column or 
 
 _MOST_LEVELS = 50
 _LARGEST = 1e38  # scikit-learn's trees work in 32-bit floats
+_NOT_A_TIME = -(2.0**63)  # what NaT becomes
 _DENSE_WORDS = 300  # for estimators that cannot take a sparse matrix
 
 
@@ -44,7 +46,13 @@ def preprocessing(data: Dataset, scaling: Scaling, *, dense: bool = False) -> Es
         if not dense:
             return chain(MaxAbsScaler())
         wide = data.X.shape[1] > _DENSE_WORDS
-        return chain(TruncatedSVD(100, random_state=0) if wide else FunctionTransformer(METHODS["toarray"]))
+        return chain(TruncatedSVD(100, random_state=0) if wide else to_dense())
+    if data.frame is None and is_frame(data.X):
+        name = nested_columns(to_pandas(data.X))[0]
+        raise InputError(
+            f'Column "{name}" holds lists, records or the like, which no named model takes. '
+            f'Spread it over columns, or pass drop=["{name}"].'
+        )
     if data.frame is None:
         raise InputError(
             "A named model needs a table, a matrix or texts. For other input, pass a pipeline of your own."
@@ -54,31 +62,48 @@ def preprocessing(data: Dataset, scaling: Scaling, *, dense: bool = False) -> Es
     few, many = _by_levels(data)
     branches: list[Branch] = [
         ("numbers", numbers(data.frame[data.columns("number")], scaling), data.columns("number")),
-        ("categories", chain(_as_levels(), _one_hot()), few),
-        ("codes", chain(_as_levels(), _target_encoder(data), _scaler(scaling)), many),
+        ("categories", chain(_as_levels(data.frame[few]), one_hot(data.frame[few])), few),
+        ("codes", chain(_as_levels(data.frame[many]), _target_encoder(data), _scaler(scaling)), many),
     ]
     for number, name in enumerate(data.columns("date"), 1):
         branches.append(
             (f"date{number}", chain(*read_dates(resolution=None), _widen(), SimpleImputer(), _scaler(scaling)), name)
         )
+    for number, (name, kind) in enumerate(data.ordered.items(), 1):
+        column = name if kind == "instant" else [name]  # pandas casts periods only as a series
+        branches.append((f"ordered{number}", chain(_in_order(data, name), _scaler(scaling)), column))
     for number, name in enumerate(data.columns("text"), 1):
         branches.append((f"text{number}", tfidf(characters=lacks_spaces(data.frame[name]), dense=dense), name))
     return by_column(data, [branch for branch in branches if branch[2] != []], dense=dense)
 
 
-def by_column(data: Dataset, branches: list[Branch], *, dense: bool) -> Estimator:
+def by_column(data: Dataset, branches: list[Branch], *, dense: bool, most_listed: int = 20) -> Estimator:
     """Branches side by side. The output is sparse only where it holds words, and `dense` is not asked for."""
     if is_flat(data.X):
         union = FeatureUnion([(label, transformer) for label, transformer, _ in branches])
-        return chain(
-            union if len(branches) > 1 else branches[0][1], FunctionTransformer(METHODS["toarray"]) if dense else None
-        )
-    address = data.addresses
-    addressed = [
-        (label, transformer, address[columns] if isinstance(columns, str) else [address[name] for name in columns])
-        for label, transformer, columns in branches
-    ]
-    return as_arrays(ColumnTransformer(addressed, sparse_threshold=0 if dense or not data.columns("text") else 1))
+        return chain(union if len(branches) > 1 else branches[0][1], to_dense() if dense else None)
+    joined = ColumnTransformer(
+        [(label, steps, _address(data, columns, most_listed)) for label, steps, columns in branches]
+    )
+    if any(isinstance(part, CountVectorizer) for part in parts(joined)):
+        joined.set_params(sparse_threshold=0 if dense else 1)
+    return as_arrays(joined)
+
+
+def _address(data: Dataset, columns: str | list[str], most_listed: int) -> object:
+    """A long run of neighbouring columns goes by its two ends."""
+    if isinstance(columns, str):
+        return data.addresses[columns]
+    everyone, listed = list(data.addresses.values()), [data.addresses[name] for name in columns]
+    if len(listed) > most_listed and isinstance(listed[0], str):
+        start = everyone.index(listed[0])
+        if everyone[start : start + len(listed)] == listed:
+            return slice(listed[0], listed[-1])
+    return listed
+
+
+def to_dense() -> Estimator:
+    return as_arrays(ColumnTransformer([], remainder="passthrough", sparse_threshold=0))
 
 
 def chain(*steps: Estimator | None) -> Estimator:
@@ -102,14 +127,15 @@ def numbers(frame: pd.DataFrame, scaling: Scaling) -> Estimator:
 
 
 def filled(data: Dataset, columns: list[str]) -> Estimator:
-    """Number columns with no gaps, and as many as before."""
+    """Number columns with no gaps."""
     assert data.frame is not None
-    return chain(_as_floats(data.frame[columns]), SimpleImputer(keep_empty_features=True))
+    may_be_empty = bool(data.frame[columns].isna().mean().max() > 0.5)
+    return chain(_as_floats(data.frame[columns]), SimpleImputer(keep_empty_features=may_be_empty))
 
 
 def ranks() -> Estimator:
     """A quantile transform, which no outlier can stretch."""
-    return QuantileTransformer(n_quantiles=100, random_state=0)
+    return QuantileTransformer(n_quantiles=100, subsample=None)
 
 
 def as_text() -> Estimator:
@@ -128,6 +154,34 @@ def read_dates(**parts: Any) -> list[Estimator]:
     from skrub import DatetimeEncoder, ToDatetime  # slow to import, and most tables hold no date
 
     return [ToDatetime(), DatetimeEncoder(**parts)]
+
+
+def _in_order(data: Dataset, name: str) -> Estimator:
+    """A duration, a time of day, a period or an ordered category as one number."""
+
+    def as_type(dtype: str) -> Estimator:
+        return FunctionTransformer(np.asarray, kw_args={"dtype": dtype})
+
+    if (kind := data.ordered[name]) == "levels":
+        levels = to_pandas(data.X)[name].cat.categories.astype("string").tolist()
+        encoder = OrdinalEncoder(categories=[levels], handle_unknown="use_encoded_value", unknown_value=-1)
+        return chain(FunctionTransformer(pd.DataFrame), FunctionTransformer(METHODS["astype"]), as_type("str"), encoder)
+    times = {
+        "duration": [as_type("timedelta64[ms]")],
+        "clock": [
+            as_type("str"),
+            FunctionTransformer(np.ravel),
+            FunctionTransformer(pd.to_timedelta, kw_args={"errors": "coerce"}),
+            FunctionTransformer(pd.DataFrame),
+            as_type("timedelta64[ms]"),
+        ],
+        "instant": [
+            FunctionTransformer(METHODS["datetimes"]),
+            FunctionTransformer(pd.DataFrame),
+            as_type("datetime64[s]"),
+        ],
+    }
+    return chain(*times[kind], as_type("float"), SimpleImputer(missing_values=_NOT_A_TIME, add_indicator=True))
 
 
 def _as_floats(frame: pd.DataFrame) -> Estimator | None:
@@ -155,13 +209,17 @@ def _by_levels(data: Dataset) -> tuple[list[str], list[str]]:
     return [name for name in levels if name not in many], many
 
 
-def _as_levels() -> Estimator:
+def _as_levels(frame: pd.DataFrame) -> Estimator:
     """Cells of any type as strings. None, NaN and NA become one level, so a gap means the same in any frame."""
-    strings = FunctionTransformer(pd.DataFrame), FunctionTransformer(METHODS["astype"])
-    return chain(*strings, FunctionTransformer(np.asarray, kw_args={"dtype": "str"}))
+    strings = FunctionTransformer(np.asarray, kw_args={"dtype": "str"})
+    if all(pd.api.types.infer_dtype(frame[name].unique().tolist(), skipna=False) == "string" for name in frame):
+        return strings
+    return chain(FunctionTransformer(pd.DataFrame), FunctionTransformer(METHODS["astype"]), strings)
 
 
-def _one_hot() -> Estimator:
+def one_hot(frame: pd.DataFrame) -> Estimator:
+    if all(frame[name].nunique() < _MOST_LEVELS for name in frame):
+        return OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     return OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=_MOST_LEVELS, sparse_output=False)
 
 

@@ -8,22 +8,25 @@ import inspect
 import math
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from operator import methodcaller
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import sklearn
+from sklearn.compose import make_column_selector
 
 from baho.errors import InputError
 from baho.models.protocols import Estimator, Settings
+from baho.models.terms import term_transformer
 
 Recipe = Any  # JSON: a scalar, a list, or a dict whose key says what it stands for
 
 _PARTS = {
-    "numpy": "asarray delete log1p nan_to_num positive rint",
-    "pandas": "DataFrame",
-    "skrub": "DatetimeEncoder ToDatetime",
+    "numpy": "asarray delete log1p nan_to_num positive ravel rint",
+    "pandas": "DataFrame to_timedelta",
+    "skrub": "ApplyToCols DatetimeEncoder ToDatetime",
     "sklearn.calibration": "CalibratedClassifierCV",
     "sklearn.compose": "ColumnTransformer TransformedTargetRegressor",
     "sklearn.decomposition": "PCA TruncatedSVD",
@@ -40,7 +43,8 @@ _PARTS = {
     "sklearn.neighbors": "KNeighborsClassifier KNeighborsRegressor",
     "sklearn.neural_network": "MLPClassifier MLPRegressor",
     "sklearn.pipeline": "FeatureUnion Pipeline",
-    "sklearn.preprocessing": "FunctionTransformer MaxAbsScaler MinMaxScaler OneHotEncoder PolynomialFeatures "
+    "sklearn.preprocessing": "FunctionTransformer MaxAbsScaler MinMaxScaler OneHotEncoder OrdinalEncoder "
+    "PolynomialFeatures "
     "QuantileTransformer SplineTransformer StandardScaler TargetEncoder",
     "sklearn.svm": "SVC SVR",
     "sklearn.tree": "DecisionTreeClassifier DecisionTreeRegressor",
@@ -48,14 +52,22 @@ _PARTS = {
 }
 HOMES = {name: module for module, names in _PARTS.items() for name in names.split()}
 BRANCH_LISTS = ("transformers", "transformer_list")
-METHODS = {"toarray": methodcaller("toarray"), "astype": methodcaller("astype", "string")}
+_IMPORTABLE = ("lightgbm", "catboost")  # which `improve` may choose
+METHODS = {
+    "toarray": methodcaller("toarray"),
+    "astype": methodcaller("astype", "string"),
+    "datetimes": methodcaller("astype", "datetime64[s]"),
+}
 
 
 def chosen_params(estimator: Estimator) -> Settings:
     """The arguments that differ from their defaults."""
     declared = inspect.signature(type(estimator)).parameters
     given = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else vars(estimator)
-    return {name: given[name] for name in declared if name in given and not _same(given[name], declared[name].default)}
+    chosen = {
+        name: given[name] for name in declared if name in given and not _same(given[name], declared[name].default)
+    }
+    return chosen | {name: given[name] for name in getattr(estimator, "_other_params", ())}  # LightGBM's keywords
 
 
 def to_recipe(value: Any) -> Recipe:
@@ -76,6 +88,10 @@ def to_recipe(value: Any) -> Recipe:
             for name, method in METHODS.items():
                 if repr(method) == repr(value):
                     return {"method": name}
+        case make_column_selector(dtype_include=None, dtype_exclude=None):
+            return {"columns_like": value.pattern}
+        case slice():
+            return {"slice": to_recipe([value.start, value.stop])}
         case pd.Timestamp():
             return {"timestamp": value.isoformat()}
     if _is_listed(value):
@@ -89,7 +105,7 @@ def to_recipe(value: Any) -> Recipe:
     raise InputError(f"{value!r} cannot be written as plain data. Use numbers, text, lists or None for settings.")
 
 
-def frame_step(method: Literal["add_prefix", "assign", "drop"], /, *args: object, **kwargs: object) -> Recipe:
+def frame_step(method: Literal["assign", "drop"], /, *args: object, **kwargs: object) -> Recipe:
     """A transformer that calls a method of the frame."""
     call = {
         "call": method,
@@ -119,11 +135,17 @@ def from_recipe(recipe: Recipe) -> Any:
             return dict(from_recipe(pairs))
         case {"output": "default" | "pandas" | "polars" as output}:
             return with_output(from_recipe({key: recipe[key] for key in recipe.keys() - {"output"}}), output)
+        case {"slice": [start, stop]}:
+            return slice(from_recipe(start), from_recipe(stop))
+        case {"columns_like": str(pattern)}:
+            return make_column_selector(pattern)
+        case {"terms": list(terms)}:
+            return term_transformer(terms)
         case {"timestamp": str(text)}:
             return pd.Timestamp(text)
         case {"drop": list(), "keep": list(kept)}:
             return methodcaller("filter", from_recipe(kept))  # skops cannot store the keywords that `drop` needs
-        case {"call": "add_prefix" | "assign" | "drop" as name, "args": list(args), "kwargs": dict(kwargs)}:
+        case {"call": "assign" | "drop" as name, "args": list(args), "kwargs": dict(kwargs)}:
             return methodcaller(name, *from_recipe(args), **{key: from_recipe(value) for key, value in kwargs.items()})
         case {"method": str(name)} if name in METHODS:
             return METHODS[name]
@@ -145,7 +167,8 @@ def _is_listed(part: object) -> bool:
 
 
 def _estimator_class(module: str, name: str) -> type | None:
-    if module.startswith("sklearn.") and module.removeprefix("sklearn.") in sklearn.__all__:
+    is_sklearn = module.startswith("sklearn.") and module.removeprefix("sklearn.") in sklearn.__all__
+    if is_sklearn or (module in _IMPORTABLE and find_spec(module)):
         import_module(module)
     found = getattr(sys.modules.get(module), "__dict__", {}).get(name)
     return found if inspect.isclass(found) and hasattr(found, "get_params") and hasattr(found, "fit") else None

@@ -1,23 +1,69 @@
-"""A fitted model as a skops file that needs no baho to open."""
+"""A fitted model as a skops file that needs no baho to open, with what is known of its columns and labels."""
 
 import io
 import json
 import platform
 import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
+from typing import Any
 
+import msgspec
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from baho.data.kinds import Features, is_frame, to_pandas
 from baho.errors import InputError, UserCodeError, user_code
 from baho.models.ablation import has_constant_columns
+from baho.models.guard import guard_for
 from baho.models.protocols import Estimator
 from baho.models.structure import library, parts
-from baho.report.files import write_atomically
+from baho.reading.options import Notation
+from baho.report.estimates import Label
+from baho.report.files import AnyPath, write_atomically
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "requirements.json"  # a member of the archive that skops ignores
+GUARD = "as_read"  # the name of a first step that a frame from another reader needs
 
 
-def save_model(fitted: Estimator, path: str | Path) -> None:
+class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How the training file was read."""
+
+    notations: dict[str, Notation] = {}
+    na: tuple[str, ...] = ()
+    header: bool = True
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    format: int = FORMAT
+    python: str = ""
+    requires: dict[str, str] = {}
+    trusted: tuple[str, ...] = ()  # the types that skops must be told to trust
+    labels: tuple[Label, ...] = ()  # the user's own, in the order of the model's `classes_`
+    reading: Reading = Reading()
+    categorical: tuple[str, ...] = ()  # columns that had pandas' type "category"
+    judged_by: dict[str, str | float] = {}  # the metric and any costs, as keywords
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where to save a model that is trained on a file, with how that was read."""
+
+    path: Path
+    reading: Reading
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def save_model(
+    fitted: Estimator, path: AnyPath, classes: Sequence[Label] = (), X: Features = None, **judged_by: Any
+) -> None:
+    """`X` is the table that it was trained on, or holds its columns. An audit starts from `judged_by`."""
     import skops.io  # slow to import
 
     if has_constant_columns(fitted):
@@ -25,10 +71,14 @@ def save_model(fitted: Estimator, path: str | Path) -> None:
             "The model was not saved, since your pipeline reads a suspect column. Take the column out of the pipeline "
             "and pass --drop; or, if it is known when you predict, pass --trust."
         )
-
+    frame = to_pandas(X) if is_frame(X) else pd.DataFrame()
+    frame = frame[[name for name in known_columns(fitted) if name in frame]]
+    reading = path.reading if isinstance(path, Destination) else Reading(notations_of(frame))
+    guard = guard_for(frame, reading.notations, reading.na) if isinstance(path, Destination) else None
+    whole = fitted if guard is None else Pipeline([(GUARD, guard), ("model", fitted)])
     try:
         with user_code():
-            archive = io.BytesIO(skops.io.dumps(fitted, compression=zipfile.ZIP_DEFLATED))
+            archive = io.BytesIO(skops.io.dumps(whole, compression=zipfile.ZIP_DEFLATED))
             trusted = skops.io.get_untrusted_types(data=archive.getvalue())
             skops.io.loads(archive.getvalue(), trusted=trusted)
     except UserCodeError as error:
@@ -36,13 +86,56 @@ def save_model(fitted: Estimator, path: str | Path) -> None:
             f"The model cannot be saved in a way that opens again: {error}. "
             "Its classes and functions must come from a module that can be imported."
         ) from error
-    manifest = {"format": FORMAT, "python": platform.python_version(), "requires": _needs(fitted), "trusted": trusted}
+    categorical = tuple(frame.select_dtypes("category"))
+    manifest = Manifest(
+        FORMAT,
+        platform.python_version(),
+        _needs(whole),
+        tuple(trusted),
+        _labels(fitted, classes),
+        reading,
+        categorical,
+        {key: value for key, value in judged_by.items() if isinstance(value, str | int | float)},
+    )
     with zipfile.ZipFile(archive, "a") as members:
-        members.writestr(MANIFEST, json.dumps(manifest, indent=2))
+        members.writestr(MANIFEST, json.dumps(msgspec.to_builtins(manifest), indent=2))
     write_atomically(path, archive.getvalue())
 
 
+def known_columns(estimator: Estimator) -> list[str]:
+    """The names that it was trained with, if it kept them."""
+    for attribute in ("feature_names_in_", "feature_names_"):  # the second is CatBoost's
+        found = getattr(estimator, attribute, None)
+        names = [] if found is None else [str(name) for name in found]
+        if names and names not in ([f"{prefix}{place}" for place in range(len(names))] for prefix in ("", "Column_")):
+            return names
+    return []
+
+
+def notations_of(frame: pd.DataFrame) -> dict[str, Notation]:
+    """For a model that was trained on a frame: a file's text must become the same types."""
+    kinds: dict[str, Any] = {
+        "string": "category",
+        "boolean": "boolean",
+        "datetime64": "date",
+        "integer": "number",
+        "floating": "number",
+    }
+    held = {
+        name: pd.api.types.infer_dtype(cells.cat.categories if cells.dtype == "category" else cells)
+        for name, cells in frame.items()
+    }
+    return {name: Notation(kinds[kind]) for name, kind in held.items() if kind in kinds}
+
+
+def _labels(fitted: Estimator, classes: Sequence[Label]) -> tuple[Label, ...]:
+    """Some libraries know the classes only by their places in sorted order."""
+    own = tuple(np.asarray(getattr(fitted, "classes_", ())).tolist())
+    is_coded = len(own) == len(classes) and not set(own) <= set(classes)
+    return tuple(classes[place] for place in np.argsort(np.array(classes))) if is_coded else own
+
+
 def _needs(fitted: Estimator) -> dict[str, str]:
-    modules = {"numpy", "scipy", "pandas", "sklearn", "skops"} | {library(part) for part in parts(fitted)}
+    modules = {"numpy", "scipy", "pandas", "pyarrow", "sklearn", "skops"} | {library(part) for part in parts(fitted)}
     distributions = packages_distributions()
     return {name: version(name) for module in sorted(modules) for name in distributions.get(module, [])}

@@ -2,21 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from textwrap import indent
 from typing import Any, cast
 
 from baho.data.dataset import Dataset
-from baho.errors import InputError, UserCodeError
+from baho.errors import InputError, UserCodeError, user_code
 from baho.models import editing, edits
 from baho.models.cloning import unfitted_copy
-from baho.models.code import Script, to_code
+from baho.models.code import within
+from baho.models.edit_code import write_changes, write_whole
 from baho.models.edits import Edit
 from baho.models.library import is_searched, library_of
 from baho.models.named import NAMES, named_model, regressor
-from baho.models.protocols import Estimator, Predictor, Settings
+from baho.models.protocols import Estimator, Predictor
 from baho.models.recipes import to_recipe
-from baho.models.structure import base_classes, frozen_parts, named_parts, parts, role, settings
+from baho.models.structure import base_classes, frozen_parts, parts, role
 from baho.models.wrappers import find_learner, layers, members, takes_pairs
+
+_LINES_OF_A_CHANGE, _LINES_OF_A_MODEL = 15, 35
 
 
 @dataclass(frozen=True)
@@ -56,27 +60,36 @@ class Model:
             return replace(self, estimator=estimator, label=label, history=({"custom": label},))
 
     @property
-    def unclonable_settings(self) -> Settings:
-        """Those that `unfitted_copy` had to rebuild: lists and dicts, in parts that keep no attribute for them."""
-        return {
-            f"{prefix}__{name}".removeprefix("__"): value
-            for prefix, part in named_parts(self.given).items()
-            for name, value in settings(part).items()
-            if isinstance(value, tuple | list | dict)
-            and not hasattr(part, name)
-            and name not in getattr(part, "kwargs", {})
-        }
-
-    @property
     def unfrozen(self) -> "Model":
         """The model with a fresh fit in place of any frozen part that predicts the target."""
         names = frozen_parts(self.estimator, predicting=True)
         return self.edited(edits.unfreeze(names)) if names else self
 
+    @cached_property
+    def for_screening(self) -> "Model":
+        """The model with fewer trees, or else itself."""
+        fewer = library_of(self.estimator).for_screening()
+        if not fewer or is_searched(fewer, self.estimator):
+            return self
+        estimator = unfitted_copy(self.estimator)
+        with user_code():
+            library_of(estimator).set(fewer)
+        return replace(self, estimator=estimator)
+
+    @property
+    def has_many_trees(self) -> bool:
+        """Such a model is costly to fit, and varies little from one fit to the next."""
+        return self.for_screening is not self
+
     @property
     def is_ours(self) -> bool:
         """Whether baho built all of it."""
         return self.name is not None or any("replace" in edit for edit in self.history)
+
+    @property
+    def has_our_preprocessing(self) -> bool:
+        """Whether baho made the preprocessing, and so may make another."""
+        return self.is_ours or self.is_prepared
 
     @property
     def change(self) -> dict[str, Any]:
@@ -89,18 +102,9 @@ class Model:
         """Python that leaves this estimator in `model`. If the user gave an estimator, `model` is that at first."""
         if any("custom" in edit for edit in self.history):
             return f"# It has parts that cannot be written as code.\n{indent(repr(self.estimator), '# ')}\n"
-        if self.is_ours:
-            return to_code(self.estimator)
-        script, estimator = Script(), self.given
-        if lists := self.unclonable_settings:
-            script.lines.append(f"model = {script.use('deepcopy', 'copy')}(model)  # before it is fitted")
-            editing.write(edits.set_params(**lists), estimator, script)
-        else:
-            script.lines.append(f"model = {script.use('clone', 'sklearn.base')}(model, safe=False)")
-        for edit in self.history:
-            editing.write(edit, estimator, script)
-            estimator = editing.apply_edit(edit, estimator)
-        return str(script)
+        write = write_whole if self.is_ours else write_changes
+        limits = (_LINES_OF_A_MODEL,) if self.name else (_LINES_OF_A_CHANGE, _LINES_OF_A_MODEL)
+        return within(limits, lambda script: write(script, self.given, self.history))
 
 
 def as_spec(model: object) -> ModelSpec:

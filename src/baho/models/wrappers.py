@@ -80,6 +80,12 @@ def is_direct(path: list[Layer]) -> bool:
     return all(isinstance(layer, Pipeline) for _, layer in path[:-1])
 
 
+def can_swap_learner(estimator: Estimator) -> bool:
+    """Whether the learner is the whole model or a pipeline's last step, and no search names its settings."""
+    *outer, _ = layers(estimator)
+    return (not outer or isinstance(outer[-1][1], Pipeline)) and not searched(estimator)
+
+
 def places_for_steps(estimator: Estimator, *, first: bool) -> list[str]:
     """The parts that get a new step: the `first` pipeline on the way down or the last, or else an ensemble's members.
 
@@ -119,6 +125,13 @@ def searched(estimator: Estimator) -> set[str]:
 def takes_sparse(estimator: Estimator) -> bool:
     with user_code():
         return all(hasattr(one, "__sklearn_tags__") and get_tags(one).input_tags.sparse for one in learners(estimator))
+
+
+def takes_gaps(estimator: Estimator) -> bool:
+    with user_code():
+        return all(
+            hasattr(one, "__sklearn_tags__") and get_tags(one).input_tags.allow_nan for one in learners(estimator)
+        )
 
 
 def takes_pairs(estimator: Estimator) -> bool:

@@ -1,154 +1,217 @@
-"""The decision on each column: numbers, dates or words, or a fault that the user must settle."""
+"""The decision on each column: numbers, dates or words, or a doubt that the user must settle."""
 
 import shlex
-from dataclasses import dataclass
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
-import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from baho.errors import InputError
-from baho.reading.cells import Cells
-from baho.reading.missing import as_text
-from baho.reading.notations import DATE_NOTATIONS
-from baho.reading.options import ReadOptions
-from baho.reading.plain import find_plain
-from baho.reading.sql import one_row
-from baho.reading.stored import stored_columns
-from baho.reading.survey import NotationMatch, Survey, survey_column
-from baho.report.source import ColumnReading
+from baho.reading.cells import Batch, Cells, Column
+from baho.reading.dates import ORDERS
+from baho.reading.options import Notation, ReadOptions
+from baho.reading.survey import CATEGORY, Fit, Survey, are_whole, parse, survey
+from baho.reading.text import any_match, cleaned, countable, without
 
-_FEW_VALUES = 10
+_FEW_VALUES, _MOST_LABELS = 10, 100
 _STRAY_SHARE = 0.05
-_MOST_LABELS = 100
-_DETAILS = {
-    "comma": "decimal commas",
-    "day-first": "day first",
-    "month-first": "month first",
-    "year-first": "year first",
-}
+_SPOKEN = {"point": "with decimal points", "comma": "with decimal commas"}
 
 
-@dataclass(frozen=True)
-class TypedColumn:
-    reading: ColumnReading
-    sql: str
-    cleaned: str | None = None  # what `sql` takes in place of the cell, worked out once
+class TypedColumn(NamedTuple):
+    notation: Notation
+    values: Column
+    detail: str = ""
     note: str = ""
 
 
 class ColumnReader:
     """Surveys the columns together, since one that allows two readings follows those that allow one."""
 
-    def __init__(
-        self, db: duckdb.DuckDBPyConnection, cells: Cells, rows: int, columns: list[str], options: ReadOptions
-    ) -> None:
-        self._db, self._place, self._options = db, cells.place, options
-        self._rows = rows
-        view = db.view("cells")
-        self._types = {column: type.id for column, type in zip(view.columns, view.types, strict=True)}
-        texts = [column for column in columns if self._types[column] == "varchar"]
-        self._stored = stored_columns(db, {column: self._types[column] for column in columns}, options.na)
-        self._plain = find_plain(db, texts, self._rows, options.na)
-        self._surveys = {column: survey_column(db, column, options.na) for column in texts if column not in self._plain}
-
-        shown = {
-            survey.matches[0].notation.name
-            for survey in self._surveys.values()
-            if len(survey.matches) == 1 and survey.matches[0].rows == survey.rows
-        }
-        shown |= {plain.mark for plain in self._plain.values() if plain.mark}
-        self._file_conventions = {options.decimal or _only(shown & {"point", "comma"})}
-        self._file_conventions.add(options.date_order or _only(shown & {notation.name for notation in DATE_NOTATIONS}))
-        self._points_are_decimal = not cells.semicolons and "comma" not in shown
-
-    def read(self, column: str, name: str, as_category: bool) -> TypedColumn:
-        if as_category:
-            sql = as_text(f"({column}::VARCHAR)", self._options.na)
-            (present,) = one_row(self._db, f"SELECT count({sql}) FROM cells")
-            return TypedColumn(ColumnReading(name, "category", self._rows - present, "as asked"), sql)
-        if column not in self._stored and self._types[column] != "varchar":
-            raise InputError(
-                f'Column "{name}" holds a {self._types[column]} in each cell. '
-                f"Spread it over columns, or pass --drop {shlex.quote(name)}."
-            )
-        if plain := self._plain.get(column):
-            detail = _DETAILS.get(plain.mark or "", "")
-            return TypedColumn(ColumnReading(name, "number", self._rows - plain.rows, detail), plain.sql)
-        if survey := self._surveys.get(column):
-            return self._from_text(column, name, survey)
-        kind, sql, present = self._stored[column]
-        if self._types[column] == "boolean":
-            return self._booleans(name, sql, present)
-        return TypedColumn(ColumnReading(name, kind, self._rows - present), sql)
-
-    def _from_text(self, column: str, name: str, survey: Survey) -> TypedColumn:
-        if survey.booleans:
-            return self._booleans(name, f"TRY_CAST({survey.text} AS BOOLEAN)", survey.rows)
-        detail = note = ""
-        if survey.codes:
-            detail = "codes: leading zeros or many digits"
-        elif survey.matches:
-            match = survey.matches[0]
-            if match.rows == survey.rows:
-                match = self._settle(name, survey)
-                details = [_DETAILS.get(match.notation.name) if survey.ambiguous or len(survey.matches) == 1 else None]
-                details.append(f"in {survey.unit}" if survey.unit and match.notation.kind == "number" else None)
-                reading = ColumnReading(
-                    name, match.notation.kind, self._rows - match.rows, ", ".join(filter(None, details))
+    def __init__(self, cells: Cells, batch: Batch, names: Mapping[int, str], options: ReadOptions) -> None:
+        self._cells, self._batch, self._names, self._options = cells, batch, names, options
+        open_ = (
+            []
+            if cells.is_typed
+            else [place for place, name in names.items() if options.notations.get(name) != CATEGORY]
+        )
+        with ThreadPoolExecutor(pa.cpu_count() if len(batch) > 10_000 else 1) as threads:
+            try:
+                self._surveys = dict(
+                    zip(open_, threads.map(lambda at: survey(batch[f"c{at}"], options.na), open_), strict=True)
                 )
-                return TypedColumn(reading, match.notation.parse(column) + "::BIGINT" * match.whole, survey.text)
-            if _has_strays(survey):
-                raise self._stray(name, survey)
-            if match.rows >= survey.rows / 4 and (match.distinct > 1 or not survey.unit):  # not 1st, 2nd and 3rd
-                detail = f"{match.notation.kind}s mixed with words"
-                note = f'"{name}" mixes {match.notation.kind}s and words, so it was read as categories.'
-        if survey.padded and not note and survey.distinct <= _MOST_LABELS:
-            note = f'In "{name}", values that differ only in outer spaces or in how accents are stored count as one.'
-        return TypedColumn(ColumnReading(name, "category", self._rows - survey.words, detail), survey.text, note=note)
+            finally:
+                threads.shutdown(cancel_futures=True)
+        shown = {
+            each.fits[0].notation.name for each in self._surveys.values() if len(each.fits) == 1 and not each.misfits
+        }
+        marks, orders = shown & {"point", "comma"}, shown.intersection(ORDERS)
+        self._told = {options.decimal, options.date_order}
+        self._shown = {name for found in (marks, orders) if len(found) == 1 for name in found}
+        self._points_are_decimal = cells.separator != ";" and "comma" not in shown
 
-    def _settle(self, name: str, survey: Survey) -> NotationMatch:
-        if survey.ambiguous is None:
-            return survey.matches[0]
-        for match in survey.matches:
-            if match.notation.name in self._file_conventions:
-                return match
-        is_number = survey.matches[0].notation.kind == "number"
-        if is_number and self._points_are_decimal and "," not in survey.ambiguous.text:
-            return survey.matches[0]
-        orders = [f"--date-order {match.notation.name}" for match in survey.matches]
+    def read(self, place: int, *, as_category: bool = False) -> TypedColumn:
+        name, cells = self._names[place], self._batch[f"c{place}"]
+        known = self._options.notations.get(name)
+        if self._cells.is_typed:
+            return self._stored(name, cells, as_category)
+        if as_category or known == CATEGORY or place in self._cells.categories:
+            return TypedColumn(CATEGORY, cleaned(cells, self._options.na), "as asked" * as_category)
+        found = self._surveys[place]
+        is_whole = bool(found.fits) and not found.misfits
+        if known and not (is_whole and (self._overrules(found, known) or (not known.name and found.doubt is not None))):
+            return TypedColumn(known, self.read_as(place, self._batch, known))
+        if not found.fits or (found.detail and not self._options.decimal and not known):
+            return self._words(name, cells, found)
+        if not found.misfits:
+            column = self._settled(name, found)
+            if known and known.name and column.notation.name not in ("", known.name):
+                then, now = (_SPOKEN.get(one.name, one.name) for one in (known, column.notation))
+                return column._replace(note=f'"{name}" is written {now}, though the training rows were {then}.')
+            return column
+        if _has_strays(found):
+            raise self._stray(name, self._batch, found)
+        kind, words = found.fits[0].notation.kind, self._words(name, cells, Survey(found.text))
+        if (
+            found.misfits > 0.75 * (len(cells) - found.text.null_count) or found.fits[0].notation.unit
+        ):  # such as 1st and 2nd
+            return words
+        return words._replace(
+            detail=f"{kind}s mixed with words", note=f'"{name}" mixes {kind}s and words, so it was read as categories.'
+        )
+
+    def read_as(self, place: int, batch: Batch, notation: Notation) -> Column:
+        """For further rows of a column whose notation is known."""
+        name, cells = self._names[place], batch[f"c{place}"]
+        if self._cells.is_typed:
+            return self._stored(name, cells, notation == CATEGORY).values
+        text = cleaned(cells, self._options.na)
+        text = text if notation == CATEGORY else countable(text)
+        found = Survey(text, [Fit(notation, parse(text, notation))])
+        if found.misfits:
+            raise self._stray(name, batch, found)
+        return _finished(found.fits[0])
+
+    def _overrules(self, found: Survey, known: Notation) -> bool:
+        """Whether these cells, or the user, leave no doubt that this file is written another way than the earlier."""
+        names = {fit.notation.name for fit in found.fits}
+        is_alike = (found.fits[0].notation.kind, found.fits[0].notation.unit) == (known.kind, known.unit)
+        return is_alike and (known.name not in names or bool(names & self._told - {known.name}))
+
+    def _settled(self, name: str, found: Survey) -> TypedColumn:
+        fit = found.fits[0] if found.doubt is None else self._chosen(name, found, found.doubt)
+        notation, note = fit.notation, ""
+        if found.doubt is None and len(found.fits) > 1:
+            notation = replace(notation, name="")
+        if notation.first_year:
+            first, last = (end.year for end in pc.min_max(fit.values).as_py().values())
+            note = (
+                f'The years in "{name}" have two digits. They were read as {first} to {last}, the latest run of '
+                "years that is plausible."
+            )
+        details = (
+            {"comma": "decimal commas", "point": ""}.get(notation.name, notation.name.replace("-", " ")),
+            notation.unit and f"in {notation.unit}",
+        )
+        detail = "true or false" if notation.kind == "boolean" else ", ".join(filter(None, details))
+        return TypedColumn(notation, _finished(fit), detail, note)
+
+    def _chosen(self, name: str, found: Survey, row: int) -> Fit:
+        for conventions in (self._told, self._shown):
+            if fit := next((fit for fit in found.fits if fit.notation.name in conventions), None):
+                return fit
+        text, first = found.text[row].as_py(), found.fits[0]
+        is_number = first.notation.kind == "number"
+        # Among 1.213 and 1.830, a bare 987 says that the dots may part thousands.
+        if is_number and self._points_are_decimal and "," not in text and not any_match(found.text, r"^\D*\d{3}\D*$"):
+            return first
+        orders = " or ".join(f"--date-order {fit.notation.name}" for fit in found.fits)
         way_out = (
             "whose mark may part decimals or thousands. Name the decimal mark: --decimal point or --decimal comma."
             if is_number
-            else f"whose parts may stand in more than one order. Pass {' or '.join(orders)}."
+            else f"whose parts may stand in more than one order. Pass {orders}."
         )
-        raise InputError(
-            f'Column "{name}" has "{survey.ambiguous.text}" on {self._place} {survey.ambiguous.line}, {way_out}'
-        )
+        raise InputError(f'Column "{name}" has "{text}" on {self._cells.place} {self._batch["line"][row]}, {way_out}')
 
-    def _stray(self, name: str, survey: Survey) -> InputError:
-        match = survey.matches[0]
-        assert match.first_misfit is not None
-        line, text = match.first_misfit.line, match.first_misfit.text[:80]
-        others = survey.rows - match.rows - 1
+    def _words(self, name: str, cells: Column, found: Survey) -> TypedColumn:
+        text, note = cleaned(cells, self._options.na) if found.detail or found.text.null_count else found.text, ""
+        if found.fits:
+            note = (
+                f'"{name}" has cells such as 1.1 and 1.10 that are one number, so it was kept as written. '
+                "If they are numbers, pass --decimal point."
+            )
+        elif len(pc.unique(text[:1_000])) <= _MOST_LABELS and cells.nbytes != text.nbytes:
+            spellings = cleaned(pc.unique(cells), self._options.na).drop_null()
+            if len(pc.unique(spellings)) < len(spellings):
+                note = (
+                    f'In "{name}", values that differ only in outer spaces or in how accents are stored count as one.'
+                )
+        return TypedColumn(CATEGORY, text, found.detail, note)
+
+    def _stray(self, name: str, batch: Batch, found: Survey) -> InputError:
+        row = pc.index(pc.and_(found.fits[0].values.is_null(), found.text.is_valid()), True).as_py()
+        line, text, others = batch["line"][row], found.text[row].as_py()[:80], found.misfits - 1
+        unit = found.fits[0].notation.unit
         return InputError(
-            f'Column "{name}" holds {match.notation.kind}s, but {self._place} {line} has "{text}"'
+            f'Column "{name}" holds {found.fits[0].notation.kind}s{unit and f" in {unit}"}, but '
+            f'{self._cells.place} {line} has "{text}"'
             + (f" (and {others:,} more cannot be read)" if others else "")
             + f". Correct it; or pass --na {shlex.quote(text)} if it means missing, --skip-line {line} if the row is "
             f"no data, or --category {shlex.quote(name)} to read the column as categories."
         )
 
-    def _booleans(self, name: str, sql: str, present: int) -> TypedColumn:
-        reading = ColumnReading(name, "category", self._rows - present, "true or false")
-        return TypedColumn(reading, f"{sql}::VARCHAR" if reading.missing else sql)  # numpy has no missing boolean
+    def _stored(self, name: str, cells: Column, as_category: bool) -> TypedColumn:
+        """A column whose type the file states."""
+        cells = cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
+        kind, na = cells.type, self._options.na
+        if pa.types.is_nested(kind) or pa.types.is_binary(kind) or isinstance(kind, pa.BaseExtensionType):
+            if not (as_category or "uuid" in str(kind)):
+                raise InputError(
+                    f'Column "{name}" holds a {str(kind).partition("<")[0]} in each cell. '
+                    f"Spread it over columns, or pass --drop {shlex.quote(name)}."
+                )
+            return TypedColumn(
+                CATEGORY, pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], pa.string())
+            )
+        if as_category or "string" in str(kind) or pa.types.is_null(kind):
+            text = cells.cast(pa.string())
+            return TypedColumn(CATEGORY, without(text, pc.is_in(text, pa.array(na, pa.string()))))
+        if pa.types.is_boolean(kind):
+            return TypedColumn(Notation("boolean"), _finished(Fit(Notation("boolean"), cells)), "true or false")
+        if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+            return TypedColumn(Notation("date"), cells.cast(pa.timestamp("us"), safe=False))
+        if pa.types.is_temporal(kind):  # a duration or a time of day
+            whole = cells.cast(pa.int32() if kind.bit_width == 32 else pa.int64()).cast(pa.float64(), safe=False)
+            return TypedColumn(
+                Notation("number"), pc.divide(whole, 1000.0 ** ["s", "ms", "us", "ns"].index(kind.unit)), "in seconds"
+            )
+        numbers = (
+            cells if pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64()) else cells.cast(pa.float64())
+        )
+        for absent in parse(pa.array(na, pa.string()), Notation("number")).drop_null():
+            numbers = without(numbers, pc.equal(numbers.cast(pa.float64(), safe=False), absent))
+        return TypedColumn(Notation("number"), without(numbers, pc.is_nan(numbers)))
 
 
-def _has_strays(survey: Survey) -> bool:
+def _finished(fit: Fit) -> Column:
+    if fit.notation.kind == "boolean" and fit.values.null_count:  # numpy has no missing boolean
+        return fit.values.cast(pa.string())
+    return fit.values.cast(pa.int64()) if fit.notation.kind == "number" and are_whole(fit.values) else fit.values
+
+
+def _has_strays(found: Survey) -> bool:
     """Whether the words are slips in a column of numbers or dates, and not codes such as 12, B5 and A/5."""
-    match = survey.matches[0]
-    words, distinct_words = survey.rows - match.rows, survey.distinct - match.distinct
-    if match.distinct > _FEW_VALUES and (distinct_words <= 3 or (match.rows > words and not match.whole)):
+    fit, rows = found.fits[0], len(found.text) - found.text.null_count
+    values, words = (
+        pc.unique(found.text.filter(side)).drop_null() for side in (fit.values.is_valid(), fit.values.is_null())
+    )
+    is_amount = pc.match_substring_regex(pc.unique(found.text), r"^[-+]?\p{Sc}?[\d.,]+ ?(\pL{1,3}|%)?$")
+    if pc.all(is_amount).as_py() and any_match(found.text, r"\d[.,]\d+ ?[\pL%]|\d[kKM%]$"):  # in mixed units
         return True
-    return match.distinct > 1 and words <= max(_STRAY_SHARE * survey.rows, min(2, match.distinct - 1))
-
-
-def _only(names: set[str]) -> str | None:
-    return next(iter(names)) if len(names) == 1 else None
+    is_fraction = fit.notation.kind != "number" or not are_whole(fit.values)
+    if len(values) > _FEW_VALUES and (len(words) <= 3 or (rows > 2 * found.misfits and is_fraction)):
+        return True
+    return len(values) > 1 and found.misfits <= max(_STRAY_SHARE * rows, min(2, len(values) - 1))

@@ -1,104 +1,120 @@
-"""What the text of each column could be read as, counted over all rows."""
+"""What a column's text could be read as. It is a number or a date only where nothing is lost, and all cells agree."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
-import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec.structs import replace
 
-from baho.reading.missing import NO_NUMBER, as_text
-from baho.reading.notations import DATE_NOTATIONS, UNIT_PATTERN, Notation, number_notations
-from baho.reading.sql import literal, literals, one_row
+from baho.reading.cells import Column
+from baho.reading.dates import ORDERS, first_year, parse_dates, plain_dates
+from baho.reading.numbers import number_notations, parse_numbers, plain_numbers
+from baho.reading.options import Notation
+from baho.reading.text import any_match, cleaned, countable, without
 
-_LONGEST_NUMBER = 64
+_SAMPLE = 300
+_LEAST_SHARE = 0.2  # of a sample, that a notation must fit to be tried on all
+_MOST_LABELS = 100
+_LARGEST_WHOLE = 1e15
+CATEGORY, BOOLEAN = Notation("category"), Notation("boolean")
 
 
-@dataclass(frozen=True)
-class Cell:
-    line: int
-    text: str
-
-
-@dataclass(frozen=True)
-class NotationMatch:
-    """How well a notation fits a column."""
-
+class Fit(NamedTuple):
     notation: Notation
-    rows: int
-    distinct: int
-    whole: bool
-    first_misfit: Cell | None
+    values: Column  # null where a cell is missing or does not fit
 
 
 @dataclass(frozen=True)
 class Survey:
-    """`rows` and `distinct` leave out whatever would be missing among numbers."""
+    text: Column  # cleaned; where there are fits, also without what is missing among numbers
+    fits: Sequence[Fit] = ()  # the notation that fits most cells, and any others that fit as many
+    detail: str = ""  # why it stays text, where it looks like numbers
 
-    text: str  # SQL for the cleaned cells
-    rows: int
-    distinct: int
-    words: int  # the rows that are not missing as text
-    codes: bool
-    booleans: bool
-    padded: bool  # two values differ only in their outer spaces
-    unit: str
-    matches: tuple[NotationMatch, ...]  # the notation that fits most rows, and any rivals that fit as many
-    ambiguous: Cell | None  # the first cell on which they disagree
+    @property
+    def misfits(self) -> int:
+        return int(self.fits[0].values.null_count - self.text.null_count) if self.fits else 0
 
-
-def survey_column(db: duckdb.DuckDBPyConnection, column: str, na: tuple[str, ...]) -> Survey:
-    db.execute(f"""
-        CREATE OR REPLACE TABLE texts AS
-        SELECT *, lower(text) NOT IN {literals(NO_NUMBER)} AS counts
-        FROM (
-            SELECT {as_text("cell", na)} AS text, sum(n) AS n, min(line) AS line, count(*) AS spellings,
-                bool_and(cell IS NOT DISTINCT FROM text) AS tidy
-            FROM (SELECT {column} AS cell, count(*) AS n, min(line) AS line FROM cells GROUP BY cell) GROUP BY text
-        )""")
-    (tidy,) = one_row(db, "SELECT bool_and(tidy) FROM texts")
-    rows, distinct, words, codes, booleans, padded, numeric = one_row(db, r"""
-        SELECT coalesce(sum(n) FILTER (counts), 0), count(*) FILTER (counts), coalesce(sum(n), 0),
-            bool_and(regexp_full_match(text, '\d{16,}')) FILTER (counts) OR (
-                bool_and(regexp_full_match(text, '\d+')) FILTER (counts) AND bool_or(regexp_matches(text, '^0\d'))),
-            bool_and(lower(text) IN ('true', 'false')) FILTER (counts),
-            bool_or(spellings > 1),
-            bool_or(regexp_matches(text, '\pN'))
-        FROM texts WHERE text NOTNULL""")  # fmt: skip
-    unit = _usual_unit(db) if numeric else ""
-    matches, ambiguous = _match(db, (*number_notations(unit), *DATE_NOTATIONS)) if numeric else ((), None)
-    text = column if tidy else as_text(column, na)
-    return Survey(text, rows, distinct, words, bool(codes), bool(booleans), bool(padded), unit, matches, ambiguous)
+    @cached_property
+    def doubt(self) -> int | None:
+        """The first row on which the fits disagree."""
+        differences = (
+            pc.index(pc.not_equal(self.fits[0].values, other.values), True).as_py() for other in self.fits[1:]
+        )
+        return min((row for row in differences if row >= 0), default=None)
 
 
-def _usual_unit(db: duckdb.DuckDBPyConnection) -> str:
-    """The unit that most of the first values carry, or ""."""
-    found = f"regexp_extract(text, {literal(UNIT_PATTERN)}, ['before', 'after'])"
-    unit = f"trim({found}.before || {found}.after)"
-    first = "(FROM texts WHERE counts ORDER BY line LIMIT 1000)"
-    query = f"SELECT coalesce({unit}, '') AS unit FROM {first} GROUP BY unit ORDER BY sum(n) DESC, unit LIMIT 1"
-    return str(one_row(db, query)[0])
+def survey(cells: Column, na: Sequence[str]) -> Survey:
+    numbers = None if na else plain_numbers(cells)
+    if numbers is None and not na and (dates := plain_dates(cells)) is not None and dates.null_count < len(dates):
+        return Survey(cells, [Fit(Notation("date"), dates)])
+    is_plain = numbers is not None and not pc.any(pc.is_nan(numbers)).as_py()
+    text = cells if is_plain else cleaned(cells, na)
+    filled = text.drop_null()
+    sample = countable(filled.take(np.arange(0, len(filled), len(filled) // _SAMPLE + 1))).drop_null()
+    if len(sample) and not any_match(sample, r"\pN|(?i)^[-+]?inf"):
+        flags = None if any_match(sample, "(?i)^[^tf]") else parse(countable(text), BOOLEAN)
+        is_boolean = flags is not None and flags.null_count == countable(text).null_count
+        return Survey(countable(text), [Fit(BOOLEAN, flags)]) if is_boolean else Survey(text)
+    if not is_plain and (numbers := plain_numbers(text := countable(text))) is None:
+        if not len(sample) or (dates := plain_dates(text)) is None:
+            return _by_trying(text, pc.unique(sample) if len(sample) else pc.unique(text).drop_null()[:_SAMPLE])
+        return Survey(text, [Fit(Notation("date"), dates)])
+    if numbers is None or numbers.null_count == len(numbers):
+        return Survey(cleaned(cells, na))
+    for absent in na:  # --na -999 also means -999.0
+        if (number := plain_numbers(pa.array([absent]))) is not None:
+            text, numbers = (without(each, pc.equal(numbers, number[0])) for each in (text, numbers))
+    return _of_plain(text, numbers, sample)
 
 
-def _match(
-    db: duckdb.DuckDBPyConnection, notations: tuple[Notation, ...]
-) -> tuple[tuple[NotationMatch, ...], Cell | None]:
-    values = ", ".join(
-        f"CASE WHEN strlen(text) <= {_LONGEST_NUMBER} THEN {notation.parse('text')} END AS v{index}"
-        for index, notation in enumerate(notations)
-    )
-    db.execute(f"CREATE OR REPLACE TABLE readings AS SELECT text, n, line, {values} FROM texts WHERE counts")
-    matches = {}
-    for index, notation in enumerate(notations):
-        value = f"v{index}"
-        whole = f"bool_and({value} = floor({value}) AND abs({value}) < 1e15)" if notation.kind == "number" else "false"
-        rows, distinct, is_whole = one_row(db, f"SELECT sum(n), count(*), {whole} FROM readings WHERE {value} NOTNULL")
-        if rows:
-            matches[value] = NotationMatch(notation, rows, distinct, is_whole, _first(db, f"{value} IS NULL"))
-    ranked = sorted(matches, key=lambda value: -matches[value].rows)
-    rivals = [value for value in ranked if matches[value].rows == matches[ranked[0]].rows]
-    rivals = [value for value in rivals if matches[value].notation.kind == matches[ranked[0]].notation.kind]
-    ambiguous = _first(db, " OR ".join(f"{rivals[0]} != {other}" for other in rivals[1:])) if len(rivals) > 1 else None
-    return tuple(matches[value] for value in rivals), ambiguous
+def parse(text: Column, notation: Notation) -> Column:
+    """Cleaned cells as values: null where one is missing or does not fit."""
+    if notation.kind == "boolean":
+        return pc.equal(pc.index_in(pc.ascii_lower(text), pa.array(["false", "true"], text.type)), 1)
+    if notation.kind == "category":
+        return text
+    return parse_numbers(text, notation) if notation.kind == "number" else parse_dates(text, notation)
 
 
-def _first(db: duckdb.DuckDBPyConnection, condition: str) -> Cell | None:
-    found = db.execute(f"SELECT line, text FROM readings WHERE {condition} ORDER BY line LIMIT 1").fetchall()
-    return Cell(*found[0]) if found else None
+def are_whole(numbers: Column) -> bool:
+    parts = (part.drop_null().to_numpy() for part in (numbers[:100], numbers))
+    return all(((np.rint(part) == part) & (np.abs(part) < _LARGEST_WHOLE)).all() for part in parts)
+
+
+def _of_plain(text: Column, numbers: Column, sample: Column) -> Survey:
+    point = Fit(Notation("number", "point"), numbers)
+    has_dots = any_match(sample, r"\.") or pc.any(pc.match_substring(text, ".")).as_py()
+    is_long = not has_dots and pc.max(pc.abs(numbers)).as_py() >= _LARGEST_WHOLE and not any_match(text, r"[^-\d]")
+    if is_long or any_match(sample if has_dots else text.filter(pc.starts_with(text, "0")), r"^0\d+$"):
+        return Survey(text, detail="codes: leading zeros or many digits")
+    if not has_dots:
+        return Survey(text, [Fit(Notation("number"), numbers)])
+    if len(pc.unique(sample)) <= _MOST_LABELS and len(distinct := pc.unique(text).drop_null()) <= _MOST_LABELS:
+        fractions = [value for value in pc.cast(distinct, pa.float64()).to_pylist() if value % 1]
+        if len(set(fractions)) < len(fractions):  # such as 1.1 and 1.10
+            return Survey(text, [point], "codes: two are one number")
+    shows_point = r"\.\d{0,2}$|\.\d{4}|\d{4}\.|^[-+]?0?\.|[eE]"
+    if any_match(sample, shows_point) or any_match(text, shows_point):
+        return Survey(text, [point])
+    return Survey(text, [point, Fit(comma := Notation("number", "comma"), parse(text, comma))])
+
+
+def _by_trying(text: Column, sample: Column) -> Survey:
+    notations = number_notations(sample)
+    if any_match(sample, r"\d.*[-/.年 ].*\d|\pL{3}[-. ]+\d{4}"):
+        notations += [Notation("date", order) for order in ORDERS]
+    likely = [
+        one for one in notations if 1 - parse(sample, one).null_count / len(sample) >= _LEAST_SHARE or len(sample) < 10
+    ]
+    likely = [replace(one, first_year=first_year(text, one.name)) if one.kind == "date" else one for one in likely]
+    fits = sorted((Fit(one, parse(text, one)) for one in likely), key=lambda fit: fit.values.null_count)
+    best = [
+        fit
+        for fit in fits
+        if (fit.notation.kind, fit.values.null_count) == (fits[0].notation.kind, fits[0].values.null_count)
+    ]
+    return Survey(text, best if best and best[0].values.null_count < len(text) else ())

@@ -1,47 +1,72 @@
 """From a path to a typed table."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import duckdb
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from baho.errors import InputError
-from baho.reading.cells import Cells, load_cells, mask_test_rows
+from baho.reading import options as limits
+from baho.reading.body import Body
+from baho.reading.cells import Batch, Cells
 from baho.reading.columns import ColumnReader, TypedColumn
+from baho.reading.formats import load_cells
 from baho.reading.names import find_column, is_number, name_columns
-from baho.reading.options import MOST_CELLS_IN_MEMORY, MOST_ROWS_IN_MEMORY, ReadOptions
-from baho.reading.sql import connect, identifier, one_row
+from baho.reading.options import Notation, ReadOptions
+from baho.reading.text import cleaned
 from baho.reading.unpacking import plain_file
-from baho.report.source import Source
+from baho.report.source import ColumnReading, Source
 
 _DEFAULTS = ReadOptions()
 
 
 @dataclass(frozen=True)
 class Table:
-    relation: duckdb.DuckDBPyRelation  # usable only inside `open_table`
-    rows: int
-    source: Source
-    notes: tuple[str, ...]
+    name: str
+    columns: Mapping[str, TypedColumn]  # of all the rows; or, where the table `is_large`, of the first
     unused: tuple[str, ...]  # those of the columns that the options call unused
+    is_large: bool  # and so read piece by piece, which works only inside `open_table`
+    pieces: Callable[[Sequence[str]], Iterator[Batch]]  # some columns by name, from the top
+    lines: NDArray[np.int64]
+    _body: Body
+    _notes: Sequence[str]
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        with _faults_named(self.source.name):
-            typed = self.relation.to_arrow_table(100_000).rename_columns(self.names)
-        frame = typed.to_pandas(self_destruct=True)
-        pa.default_memory_pool().release_unused()
-        return frame
+        return pa.table({name: column.values for name, column in self.columns.items()}).to_pandas()
+
+    @property
+    def rows(self) -> int:
+        return len(self.lines)
 
     @property
     def names(self) -> list[str]:
-        return [column.name for column in self.source.columns]
+        return list(self.columns)
+
+    @property
+    def notations(self) -> dict[str, Notation]:
+        return {name: column.notation for name, column in self.columns.items()}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        own = (column.note for name, column in self.columns.items() if column.note and name not in self.unused)
+        return (*self._body.cells.notes, *self._body.notes, *self._notes, *own)
+
+    @property
+    def source(self) -> Source:
+        readings = tuple(
+            ColumnReading(name, "category" if notation.kind == "boolean" else notation.kind, values.null_count, detail)
+            for name, (notation, values, detail, _) in self.columns.items()
+        )
+        return Source(self.name, readings, len(self._body.left_out))
 
     def find(self, name: str) -> str:
         """The column that a name means, whatever its letter case."""
@@ -49,84 +74,110 @@ class Table:
 
 
 def read_table(path: str | Path, options: ReadOptions = _DEFAULTS) -> Table:
-    """A file's table, held in memory as `frame`. The path "-" stands for standard input."""
+    """A file's table, held in memory. The path "-" stands for standard input."""
     with open_table(path, options) as table:
-        _ = table.frame
-    return table
+        return table
 
 
 @contextmanager
 def open_table(path: str | Path, options: ReadOptions = _DEFAULTS) -> Iterator[Table]:
-    """A file's table, which `relation` reads without holding it in memory."""
     path = Path(path)
     name = "standard input" if path == Path("-") else path.name.encode(errors="replace").decode()
-    with TemporaryDirectory(prefix="baho-") as folder, connect(scratch := Path(folder)) as db:
+    with TemporaryDirectory(prefix="baho-") as scratch:
         with _faults_named(name):
-            cells = load_cells(db, plain_file(path, scratch), scratch, options)
-            table = _typed_table(db, cells, name, options)
+            table = _typed_table(load_cells(plain_file(path, Path(scratch)), options), name, options)
         yield table
 
 
 @contextmanager
-def _faults_named(name: str | None) -> Iterator[None]:
+def _faults_named(name: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    except (OSError, pa.ArrowException, duckdb.Error) as error:
+    except (OSError, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"{name} cannot be read: {cause.rstrip('.')}. Check the file, or save it again.") from error
 
 
-def _typed_table(db: duckdb.DuckDBPyConnection, cells: Cells, file_name: str, options: ReadOptions) -> Table:
+def _typed_table(cells: Cells, file_name: str, options: ReadOptions) -> Table:
     names = name_columns(cells.header)
     needed, unused, categories = (
         {find_column(name, names, _hint(cells, options)) for name in wanted}
         for wanted in (options.needed, options.unused, options.categories)
     )
-    (rows,) = one_row(db, "SELECT count(*) FROM cells")
-    if not rows:
-        raise InputError("It has a header, but no rows under it. Check the step that wrote it.")
-    notes = list(cells.notes)
-    too_large = options.others == "try" and (rows > MOST_ROWS_IN_MEMORY or rows * len(names) > MOST_CELLS_IN_MEMORY)
-    if too_large and set(names) - needed - unused:
-        notes.append("The table is too large to hold, so only the columns named were read.")
-    reads_all = options.others != "skip" and not too_large
-    chosen = {position: name for position, name in enumerate(names) if reads_all or name in needed}
-    if options.sealed_by is not None:
-        places = [names.index(find_column(name, names)) for name in (options.sealed_by, *options.unsealed)]
-        mask_test_rows(db, places[0], places)
-    reader = ColumnReader(db, cells, rows, [f"c{position}" for position in chosen], options)
+    known = {name.casefold(): notation for name, notation in options.notations.items()}
+    options = replace(
+        options,
+        notations={
+            name: options.notations.get(name) or known[name.casefold()] for name in names if name.casefold() in known
+        },
+    )
+    is_long = cells.rows > limits.MOST_ROWS_IN_MEMORY
+    too_large = options.others == "try" and (is_long or cells.rows * len(names) > limits.MOST_CELLS_IN_MEMORY)
+    notes = ["The table is too large to hold, so only the columns named were read."] * bool(
+        too_large and set(names) - needed - unused
+    )
+    chosen = {
+        place: name
+        for place, name in enumerate(names)
+        if name in needed or (options.others != "skip" and not too_large)
+    }
 
-    columns: dict[str, TypedColumn] = {}
-    for position, name in chosen.items():
+    body, is_large = Body(cells, options), options.streams or (options.may_stream and is_long)
+    with closing(body.batches(chosen, whole=not is_large)) as batches:
+        if (head := next(batches, None)) is None:
+            raise InputError("It has a header, but no rows under it. Check the step that wrote it.")
+    if options.sealed_by is not None:
+        head = _masked(head, [names.index(find_column(name, names)) for name in (options.sealed_by, *options.unsealed)])
+    reader, columns = ColumnReader(cells, head, chosen, options), dict[str, TypedColumn]()
+    for place, name in chosen.items():
         try:
-            column = reader.read(f"c{position}", name, name in categories)
+            column = reader.read(place, as_category=name in categories)
         except InputError:
             if name in needed or (options.others == "read" and name not in unused):
                 raise
             if name not in unused:
                 notes.append(f'"{name}" could not be read with certainty, and was left out.')
                 continue
-            column = reader.read(f"c{position}", name, as_category=True)
-        if name in needed | unused or cells.header[position].strip() or column.reading.missing < rows:
-            columns[f"c{position}"] = column
-    notes += [column.note for column in columns.values() if column.note and column.reading.name not in unused]
+            column = reader.read(place, as_category=True)
+        if name in needed | unused or cells.header[place].strip() or column.values.null_count < len(head):
+            columns[name] = column
     if not columns:
         raise InputError("It has no column that can be read. Check the step that wrote it.")
-    selected = ", ".join(f"{column.sql} AS {identifier(column.reading.name)}" for column in columns.values())
-    cleaned = ", ".join(f"{column.cleaned or cell} AS {cell}" for cell, column in columns.items())
+    # Truth and prediction must be read alike: where one keeps "1.10" as a code, so does the other.
+    codes = [pc.unique(columns[name].values) for name in needed if columns[name].detail.startswith("codes")]
+    for name in (name for name in needed if codes and columns[name].notation.kind == "number" and not cells.is_typed):
+        written = reader.read(names.index(name), as_category=True)
+        if any(pc.mean(pc.is_in(written.values, known_codes)).as_py() > 0.9 for known_codes in codes):
+            columns[name] = written._replace(detail="codes")
+
+    def pieces(wanted: Sequence[str]) -> Iterator[Batch]:
+        places = {name: names.index(name) for name in wanted}
+        if not is_large:
+            yield pa.table({name: columns[name].values for name in places})
+            return
+        with _faults_named(file_name):
+            for batch in body.batches(places.values(), whole=False):
+                yield pa.table({name: reader.read_as(at, batch, columns[name].notation) for name, at in places.items()})
+
     set_aside = tuple(name for name in chosen.values() if name in unused)
-    source = Source(file_name, tuple(column.reading for column in columns.values()), cells.rows_left_out)
-    return Table(db.sql(f"SELECT {selected} FROM (SELECT {cleaned} FROM cells)"), rows, source, tuple(notes), set_aside)
+    return Table(file_name, columns, set_aside, is_large, pieces, head["line"].to_numpy(), body, notes)
+
+
+def _masked(batch: Batch, kept: Sequence[int]) -> Batch:
+    """Gives each test row the cells of the first other row, so that its own decide no type and raise no error."""
+    parts = pc.ascii_lower(cleaned(batch[f"c{kept[0]}"].cast(pa.string())))
+    is_test = pc.equal(parts, "test").fill_null(False).to_numpy()
+    rows = np.where(is_test, is_test.argmin(), np.arange(len(batch)))
+    own = {"line", *(f"c{place}" for place in kept)}
+    return pa.table({name: batch[name] if name in own else batch[name].take(rows) for name in batch.column_names})
 
 
 def _hint(cells: Cells, options: ReadOptions) -> str:
     """Why a column that the user expects may not have been found."""
-    if not options.header:
-        return ""
-    if any(map(is_number, cells.header)):
+    if options.header and any(map(is_number, cells.header)):
         return "If the first row is data, pass --no-header; if the header is further down, --skip-rows N."
-    if len(cells.header) == 1 and cells.place == "line":
+    if options.header and len(cells.header) == 1 and cells.separator:
         return "If the cells are not parted by commas, name the mark with --separator."
     return " ".join(cells.notes)

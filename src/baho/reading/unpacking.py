@@ -6,15 +6,38 @@ import lzma
 import re
 import shutil
 import sys
+import zipfile
 import zlib
 from collections.abc import Callable
-from io import BufferedIOBase
 from pathlib import Path
+from typing import IO, Any
 
 from baho.errors import InputError, suggest
 from baho.reading.options import UNPACKED_BYTES, UNPACKED_RATIO
 
-_OPENERS: dict[bytes, Callable[[Path], BufferedIOBase]] = {
+
+def _only_member(file: Path) -> IO[bytes]:
+    with zipfile.ZipFile(file) as archive:
+        files = [name for name in archive.namelist() if not re.search(r"(^|/)(__MACOSX/|\.)|/$", name)]
+        tables = [
+            name for name in files if not re.search(r"(?i)readme|licen[sc]e|\.(md|pdf|names|html?)$", name)
+        ] or files
+        if len(tables) != 1:
+            raise InputError(
+                f"It is an archive of {len(tables)} files, such as {', '.join(tables[:3])}. Unpack the one to read."
+            )
+        return archive.open(tables[0])
+
+
+def _is_workbook(file: Path) -> bool:
+    if not zipfile.is_zipfile(file):
+        return False
+    with zipfile.ZipFile(file) as archive:
+        return not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist())
+
+
+_OPENERS: dict[bytes, Callable[[Path], Any]] = {
+    rb"PK\x03\x04": _only_member,
     rb"\x1f\x8b": gzip.GzipFile,
     rb"BZh\d1AY&SY": bz2.BZ2File,
     rb"\xfd7zXZ": lzma.LZMAFile,
@@ -24,13 +47,13 @@ _OPENERS: dict[bytes, Callable[[Path], BufferedIOBase]] = {
 def plain_file(path: Path, scratch: Path) -> Path:
     file = _regular_file(path, scratch / "piped")
     for signature, opener in _OPENERS.items():
-        if re.match(signature, first_bytes(file)):
+        if re.match(signature, first_bytes(file)) and not (opener is _only_member and _is_workbook(file)):
             try:
                 with opener(file) as packed, (scratch / "unpacked").open("wb") as unpacked:
                     while block := packed.read(1 << 22):
                         unpacked.write(block)
                         check_unpacked_size(unpacked.tell(), file)
-            except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
+            except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, zipfile.BadZipFile, RuntimeError) as error:
                 raise InputError(f"The compressed file is damaged ({error}). Copy or download it again.") from None
             return scratch / "unpacked"
     return file
@@ -38,7 +61,7 @@ def plain_file(path: Path, scratch: Path) -> Path:
 
 def first_bytes(file: Path) -> bytes:
     with file.open("rb") as stream:
-        return stream.read(64)
+        return stream.read(1 << 16)
 
 
 def check_unpacked_size(size: int, packed: Path) -> None:

@@ -19,6 +19,7 @@ RemediesLike = Iterable[str | Remedy] | str | Remedy | None
 class ChosenRemedies:
     experiments: tuple[Remedy, ...]
     more_data: bool  # whether to forecast it, which takes a learning curve
+    are_all: bool  # of baho's. Only then does `improve` tune
 
     def __bool__(self) -> bool:
         return bool(self.experiments or self.more_data)
@@ -42,7 +43,9 @@ def choose_remedies(given: RemediesLike) -> ChosenRemedies:
     taken = [MORE_DATA, *(remedy.name for remedy in remedies)]
     if twice := [name for name in taken if taken.count(name) > 1]:
         raise InputError(f'Two remedies are named "{twice[0]}". Give yours another name.')
-    return ChosenRemedies(tuple(sorted(remedies, key=lambda remedy: remedy.priority)), MORE_DATA in names)
+    return ChosenRemedies(
+        tuple(sorted(remedies, key=lambda remedy: remedy.priority)), MORE_DATA in names, "all" in names
+    )
 
 
 def _is_collection(given: object) -> TypeGuard[Iterable[object]]:

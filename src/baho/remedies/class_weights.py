@@ -11,6 +11,7 @@ from baho.remedies.remedy import Remedy
 from baho.remedies.search import Proposal
 
 _SKEWED = 1.5
+_WHY = "The classes differ in size: change how much each counts"
 
 
 def class_weights(context: RemedyContext) -> Proposal | None:
@@ -26,7 +27,7 @@ def class_weights(context: RemedyContext) -> Proposal | None:
     moves = library_of(context.estimator).class_weights(sizes)
     free = [move for move in moves if not is_searched(move, context.estimator)]
     reason = "the model's own search chooses them" if moves else "the model takes no class weights"
-    return Proposal([context.candidate(_summary(move), edits.set_params(**move)) for move in free], reason)
+    return Proposal([context.candidate(_summary(move), edits.set_params(**move), why=_WHY) for move in free], reason)
 
 
 def _summary(move: Settings) -> str:
@@ -34,4 +35,4 @@ def _summary(move: Settings) -> str:
     return f"the rare class × {max(weights.values()):g}" if isinstance(weights, dict) else format_settings(move)
 
 
-REMEDY = Remedy("class_weights", class_weights, moves_threshold=True, priority=60)
+REMEDY = Remedy("class_weights", class_weights, called_for_by=("skewed_classes",), moves_threshold=True, priority=60)

@@ -27,8 +27,10 @@ from baho.models.structure import steps
 from baho.models.wrappers import find_learner, learners
 from baho.remedies.search import Candidate
 from baho.report.mistakes import TextMarker
+from baho.report.source import ColumnKind
 
 _SAMPLE_ROWS = 2_000
+_MOST_LISTED = 6  # columns, in the code for new features
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class RemedyContext:
     trial: Trial  # of the model as it is
     metric: Metric
     markers: tuple[TextMarker, ...] = ()
+    is_thorough: bool = False  # other models get more trees, and may come from an installed LightGBM or CatBoost
 
     @property
     def model(self) -> Model:
@@ -66,13 +69,14 @@ class RemedyContext:
         return self.data.take(self.lab.folds[0].train[-_SAMPLE_ROWS:])
 
     @cached_property
-    def _inputs(self) -> list[Features | None]:
+    def inputs(self) -> list[Features | None]:
+        """The sample as each learner in the model gets it."""
         return self.lab.inputs(self.model, self.sample)
 
     @cached_property
     def has_typed_columns(self) -> bool:
         """Whether a learner tells its columns apart, by their types or by its settings."""
-        frames = [as_frame(inputs) for inputs in self._inputs if inputs is not None and column_names(inputs)]
+        frames = [as_frame(inputs) for inputs in self.inputs if inputs is not None and column_names(inputs)]
         types = [dtype for frame in frames if frame is not None for dtype in frame.dtypes]
         addressed = any(library_of(one).addresses_columns for one in learners(self.estimator))
         return addressed or not all(map(pd.api.types.is_numeric_dtype, types))
@@ -80,21 +84,37 @@ class RemedyContext:
     @cached_property
     def matrix(self) -> Features | None:
         """The sample as the learner gets it, if that is a matrix of numbers in which any column may move; else None."""
-        matrices = [_as_matrix(inputs) for inputs in self._inputs]
+        matrices = [_as_matrix(inputs) for inputs in self.inputs]
         return None if self.has_typed_columns or any(matrix is None for matrix in matrices) else matrices[0]
+
+    @cached_property
+    def frame_kind(self) -> str | None:
+        """The library of the frame, if new features must go into one for the learner's columns to keep their types."""
+        kinds = {type(inputs).__module__.partition(".")[0] for inputs in self.inputs}
+        return kinds.pop() if self.has_typed_columns and kinds in ({"pandas"}, {"polars"}) else None
+
+    @cached_property
+    def columns_read(self) -> list[str]:
+        """A column that the user's own preprocessing leaves out may be left out for a reason."""
+        names = list(self.data.kinds)
+        return names if self.model.has_our_preprocessing else self.lab.columns_read(self.model, self.sample, names)
+
+    def columns(self, kind: ColumnKind) -> list[str]:
+        return [name for name in self.data.columns(kind) if name in self.columns_read]
 
     def adding(self, branches: list[Branch], *, dense: bool) -> Edit:
         """Features from these branches, beside those that the learner gets already."""
-        kinds = {type(inputs).__module__.partition(".")[0] for inputs in self._inputs}
-        frame = kinds.pop() if self.has_typed_columns and kinds in ({"pandas"}, {"polars"}) else None
-        return edits.extend(by_column(self.data, branches, dense=dense or frame is not None), frame=frame)
+        return edits.extend(
+            by_column(self.data, branches, dense=dense or bool(self.frame_kind), most_listed=_MOST_LISTED),
+            frame=self.frame_kind,
+        )
 
     @cached_property
     def numbers(self) -> pd.DataFrame:
-        """The sample's own number columns that vary."""
+        """The sample's own number columns that vary, of those that the model reads."""
         if self.sample.frame is None:
             return pd.DataFrame()
-        frame = self.sample.frame[self.data.columns("number")].astype(float).replace([np.inf, -np.inf], np.nan)
+        frame = self.sample.frame[self.columns("number")].astype(float).replace([np.inf, -np.inf], np.nan)
         return frame.loc[:, frame.nunique() > 1]
 
     @cached_property
@@ -107,12 +127,14 @@ class RemedyContext:
         test: Callable[..., object] = f_regression if self.data.task == "regression" else f_classif
         return test
 
-    def candidate(self, summary: str, *changes: Edit, family: str | None = None) -> Candidate:
-        return Candidate(self.model.edited(*changes, label=summary), family)
+    def candidate(self, summary: str, first: Edit, *more: Edit, why: str = "", family: str | None = None) -> Candidate:
+        """`why` is the comment in its code."""
+        explained = edits.explained(first, why or f"{summary[:1].upper()}{summary[1:]}.")
+        return Candidate(self.model.edited(explained, *more, label=summary), family)
 
-    def with_settings(self, settings: Settings) -> Candidate:
+    def with_settings(self, settings: Settings, why: str = "This scored better") -> Candidate:
         """The model with other settings. A bare name is looked for inside a pipeline."""
-        return self.candidate(format_settings(settings), edits.set_params(**settings))
+        return self.candidate(format_settings(settings), edits.set_params(**settings), why=why)
 
     def with_step(self, summary: str, transformer: Estimator) -> Candidate:
         """The model with one more transformer, just before its last step."""
@@ -126,9 +148,9 @@ class RemedyContext:
         """Any other estimator, which gets the raw columns."""
         return Candidate(self.model.replaced(estimator, summary))
 
-    def at_two_penalties(self, summary: str, change: Edit, factor: float) -> list[Candidate]:
+    def at_two_penalties(self, summary: str, change: Edit, factor: float, why: str) -> list[Candidate]:
         """New columns move the best penalty, so a penalised model is also tried with one `factor` times as strong."""
-        candidates = [self.candidate(summary, change)]
+        candidates = [self.candidate(summary, change, why=why)]
         for parameter in self.hyperparameters[:1]:
             if parameter.name in ("alpha", "C") and 0 < parameter.current < np.inf:
                 moved = {
@@ -137,7 +159,7 @@ class RemedyContext:
                     )
                 }
                 candidates.append(
-                    self.candidate(f"{summary}, {format_settings(moved)}", change, edits.set_params(**moved))
+                    self.candidate(f"{summary}, {format_settings(moved)}", edits.set_params(**moved), change, why=why)
                 )
         return candidates
 

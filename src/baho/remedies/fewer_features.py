@@ -12,6 +12,7 @@ from baho.remedies.remedy import Remedy
 from baho.remedies.search import Proposal
 
 _WIDEST_FOR_TREES = 200
+_WHY = "Weak columns add noise: keep those that say most about the target."
 
 
 def fewer_features(context: RemedyContext) -> Proposal:
@@ -26,14 +27,16 @@ def fewer_features(context: RemedyContext) -> Proposal:
     candidates = []
     for share in {width * share // 100: share for share in shares if width * share >= 100}.values():
         selector = chain(imputer, SelectPercentile(context.relevance, percentile=share))
-        candidates.append(context.candidate(f"the best {share}%", edits.insert("select", selector)))
+        candidates.append(context.candidate(f"the best {share}%", edits.insert("select", selector), why=_WHY))
     if 2 < width <= _WIDEST_FOR_TREES and not is_linear(context.estimator):
         # The test above sees only straight lines, and would drop a column such as the hour of the day.
         trees = learner("forest", context.data, context.lab.seed).set_params(
             n_estimators=10, max_depth=8, max_features=0.3
         )
         selector = chain(imputer, SelectFromModel(trees))
-        candidates.append(context.candidate("those that a forest uses most", edits.insert("select", selector)))
+        candidates.append(
+            context.candidate("those that a forest uses most", edits.insert("select", selector), why=_WHY)
+        )
     return Proposal(candidates, "there is only one column")
 
 

@@ -8,6 +8,7 @@ from baho.remedies.remedy import Remedy
 from baho.remedies.search import Proposal
 
 _NEAR_THE_LIMIT = 0.8  # of its rounds: a booster that used more was cut short, not stopped
+_WHY = "Regularize less, so that it can fit more of the pattern"
 
 
 def less_regularization(context: RemedyContext) -> Proposal:
@@ -22,7 +23,9 @@ def less_regularization(context: RemedyContext) -> Proposal:
             [library.rounds], context.estimator
         ):
             moves.append({library.rounds: max(limit * 3, 100)})
-    candidates = [context.with_settings(move) for move in moves + joint_settings(context.estimator, more_flexible=True)]
+    candidates = [
+        context.with_settings(move, _WHY) for move in moves + joint_settings(context.estimator, more_flexible=True)
+    ]
     what = "the tree" if library.is_tree_based else "the model"
     unpenalised = class_name(context.learner) in ("LinearRegression", "LogisticRegression")
     reason = f"{what} has no limit to lift" if context.hyperparameters or unpenalised else context.no_known_setting

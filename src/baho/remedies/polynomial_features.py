@@ -12,6 +12,8 @@ from baho.remedies.context import RemedyContext
 from baho.remedies.remedy import Remedy
 from baho.remedies.search import Candidate, Proposal
 
+_WHY = "Add powers and products of the numbers, bounded against outliers."
+
 
 def polynomial_features(context: RemedyContext) -> Proposal:
     columns = list(context.numbers)
@@ -34,11 +36,11 @@ def polynomial_features(context: RemedyContext) -> Proposal:
         )
         return context.adding([("polynomial", terms, columns)], dense=True)
 
-    candidates: list[Candidate] = context.at_two_penalties("degree 2 of ranks", expansion(2, ranked=True), 10)
+    candidates: list[Candidate] = context.at_two_penalties("degree 2 of ranks", expansion(2, ranked=True), 10, _WHY)
     if not for_trees:
-        candidates += context.at_two_penalties("degree 2", expansion(2, ranked=False), 30)
+        candidates += context.at_two_penalties("degree 2", expansion(2, ranked=False), 30, _WHY)
         if comb(len(columns) + 3, 3) - 1 <= most_terms:
-            candidates += context.at_two_penalties("degree 3", expansion(3, ranked=False), 30)
+            candidates += context.at_two_penalties("degree 3", expansion(3, ranked=False), 30, _WHY)
     return Proposal(candidates)
 
 

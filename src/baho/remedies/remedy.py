@@ -13,11 +13,13 @@ class Remedy:
     """One kind of change to a model, which baho runs as an experiment.
 
     propose: gets a context, and returns the candidates to try; or None where it has no meaning for the task.
-    called_for_by: verdicts, or "skewed_classes". Under any other, a gain needs more evidence.
+    called_for_by: verdicts, or "skewed_classes", "skewed_target", "other_loss" or "miscalibrated". Where none of
+        them holds, a gain needs more evidence.
     keeps_model: `improve(keep_model=True)` tries only remedies that keep the kind of model.
     refits: a remedy that only adjusts the predictions is the last step of `improve`.
     moves_threshold: such a gain says nothing of bias or variance, so the verdict leaves it out.
     is_baseline: it tries strong models of several kinds, which the verdict `good_fit` needs.
+    adds_columns: it needs other columns than the table's, so the verdict and `improve` leave it out.
     priority: under a budget, the lowest is tried first.
     """
 
@@ -29,6 +31,7 @@ class Remedy:
     refits: bool = True
     moves_threshold: bool = False
     is_baseline: bool = False
+    adds_columns: bool = False
     priority: int = 100
 
     def __post_init__(self) -> None:

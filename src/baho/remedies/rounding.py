@@ -20,7 +20,10 @@ def rounding(context: RemedyContext) -> Proposal | None:
     if not (context.trial.validation[0].pred % 1).any():
         return Proposal(reason="the predictions are whole already")
     rounder = TransformedTargetRegressor(func=np.positive, inverse_func=np.rint, check_inverse=False)
-    model = context.model.edited(edits.wrap(rounder), label="to whole numbers")
+    model = context.model.edited(
+        edits.explained(edits.wrap(rounder), "The target is a whole number: round the predictions."),
+        label="to whole numbers",
+    )
     return Proposal([Candidate(model, members=(context.model,), derive=_rounded)])
 
 

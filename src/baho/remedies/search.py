@@ -1,13 +1,17 @@
 """Successive halving over each remedy's candidates: all on a few rows, then the leaders on more."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from math import isnan
+from dataclasses import dataclass, field, replace
+from functools import partial
+from math import isnan, sqrt
+from typing import Literal
 
 import numpy as np
 
 from baho.comparison import experiments
 from baho.comparison.selection_bias import optimism
+from baho.data.dataset import Dataset
 from baho.data.splits import Fold
 from baho.fitting.batch import OUT_OF_TIME
 from baho.fitting.lab import Lab, Request
@@ -15,9 +19,16 @@ from baho.fitting.queries import TRAINING
 from baho.fitting.trial import Trial
 from baho.metrics.registry import Metric
 from baho.models.spec import Model
+from baho.models.wrappers import find_learner
 
 _LEADERS = 3
+_WIDE = 250  # columns
 _CLEAR_LOSS = 3.0  # standard errors behind the first
+_MOST_OF_THE_GAIN = 0.75
+_ONE_SIDED = 1.645  # standard errors, for 95%
+_REFIT_SHARE = 0.45  # of a gain's variance on the same rows: what other fits, or more trees, may change
+
+Role = Literal["advice", "blend", "yardstick"]  # the last two are there to show what is possible
 
 
 @dataclass(frozen=True)
@@ -29,7 +40,7 @@ class Rung:
     train_rows: int  # at most
 
 
-QUICK, CLOSE = Rung(400, 40, 4_000), Rung(2_500, 150, 30_000)
+QUICK, CLOSE = Rung(300, 40, 4_000), Rung(2_500, 150, 30_000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +50,8 @@ class Candidate:
     # Some candidates need no fit of their own: `derive` makes their trial from those of `members`.
     members: tuple[Model, ...] = ()
     derive: Callable[[Model, Sequence[Trial]], Trial] | None = None
+    is_preferred: bool = False  # it wins wherever it gets most of the best candidate's gain
+    role: Role = "advice"
 
 
 @dataclass(frozen=True)
@@ -47,8 +60,11 @@ class Proposal:
 
     candidates: Sequence[Candidate] = ()
     reason: str | None = None
-    combine: Callable[[Sequence[Model]], Candidate | None] | None = None  # one more candidate, made of the leaders
+    combine: Callable[[Sequence[Candidate]], list[Candidate]] | None = None  # blends of the leaders
+    leaders: int = _LEADERS  # that go on from the quick look
     score_training: bool = False
+    is_always_confirmed: bool = False  # its winner is fitted on every fold, even if it cannot help
+    data: Dataset | None = None  # the table that its candidates need, where that has more columns
 
 
 @dataclass
@@ -60,52 +76,128 @@ class RemedySearch:
     trials: list[Trial] = field(default_factory=list)
     optimism: float = 0.0  # the winner's selection bias
     failure: str | None = None
+    before: Trial | None = None  # the current model, fitted as the trials were
+    is_confirmed: bool = False  # or else the trials are those of the screening: on fewer rows, or with fewer trees
+
+    def best(self, role: Role) -> Trial | None:
+        pairs = zip(self.running, self.trials, strict=True)
+        return next((trial for candidate, trial in pairs if candidate.role == role), None)
 
 
 def folds_for(lab: Lab, look: Rung) -> tuple[Fold, ...]:
     """The leading folds of the first repeat."""
     counts = lab.data.class_counts
     rare_share = counts[counts > 0].min() / counts.sum() if len(counts) == 2 else 1.0
-    needed = max(look.validation_rows, look.of_a_class / rare_share)
-    first = [fold for fold in lab.folds if fold.repeat == 0]
+    cost = min(max(len(lab.data.kinds) / _WIDE, 1), 3)  # of a row
+    needed = max(look.validation_rows / (1 if look is QUICK else cost), look.of_a_class / rare_share)
+    train_rows = round(look.train_rows / (cost if look is QUICK else 1))
+    first = lab.first_repeat
     enough = 1 + int(np.searchsorted(np.cumsum([len(fold.validation) for fold in first]), needed))
     used = first if lab.data.groups is not None and look is CLOSE else first[:enough]
-    return tuple(fold.subsample(look.train_rows, max(look.train_rows, round(needed))) for fold in used)
+    return tuple(fold.subsample(train_rows, max(train_rows, round(needed))) for fold in used)
 
 
-def search(lab: Lab, proposals: Sequence[Proposal], metric: Metric, stage: str) -> list[RemedySearch]:
-    """The best candidate of each proposal with its trial on all folds, or the reason that there is none."""
+def search(
+    lab: Lab, current: Model, proposals: Sequence[Proposal], metric: Metric, stage: str, min_gain: float = 0.0
+) -> list[RemedySearch]:
+    """The best candidate of each proposal, or the reason that there is none.
+
+    One that could still gain more than `min_gain` is confirmed: fitted as it is, on the first repeat of the folds.
+    """
     searches = [RemedySearch(proposal, list(proposal.candidates)) for proposal in proposals]
-    quick, close = folds_for(lab, QUICK), folds_for(lab, CLOSE)
-    crowded = [each for each in searches if len(each.running) > _LEADERS]
-    _try(lab, crowded, quick, metric, stage)
+    close = folds_for(lab, CLOSE)
+    attempt = partial(_try, lab, current, metric=metric, stage=stage)
+
+    crowded = [each for each in searches if len(each.running) > each.proposal.leaders]
+    attempt(crowded, folds_for(lab, QUICK), screening=True)
     for each in crowded:
         each.running = _leaders(each, metric)
-    contested = [each for each in searches if len(each.running) > 1]
-    _try(lab, contested, close, metric, stage)
-    for each in contested:
-        each.running = [_winner(each, metric)] if each.running else []
-    _try(lab, searches, lab.folds, metric, stage)
+
+    screened = [each for each in searches if len(each.running) > 1 or not _is_needed(each, current)]
+    attempt(screened, close, screening=True)
+    for each in screened:
+        winners = _winners(each, metric) if len(each.running) > 1 else each.running
+        each.trials = [trial for one, trial in zip(each.running, each.trials, strict=True) if one in winners]
+        each.running = sorted(winners, key=lambda one: [*each.running, one].index(one))
+
+    share = _validation_rows(close) / _validation_rows(lab.folds)
+    hopeful = [each for each in searches if _is_needed(each, current) or _may_help(each, lab, metric, share, min_gain)]
+    attempt([each for each in hopeful if not _is_free(each, current)], lab.first_repeat, screening=False)
+    attempt([each for each in hopeful if _is_free(each, current)], lab.folds, screening=False)
     return searches
 
 
-def _try(lab: Lab, searches: Sequence[RemedySearch], folds: Sequence[Fold], metric: Metric, stage: str) -> None:
-    requests = {
-        model: Request(model, folds, [TRAINING] * each.proposal.score_training)
-        for each in searches
-        for candidate in each.running
-        for model in candidate.members or [candidate.model]
-    }
-    fitted = dict(zip(requests, lab.run_all(list(requests.values()), optional=True, stage=stage), strict=True))
+def trials_of(lab: Lab, candidates: Sequence[Candidate], folds: Sequence[Fold], stage: str) -> list[Trial]:
+    """The candidates as they are, on any folds."""
+    models = list(dict.fromkeys(model for each in candidates for model in each.members or [each.model]))
+    fitted = dict(zip(models, lab.run(models, folds, optional=True, stage=stage), strict=True))
+    return [_trial_of(candidate, fitted) for candidate in candidates]
+
+
+def _is_free(each: RemedySearch, current: Model) -> bool:
+    return all(candidate.members == (current,) for candidate in each.running)
+
+
+def _is_needed(each: RemedySearch, current: Model) -> bool:
+    return each.proposal.is_always_confirmed or _is_free(each, current)
+
+
+def _may_help(each: RemedySearch, lab: Lab, metric: Metric, share: float, min_gain: float) -> bool:
+    """Whether the other rows and the real fits could yet make the gain that was screened a clear one."""
+    if not each.trials or each.before is None:
+        return False
+    gain = experiments.trial_gain(each.before, each.trials[0], metric)
+    if len(lab.folds[0].train) > CLOSE.train_rows:  # more rows may favour what few did not
+        share = 0.0
+    at_best = gain.value + _ONE_SIDED * sqrt(1 - share + _REFIT_SHARE) * gain.error
+    return not at_best <= max(min_gain, _ONE_SIDED * sqrt(share) * gain.error)
+
+
+def _keeps_learner(each: RemedySearch, current: Model) -> bool:
+    """Fewer trees are fair only where both sides get them."""
+    kind = type(find_learner(current.estimator)[1])
+    models = [model for candidate in each.proposal.candidates for model in candidate.members or [candidate.model]]
+    return not each.proposal.is_always_confirmed and all(type(find_learner(m.estimator)[1]) is kind for m in models)
+
+
+def _try(
+    lab: Lab,
+    current: Model,
+    searches: Sequence[RemedySearch],
+    folds: Sequence[Fold],
+    *,
+    metric: Metric,
+    stage: str,
+    screening: bool,
+) -> None:
+    searches = [each for each in searches if each.running]
+    smaller = [screening and current.has_many_trees and _keeps_learner(each, current) for each in searches]
+    wanted: dict[Dataset | None, dict[tuple[int, Model], Request]] = defaultdict(dict)
+    for place, each in enumerate(searches):
+        models = [model for candidate in each.running for model in candidate.members or [candidate.model]]
+        for model in [current, *models]:
+            wanted[None if model is current else each.proposal.data][place, model] = Request(
+                model.for_screening if smaller[place] else model,
+                folds,
+                [TRAINING] * (each.proposal.score_training and screening),
+            )
+    fitted: list[dict[Model, Trial]] = [{} for _ in searches]
+    for data, requests in wanted.items():
+        trials = (lab if data is None else lab.on(data)).run_all(list(requests.values()), optional=True, stage=stage)
+        for (place, model), trial in zip(requests, trials, strict=True):
+            fitted[place][model] = replace(trial, model=model)
+
     share = _validation_rows(folds) / _validation_rows(lab.folds)
-    for each in searches:
-        tried = {candidate: _trial_of(candidate, fitted) for candidate in each.running}
+    for place, each in enumerate(searches):
+        tried = {candidate: _trial_of(candidate, fitted[place]) for candidate in each.running}
         failures = [trial.failure for trial in tried.values() if trial.failure]
         each.failure = OUT_OF_TIME if OUT_OF_TIME in (each.failure, *failures) else next(iter(failures), each.failure)
-        scores = {candidate: metric.sign * experiments.score(trial, metric) for candidate, trial in tried.items()}
+        scores = {candidate: metric.merit(experiments.score(trial, metric)) for candidate, trial in tried.items()}
         each.running = sorted((c for c in tried if not isnan(scores[c])), key=lambda candidate: -scores[candidate])
         each.trials = [tried[candidate] for candidate in each.running]
         each.optimism = max(each.optimism, share * optimism(each.trials, metric, lab.seed))
+        each.before = fitted[place][current]
+        each.is_confirmed = not smaller[place] and tuple(folds) in (lab.first_repeat, lab.folds)
 
 
 def _trial_of(candidate: Candidate, fitted: Mapping[Model, Trial]) -> Trial:
@@ -116,23 +208,37 @@ def _trial_of(candidate: Candidate, fitted: Mapping[Model, Trial]) -> Trial:
 
 
 def _leaders(each: RemedySearch, metric: Metric) -> list[Candidate]:
+    """Beside them go the best candidate that is preferred, and one for the yardstick if it is ahead of all."""
     leaders: dict[object, Candidate] = {}
+    most = each.proposal.leaders
+    if each.trials and each.before and not each.proposal.is_always_confirmed:  # where none gains, any of them will do
+        gain = experiments.trial_gain(each.before, each.trials[0], metric)
+        most = 1 if gain.value <= 0 else 2 if gain.value < gain.error else _LEADERS
     for candidate, trial in zip(each.running, each.trials, strict=True):
-        lead = experiments.trial_gain(trial, each.trials[0], metric)
-        if len(leaders) < _LEADERS and (len(leaders) < 2 or lead.value <= _CLEAR_LOSS * lead.error):
+        lead = experiments.trial_gain(trial, each.best("advice") or trial, metric)
+        is_close = len(leaders) < 2 or lead.value <= _CLEAR_LOSS * lead.error
+        if candidate.role == "advice" and len(leaders) < most and is_close:
             leaders.setdefault(candidate.family or candidate, candidate)
-    return list(leaders.values())
+    preferred = [candidate for candidate in each.running if candidate.is_preferred]
+    return list(dict.fromkeys([*leaders.values(), *preferred[:1], *each.running[:1]]))
 
 
-def _winner(each: RemedySearch, metric: Metric) -> Candidate:
-    """The best candidate. A blend is harder to maintain, so it must win by half a standard error."""
-    combined = each.proposal.combine and each.proposal.combine([candidate.model for candidate in each.running])
-    if combined:
-        trial = _trial_of(combined, {trial.model: trial for trial in each.trials})
-        gain = experiments.trial_gain(each.trials[0], trial, metric)
-        if gain.value > 0.5 * gain.error:
-            return combined
-    return each.running[0]
+def _winners(each: RemedySearch, metric: Metric) -> list[Candidate]:
+    """The candidate to advise, and any that beats it but is only for the yardstick."""
+    trials = dict(zip(each.running, each.trials, strict=True))
+    offered = [candidate for candidate in trials if candidate.role == "advice"]
+    if not offered:
+        return each.running[:1]
+    winners = [offered[0], *(candidate for candidate in each.running[:1] if candidate.role != "advice")]
+    if (start := each.before) and (preferred := next((one for one in offered if one.is_preferred), None)):
+        own, most = (experiments.trial_gain(start, trials[one], metric).value for one in (preferred, offered[0]))
+        winners[0] = preferred if own >= _MOST_OF_THE_GAIN * most else offered[0]
+    fitted = {candidate.model: trial for candidate, trial in trials.items()}
+    blends = {_trial_of(one, fitted): one for one in (each.proposal.combine(offered) if each.proposal.combine else ())}
+    if blended := experiments.best_of(list(blends), metric):
+        gain = experiments.trial_gain(trials[offered[0]], blended, metric)
+        winners += [blends[blended]] * (gain.value > 0.5 * gain.error)
+    return winners
 
 
 def _validation_rows(folds: Sequence[Fold]) -> int:

@@ -31,7 +31,8 @@ def threshold(context: RemedyContext) -> Proposal | None:
         return Proposal(reason="the validation rows hold only one class")
     positive = class_labels(context.estimator, context.data).tolist()[1]
     wrapper = FixedThresholdClassifier(None, threshold=value, pos_label=positive)
-    model = context.model.edited(edits.wrap(wrapper), label=f"positive from {value:.3g}")
+    why = f"This threshold gave the best {metric_name(context.metric.name)} on the validation rows."
+    model = context.model.edited(edits.explained(edits.wrap(wrapper), why), label=f"positive from {value:.3g}")
     return Proposal([Candidate(model, members=(context.model,), derive=partial(_held_out, rule, context.lab.seed))])
 
 

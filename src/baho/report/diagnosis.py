@@ -5,7 +5,10 @@ from typing import Any, Literal
 from baho.report.estimates import Estimate, Outcome, Record
 
 VerdictKind = Literal["high_bias", "high_variance", "good_fit", "no_signal", "inconclusive", "suspect"]
+# A gain that is real but under the tolerance, one that the interval rules out, or neither.
+Effect = Literal["small", "none", "unknown"]
 MORE_DATA = "more_data"  # the one piece of advice that is a forecast, and changes no model
+LAGS = "lags"  # the one that changes the table too
 
 
 class Split(Record, frozen=True):
@@ -45,6 +48,9 @@ class Advice(Record, frozen=True):
     reason: str | None = None  # why it was not tried, or why a gain above zero is still unclear
     change: dict[str, Any] | None = None
     code: str | None = None
+    before: float | None = None  # the score without the change,
+    after: float | None = None  # and that score moved by the gain
+    effect: Effect | None = None  # of advice that is unclear
 
 
 class LearningPoint(Record, frozen=True):
@@ -66,6 +72,7 @@ class ValidationCurve(Record, frozen=True):
     points: tuple[SettingPoint, ...]
     current: int | None = None  # the point that is the model as given, or as chosen
     best: int | None = None
+    note: str | None = None  # how its fits differ from those of the headline
 
 
 class Step(Record, frozen=True):
@@ -83,3 +90,7 @@ class Improvement(Record, frozen=True):
     first_test: Estimate
     test_gain: Estimate  # of the last model over the first, paired
     code: str
+
+
+def not_tried(remedy: str, reason: str) -> Advice:
+    return Advice(remedy, "not_tried", Estimate(reason=reason), reason=reason)

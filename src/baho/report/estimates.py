@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 Label = bool | int | float | str
+CHOSEN_BY_USER = "You chose it."  # as the reason for a headline metric
+
 TaskKind = Literal["binary", "multiclass", "regression"]
 Outcome = Literal["helps", "unclear", "hurts", "not_tried"]
 

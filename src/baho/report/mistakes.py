@@ -19,7 +19,7 @@ class Suspect(Record, frozen=True):
     row: int
     label: Label
     likely: Label
-    confidence: float  # the probability given to `likely`
+    confidence: float  # the probability given to `likely`; for a number, that the label is a slip
 
 
 class ConfusedPair(Record, frozen=True):

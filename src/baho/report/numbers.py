@@ -1,6 +1,7 @@
 """Figures as messages and views write them: with the digits that their size and their interval deserve."""
 
 import math
+import re
 
 from baho.report.estimates import Estimate
 
@@ -10,7 +11,11 @@ _MOST_PLACES = 6
 _LARGE = 1e7  # from here on, and past _MOST_PLACES, powers of ten read better
 _METRICS = {
     "brier": "Brier score",
-    "f1": "F1",
+    "cost": "cost a row",
+    "ece": "ECE",
+    "kappa": "Cohen's kappa",
+    "median_ae": "median absolute error",
+    "rmsle": "RMSLE",
     "mae": "MAE",
     "mape": "MAPE",
     "mcc": "MCC",
@@ -25,7 +30,9 @@ _METRICS = {
 def metric_name(metric: str) -> str:
     return _METRICS.get(
         metric,
-        metric.replace("_", " ")
+        re.sub(r"^f(?=[\d.]+$)", "F", re.sub(r"^top_(\d+)", r"top-\1", metric))
+        .replace("_", " ")
+        .replace("coverage@", "coverage at ")
         .replace("pinball@", "pinball loss at ")
         .replace("tweedie deviance@", "Tweedie deviance at power "),
     )
@@ -49,7 +56,7 @@ def number(value: float | None, decimals: int | None = None, *, signed: bool = F
     if size >= _LARGE or decimals > _MOST_PLACES:
         text = _scientific(size, decimals)
     else:
-        while size < 1 and round(size, decimals) == 1 and decimals < _MOST_PLACES:  # nearly perfect is not perfect
+        while size < 1 - 1e-12 and round(size, decimals) == 1 and decimals < _MOST_PLACES:  # nearly 1 is not 1
             decimals += 1
         text = f"{size:,.{max(decimals, 0)}f}"
     if not text.strip("0."):

@@ -6,9 +6,11 @@ from baho.report.diagnosis import Advice, LearningPoint, Shortfall, Split, Valid
 from baho.report.estimates import Estimate, Label, Scores, TaskKind
 from baho.report.findings import CheckResult, Finding
 from baho.report.forecasts import ForecastPoint, Goal
+from baho.report.inspection import Importance, Profile, Segment
 from baho.report.mistakes import Mistakes, Slice, Suspect
 from baho.report.over_time import NaiveForecast, Window
 from baho.report.performance import Performance, Threshold
+from baho.report.shift import RowScores
 from baho.report.source import Run, Source
 
 
@@ -38,6 +40,7 @@ class ScorePart(TypedDict):
     train_metrics: dict[str, Estimate]
     test_metrics: dict[str, Estimate]
     baseline_metrics: dict[str, Estimate]
+    row_scores: dict[str, RowScores]
 
 
 class FittedScorePart(ScorePart):
@@ -62,6 +65,11 @@ class ErrorPart(TypedDict):
     mistakes: Mistakes | None
 
 
+class ImportancePart(TypedDict):
+    importance: tuple[Importance, ...]
+    profiles: tuple[Profile, ...]
+
+
 class AdvicePart(TypedDict):
     verdict: Verdict | None
     shortfall: Shortfall | None
@@ -76,8 +84,10 @@ class JudgedPart(CheckPart):
     verdict: Verdict | None
 
 
-class DiagnosisPart(CheckPart, PerformancePart, ErrorPart, AdvicePart):
+class DiagnosisPart(CheckPart, PerformancePart, ErrorPart, ImportancePart, AdvicePart):
     """All that explains a validated model."""
+
+    segments: tuple[Segment, ...]
 
 
 NO_ERROR_ANALYSIS = ErrorPart(slices=(), suspects=(), mistakes=None)

@@ -71,6 +71,7 @@ class Threshold(Record, frozen=True):
     sweep: tuple[ThresholdPoint, ...] = ()  # rising, thinned; it includes `value`
     reason: str | None = None  # why `value` is None
     held_out: dict[str, Estimate] = {}  # noqa: RUF012 - as `metrics`, on rows that did not choose the threshold
+    given: float | None = None  # the threshold behind the labels that the headline scores, where that is 0.5
 
     @property
     def is_requested(self) -> bool:

@@ -11,10 +11,12 @@ from baho.report.estimates import Estimate, Label, Record, Scores, TaskKind
 from baho.report.files import AnyPath, write_atomically
 from baho.report.findings import CheckResult, Finding
 from baho.report.forecasts import ForecastPoint, Goal
+from baho.report.inspection import Importance, Profile, Segment
 from baho.report.mistakes import Mistakes, Slice, Suspect
 from baho.report.over_time import NaiveForecast, Window
 from baho.report.performance import Performance, Threshold
 from baho.report.selection import Comparison, Selection
+from baho.report.shift import Change, RowScores, Shift
 from baho.report.source import Run, Source
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ class Report(Record, frozen=True, kw_only=True):
     """Frozen plain data. A part that a verb does not make is None or empty."""
 
     schema: int = SCHEMA
-    verb: Literal["diagnose", "score", "select", "compare", "improve", "forecast"]
+    verb: Literal["diagnose", "score", "select", "compare", "improve", "forecast", "audit", "diff"]
     task: TaskKind
     metric: str
     metric_reason: str = ""
@@ -64,6 +66,12 @@ class Report(Record, frozen=True, kw_only=True):
     selection: Selection | None = None
     comparison: tuple[Comparison, ...] = ()
 
+    shift: Shift | None = None
+    changes: tuple[Change, ...] = ()
+
+    importance: tuple[Importance, ...] = ()
+    profiles: tuple[Profile, ...] = ()
+    segments: tuple[Segment, ...] = ()
     slices: tuple[Slice, ...] = ()
     suspects: tuple[Suspect, ...] = ()
     mistakes: Mistakes | None = None
@@ -72,6 +80,14 @@ class Report(Record, frozen=True, kw_only=True):
     source: Source = Source()
     split: Split | None = None
     run: Run
+    row_scores: dict[str, RowScores] = {}  # noqa: RUF012 - of the "validation" and the "test" score
+
+    @property
+    def lead_score(self) -> Estimate:
+        """The score that answers the verb's question."""
+        if self.verb == "audit":
+            return self.scores.test or (self.shift.expected if self.shift else self.scores.validation)
+        return self.scores.headline
 
     def to_dict(self) -> dict[str, Any]:
         """The report as its JSON holds it."""

@@ -4,6 +4,7 @@ from typing import Any
 
 from baho.report.diagnosis import ValidationCurve
 from baho.report.estimates import Estimate, Outcome, Record
+from baho.report.inspection import Segment
 
 
 class CandidateScore(Record, frozen=True):
@@ -31,3 +32,4 @@ class Comparison(Record, frozen=True):
     reason: str | None = None
     metrics: dict[str, Estimate] = {}  # noqa: RUF012 - every metric of this model
     against: str | None = None  # the same model with all its columns; None for the first, which `Report.model` names
+    segments: tuple[Segment, ...] = ()

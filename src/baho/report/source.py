@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec.structs import astuple
+
 from baho.report.estimates import Record
 
 ColumnKind = Literal["number", "category", "date", "text"]
@@ -20,9 +22,28 @@ class Source(Record, frozen=True):
     rows_left_out: int = 0
 
 
+class Timing(Record, frozen=True):
+    """What one piece of advice costs: the median seconds on one fold and one core, with it and before it."""
+
+    remedy: str
+    summary: str
+    fit_seconds: float
+    predict_seconds: float
+    fit_seconds_before: float
+    predict_seconds_before: float
+
+
 class Run(Record, frozen=True):
-    """It holds no timing, so that the same seed gives the same report."""
+    """The timings are all that the same seed does not repeat, so two runs are equal whatever theirs are."""
 
     seed: int
     versions: dict[str, str]
     command: str | None = None
+    settings: dict[str, str] = {}  # noqa: RUF012 - those of the model's learner that are not its defaults
+    timings: tuple[Timing, ...] = ()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Run) and astuple(self)[:-1] == astuple(other)[:-1]
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other

@@ -18,9 +18,10 @@ from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric
 from baho.models import edits
 from baho.models.cloning import unfitted_copy
-from baho.models.code import Script
+from baho.models.code import Script, keyword
+from baho.models.formatting import call
 from baho.models.library import locate
-from baho.models.polynomial import Polynomials, is_linear, penalty_setting
+from baho.models.polynomial import Polynomials, is_ridge_or_logistic, penalty_setting
 from baho.models.protocols import Estimator, Settings
 from baho.models.recipes import to_recipe
 from baho.models.spec import Model
@@ -65,9 +66,10 @@ class GridSearch:
         script = Script()
         for name, value in objects.items():
             named = value if hasattr(value, "__name__") else type(value)
-            script.use(named.__name__, named.__module__)
-            written = named.__name__ if named is value else repr(value)
-            script.lines.append(f"model.set_params(**{{{locate(name, model.estimator)!r}: {written}}})")
+            written = script.use(named.__name__, named.__module__)
+            if named is not value:
+                written = repr(value).replace(named.__name__, written, 1)
+            script.add(call("model.set_params", [keyword(locate(name, model.estimator), written)]))
         return model.code + (f"\n{script}" if objects else "")
 
 
@@ -121,13 +123,13 @@ def plan_search(
         raise InputError('The grid must map each setting to its values, such as {"max_depth": [2, 4]}.')
     rest, rows = dict(grid or {}), len(lab.folds[0].train)
     learner = find_learner(base.estimator)[1]
-    if is_linear(learner):
+    if is_ridge_or_logistic(learner):
         degrees = rest.pop("degree", None) if degrees is None else degrees
         lambdas = rest.pop("lambda", None) if lambdas is None else lambdas
-    if degrees is None and lambdas is None and (rest or not is_linear(learner)):
+    if degrees is None and lambdas is None and (rest or not is_ridge_or_logistic(learner)):
         axes = grids.grid_axes(rest, base.estimator, rows) or [grids.limiting_axis(base.estimator, base.label, rows)]
         return GridSearch(lab, base, tuple(axes))
-    if not is_linear(learner):
+    if not is_ridge_or_logistic(learner):
         raise InputError(
             f"Degree and lambda are settings of ridge and logistic regression, and the model is {base.label}. "
             "Use the model linear, or name this model's own settings: --grid setting=a,b."

@@ -91,7 +91,7 @@ def remarks(search: GridSearch, trials: Trials, best: Point) -> Iterator[str]:
         yield "The chosen model stopped before it converged. More iterations (max_iter) may change the choice."
     for number, axis in enumerate(search.axes):
         tried, value = sorted({point[number] for point in trials}), axis.values[best[number]]
-        at_natural_end = value in (None, 0, 1) and axis.name not in ("C", "alpha", "gamma")
+        at_natural_end = value in (None, 0) or (value == 1 and axis.name not in ("C", "alpha", "gamma", "lambda"))
         if axis.ordered and len(tried) > 2 and best[number] in (tried[0], tried[-1]) and not at_natural_end:
             yield f"The best {axis.name} lies on the edge of the grid, so a value beyond it may be better."
 

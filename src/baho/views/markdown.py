@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from baho.report.report import Report
-from baho.views import summary, tables
+from baho.views import answers, summary, tables
 from baho.views.tables import TextTable
 from baho.views.words import PARTIAL, advice_title, printable
 
@@ -13,36 +13,44 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|$~&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S*:|//)"
 
 
 def markdown(report: Report) -> str:
-    scores = report.scores
+    test = None if report.verb == "audit" else report.scores.test
     blocks = [
         f"### baho {report.verb}: {_joined(summary.subject(report))}",
         f"> **Partial.** {PARTIAL}" if report.partial else "",
-        summary.suspicion(report) and f"> **Verdict:** {_text(summary.suspicion(report))}",
+        *(_entry(each.label, [str(each)]) for each in answers.openings(report)),
         *(
             f"> **Warning** ({_text(each.code)}): {_text(each.message)}"
             for each in summary.findings(report, serious=True)
         ),
-        _entry("Choice", summary.choice(report)),
-        _entry("Score", [*summary.headline(report, scores.headline, report.metrics), *summary.yardsticks(report)]),
-        _entry("Caution", [scores.headline.warning or ""]),
+        _fenced(report.improvement.code, "python") if report.improvement else "",
+        _entry("Why", summary.choice(report)),
+        ""
+        if report.verb == "diff"
+        else _entry(
+            "Score", [*summary.headline(report, report.lead_score, report.metrics), *summary.references(report)]
+        ),
+        _entry("Drop", summary.drop(report)),
+        _entry("Expected", [summary.expectation(report)]),
+        _table(tables.blamed(report)),
+        _table(tables.differences(report)),
+        _entry("Caution", [report.lead_score.warning or ""]),
         _entry("Rounds", [summary.rounds(report)]),
         _entry("In time", summary.naive_forecasts(report)),
         _table(tables.windows(report)),
-        _entry("Test", summary.headline(report, scores.test, report.test_metrics) if scores.test else []),
-        _entry("Caution", [scores.test.warning or ""] if scores.test else []),
-        _entry(
-            "Once repaired" if summary.suspicion(report) else "Verdict",
-            [summary.verdict(report), summary.limit(report)],
-        ),
+        _entry("Test", summary.headline(report, test, report.test_metrics) if test else []),
+        _entry("Caution", [test.warning or ""] if test else []),
+        _entry("Limit", [summary.limit(report)]),
         _table(tables.steps(report)),
-        _entry("Result", [summary.result(report)]),
         _table(tables.advice(report)),
-        _table(tables.comparison(report)),
+        "" if report.verb == "diff" else _table(tables.comparison(report)),
         _entry("Why", summary.unsettled(report)),
         _table(tables.forecast(report)) if report.verb == "forecast" else "",
         _entry("Caution", summary.forecast_warnings(report)),
         _entry("Goal", [report.goal.message] if report.goal else []),
         _entry("Threshold", [*summary.threshold(report), summary.threshold_held_out(report)]),
+        _entry("Leans on", summary.leans_on(report)[:5]),
+        _table(tables.segments(report)),
+        *(_entry("But", [line]) for line in summary.reversals(report)),
         _table(tables.slices(report)),
         *(_entry("Note", [f"{each.message} ({each.code})"]) for each in summary.findings(report, serious=False)),
         *(_entry("Note", [note]) for note in report.notes),
@@ -63,8 +71,8 @@ def markdown(report: Report) -> str:
 
 
 def _snippets(report: Report) -> list[str]:
-    if made := report.improvement or report.selection:
-        return [_fenced(made.code, "python")]
+    if report.selection:
+        return [_fenced(report.selection.code, "python")]
     helping = [advice for advice in report.advice if advice.outcome == "helps" and advice.code]
     return [f"{_text(advice_title(advice))}\n\n{_fenced(advice.code, 'python')}" for advice in helping]
 

@@ -1,6 +1,7 @@
 """Lines for a terminal: labelled, wrapped by cell width, and in characters that the stream can carry."""
 
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -50,25 +51,34 @@ class Screen:
                     self.lines.append(Text.assemble((label, style), " " * (_MARGIN - len(label)), line))
                     label = ""
 
-    def outcome(self, word: str, style: str, what: str, figure: str = "", figure_width: int = 0) -> None:
-        """An indented word, what it is about, and a figure in a column at the right."""
-        lead = Text.assemble("  ", (word, style), " " * max(_MARGIN - 1 - len(word), 1))
-        room = WIDTH - len(lead) - (figure_width + 2 if figure else 0)
-        for line in self._wrapped(self._spelt(what), room):
+    def outcome(
+        self, word: str, style: str, what: str, *figures: str, figure_width: int = 0, word_width: int = 0
+    ) -> None:
+        """An indented word, what it is about, and figures in a column at the right."""
+        lead = Text.assemble("  ", (word, style), " " * max(max(_MARGIN - 1, word_width + 2) - len(word), 1))
+        shown = [self._spelt(figure) for figure in figures if figure]
+        room = WIDTH - len(lead) - (figure_width + 2 if shown else 0)
+        for line, figure in zip_longest(self._wrapped(self._spelt(what), room), shown):
+            line = line or Text()
             line.pad_right(room + 2 - line.cell_len if figure else 0)
-            self.lines.append(Text.assemble(lead, line, self._spelt(figure)))
-            lead, figure = Text(" " * len(lead)), ""
+            self.lines.append(Text.assemble(lead, line, figure or ""))
+            lead = Text(" " * len(lead))
+
+    def width_of(self, text: str) -> int:
+        return cell_len(self._spelt(text))
 
     def heading(self, left: str, right: str, right_width: int) -> None:
         left = self._spelt(left)
         padding = " " * max(WIDTH - right_width - cell_len(left), 2)
         self.lines += self._wrapped(left + padding + self._spelt(right), WIDTH, "bold")
 
-    def table(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[str]], gap: int = 3) -> None:
         cells = [[self._spelt(cell) for cell in row] for row in (header, *rows)]
         widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
         for position, row in enumerate(cells):
-            line = "   ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+            line = (" " * gap).join(
+                cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+            )
             self.lines += self._wrapped(line.rstrip(), WIDTH, "" if position else "bold")
 
     def code(self, code: str) -> None:

@@ -24,3 +24,8 @@ def gain_span(gains: Sequence[Estimate]) -> Span:
     sizes = [max(map(abs, ends([gain]))) for gain in gains if gain.value is not None]
     reach = 1.5 * max(*values, median(sizes or [0.0])) or max(sizes, default=0.0)
     return padded([0.0, *(min(max(end, -reach), 2 * reach) for end in ends(gains))])
+
+
+def change_span(gains: Sequence[Estimate], higher_is_better: bool) -> Span:
+    low, high = gain_span(gains)
+    return (low, high) if higher_is_better else (-high, -low)

@@ -6,14 +6,15 @@ from typing import Literal
 
 from baho.report import numbers
 from baho.report.diagnosis import Verdict
-from baho.report.estimates import Estimate
+from baho.report.estimates import CHOSEN_BY_USER, Estimate
 from baho.report.findings import Finding
 from baho.report.mistakes import Mistakes
 from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.report.selection import Comparison
+from baho.report.selection import CandidateScore, Comparison
+from baho.views import changes
 from baho.views.sweep import cut
-from baho.views.words import VERDICTS, clause, quoted, sentence, settings, shortened
+from baho.views.words import clause, quoted, sentence, settings, shortened
 
 _COMPANIONS = ("balanced_accuracy", "accuracy", "mae", "mse")
 _RATES = ("precision", "recall", "f1")
@@ -30,6 +31,8 @@ _CHECK_STATES = {
     "skipped": "skipped",
     "not_applicable": "did not apply",
 }
+
+_MOST_IN_A_GROUP = 20  # of columns, for it to go by the name of its first
 
 
 def subject(report: Report) -> list[str]:
@@ -71,14 +74,14 @@ def _points(metrics: dict[str, Estimate], names: Sequence[str]) -> list[str]:
     return [f"{metric_name(name)} {numbers.point(metrics[name])}" for name in names if name in metrics]
 
 
-def yardsticks(report: Report) -> list[str]:
+def references(report: Report) -> list[str]:
+    """The scores that give the headline its meaning."""
     scores = report.scores
-    named = {"on its training rows": scores.train, "a constant guess": scores.baseline}
-    named["before the repair"] = scores.trusted and scores.validation
+    named = {"in validation": scores.validation} if report.shift else {}
+    named |= {"on its training rows": scores.train or Estimate(), "a constant guess": scores.baseline}
+    named["before the repair"] = scores.validation if scores.trusted else Estimate()
     return [
-        f"{name} {numbers.beside(score, scores.headline)}"
-        for name, score in named.items()
-        if score is not None and score.value is not None
+        f"{name} {numbers.beside(score, report.lead_score)}" for name, score in named.items() if score.value is not None
     ]
 
 
@@ -104,14 +107,18 @@ def by_window(report: Report) -> list[str]:
     scores = [numbers.beside(window.score, report.scores.headline) for window in report.windows]
     if len(scores) < 2:
         return []
-    return [f"{len(scores)} windows, {report.windows[0].start} to {report.windows[-1].end}: {scores[0]}", *scores[1:]]
+    return [
+        f"{len(scores)} {'periods' if report.verb == 'audit' else 'windows'}, {report.windows[0].start} to "
+        f"{report.windows[-1].end}: {scores[0]}",
+        *scores[1:],
+    ]
 
 
 def naive_forecasts(report: Report) -> list[str]:
     score = report.scores.headline
     return [
         f"{_AGAINST[each.outcome]} {each.name}, which gets {numbers.beside(each.score, score)}: "
-        f"a gain of {numbers.gain(each.gain, score, each.outcome)}."
+        f"a difference of {changes.change(each.gain, report, each.outcome)}."
         for each in report.naive_forecasts
         if each.gain.value is not None
     ]
@@ -119,24 +126,20 @@ def naive_forecasts(report: Report) -> list[str]:
 
 def metric_reason(report: Report) -> str:
     name, reason = metric_name(report.metric), report.metric_reason
+    if reason == CHOSEN_BY_USER:
+        return ""
     if not reason or name.lower() in reason.lower():
         return reason and sentence(reason)
     return sentence(f"Why {name}: {clause(reason)}")
 
 
-def suspicion(report: Report) -> str:
-    """The verdict, if it is that the score cannot be believed. Every view opens with it."""
-    return f"Suspect: {report.verdict.message}" if report.verdict and report.verdict.kind == "suspect" else ""
+def is_suspect(report: Report) -> bool:
+    return report.verdict is not None and report.verdict.kind == "suspect"
 
 
 def fit_verdict(report: Report) -> Verdict | None:
     """The verdict on bias and variance."""
-    return report.verdict.after_repair if report.verdict and suspicion(report) else report.verdict
-
-
-def verdict(report: Report) -> str:
-    found = fit_verdict(report)
-    return f"{VERDICTS[found.kind]}: {clause(found.message)}" if found else ""
+    return report.verdict.after_repair if report.verdict and is_suspect(report) else report.verdict
 
 
 def limit(report: Report) -> str:
@@ -155,12 +158,75 @@ def threshold(report: Report) -> list[str]:
     return [f"score ≥ {cut(chosen.value, chosen)} ({chosen.rule})", *_points(chosen.metrics, _RATES)]
 
 
+def at_threshold(report: Report) -> str:
+    given = report.threshold.given if report.threshold else None
+    is_of_labels = report.threshold is not None and report.metric in report.threshold.metrics
+    return f" at a threshold of {given:g}" if given is not None and is_of_labels else ""
+
+
+def ranked_candidates(report: Report) -> list[CandidateScore]:
+    """The chosen one, then the others from the best down."""
+    sign, best = -1 if report.higher_is_better else 1, report.selection.best if report.selection else {}
+    candidates = report.selection.candidates if report.selection else ()
+    return sorted(
+        candidates, key=lambda each: (each.settings != best, each.validation is None, sign * (each.validation or 0))
+    )
+
+
+def change_heading(gains: Iterable[Estimate]) -> str:
+    return "change (90% interval)" if any(gain.method.endswith("90%") for gain in gains) else "change"
+
+
+def group_name(columns: Sequence[str]) -> str:
+    if len(columns) > _MOST_IN_A_GROUP:
+        return f"{len(columns):,} columns together"
+    return " and ".join(columns) if len(columns) < 3 else f"{columns[0]} and {len(columns) - 1:,} like it"
+
+
+def leans_on(report: Report) -> list[str]:
+    """The groups of columns whose shuffling surely costs something."""
+    return [group_name(each.columns) for each in report.importance if (each.drop.low or 0) > 0]
+
+
+def reversals(report: Report) -> list[str]:
+    """The segments in which a comparison's winner clearly loses."""
+    lines = []
+    for other in report.comparison:
+        opposite = {"helps": "hurts", "hurts": "helps"}.get(other.outcome)
+        winner = other.name if other.outcome == "helps" else other.against or report.model
+        lines += [
+            f'{quoted(winner)} loses where "{each.column}" is {each.value} ({numbers.counted(each.rows, "row")}): '
+            f"{other.name} changes {metric_name(report.metric)} there by "
+            f"{changes.change(each.gain or Estimate(), report)}."
+            for each in other.segments
+            if opposite and each.outcome == opposite
+        ]
+    return lines
+
+
+def drop(report: Report) -> list[str]:
+    """An audit's fall from training rows to new ones, in its two parts."""
+    parts = {"variance": report.shift.variance, "mismatch": report.shift.mismatch} if report.shift else {}
+    ends = {"variance": "training to validation", "mismatch": "validation to new rows"}
+    return [
+        f"{name}, {ends[name]}: {changes.loss(part, report)}" for name, part in parts.items() if part.value is not None
+    ]
+
+
+def expectation(report: Report) -> str:
+    if report.shift is None or (report.scores.test and report.shift.kind == "none"):
+        return ""
+    expected = f"{metric_name(report.metric)} is expected to be {numbers.full(report.shift.expected)}"
+    return f"Without labels, {expected}. {report.shift.assumption}"
+
+
 def threshold_held_out(report: Report) -> str:
     chosen = report.threshold
     if chosen is None or chosen.gain.value is None:
         return ""
-    gain = numbers.gain(chosen.gain, chosen.metrics.get(chosen.metric, chosen.gain))
-    figures = [*_points(chosen.held_out, _RATES[:2]), f"a gain in {metric_name(chosen.metric)} of {gain}"]
+    change = changes.as_change(chosen.gain, chosen.metric not in ("cost", "error_rate"))
+    gain = numbers.gain(change, chosen.metrics.get(chosen.metric, chosen.gain))
+    figures = [*_points(chosen.held_out, _RATES[:2]), f"a change in {metric_name(chosen.metric)} of {gain}"]
     note = report.performance.note if report.performance else None
     return " ".join(filter(None, [f"On rows that did not choose it: {', '.join(figures)}.", note]))
 
@@ -169,11 +235,11 @@ def choice(report: Report) -> list[str]:
     selection = report.selection
     if selection is None:
         return []
-    lines = [f"{settings(selection.best)}, the best of {numbers.counted(len(selection.candidates), 'candidate')}"]
+    lines = []
     if selection.simplest != selection.best:
         lines.append(f"The simplest that is no worse: {settings(selection.simplest)}")
     if selection.optimism:
-        lines.append(f"Being picked flattered its score by {numbers.number(selection.optimism)}; that is taken off.")
+        lines.append(f"The validation score is corrected by {numbers.number(selection.optimism)} for selection bias.")
     return lines
 
 
@@ -188,9 +254,10 @@ def rounding(report: Report) -> str:
     residuals = report.performance.residuals if report.performance else None
     if residuals is None or residuals.rounding_gain is None or residuals.rounding_gain.value is None:
         return ""
-    gain = numbers.gain(residuals.rounding_gain, report.scores.headline)
-    effect = f"gains {gain}" if gain.strip("0.( to)") else "changes nothing"
-    return f"Rounding to whole numbers {effect} in {metric_name(report.metric)}."
+    if not changes.change(residuals.rounding_gain, report).strip("0.( to)"):
+        return f"Rounding to whole numbers changes nothing in {metric_name(report.metric)}."
+    figures = changes.moved(report.lead_score, residuals.rounding_gain, report)
+    return f"With rounding to whole numbers, {metric_name(report.metric)} goes {figures}."
 
 
 def seal(report: Report) -> str:
@@ -199,10 +266,6 @@ def seal(report: Report) -> str:
     way = "--test" if report.run.command else "test=True"
     opening = f"; {way} opens them" if report.verb == "diagnose" else ""
     return f"{report.split.test_rows:,} test rows stay sealed{opening}."
-
-
-def gain_heading(gains: Iterable[Estimate]) -> str:
-    return "gain (90% interval)" if any(gain.method.endswith("90%") for gain in gains) else "gain"
 
 
 def challenger(report: Report, other: Comparison) -> str:
@@ -225,9 +288,8 @@ def suspects_by_chance(report: Report) -> str:
     expected = report.mistakes and report.mistakes.suspects_by_chance
     if not report.suspects or not isinstance(expected, float):
         return ""
-    return (
-        f"{len(report.suspects):,} labels may be wrong; about {expected:,.0f} such rows would be expected by chance. "
-    )
+    found = numbers.counted(len(report.suspects), "target" if report.task == "regression" else "label")
+    return f"{found} may be wrong; about {expected:,.0f} such rows would be expected by chance. "
 
 
 def has_errors(report: Report) -> bool:
@@ -244,17 +306,6 @@ def by_cause(report: Report, field: Literal["reason", "warning"]) -> list[str]:
         if cause := getattr(estimate, field):
             names.setdefault(cause, []).append(metric_name(name))
     return [f"{', '.join(metrics)}: {clause(cause)}" for cause, metrics in names.items()]
-
-
-def result(report: Report) -> str:
-    """What the steps of `improve` came to on the test rows."""
-    made, test = report.improvement, report.scores.test
-    if made is None or not made.steps or test is None:
-        return ""
-    change = f"from {numbers.beside(made.first_test, test)} to {numbers.point(test)}"
-    return (
-        f"On the test rows, {metric_name(report.metric)} went {change}: a gain of {numbers.gain(made.test_gain, test)}."
-    )
 
 
 def forecast_warnings(report: Report) -> list[str]:
@@ -274,14 +325,14 @@ def tally(report: Report) -> list[str]:
 def method(report: Report) -> list[tuple[str, str]]:
     """What a reader needs to know to repeat the run, but for its command."""
     left_out = report.source.rows_left_out
-    interval = report.scores.headline.method if report.scores.headline.low is not None else ""
+    interval = report.lead_score.method if report.lead_score.low is not None else ""
     facts = [
         ("Rows", f"{report.rows:,} used" + (f", {left_out:,} left out" if left_out else "")),
         ("Split", " ".join(filter(None, (sentence(report.split.description), seal(report)))) if report.split else ""),
         ("Metric", f"{sentence(metric_name(report.metric))} {report.metric_reason and sentence(report.metric_reason)}"),
         ("Positive class", "" if report.positive is None else f"{quoted(report.positive)}. {_POSITIVE_RULE}"),
         ("Intervals", interval and f"95%; for {metric_name(report.metric)}: {interval}"),
-        ("Gains", _GAIN_LEVEL if report.advice else ""),
+        ("Changes", _GAIN_LEVEL if report.advice else ""),
         ("Seed", str(report.run.seed)),
         ("Versions", ", ".join(f"{name} {version}" for name, version in report.run.versions.items())),
     ]

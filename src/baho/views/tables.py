@@ -8,8 +8,10 @@ from baho.report.diagnosis import ValidationCurve
 from baho.report.estimates import Estimate, Label
 from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.views.summary import challenger
-from baho.views.words import advice_title, capital, quoted, setting, shortened, spoken
+from baho.views import advice as phrases
+from baho.views import changes
+from baho.views.summary import challenger, group_name, ranked_candidates
+from baho.views.words import advice_title, capital, outcome_word, quoted, setting, shortened, spoken
 
 _NONE = "–"
 _LONGEST_CELL = 32
@@ -27,10 +29,10 @@ class TextTable:
 
 def metrics(report: Report) -> TextTable:
     columns = {
-        "Value" if report.verb == "score" else "Validation": report.metrics,
-        "Test": report.test_metrics,
+        {"score": "Value", "audit": "New rows"}.get(report.verb, "Validation"): report.metrics,
+        "Test": {} if report.verb == "audit" else report.test_metrics,
         "Training": report.train_metrics,
-        "Best constant guess": report.baseline_metrics,
+        "Constant guess": report.baseline_metrics,
     }
     columns = {title: column for title, column in columns.items() if column}
 
@@ -38,7 +40,7 @@ def metrics(report: Report) -> TextTable:
         estimate = columns[title].get(name)
         if estimate is None:
             return _NONE
-        is_context = title in ("Training", "Best constant guess")
+        is_context = title in ("Training", "Constant guess")
         return numbers.beside(estimate, report.metrics[name]) if is_context else numbers.full(estimate)
 
     rows = [[metric_name(name), *(cell(title, name) for title in columns)] for name in report.metrics]
@@ -55,12 +57,18 @@ def by_class(report: Report) -> TextTable:
 
 def advice(report: Report) -> TextTable:
     rows = [
-        [spoken(each.outcome), advice_title(each), _gain(each.gain, report, each.outcome), each.reason or ""]
+        [
+            outcome_word(each),
+            advice_title(each),
+            phrases.scores(each, report),
+            changes.change(each.gain, report, each.outcome),
+            phrases.cost(each, report),
+            each.reason or "",
+        ]
         for each in report.advice
     ]
-    return TextTable(
-        ["Outcome", "Remedy", f"Gain in {metric_name(report.metric)} (90% interval)", "Remark"], rows, range(2, 3)
-    )
+    name = capital(metric_name(report.metric))
+    return TextTable(["Outcome", "Remedy", name, "Change (90% interval)", "Time", "Remark"], rows, range(2, 4))
 
 
 def comparison(report: Report) -> TextTable:
@@ -69,21 +77,29 @@ def comparison(report: Report) -> TextTable:
             spoken(each.outcome),
             challenger(report, each),
             numbers.full(each.score),
-            _gain(each.gain, report, each.outcome),
+            changes.change(each.gain, report, each.outcome),
         ]
         for each in report.comparison
     ]
-    return TextTable(["Outcome", "Model", capital(metric_name(report.metric)), "Gain"], rows, range(2, 4))
+    return TextTable(["Outcome", "Model", capital(metric_name(report.metric)), "Change"], rows, range(2, 4))
 
 
 def steps(report: Report) -> TextTable:
     made = report.improvement
-    rows = [["Start", made.first_model, numbers.full(made.first_validation), ""]] if made else []
+    rows = [["Start", made.first_model, numbers.full(made.first_validation), "", ""]] if made else []
     for position, step in enumerate(made.steps if made else (), 1):
-        gain = _gain(step.advice.gain, report)
-        rows.append([str(position), advice_title(step.advice), numbers.full(step.validation), gain])
+        gain = changes.change(step.advice.gain, report)
+        rows.append(
+            [
+                str(position),
+                advice_title(step.advice),
+                numbers.full(step.validation),
+                gain,
+                phrases.cost(step.advice, report),
+            ]
+        )
     return TextTable(
-        ["Step", "Change", f"Validation {metric_name(report.metric)}", "Gain (90% interval)"], rows, range(2, 4)
+        ["Step", "What", f"Validation {metric_name(report.metric)}", "Change (90% interval)", "Time"], rows, range(2, 4)
     )
 
 
@@ -116,13 +132,57 @@ def candidates(report: Report) -> TextTable:
     decimals = numbers.places(report.scores.headline) + 1
     rows = [
         [
+            str(rank),
             *(setting(each.settings.get(name)) for name in names),
             _NONE if each.train is None else numbers.number(each.train, decimals),
             each.failure or numbers.number(each.validation, decimals),
         ]
-        for each in (report.selection.candidates if report.selection else ())
+        for rank, each in enumerate(ranked_candidates(report), 1)
     ]
-    return TextTable([*names, "Training", "Validation"], rows, range(len(names), len(names) + 2))
+    return TextTable(["Rank", *names, "Training", "Validation"], rows, range(len(names) + 1, len(names) + 3))
+
+
+def segments(report: Report) -> TextTable:
+    usual = ("recall", "false_positive_rate", "selection_rate") if report.task == "binary" else ()
+    rates = [rate for rate in usual if rate != report.metric]
+    rows = [
+        [
+            f"{each.column} = {each.value}" + " (weak)" * each.is_weak,
+            f"{each.rows:,}",
+            numbers.number(each.base_rate) if report.task == "regression" else numbers.percent(each.base_rate),
+            _known(each.score),
+            *(_known(getattr(each, rate)) for rate in rates),
+            *(
+                changes.change(other.segments[place].gain or Estimate(), report)
+                for other in report.comparison
+                if len(other.segments) == len(report.segments)
+            ),
+        ]
+        for place, each in enumerate(report.segments)
+    ]
+    figures = [capital(metric_name(name)) for name in (report.metric, *rates)]
+    others = [f"Change with {other.name}" for other in report.comparison if len(other.segments) == len(report.segments)]
+    return TextTable(
+        ["Segment", "Rows", "Mean target" if report.task == "regression" else "Base rate", *figures, *others], rows
+    )
+
+
+def importance(report: Report) -> TextTable:
+    rows = [[group_name(each.columns), changes.loss(each.drop, report)] for each in report.importance]
+    return TextTable(["Columns", f"Change in {metric_name(report.metric)} when shuffled"], rows)
+
+
+def blamed(report: Report) -> TextTable:
+    rows = [
+        [each.name, each.change, changes.loss(each.cost, report) or _NONE]
+        for each in (report.shift.details if report.shift else ())
+    ]
+    return TextTable(["Column", "What changed", f"Its effect on {metric_name(report.metric)}"], rows, range(2, 3))
+
+
+def differences(report: Report) -> TextTable:
+    rows = [[each.subject, each.name, each.old or _NONE, each.new or _NONE] for each in report.changes]
+    return TextTable(["In", "What", "Old", "New"], rows, range(0))
 
 
 def slices(report: Report) -> TextTable:
@@ -136,7 +196,7 @@ def slices(report: Report) -> TextTable:
         ]
         for each in report.slices
     ]
-    return TextTable(["Slice", "Rows", "Of the errors", capital(metric_name(report.metric)), "Most to win"], rows)
+    return TextTable(["Slice", "Rows", "Of the errors", capital(metric_name(report.metric)), "If all were right"], rows)
 
 
 def confused(report: Report) -> TextTable:
@@ -168,7 +228,7 @@ def tags(report: Report) -> TextTable:
         [each.tag, f"{each.rows:,}", numbers.percent(each.error_share), _at_most(each.most_gain, report)]
         for each in (report.mistakes.tags if report.mistakes else ())
     ]
-    return TextTable(["Tag", "Rows", "Of the errors", "Most to win"], rows)
+    return TextTable(["Tag", "Rows", "Of the errors", "If all were right"], rows)
 
 
 def worst(report: Report) -> TextTable:
@@ -191,7 +251,8 @@ def worst(report: Report) -> TextTable:
 
 def suspects(report: Report) -> TextTable:
     rows = [
-        [str(each.row), str(each.label), str(each.likely), numbers.percent(each.confidence)] for each in report.suspects
+        [str(each.row), answer(each.label, report), answer(each.likely, report), numbers.percent(each.confidence)]
+        for each in report.suspects
     ]
     return TextTable(["Row", "Labelled", "Likely", "Probability"], rows, range(3, 4))
 
@@ -224,9 +285,5 @@ def _known(estimate: Estimate) -> str:
     return _NONE if estimate.value is None else numbers.full(estimate)
 
 
-def _gain(gain: Estimate, report: Report, outcome: str = "") -> str:
-    return "" if gain.value is None else numbers.gain(gain, report.scores.headline, outcome)
-
-
 def _at_most(gain: float | None, report: Report) -> str:
-    return _NONE if gain is None else _gain(Estimate(gain), report)
+    return _NONE if gain is None else changes.moved(report.lead_score, Estimate(gain), report)

@@ -1,24 +1,35 @@
 """A report on one screen."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import IO
+from itertools import accumulate, groupby, islice
+from typing import IO, NamedTuple
 
 from rich.console import Console
+from rich.text import Text
 
 from baho.report import numbers
 from baho.report.diagnosis import MORE_DATA, Advice
-from baho.report.estimates import Estimate
 from baho.report.files import AnyPath
 from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.views import summary, tables
+from baho.views import advice as phrases
+from baho.views import answers, changes, summary, tables
 from baho.views.screen import WIDTH, Screen
-from baho.views.words import PARTIAL, advice_title, clause, quoted, remedy_name, shortened, spoken
+from baho.views.words import PARTIAL, advice_title, clause, outcome_word, quoted, remedy_name, shortened, spoken
 
 _STYLES = {"helps": "bold green", "hurts": "bold red", "unclear": "yellow", "not_tried": "dim"}
 _MOST_CLASSES = 4  # in a confusion matrix that fits the screen
+_MOST_ROWS = 12  # of a table
+_MOST_REASONS = 1  # for remedies that were not tried; the page has them all
+_SHORT = {"False positive rate": "FPR", "Selection rate": "Picked", "Base rate": "Base"}
 
-_Row = tuple[str, str, Estimate]  # an outcome, what was tried, and its gain
+
+class _Row(NamedTuple):
+    outcome: str
+    word: str
+    what: str
+    figures: tuple[str, ...] = ()
 
 
 def print_report(report: Report, file: IO[str] | None = None, html_path: AnyPath | None = None) -> None:
@@ -35,55 +46,131 @@ def plain_text(report: Report) -> str:
     return "\n".join(line.plain for line in _screen(report, "utf-8", None).lines)
 
 
+def draft_lines(draft: Report, encoding: str) -> list[Text]:
+    """A report that is still forming. Its figures may yet move, and it says so."""
+    screen = _screen(draft, encoding, None)
+    screen.gap()
+    screen.title(
+        ["So far. Further fits may change this." if draft.checks else "So far. The table is not checked yet."], "dim"
+    )
+    return screen.lines
+
+
 def _screen(report: Report, encoding: str, html_path: AnyPath | None) -> Screen:
     screen = Screen(encoding)
     screen.title(summary.subject(report))
     if report.partial:
         screen.entry("Partial", PARTIAL, style="bold yellow")
-    screen.entry("Verdict", summary.suspicion(report), style="bold red")
+    for each in answers.openings(report) if report.checks or report.verb != "diagnose" or report.verdict else ():
+        screen.entry(each.label, str(each), style="bold red" if each.title == "Suspect" else "bold")
     for finding in summary.findings(report, serious=True):
         screen.entry("Warning", f"{finding.message} [{finding.code}]", style="bold red")
-    for section in (_score, _steps, _predictions, _comparison, _advice, _forecast, _errors, _remarks):
+    for section in (
+        _result,
+        _score,
+        _candidates,
+        _shift,
+        _steps,
+        _predictions,
+        _comparison,
+        _advice,
+        _forecast,
+        _segments,
+        _errors,
+        _remarks,
+    ):
         section(screen, report)
     screen.title([summary.seal(report), f"Full report: {html_path}" if html_path else ""], "dim", " ")
-    if made := report.improvement or report.selection:
+    if report.selection:
         screen.gap()
-        screen.code(made.code)
+        screen.code(report.selection.code)
     while not screen.lines[-1].plain:
         screen.lines.pop()
     return screen
 
 
+def _result(screen: Screen, report: Report) -> None:
+    if report.improvement:
+        screen.gap()
+        screen.code(report.improvement.code)
+        screen.gap()
+
+
 def _score(screen: Screen, report: Report) -> None:
-    scores = report.scores
-    screen.entry("Choice", *summary.choice(report))
+    scores, lead = report.scores, report.lead_score
+    if report.verb == "diff" or (report.verb in ("score", "audit") and not report.shift):  # the answer has said it
+        screen.entry("In time", summary.by_window(report))
+        screen.gap()
+        return
+    first, *others = summary.headline(report, lead, report.metrics)
     screen.entry(
-        "Score",
-        summary.headline(report, scores.headline, report.metrics),
-        summary.yardsticks(report),
-        summary.costs(report),
-        summary.metric_reason(report),
+        "Expected" if report.shift and not scores.test else "Score",
+        [first + summary.at_threshold(report) * (report.verb == "audit"), *others, *summary.references(report)],
+        summary.metric_reason(report) if report.metric in ("f1", "balanced_accuracy", "cost") else "",
         summary.rounds(report),
     )
     screen.entry("In time", summary.by_window(report), *summary.naive_forecasts(report))
-    if report.verb != "score":  # whose table has the cautions of all metrics
-        screen.entry("Caution", scores.headline.warning or "")
-    if scores.test is not None:
+    screen.entry("Caution", lead.warning or "")
+    if scores.test is not None and report.verb != "audit":
         screen.entry("Test", summary.headline(report, scores.test, report.test_metrics), scores.test.warning or "")
-    screen.entry("Repaired" if summary.suspicion(report) else "Verdict", summary.verdict(report), summary.limit(report))
+    screen.entry("Limit", summary.limit(report))
+    if report.threshold and report.threshold.is_requested:
+        screen.entry("Threshold", summary.threshold(report))
     screen.gap()
 
 
-def _gains(screen: Screen, report: Report, title: str, rows: Sequence[_Row]) -> None:
-    figures = [
-        "" if gain.value is None else numbers.gain(gain, report.scores.headline, outcome) for outcome, _, gain in rows
+def _candidates(screen: Screen, report: Report) -> None:
+    if ranked := tables.candidates(report):
+        screen.table(ranked.header, ranked.rows[:5])
+        screen.gap()
+        screen.entry("Note", *summary.choice(report))
+
+
+def _shift(screen: Screen, report: Report) -> None:
+    screen.entry("Drop", *summary.drop(report))
+    if report.shift:
+        name = metric_name(report.metric)
+        costs = (changes.loss(each.cost, report) for each in report.shift.details)
+        lines = (
+            f"{each.name}: {each.change}" + f"; {name} {cost}" * bool(cost)
+            for each, cost in zip(report.shift.details, costs, strict=True)
+        )
+        screen.entry("Columns", *lines)
+        screen.entry("Caution", "" if report.scores.test else report.shift.assumption)
+    for subject, found in groupby(report.changes, lambda each: each.subject):
+        lines = (f"{each.name}: {each.old or 'none'} → {each.new or 'none'}" for each in found)
+        screen.entry(subject.title(), *islice(lines, _MOST_ROWS))
+    screen.gap()
+
+
+def _segments(screen: Screen, report: Report) -> None:
+    """Of many, the worst. The page has them all, with an interval for every rate."""
+    if not (table := tables.segments(report)):
+        return
+    sign = 1 if report.higher_is_better else -1
+    worst = sorted(
+        range(len(table.rows)),
+        key=lambda at: (not report.segments[at].is_weak, sign * (report.segments[at].score.value or 0)),
+    )
+    header = [shortened(_SHORT.get(title, title), 17) for title in table.header[: 7 if not report.comparison else 4]]
+    rows = [
+        [shortened(row[0], 22), *row[1:4], *(cell.partition(" (")[0] for cell in row[4:])][: len(header)]
+        for row in (table.rows[at] for at in sorted(worst[:_MOST_ROWS]))
     ]
-    heading = summary.gain_heading([gain for *_, gain in rows])
-    figures = [f" {figure}" if figure[:1].isdigit() else figure for figure in figures]  # zero has no sign
-    width = max(len(figure) for figure in (*figures, heading))
-    screen.heading(title, heading if rows else "", width)
-    for (outcome, what, _), figure in zip(rows, figures, strict=True):
-        screen.outcome(spoken(outcome), _STYLES[outcome], what, figure, width)
+    screen.table(header, rows, gap=2)
+    screen.title([f"The worst {_MOST_ROWS} of {len(table.rows):,} segments." * (len(table.rows) > _MOST_ROWS)], "dim")
+    screen.entry("But", *summary.reversals(report))
+    screen.gap()
+
+
+def _gains(screen: Screen, title: str, heading: str, rows: Sequence[_Row]) -> None:
+    width = max((screen.width_of(figure) for row in rows for figure in row.figures), default=0)
+    word_width = max((len(row.word) for row in rows if row.outcome != "not_tried"), default=0)
+    screen.heading(title, heading if rows else "", max(width, screen.width_of(heading)))
+    for row in rows:
+        screen.outcome(
+            row.word, _STYLES[row.outcome], row.what, *row.figures, figure_width=width, word_width=word_width
+        )
 
 
 def _advice(screen: Screen, report: Report) -> None:
@@ -93,39 +180,50 @@ def _advice(screen: Screen, report: Report) -> None:
     if report.improvement:  # its steps are the story, and what is left did not help
         tried = [advice for advice in tried if advice.outcome == "helps"]
     if tried or not report.improvement:
-        _gains(screen, report, "Try next", _advice_rows(tried, numbers.places(report.scores.headline)))
-    for reason in dict.fromkeys(advice.reason for advice in tried if _is_puzzling(advice)):
-        screen.outcome("", "", f"* {reason}")
+        heading = f"{shortened(metric_name(report.metric), 18)} (change, 90% interval)"
+        _gains(screen, "Try next", heading, _advice_rows(tried, report))
+    for reason, mark in _footnotes(tried).items():
+        screen.outcome("", "", f"{mark} {reason}")
     by_reason: dict[str, list[str]] = {}
     for advice in report.advice:
         if advice.outcome == "not_tried" and not report.improvement:
             by_reason.setdefault(advice.reason or "", []).append(remedy_name(advice))
-    for reason, names in by_reason.items():
-        why = f" ({clause(reason).rstrip('.')})" if reason else ""
-        screen.outcome("not tried:", _STYLES["not_tried"], ", ".join(names) + why)
+    groups = [", ".join(names) + f" ({clause(why).rstrip('.')})" * bool(why) for why, names in by_reason.items()]
+    if len(groups) > _MOST_REASONS:
+        groups = [" · ".join(name for names in by_reason.values() for name in names)]
+    for group in groups:
+        screen.outcome("not tried:", _STYLES["not_tried"], group)
     screen.gap()
 
 
-def _advice_rows(tried: list[Advice], decimals: int) -> list[_Row]:
-    """Unclear experiments that gained nothing share one line."""
-    idle = [
-        advice
-        for advice in tried
-        if advice.outcome == "unclear" and advice.remedy != MORE_DATA
-        if round(advice.gain.value or 0, decimals) <= 0 and not _is_puzzling(advice)
-    ]
-    rows: list[_Row] = []
+def _advice_rows(tried: list[Advice], report: Report) -> list[_Row]:
+    """Unclear experiments that gained nothing share a line for each word."""
+    rows, idle, decimals = [], defaultdict(list), numbers.places(report.scores.headline)
     for advice in tried:
-        if len(idle) < 2 or advice not in idle:
-            rows.append((advice.outcome, advice_title(advice) + " *" * _is_puzzling(advice), advice.gain))
-        elif advice is idle[-1]:
-            rows.append(("unclear", " · ".join(remedy_name(each) for each in idle), Estimate()))
-    return rows
+        word = outcome_word(advice)
+        gained = round(advice.gain.value or 0, decimals) > 0 and (
+            advice.effect != "none" and advice.effect != "unknown"
+        )
+        if advice.outcome == "unclear" and advice.remedy != MORE_DATA and not gained and not _is_puzzling(advice):
+            idle[word].append(remedy_name(advice))
+            continue
+        cost = phrases.cost(advice, report, with_before=False) if advice.outcome == "helps" else ""
+        title = advice_title(advice) + (f" {_footnotes(tried)[advice.reason or '']}" if _is_puzzling(advice) else "")
+        rows.append(_Row(advice.outcome, word, title, (phrases.change(advice, report), cost)))
+    shared = [_Row("unclear", word, " · ".join(names)) for word, names in idle.items()]
+    return sorted(rows + shared, key=lambda row: row.outcome == "hurts")
+
+
+def _footnotes(tried: list[Advice]) -> dict[str, str]:
+    reasons = dict.fromkeys(advice.reason or "" for advice in tried if _is_puzzling(advice))
+    return {reason: f"[{number}]" for number, reason in enumerate(reasons, 1)}
 
 
 def _is_puzzling(advice: Advice) -> bool:
     """Unclear although its interval lies above zero: the reason is worth a footnote."""
-    return advice.outcome == "unclear" and (advice.gain.low or 0) > 0 and bool(advice.reason)
+    return (
+        advice.outcome == "unclear" and (advice.gain.low or 0) > 0 and bool(advice.reason) and advice.effect != "small"
+    )
 
 
 def _steps(screen: Screen, report: Report) -> None:
@@ -135,37 +233,42 @@ def _steps(screen: Screen, report: Report) -> None:
     name = metric_name(report.metric)
     screen.entry("Start", f"{improvement.first_model}: {name} {numbers.full(improvement.first_validation)}")
     for position, step in enumerate(improvement.steps, 1):
-        gain = numbers.gain(step.advice.gain, step.validation)
         screen.entry(
             f"Step {position}",
             advice_title(step.advice),
-            [f"{name} {numbers.point(step.validation)}", f"{summary.gain_heading([step.advice.gain])} {gain}"],
+            [f"{name} {numbers.point(step.validation)}", f"change {changes.change(step.advice.gain, report)}"],
+            phrases.cost(step.advice, report),
         )
     screen.entry("Stopped", improvement.stopped)
-    screen.entry("Result", summary.result(report))
     screen.gap()
 
 
 def _comparison(screen: Screen, report: Report) -> None:
-    if not report.comparison:
+    if not report.comparison or report.verb == "diff":
         return
     name = metric_name(report.metric)
     rows = [
-        (
+        _Row(
             other.outcome,
+            spoken(other.outcome),
             f"{summary.challenger(report, other)}: {name} {numbers.beside(other.score, report.scores.headline)}",
-            other.gain,
+            (changes.change(other.gain, report, other.outcome),),
         )
         for other in report.comparison
     ]
-    _gains(screen, report, f"Against {shortened(report.model or 'the first', 40)}", rows)
+    _gains(
+        screen,
+        f"Against {shortened(report.model or 'the first', 40)}",
+        summary.change_heading(other.gain for other in report.comparison),
+        rows,
+    )
     screen.gap()
     screen.entry("Why", *summary.unsettled(report))
 
 
 def _predictions(screen: Screen, report: Report) -> None:
     """Every metric, where judging predictions is the whole job."""
-    if report.verb != "score":
+    if report.verb != "score" and (report.verb != "audit" or report.shift):
         return
     defined = {name: estimate for name, estimate in report.metrics.items() if estimate.value is not None}
     positive = "" if report.positive is None else f", for {quoted(shortened(report.positive, 14))}"
@@ -209,6 +312,13 @@ def _errors(screen: Screen, report: Report) -> None:
         pair = mistakes.confused[0]
         share = numbers.percent(pair.error_share)
         lines.append(f"{quoted(pair.truth)} taken for {quoted(pair.predicted)}: {share} of the errors")
+    leading = [shortened(name, 30) for name in summary.leans_on(report)[:4]]
+    screen.entry(
+        "Leans on",
+        leading[
+            : max(1, sum(total <= WIDTH - 7 for total in accumulate(screen.width_of(name) + 3 for name in leading)))
+        ],
+    )
     screen.entry("Errors", *lines, summary.suspects_by_chance(report).strip())
     if mistakes:
         screen.entry("Tags", [f"{tag.tag}: {numbers.percent(tag.error_share)} of the errors" for tag in mistakes.tags])
@@ -216,6 +326,9 @@ def _errors(screen: Screen, report: Report) -> None:
 
 def _remarks(screen: Screen, report: Report) -> None:
     for finding in summary.findings(report, serious=False):
-        screen.entry("Note", f"{finding.message} [{finding.code}]")
+        is_told = (
+            finding.code == "skewed_classes" and report.metric != "accuracy" and report.verb != "score"
+        )  # by the headline
+        screen.entry("Note", "" if is_told else f"{finding.message} [{finding.code}]")
     screen.entry("Unchecked", *summary.crashes(report), style="bold yellow")
     screen.entry("Note", summary.out_of_range(report), *report.notes)

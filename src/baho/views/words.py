@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from rich.cells import cell_len, set_cell_size
 
 from baho.report.diagnosis import MORE_DATA, Advice
+from baho.report.selection import Comparison
 
 VERDICTS = {
     "high_bias": "High bias",
@@ -15,6 +16,13 @@ VERDICTS = {
     "inconclusive": "Inconclusive",
     "suspect": "Suspect",
 }
+SHIFTS = {
+    "none": "No shift",
+    "broken_column": "Broken column",
+    "population": "Population shift",
+    "relation": "Changed relation",
+}
+_EFFECTS = {"small": "small", "none": "no gain", "unknown": "cannot tell"}
 PARTIAL = "The run was interrupted: this report holds only what was finished."
 
 # Control codes, lone surrogates, non-characters, and the marks that reverse the text after them.
@@ -25,6 +33,11 @@ def spoken(code: str) -> str:
     return code.replace("_", " ")
 
 
+def outcome_word(row: Advice | Comparison) -> str:
+    """Unclear advice is worded by what is known of its effect."""
+    return _EFFECTS[row.effect] if isinstance(row, Advice) and row.effect else spoken(row.outcome)
+
+
 def remedy_name(advice: Advice) -> str:
     return re.sub(r"^other ", "another ", spoken(advice.remedy))
 
@@ -32,7 +45,7 @@ def remedy_name(advice: Advice) -> str:
 def advice_title(advice: Advice) -> str:
     title = remedy_name(advice) + (f": {advice.summary}" if advice.summary else "")
     is_forecast = advice.remedy == MORE_DATA and advice.outcome != "not_tried"
-    return f"{title} (a forecast) [95%]" if is_forecast and "forecast" not in title else title
+    return f"{title} (a forecast)" if is_forecast and "forecast" not in title else title
 
 
 def setting(value: object) -> str:

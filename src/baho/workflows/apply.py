@@ -1,11 +1,13 @@
 """The model that a piece of advice describes."""
 
+import warnings
+
 from baho.errors import InputError
 from baho.models.editing import apply_edit
 from baho.models.protocols import Estimator
 from baho.models.recipes import from_recipe
 from baho.models.spec import as_spec
-from baho.report.diagnosis import MORE_DATA, Advice
+from baho.report.diagnosis import LAGS, MORE_DATA, Advice
 
 
 def apply(advice: Advice, model: str | Estimator) -> Estimator:
@@ -17,8 +19,14 @@ def apply(advice: Advice, model: str | Estimator) -> Estimator:
         raise InputError("apply takes one piece of advice, such as report.advice[0], and then the model.")
     if advice.remedy == MORE_DATA:
         raise InputError("more_data changes no model: collect the rows, and fit the same one.")
+    if advice.change is None and advice.outcome != "not_tried":
+        raise InputError(f"{advice.remedy} changes the rows, and not the model: {advice.summary}.")
     if advice.change is None:
         raise InputError(f"{advice.remedy} was not tried ({advice.reason}), so there is no model to build.")
+    if advice.remedy == LAGS:
+        warnings.warn(
+            "Fit and predict on the table that add_lags, in advice.code, makes. Else nothing changes.", stacklevel=2
+        )
     estimator, name = as_spec(model).model, advice.change.get("name")
     if isinstance(estimator, str):
         if estimator.strip().lower() != name:

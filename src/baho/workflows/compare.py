@@ -4,29 +4,38 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Unpack
 
+import pandas as pd
+from msgspec.structs import replace as amend
 from numpy.typing import ArrayLike
 
 from baho.checks.catalogue import ChecksLike, check_ignore, own_checks
+from baho.checks.segments.weak_segment import check_segments
 from baho.checks.trust import check_table
 from baho.comparison.challengers import Challenger, judge_challengers, minimum_gain
 from baho.comparison.contest import challenge
 from baho.comparison.gains import paired_gain
 from baho.comparison.grading import TOLERANCE, check_tolerance
 from baho.data.ablation import find_features
+from baho.data.by import by_columns
 from baho.data.kinds import Features
 from baho.data.vectors import ColumnLike
 from baho.diagnosis.assessment import assess, choose_headline, with_strays
 from baho.errors import InputError
+from baho.evaluation.out_of_fold import write_predictions
 from baho.evaluation.paired_inputs import read_alike
 from baho.evaluation.trial_summary import run_part, score_part
 from baho.fitting.batch import OUT_OF_TIME
 from baho.fitting.holdout import hold_out
 from baho.fitting.options import Options
 from baho.fitting.problem import open_lab
-from baho.fitting.validation import resolve_model, validate
+from baho.fitting.validation import resolve_model, validate, within_budget
+from baho.inspection.segments import compare_segments, pieces_of, score_segments
+from baho.metrics.metric import Metric
+from baho.metrics.of_agreement import read_costs
 from baho.metrics.registry import estimate_all
 from baho.models.spec import ModelLike
 from baho.report.report import Report
+from baho.report.selection import Comparison
 
 
 def compare(
@@ -50,6 +59,8 @@ def compare(
     check_tolerance(tolerance)
     own = own_checks(checks)
     muted = check_ignore(ignore, own)
+    if X is None and own:
+        raise InputError("A check of your own looks at a table. Pass X and models, or leave out checks.")
     if X is None:
         return _compare_predictions(models, y, tolerance, muted, options)
     problem, _ = hold_out(list(models.values()), X, y, options)
@@ -57,6 +68,7 @@ def compare(
     with open_lab(problem, options) as lab:
         columns = find_features(lab.data, left_out) if left_out else []
         given = [replace(resolve_model(lab, model), label=str(name)) for name, model in models.items()]
+        lab = within_budget(lab, given[0], metric)
         trust = check_table(
             problem, lab, validate(lab, given[0], metric).model, trust=options.get("trust"), own=own, ignore=muted
         )
@@ -71,8 +83,20 @@ def compare(
         run, scores = run_part(problem, lab), trust.scores(score_part(trust.repaired.trial, metric))
         min_gain = minimum_gain(scores["scores"], challengers, metric, tolerance)
         comparison = judge_challengers(challengers, min_gain, run["rows"])
+        write_predictions(problem, compared.trial, options.get("predictions"))
+        first = compared.trial.validation
+        segments = score_segments(pieces_of(first, problem.by), first[0], metric)
+        checked = trust.with_own(own, trust.repaired.trial.model, muted)
+        checked += check_segments(segments, scores["scores"].headline, metric, muted)
+        comparison = _by_segment(comparison, challengers, problem.by, metric, refitted=True)
         return Report(
-            verb="compare", **run, **scores, **trust.checked.part, verdict=trust.verdict(), comparison=comparison
+            verb="compare",
+            **run,
+            **scores,
+            **checked.part,
+            verdict=trust.verdict(),
+            comparison=comparison,
+            segments=segments,
         )
 
 
@@ -81,23 +105,54 @@ def _compare_predictions(
 ) -> Report:
     predictions, notes = read_alike(ready, truth, options)
     (first_name, first), *others = ((name, with_strays(p)) for name, p in predictions.items())
-    _, headline = choose_headline(first, options.get("metric"))
+    costs, named = read_costs(options.get("fp_cost"), options.get("fn_cost")), options.get("metric")
+    _, headline = choose_headline(first, "cost" if costs and named is None else named, costs)
+    by = by_columns(options.get("by"), None, len(first), truth)
     metric = headline.metric
     for name, p in predictions.items():
         if lack := metric.lacks(p):
             raise InputError(f'"{name}" cannot be judged by {metric.name}: {lack}. Choose another metric.')
     challengers = [
-        Challenger(str(name), metric.estimate(p), paired_gain([first], [p], metric), None, estimate_all(p, metric))
+        Challenger(
+            str(name),
+            metric.estimate(p),
+            paired_gain([first], [p], metric),
+            None,
+            estimate_all(p, metric),
+            predictions=([first], [p]),
+        )
         for name, p in others
     ]
     found = assess(
-        first, headline, notes=notes, target=getattr(truth, "name", None), seed=options.get("seed", 0), ignore=ignore
+        first,
+        headline,
+        notes=notes,
+        target=getattr(truth, "name", None),
+        seed=options.get("seed", 0),
+        ignore=ignore,
+        pieces=pieces_of([first], by),
     )
     found["model"] = str(first_name)
     comparison = judge_challengers(
         challengers, minimum_gain(found["scores"], challengers, metric, tolerance), len(first)
     )
-    return Report(verb="compare", **found, comparison=comparison)
+    return Report(verb="compare", **found, comparison=_by_segment(comparison, challengers, by, metric, refitted=False))
+
+
+def _by_segment(
+    comparison: Sequence[Comparison],
+    challengers: Sequence[Challenger],
+    by: pd.DataFrame,
+    metric: Metric,
+    *,
+    refitted: bool,
+) -> tuple[Comparison, ...]:
+    return tuple(
+        each
+        if one.failure or by.empty
+        else amend(each, segments=compare_segments(*one.predictions, by, metric, refitted=refitted))
+        for each, one in zip(comparison, challengers, strict=True)
+    )
 
 
 def _check(models: object, left_out: Sequence[object], *, ready: bool) -> None:

@@ -9,12 +9,15 @@ from baho.comparison.grading import TOLERANCE, check_tolerance
 from baho.data.kinds import Features
 from baho.data.vectors import ColumnLike
 from baho.diagnosis.diagnosis import DiagnosisOptions, explain
+from baho.diagnosis.drafts import Drafts
 from baho.diagnosis.testing import judge_test
+from baho.evaluation.out_of_fold import write_predictions
 from baho.evaluation.trial_summary import run_part, score_part
 from baho.fitting.holdout import hold_out
 from baho.fitting.options import Options
 from baho.fitting.problem import open_lab
-from baho.fitting.validation import resolve_model, validate
+from baho.fitting.validation import resolve_model, within_budget
+from baho.inspection.importance import shuffling
 from baho.inspection.worst import ImageShape
 from baho.models.spec import ModelLike
 from baho.remedies.catalogue import RemediesLike, choose_remedies
@@ -48,8 +51,8 @@ def diagnose(
     mutes finding codes. `errors` is a file to write the errors to, `tags` such a file after review, and `image` a
     shape such as "28x28".
 
-    Shared keywords: metric, task, positive, groups, time, gap, cv, weights, split, key, drop, trust, seed, n_jobs,
-    budget, cache, progress.
+    Shared keywords: metric, task, positive, groups, time, gap, cv, weights, split, key, drop, trust, by, fp_cost,
+    fn_cost, predictions, seed, n_jobs, budget, cache, progress.
     """
     check_tolerance(tolerance)
     own = own_checks(checks)
@@ -59,14 +62,20 @@ def diagnose(
     problem, sealed = hold_out([model], X, y, options)
     asked.check(problem)
     with open_lab(problem, options) as lab:
-        given = validate(lab, resolve_model(lab, model), problem.metric)
+        resolved = resolve_model(lab, model)
+        queries = shuffling(lab.data, len(lab.first_repeat), lab.seed)
+        lab = within_budget(lab, resolved, problem.metric, queries)
+        drafts = Drafts(problem, lab, foresees_end=bool(asked.remedies))
+        given = drafts.validate(resolved, queries)
         trust = check_table(problem, lab, given.model, trust=options.get("trust"), own=own, ignore=asked.ignore)
+        drafts.checked(trust)
         current = trust.repaired.trial
-        diagnosis = explain(problem, trust, current, asked)
+        diagnosis = explain(problem, trust, current, asked, drafts.examining(trust))
+        write_predictions(problem, current, options.get("predictions"))
         if not test or lab.clock.interrupted:
             return Report(
                 verb="diagnose",
-                **run_part(problem, lab),
+                **run_part(problem, lab, current.model),
                 **trust.scores(score_part(current, problem.metric)),
                 **diagnosis,
             )
@@ -75,4 +84,4 @@ def diagnose(
             score_part(current, problem.metric, lab.fit_and_test(current.model, training, test_rows)[1])
         )
         judge_test(diagnosis, trust, test_rows, scores["scores"], asked.ignore)
-        return Report(verb="diagnose", **run_part(problem, lab), **scores, **diagnosis)
+        return Report(verb="diagnose", **run_part(problem, lab, current.model), **scores, **diagnosis)

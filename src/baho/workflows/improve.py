@@ -11,18 +11,22 @@ from baho.comparison.grading import TOLERANCE, check_tolerance
 from baho.data.kinds import Features
 from baho.data.vectors import ColumnLike
 from baho.diagnosis.diagnosis import DiagnosisOptions, explain
+from baho.diagnosis.drafts import Drafts
 from baho.diagnosis.improvement import follow_advice
 from baho.diagnosis.testing import judge_test
+from baho.evaluation.out_of_fold import write_predictions
 from baho.evaluation.trial_summary import run_part, score_part
 from baho.fitting.holdout import hold_out
 from baho.fitting.options import Options
 from baho.fitting.problem import open_lab
-from baho.fitting.validation import resolve_model, validate
+from baho.fitting.validation import resolve_model, within_budget
 from baho.models.protocols import Estimator
 from baho.models.spec import ModelLike
 from baho.remedies.catalogue import RemediesLike, choose_remedies
 from baho.report.diagnosis import Improvement
 from baho.report.report import Report
+
+_FOR_THE_LAST_FITS = 0.2  # of a budget
 
 
 def improve(
@@ -37,22 +41,28 @@ def improve(
     ignore: Iterable[str] = (),
     **options: Unpack[Options],
 ) -> tuple[Report, Estimator]:
-    """Takes the best advice and diagnoses again, until nothing helps or the budget ends.
+    """Combines the advice that helps, for this model and for its best rival, and tunes the winner.
 
     Gives a report on the last model, with the steps in `improvement`, and that model as it was fitted for the
     test. `keep_model` stays within the kind of model given. The other keywords are those of `diagnose`.
     """
     check_tolerance(tolerance)
     own = own_checks(checks)
-    asked = DiagnosisOptions(choose_remedies(remedies), own, check_ignore(ignore, own), tolerance)
+    asked = DiagnosisOptions(choose_remedies(remedies), own, check_ignore(ignore, own), tolerance, is_thorough=True)
     problem, sealed = hold_out([model], X, y, options)
     metric = problem.metric
     with open_lab(problem, options) as lab:
-        given = validate(lab, resolve_model(lab, model), metric)
+        resolved = resolve_model(lab, model)
+        lab = within_budget(lab, resolved, metric)
+        drafts = Drafts(problem, lab, foresees_end=False)
+        given = drafts.validate(resolved)
         trust = check_table(problem, lab, given.model, trust=options.get("trust"), own=own, ignore=asked.ignore)
+        drafts.checked(trust)
         first = trust.repaired.trial
-        last, steps, stopped = follow_advice(trust.repaired.lab, first, metric, asked, keep_model=keep_model)
+        with lab.clock.reserving(_FOR_THE_LAST_FITS):
+            last, steps, stopped = follow_advice(trust.repaired.lab, first, metric, asked, keep_model=keep_model)
         diagnosis = explain(problem, trust, last, asked)
+        write_predictions(problem, last, options.get("predictions"))
         training, test = sealed.open(last.data)
         fitted, after = lab.fit_and_test(last.model, training, test)
         before = lab.fit_and_test(first.model, training, test)[1] if steps else after
@@ -69,4 +79,6 @@ def improve(
         )
         scores = trust.scores(score_part(last, metric, after))
         judge_test(diagnosis, trust, test, scores["scores"], asked.ignore)
-        return Report(verb="improve", **run_part(problem, lab), **scores, **diagnosis, improvement=improvement), fitted
+        return Report(
+            verb="improve", **run_part(problem, lab, last.model), **scores, **diagnosis, improvement=improvement
+        ), fitted

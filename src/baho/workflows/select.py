@@ -2,21 +2,24 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Unpack
 
 from baho.checks.catalogue import ChecksLike, check_ignore, own_checks
+from baho.checks.segments.weak_segment import check_segments
 from baho.checks.trust import check_table
 from baho.data.kinds import Features
 from baho.data.vectors import ColumnLike
 from baho.diagnosis.testing import judge_test
+from baho.evaluation.out_of_fold import write_predictions
 from baho.evaluation.trial_summary import run_part, score_part
 from baho.fitting.holdout import hold_out
-from baho.fitting.options import Options
+from baho.fitting.options import JUDGING, Options
 from baho.fitting.problem import open_lab
 from baho.fitting.validation import resolve_model, validate
+from baho.inspection.segments import pieces_of, score_segments
 from baho.models.saving import save_model
 from baho.models.spec import ModelLike
+from baho.report.files import AnyPath
 from baho.report.parts import JudgedPart
 from baho.report.report import Report
 from baho.tuning import selection
@@ -31,7 +34,7 @@ def select(
     degrees: Iterable[int] | int | None = None,
     lambdas: Iterable[float] | float | None = None,
     grid: Mapping[str, object] | None = None,
-    save: str | Path | None = None,
+    save: AnyPath | None = None,
     checks: ChecksLike = None,
     ignore: Iterable[str] = (),
     **options: Unpack[Options],
@@ -58,14 +61,25 @@ def select(
         best = selection.choose(trials, metric)
         chosen = selection.describe(search, trials, best, metric)
         lab.note(*selection.remarks(search, trials, best))
+        write_predictions(problem, trials[best], options.get("predictions"))
+        segments = score_segments(pieces_of(trials[best].validation, problem.by), trials[best].validation[0], metric)
         training, test = sealed.open(lab.data)
         fitted, on_test = search.fit_and_test(search.settings(best), training, test)
         scores = trust.scores(
             selection.corrected(score_part(trials[best], metric, on_test), trials[best], chosen.optimism, metric)
         )
-        judged = JudgedPart(**trust.checked.part, verdict=trust.verdict())
+        checked = trust.with_own(own, trials[best].model, muted)
+        checked += check_segments(segments, scores["scores"].headline, metric, muted)
+        judged = JudgedPart(**checked.part, verdict=trust.verdict())
         judge_test(judged, trust, test, scores["scores"], muted)
-        report = Report(verb="select", **run_part(problem, lab), **scores, **judged, selection=chosen)
-    if save is not None:
-        save_model(fitted, save)
+        report = Report(
+            verb="select",
+            **run_part(problem, lab, trials[best].model),
+            **scores,
+            **judged,
+            selection=chosen,
+            segments=segments,
+        )
+    if save is not None and not report.partial:
+        save_model(fitted, save, report.classes, X, **{key: options.get(key) for key in JUDGING})
     return report

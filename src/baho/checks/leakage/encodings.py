@@ -30,7 +30,9 @@ def encoding_sign(column: SampledColumn, target: SampledColumn, keys: Sequence[S
     if column.kind != "number" or len(column.starts) < _FEWEST_VALUES or column.missing.mean() > 0.5:
         return None
     steps = np.diff(np.unique(column.values[~column.missing]))
-    if (column.could_be_key and len(steps) < _FEWEST_GROUPS) or (np.ptp(steps) < 1e-6 * steps.max() and len(steps) > 6):
+    even = np.mean(steps < steps.min() * (1 + 1e-6))  # a rare level may be absent
+    is_grid = len(steps) > 6 and (even == 1 or (even > 0.8 and len(steps) < 2 * _FEWEST_GROUPS))
+    if is_grid or (column.could_be_key and len(steps) < _FEWEST_GROUPS):
         return None  # counts, codes, or the levels of a designed experiment
     for y in _encoded_values(target):
         if any(_leaves_one_out(column, y, key) for key in keys if key is not column):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from baho.checks.leakage.sign import Sign
 from baho.checks.screen import SampledColumn
@@ -32,7 +33,6 @@ class Mark:
 class _Cover:
     """The classes or the tail that a mark fits best."""
 
-    rows: Mask
     recall: float  # the share of those rows that have the mark
     false_rate: float  # and of the others
     precision: float
@@ -59,9 +59,9 @@ def _marks(column: SampledColumn, target: SampledColumn, cells: Sequence[object]
     common = [place for place in np.argsort(-column.sizes, kind="stable") if column.sizes[place] >= _FEWEST_ROWS]
     rows = [row for place in common if not column.missing[row := column.order[column.starts[place]]]]
     levels = {
-        f"{column.values[row]:g}"
+        f"{column.values[row]:.15g}"
         if column.kind == "number"
-        else "one date"
+        else str(pd.Timestamp(column.values[row], unit="s")).removesuffix(" 00:00:00")
         if column.is_quantity
         else quoted(str(cells[row])[:40]): column.values == column.values[row]
         for row in rows[: 3 if column.is_quantity and len(column.starts) > _FEWEST_ROWS else _MOST_LEVELS]
@@ -106,7 +106,7 @@ def _sign(mark: Mark, name: str, target: SampledColumn, classes: Sequence[Label]
     if rows is None or not _FEWEST_ROWS <= rows.sum() <= len(rows) - _FEWEST_ROWS:
         return None
     hits = np.count_nonzero(mark.rows & rows)
-    cover = _Cover(rows, hits / rows.sum(), (marked - hits) / (~rows).sum(), hits / marked)
+    cover = _Cover(hits / rows.sum(), (marked - hits) / (~rows).sum(), hits / marked)
     is_pure_gap = (
         mark.is_gap and cover.precision == 1 and cover.recall >= 0.1 and len(np.unique(target.values[rows])) == 1
     )
@@ -127,7 +127,7 @@ def _entropy(share: float) -> float:
     return float(-sum(part * np.log(part) for part in (share, 1 - share) if part))
 
 
-def _classes(marked: Mask, target: SampledColumn) -> Mask | None:
+def _classes(marked: Mask, target: SampledColumn) -> Mask:
     """The classes in which the mark is common."""
     codes = target.values.astype(np.intp)
     rates = np.bincount(codes, marked) / np.maximum(np.bincount(codes), 1)

@@ -17,7 +17,8 @@ def no_better_than_baseline(context: PredictionContext) -> Result:
         return NotApplicable("The truth is constant, so a constant guess is perfect.")
     score, baseline = context.estimate(metric), baseline_estimate(p, metric)
     # A constant gets a perfect recall, and has no precision or MCC: another metric must judge then.
-    if score.value is None or baseline.value is None or (metric.higher_is_better and baseline.value >= metric.high):
+    is_perfect = metric.ignores_skill or (metric.higher_is_better and (baseline.value or 0) >= metric.high)
+    if score.value is None or baseline.value is None or is_perfect:
         metric = METRICS["rmse" if p.task == "regression" else "balanced_accuracy"]
         score, baseline = context.estimate(metric), baseline_estimate(p, metric)
     assert score.value is not None and baseline.value is not None

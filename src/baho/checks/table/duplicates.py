@@ -18,6 +18,8 @@ from baho.report.findings import Finding
 from baho.report.numbers import alike
 
 _LEAST_SHARE, _FEWEST_COPIES = 0.005, 3
+_WORTH_A_REFIT = 0.03  # fewer copies move a score less than other folds would
+_NEARLY = 0.3  # standard deviations
 _SHIFT, _SURE = 0.04, 4.0  # in a class's share or the target's mean rank; in standard errors
 
 
@@ -29,14 +31,17 @@ def duplicates(context: CheckContext) -> Result:
         return Passed(f"Copies are too few to matter: {copies:,}." if copies else "No row repeats another.")
     disagreeing = int(np.count_nonzero(data.y != data.y[first]))
     evidence = {"copies": float(copies), "disagreeing": float(disagreeing), "rows": float(len(data))}
-    facts = f"{copies:,} of the {len(data):,} training and validation rows are copies of another"
+    facts = f"{copies:,} of the {len(data):,} training and validation rows are copies of another{_but_for(data, first)}"
     if _are_oversampled(data):
         whose = "some classes" if data.classes else "part of the target's range"
         return Finding("duplicates", f"{facts}, mostly in {whose}, as after oversampling.", evidence=evidence)
     facts += f"; in {f'{disagreeing:,}' if disagreeing else 'none'} of them the target differs."
     if _are_parted(context):
         return Finding("duplicates", f"{facts} Your split puts some on both sides.", evidence=evidence)
-    effect, scores = _of_a_random_split(context)
+    # Only a copy that shares its original's target, or nearly, gives that away.
+    telling = np.count_nonzero(np.abs(data.y - data.y[first]) <= (0 if data.classes else _NEARLY * data.y.std()))
+    are_enough = telling - (len(data) - copies) >= _WORTH_A_REFIT * len(data)
+    effect, scores = _of_a_random_split(context) if are_enough else ("", {})
     return Finding(
         "duplicates", f"{facts} baho keeps them on one side of each split{effect}.", evidence=evidence | scores
     )
@@ -61,6 +66,16 @@ def _first_copies(data: Dataset) -> Rows:
     return np.asarray(first[inverse])
 
 
+def _but_for(data: Dataset, first: Rows) -> str:
+    """Names the columns, such as row numbers, in which the copies do differ."""
+    frame, later = data.frame, np.flatnonzero(first != np.arange(len(data)))[:100]
+    if frame is None:
+        return ""
+    copies, originals = (frame.iloc[rows].reset_index(drop=True) for rows in (later, first[later]))
+    differing = [f'"{name}"' for name in frame if not copies[name].equals(originals[name])]
+    return f", but for {' and '.join(differing[:3])}" * bool(differing)
+
+
 def _are_oversampled(data: Dataset) -> bool:
     """Whether the copies shift the target's distribution, and by more than chance."""
     first, counts = np.unique(data.copies, return_index=True, return_counts=True)[1:]
@@ -81,7 +96,7 @@ def _of_a_random_split(context: CheckContext) -> tuple[str, dict[str, float]]:
     data = context.data
     if data.groups is not None or data.times is not None or context.given_folds or context.failure:
         return "", {}
-    folds = plan_folds(replace(data, copies=np.arange(len(data))), context.lab.seed)
+    folds = plan_folds(replace(data, copies=np.arange(len(data))), context.lab.seed)[: len(context.lab.folds)]
     if not (found := measure_inflation(context.run(context.trial.model, folds), context.trial, context.metric)):
         return "", {}
     if not np.isfinite(found.inflated + found.honest):

@@ -1,8 +1,10 @@
 """One column carries much of the score. That is often fair, but only the user knows whether it is known in time."""
 
+from math import isfinite
+
 import numpy as np
 
-from baho.checks.check import Check, NotApplicable, Passed, Result
+from baho.checks.check import Check, NotApplicable, OutOfTimeError, Passed, Result
 from baho.checks.context import CheckContext
 from baho.checks.repair import flag, leave_out
 from baho.comparison import experiments
@@ -12,7 +14,9 @@ from baho.metrics.registry import METRICS
 from baho.report import numbers
 from baho.report.findings import Finding
 
-_FEWEST_ROWS = 100
+_FEWEST_ROWS, _QUICK_ROWS = 100, 3_000
+_FITS = 4  # that a budget must still pay for
+_LUCK = 0.15  # of the skill: how far a quick look may be from all of them
 _LEAST_EXPLAINED, _LEAD = 0.08, 1.25  # of the target's variance; times what the next column explains
 _LOST = 0.45  # of the model's skill. Among few columns, one is likelier to lead, so it must be more
 
@@ -29,10 +33,20 @@ def one_column(context: CheckContext) -> Result:
     passed = Passed("The score does not rest on one column.")
     if name in context.trusted or first < max(_LEAST_EXPLAINED, _LEAD * second):
         return passed
+    left = context.lab.clock.budget_left
+    if isfinite(left) and left < _FITS * context.trial.fit_seconds:  # it gives only a note
+        raise OutOfTimeError
     without = context.repaired(leave_out([name]))
+    needed = np.clip(5.5 / len(sample.columns), _LOST, 0.9)
+    first_folds = context.lab.folds[: 1 if len(context.data) > 2 * _QUICK_ROWS else 2]
+    quick = [fold.subsample(_QUICK_ROWS, _QUICK_ROWS) for fold in first_folds]
+    for folds, luck in ((quick, _LUCK), (context.lab.first_repeat, 0)):
+        whole, rest = (each.run(each.model, folds, train=not luck) for each in (context, without))
+        if not (whole.failure or rest.failure) and _skill(rest) > (1 - needed + luck) * _skill(whole):
+            return passed
     if not (found := context.inflation(without)):
         return passed
-    skill, needed = _skill(context.trial), np.clip(5.5 / len(sample.columns), _LOST, 0.9)
+    skill = _skill(context.trial)
     if not (skill > _LEAST_EXPLAINED and skill - _skill(without.trial) >= needed * skill):
         return passed
     before, after = (experiments.validation_estimate(each.trial, context.metric) for each in (context, without))

@@ -14,7 +14,7 @@ from baho.fitting.linear.moments import GRAM_ROWS, in_blocks
 _MOST_NEWTON_UNKNOWNS = 1000  # beyond this, one Hessian costs more than a whole fit by L-BFGS
 _MOST_STEPS = 200
 _MOST_HALVINGS = 40
-_TOLERANCE = 1e-12  # the fall in the mean loss that one more step promises
+_TOLERANCE = 1e-10  # the fall in the mean loss that one more step promises
 _STALE = 0.02  # a Hessian is kept while each step leaves less than this share of the last one's promise
 _DAMPING = 1e-11  # of the Hessian alone: it makes collinear columns solvable and does not move the optimum
 

@@ -41,18 +41,25 @@ class LinearPath:
         """The trials that the lab would give for the family's models."""
         lab, stage = self.lab, f"degree {degree}"
         by_fold = [[Fit(failure=OUT_OF_TIME)] * len(lambdas)] * len(lab.folds)
-        report = lab.progress or (lambda *_: None)
+        report, models = (
+            lab.progress or (lambda *_: None),
+            [self.family.model(degree, strength) for strength in lambdas],
+        )
+
+        def solve(folds: Sequence[Fold]) -> list[list[Fit]]:
+            self._share_grams(degree)
+            return self._map(lambda fold: self._try(fold, degree, lambdas), folds)
+
         if not (optional and lab.clock.over):
             report(stage, 0, len(lab.folds))
             with lab.clock.fitting(optional=optional), estimators.single_threaded(), estimators.captured_output():
-                self._share_grams(degree)
-                by_fold = self._map(lambda fold: self._try(fold, degree, lambdas), lab.folds)
+                by_fold = lab.solved(models, solve)
             report(stage, len(lab.folds), len(lab.folds))
-        if by_fold[0][0].failure == OUT_OF_TIME and stage not in lab.clock.left_out:
-            lab.clock.left_out.append(stage)
+        if by_fold[0][0].failure == OUT_OF_TIME:
+            lab.clock.leave_out(stage)
         return [
-            Trial(self.family.model(degree, strength), lab.data, lab.folds, fits)
-            for strength, fits in zip(lambdas, zip(*by_fold, strict=True), strict=True)
+            Trial(model, lab.data, lab.folds, fits)
+            for model, fits in zip(models, zip(*by_fold, strict=True), strict=True)
         ]
 
     def test(self, degree: int, strength: float, training: Dataset, test: Dataset) -> tuple[Estimator, Predictions]:

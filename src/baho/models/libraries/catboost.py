@@ -1,7 +1,7 @@
 """CatBoost. Its `get_params` lists only what was set, and most settings may be set under only one of their names."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from baho.data.kinds import Features
 from baho.models.boosting import Boosting, positive_weights
 from baho.models.hyperparameters import Hyperparameter, ordered_grid
 from baho.models.library import first_set
+from baho.models.objectives import Objective
 from baho.models.protocols import Settings
 from baho.models.structure import settings
 
@@ -39,6 +40,14 @@ _BY_COLUMN = (
         "per_object_feature_penalties",
     ),
 )
+_LOSSES = {
+    "squared": "RMSE",
+    "absolute": "MAE",
+    "percentage": "MAPE",
+    "quantile": "Quantile:alpha={:g}",
+    "poisson": "Poisson",
+    "tweedie": "Tweedie:variance_power={:g}",
+}
 _OBJECTIVES = {"MAE": "mae", "MAPE": "mape"}  # its Poisson and Tweedie losses are read below
 
 
@@ -86,6 +95,14 @@ class CatBoost(Boosting):
         if name == "Tweedie" and "variance_power" in options:
             return f"tweedie_deviance@{options['variance_power']}"
         return "poisson_deviance" if name == "Poisson" else _OBJECTIVES.get(name)
+
+    def search_space(self, rows: int) -> dict[str, Sequence[Any]]:
+        """Each level of a tree doubles its cost."""
+        return super().search_space(rows) | {"depth": (3, 4, 5, 6), "l2_leaf_reg": (1, 3, 10)}
+
+    def trained_for(self, objective: Objective) -> Settings | None:
+        name = _LOSSES.get(objective.kind)
+        return None if name is None else {"loss_function": name.format(objective.parameter)}
 
     @property
     def addresses_columns(self) -> bool:

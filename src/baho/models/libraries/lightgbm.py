@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from lightgbm import __version__
@@ -14,6 +14,7 @@ from baho.data.kinds import Features
 from baho.models.boosting import Boosting, positive_weights
 from baho.models.hyperparameters import Hyperparameter
 from baho.models.library import first_set
+from baho.models.objectives import Objective
 from baho.models.protocols import Settings
 from baho.models.structure import settings
 
@@ -46,6 +47,12 @@ class LightGBM(Boosting):
     leaves = "num_leaves"
     leaf_size = "min_child_samples"
     penalties = ("reg_lambda", "reg_alpha", "min_split_gain", "min_child_weight")
+    other_values: ClassVar = {
+        "min_child_samples": (3, 5, 10, 20, 40),
+        "colsample_bytree": (0.3, 0.5, 0.8, 1.0),
+        "reg_lambda": (0.0, 1.0, 5.0),
+        "extra_trees": (False, True),
+    }
 
     @property
     def settings(self) -> Settings:
@@ -67,6 +74,11 @@ class LightGBM(Boosting):
         if name == "tweedie":
             return f"tweedie_deviance@{own['tweedie_variance_power']:g}"
         return "mae" if name in _MEDIANS else "mape" if name in _MAPE else _OTHERS.get(name or "")
+
+    def trained_for(self, objective: Objective) -> Settings | None:
+        name = {"squared": "regression", "absolute": "l1", "percentage": "mape"}.get(objective.kind, objective.kind)
+        parameter = {"quantile": "alpha", "tweedie": "tweedie_variance_power"}.get(name)
+        return {"objective": name} | ({parameter: objective.parameter} if parameter else {})
 
     @property
     def addresses_columns(self) -> bool:

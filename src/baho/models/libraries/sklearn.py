@@ -1,24 +1,28 @@
 """scikit-learn. Its estimators are told apart by their base classes."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import ceil, inf
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+import sklearn
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils.fixes import parse_version
 
 from baho.data.kinds import Features
 from baho.models.boosting import Boosting
 from baho.models.hyperparameters import Hyperparameter, log_grid, ordered_grid, rounds_grid
 from baho.models.library import Library, hyperparameters, library_of
+from baho.models.objectives import Objective
 from baho.models.protocols import Estimator, Settings
 from baho.models.structure import base_classes, class_name, settings
 from baho.models.wrappers import members
 
 _DEPTHS = (1, 2, 3, 4, 6, 8, 12, None)
 _LEAF_SIZES = (320, 160, 80, 40, 20, 10, 5, 1)
+_FEW_TREES, _MANY_TREES = 15, 200
 _NEIGHBOURS = (200, 100, 50, 25, 12, 6, 3, 1)
 
 # For each family: the penalty's name, and the weakest and strongest values that are commonly of use.
@@ -61,6 +65,35 @@ class ScikitLearn(Library):
             return _OBJECTIVES["poisson" if "PoissonRegressor" in family else "gamma"]
         picks_inliers = "RANSACRegressor" in family  # which is all that its loss does
         return None if picks_inliers else _OBJECTIVES.get(str(own.get("loss") or own.get("criterion")))
+
+    def trained_for(self, objective: Objective) -> Settings | None:
+        family, own = base_classes(self.learner), self.settings
+        if family & {"BaseDecisionTree", "BaseForest"}:
+            return _named_loss("criterion", objective, ("squared", "absolute", "poisson"))
+        if "SGDRegressor" in family and objective.kind == "absolute":
+            return {"loss": "epsilon_insensitive", "epsilon": 0.0}
+        if "MLPRegressor" in family and "loss" in own:
+            return _named_loss("loss", objective, ("squared", "poisson"))
+        if "QuantileRegressor" in family and objective.kind in ("absolute", "quantile"):
+            return {"quantile": objective.parameter or 0.5}
+        return None
+
+    def search_space(self, rows: int) -> dict[str, Sequence[Any]]:
+        family, space = base_classes(self.learner), super().search_space(rows)
+        if "BaseForest" in family:
+            trees = max(self.settings["n_estimators"], _MANY_TREES)
+            return {
+                "n_estimators": (trees,),
+                "min_samples_leaf": (1, 2, 3, 5, 10),
+                "max_features": (0.15, 0.3, 0.5, 0.8),
+            }
+        if "BaseLibSVM" in family and self.settings["kernel"] == "rbf":
+            return {"C": (0.3, 1.0, 3.0, 10.0, 30.0), "gamma": ("scale", 0.003, 0.01, 0.03, 0.1, 0.3)}
+        return space
+
+    def for_screening(self) -> Settings:
+        trees = self.settings["n_estimators"] if "BaseForest" in base_classes(self.learner) else 0
+        return {"n_estimators": max(trees // 5, _FEW_TREES)} if trees >= 2 * _FEW_TREES else {}
 
     @property
     def addresses_columns(self) -> bool:
@@ -114,6 +147,9 @@ class GradientBoosting(Boosting, ScikitLearn):
     def needs_stopping_set(self, *, rows_are_related: bool) -> bool:
         return False
 
+    def trained_for(self, objective: Objective) -> Settings | None:
+        return _named_loss("loss", objective, ("squared", "absolute", "quantile"), quantile="alpha")
+
     def rounds_used(self) -> int | None:
         return int(self.learner.n_estimators_) if self.stops_early else None
 
@@ -121,6 +157,14 @@ class GradientBoosting(Boosting, ScikitLearn):
 class HistGradientBoosting(Boosting, ScikitLearn):
     rounds = "max_iter"
     penalties = ("l2_regularization",)
+    other_values: ClassVar = {
+        "min_samples_leaf": (3, 5, 10, 20, 40),
+        "max_features": (0.2, 0.4, 0.7, 1.0),
+        "l2_regularization": (0.0, 1.0, 5.0),
+    }
+
+    def trained_for(self, objective: Objective) -> Settings | None:
+        return _named_loss("loss", objective, ("squared", "absolute", "quantile", "poisson", "gamma"))
 
     @property
     def stops_early(self) -> bool:
@@ -187,6 +231,15 @@ def describe(learner: Estimator) -> Library:
 LIBRARY = describe
 
 
+def _named_loss(
+    setting: str, objective: Objective, known: Sequence[str], quantile: str = "quantile"
+) -> Settings | None:
+    if objective.kind not in known:
+        return None
+    name = f"{objective.kind}_error" if objective.kind in ("squared", "absolute") else objective.kind
+    return {setting: name} | ({quantile: objective.parameter} if name == "quantile" else {})
+
+
 def _without_limits(family: set[str], own: Settings) -> list[Settings]:
     unlimited = {"max_depth": None, "max_leaf_nodes": None, "ccp_alpha": 0.0, "min_impurity_decrease": 0.0}
     lifted = {name: value for name, value in unlimited.items() if own.get(name, value) != value}
@@ -244,3 +297,8 @@ def _of_trees(family: set[str], own: Settings, rows: int) -> Iterator[Hyperparam
         yield None if lone else Hyperparameter("max_features", columns, (), (0.5,))
     elif isinstance(columns, int) or columns < 0.5:
         yield Hyperparameter("max_features", columns, (), (1.0,))
+
+
+def has_temperature() -> bool:
+    """Whether `CalibratedClassifierCV` offers temperature scaling."""
+    return bool(parse_version(sklearn.__version__) >= parse_version("1.8"))

@@ -1,14 +1,15 @@
 """XGBoost. In its scikit-learn classes None stands for the default, and other keywords go straight to the booster."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
 from baho.data.kinds import Features
 from baho.models.boosting import Boosting, positive_weights
 from baho.models.hyperparameters import Hyperparameter, ordered_grid
-from baho.models.library import first_set
+from baho.models.library import Library, first_set
+from baho.models.objectives import Objective
 from baho.models.protocols import Settings
 from baho.models.structure import base_classes, settings
 
@@ -23,6 +24,14 @@ _ALIASES = {
     "random_state": "seed",
 }
 _KEYWORDS = {"quantile_alpha", "tweedie_variance_power", "huber_slope", "rate_drop", "skip_drop", "updater"}
+_LOSSES = {
+    "squared": "reg:squarederror",
+    "absolute": "reg:absoluteerror",
+    "quantile": "reg:quantileerror",
+    "poisson": "count:poisson",
+    "gamma": "reg:gamma",
+    "tweedie": "reg:tweedie",
+}
 _OBJECTIVES = {"reg:absoluteerror": "mae", "count:poisson": "poisson_deviance", "reg:gamma": "gamma_deviance"}
 
 
@@ -30,6 +39,12 @@ class XGBoost(Boosting):
     needs_class_codes = True
     leaves = "max_leaves"
     penalties = ("reg_lambda", "reg_alpha", "gamma", "min_child_weight")
+    other_values: ClassVar = {
+        "min_child_weight": (1, 3, 10),
+        "colsample_bytree": (0.3, 0.5, 0.8, 1.0),
+        "subsample": (0.7, 1.0),
+        "reg_lambda": (1.0, 5.0),
+    }
 
     @property
     def settings(self) -> Settings:
@@ -70,6 +85,15 @@ class XGBoost(Boosting):
         if name == "reg:quantileerror" and np.size(own.get("quantile_alpha", ())) == 1:
             return f"pinball@{np.ravel(own['quantile_alpha'])[0]:g}"
         return f"tweedie_deviance@{own['tweedie_variance_power']:g}" if name == "reg:tweedie" else _OBJECTIVES.get(name)
+
+    def search_space(self, rows: int) -> dict[str, Sequence[Any]]:
+        return (Boosting if self.is_tree_based and not self._is_forest else Library).search_space(self, rows)
+
+    def trained_for(self, objective: Objective) -> Settings | None:
+        parameter = {"quantile": "quantile_alpha", "tweedie": "tweedie_variance_power"}.get(objective.kind)
+        if objective.kind not in _LOSSES:
+            return None
+        return {"objective": _LOSSES[objective.kind]} | ({parameter: objective.parameter} if parameter else {})
 
     @property
     def addresses_columns(self) -> bool:

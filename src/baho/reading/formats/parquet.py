@@ -1,27 +1,33 @@
 """Parquet files, whose columns keep their types."""
 
-import glob
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-import duckdb
+import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
-from baho.reading.options import ReadOptions, check_width
-from baho.reading.sql import literal
+from baho.errors import InputError
+from baho.reading.cells import Batch, Cells
+from baho.reading.options import check_width
+
+_BATCH_CELLS = 4_000_000
 
 
-def load_parquet(db: duckdb.DuckDBPyConnection, file: Path, options: ReadOptions) -> list[str]:
-    """Creates the view `cells`, and returns the header."""
-    header = pq.read_schema(file).names
+def parquet_cells(file: Path) -> Cells:
+    with pq.ParquetFile(file) as stored:
+        # pandas stores a frame's row labels as a column; they are no data.
+        header = [name for name in stored.schema_arrow.names if not name.startswith("__index_level_")]
+        rows = stored.metadata.num_rows
     check_width(header)
-    # pandas stores a frame's row labels as a column; they are no data.
-    kept = [position for position, name in enumerate(header) if not name.startswith("__index_level_")]
-    columns = ", ".join(f"#{position + 1} AS c{index}" for index, position in enumerate(kept))
-    line = "row_number() OVER ()" if "file_row_number" in header else "file_row_number + 1"
-    skipped = f"WHERE line NOT IN {list(options.skip_lines)}" if options.skip_lines else ""
-    db.execute(f"CREATE VIEW cells AS FROM (SELECT {line} AS line, {columns} FROM {scan_parquet(file)}) {skipped}")
-    return [header[position] for position in kept]
+    if len(set(header)) < len(header):
+        raise InputError("Two of its columns have one name. Rename one, and save it again.")
 
+    def batches(places: Collection[int]) -> Iterator[Batch]:
+        start, size = 1, min(_BATCH_CELLS // (len(places) + 1), 2**18)
+        with pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False) as stored:
+            for batch in stored.iter_batches(size, columns=[header[place] for place in places]):
+                lines = np.arange(start, start := start + len(batch))
+                yield pa.table({"line": lines} | {f"c{place}": batch[header[place]] for place in places})
 
-def scan_parquet(file: Path) -> str:
-    return f"read_parquet({literal(glob.escape(str(file.absolute())))}, hive_partitioning = false)"
+    return Cells(header, batches, rows, "row", is_typed=True, is_laid_out=False)

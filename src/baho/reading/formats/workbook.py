@@ -3,19 +3,23 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from itertools import islice
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from baho.errors import InputError, suggest
-from baho.reading.options import MOST_SHEET_CELLS
-from baho.reading.rows import Batch, cell_text, in_batches
+from baho.reading.cells import Batch, Cells, Row, cell_text, in_batches
+from baho.reading.header import SAMPLE_ROWS, find_header
+from baho.reading.options import MOST_SHEET_CELLS, ReadOptions
 from baho.reading.unpacking import check_unpacked_size
 
+_COVER_ROWS = 30
 
-def workbook_rows(file: Path, wanted: str | None) -> tuple[Iterator[Batch], list[str]]:
-    """The rows of one sheet, and a note where baho had to choose the sheet."""
+
+def workbook_cells(file: Path, options: ReadOptions) -> Cells:
     try:
         if zipfile.is_zipfile(file):
             with zipfile.ZipFile(file) as archive:
@@ -23,29 +27,75 @@ def workbook_rows(file: Path, wanted: str | None) -> tuple[Iterator[Batch], list
                 _check_extents(archive)
         with file.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
-        sheet = _first_table(book) if wanted is None else _named(book, wanted)
+        sheet = _likeliest(book, options) if options.sheet is None else _named(book, options.sheet)
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
-        raise InputError(
-            f"It cannot be read as a workbook ({error}). Save it again as .xlsx, or unpack it if it is an archive."
-        ) from None
+        raise InputError(f"It cannot be read as a workbook ({error}). Save it again as .xlsx.") from None
     others = ", ".join(f'"{name}"' for name in book.sheet_names if name != sheet.name)
-    notes = [f'Sheet "{sheet.name}" was read; --sheet reads another: {others}.'] if others and wanted is None else []
-    rows = sheet.iter_rows() if sheet.height else ()
-    return in_batches((line, [cell_text(cell) for cell in row]) for line, row in enumerate(rows, 1)), notes
+    notes = [f'Sheet "{sheet.name}" was read; --sheet reads another: {others}.'] * bool(
+        others and options.sheet is None
+    )
+    header = find_header(_rows(sheet), options)
+
+    def batches(_: Collection[int]) -> Iterator[Batch]:
+        return in_batches(islice(_rows(sheet), header.first_line - 1, None), len(header.names))
+
+    return Cells(header.names, batches, sheet.height, "row", notes=notes + header.notes)
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+    """A cell that is merged down some rows stands in each of them."""
+    merged, left = defaultdict(list), (sheet.start or (0, 0))[1]
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in range(top + 1, min(bottom + 1, sheet.total_height + 1)):
+            merged[row].append(column - left)
+    above: list[str] = []
+    for number, cells in enumerate(sheet.iter_rows() if sheet.height else ()):
+        texts = [cell_text(cell) for cell in cells]
+        for column in merged.get(number, ()):
+            if 0 <= column < len(above):
+                texts[column] = above[column]
+        yield number + 1, (above := texts)
+
+
+def _likeliest(book: CalamineWorkbook, options: ReadOptions) -> CalamineSheet:
+    """The first visible sheet that has the columns needed, and is no cover: a few lines before a far larger table."""
+    shown = (
+        each
+        for each in book.sheets_metadata
+        if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
+    )
+    sheets = [sheet for each in shown if (sheet := book.get_sheet_by_name(each.name)).height > 1 and sheet.width > 1]
+    needed = {name.casefold() for name in options.needed}
+    fitting = [
+        s
+        for s in sheets
+        if needed <= {cell.strip().casefold() for _, row in islice(_rows(s), SAMPLE_ROWS) for cell in row}
+    ]
+    tallest = max((sheet.height for sheet in fitting or sheets), default=0)
+    tables = (sheet for sheet in fitting or sheets if sheet.height > _COVER_ROWS or 3 * sheet.height > tallest)
+    return next(tables, None) or book.get_sheet_by_index(0)
 
 
 def _check_extents(archive: zipfile.ZipFile) -> None:
-    """A sheet is held as a full rectangle, so one cell in its far corner would use up the memory."""
+    """A sheet is held as a full rectangle, so one value in its far corner would use up the memory. Formats do not."""
     for member in archive.namelist():
         with archive.open(member) as part:
-            corner = re.search(r'<dimension ref="\w+:(([A-Z]+)([0-9]+))"', part.read(4096).decode("latin-1"))
-        if corner:
-            width = sum((ord(letter) - ord("@")) * 26**place for place, letter in enumerate(reversed(corner[2])))
-            if width * int(corner[3]) > MOST_SHEET_CELLS:
-                raise InputError(
-                    f"A sheet reaches to cell {corner[1]}, over the limit of {MOST_SHEET_CELLS:,} cells. "
-                    "Delete the rows and columns beyond the table, or save it as CSV."
-                )
+            corners = re.findall(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"', text := part.read(4096))
+            if corners and _area(corners) > MOST_SHEET_CELLS:
+                corners = re.findall(rb'<c [^>]*?r="([A-Z]+)([0-9]+)"[^>]*(?<!/)><[^/]', text + part.read())
+        if corners and _area(corners) > MOST_SHEET_CELLS:
+            raise InputError(
+                f"A sheet reaches to cell {b''.join(corners[-1]).decode()}, over the limit of "
+                f"{MOST_SHEET_CELLS:,} cells. "
+                "Delete the rows and columns beyond the table, or save it as CSV."
+            )
+
+
+def _area(cells: list[tuple[bytes, bytes]]) -> int:
+    letters = max((column for column, _ in cells), key=lambda column: (len(column), column))
+    return sum((code - ord("@")) * 26**place for place, code in enumerate(letters[::-1])) * max(
+        int(row) for _, row in cells
+    )
 
 
 def _named(book: CalamineWorkbook, wanted: str) -> CalamineSheet:
@@ -53,12 +103,3 @@ def _named(book: CalamineWorkbook, wanted: str) -> CalamineSheet:
         if name.casefold() == wanted.casefold():
             return book.get_sheet_by_name(name)
     raise InputError(f'There is no sheet "{wanted}". {suggest(wanted, book.sheet_names)}')
-
-
-def _first_table(book: CalamineWorkbook) -> CalamineSheet:
-    for about in book.sheets_metadata:
-        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-            sheet = book.get_sheet_by_name(about.name)
-            if sheet.height > 1 and sheet.width > 1:
-                return sheet
-    return book.get_sheet_by_index(0)

@@ -4,7 +4,7 @@ from matplotlib.axes import Axes
 
 from baho.errors import InputError, suggest
 from baho.report.report import Report
-from baho.views.charts import classes, curves, gains, residuals, selection
+from baho.views.charts import classes, columns, curves, gains, residuals, selection
 from baho.views.charts.drawing import Chart, literal
 
 # Each yields its chart if the report holds what it needs.
@@ -14,6 +14,9 @@ _MAKERS = (
     curves.learning_curve,
     curves.validation_curves,
     selection.selection_map,
+    columns.distributions,
+    columns.importance,
+    columns.profiles,
     classes.confusion,
     classes.roc,
     classes.precision_recall,

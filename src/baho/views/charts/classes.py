@@ -150,6 +150,9 @@ def threshold(report: Report) -> Iterator[Chart]:
         if chosen.value is not None:
             ax.axvline(chosen.value, color=GREY, linewidth=1, label="chosen")
         _unit_square(ax, "threshold", "")
+        # The page moves a line of its own between these two, as its slider moves.
+        for name, end in {"first": x[0], "last": x[-1]}.items():
+            ax.axvline(end, alpha=0, gid=f"{name}-stop")
         ax.set_xlim(padded(x, 0.02))
 
     caption = "A higher threshold gives up recall for precision"

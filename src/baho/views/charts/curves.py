@@ -42,6 +42,10 @@ def learning_curve(report: Report) -> Iterator[Chart]:
             later = [last.rows, *(each.rows for each in ahead)]
             band(ax, later, forecast, BLUE, linestyle=(0, (1, 1.5)), label="forecast")
         _frame(ax, report, [*train, *validation, *forecast], last.validation)
+        if report.goal:
+            ax.axhline(report.goal.score, color=ORANGE, linewidth=1.2, linestyle=(0, (6, 2, 1, 2)))
+            _remark(ax, f"goal {report.goal.score:g}", (0.03, report.goal.score), ax.get_yaxis_transform(), "left")
+            ax.set_ylim(padded([*ax.get_ylim(), *padded([report.goal.score, last.validation.value or 0], 0.2)], 0.02))
         _row_ticks(ax, rows[0], ahead[-1].rows if ahead else last.rows)
         label_axes(ax, "training rows", _score_label(report))
         legend(ax)
@@ -91,7 +95,12 @@ def _validation_curve(report: Report, curve: ValidationCurve) -> Chart:
         if curve.current not in (None, curve.best):
             current = points[curve.current or 0]
             caption += f", against {numbers.beside(current.validation, best.validation)} at {current.label} ({marked})"
-    return Chart(f"validation_curve:{curve.setting}", f"Validation curve: {curve.setting}", f"{caption}.", draw)
+    return Chart(
+        f"validation_curve:{curve.setting}",
+        f"Validation curve: {curve.setting}",
+        f"{caption}. {curve.note or ''}".strip(),
+        draw,
+    )
 
 
 def _lines(ax: Axes, x: Sequence[float], train: Sequence[Estimate], validation: Sequence[Estimate]) -> None:
@@ -111,8 +120,8 @@ def _score_label(report: Report) -> str:
 def _frame(ax: Axes, report: Report, scores: Sequence[Estimate], kept: Estimate) -> None:
     """Wide bands, and scores far worse than a constant guess, run off the chart. The guess shows if it is near."""
     sign = 1 if report.higher_is_better else -1
-    min_gain, most = padded([*ends([kept]), *(score.value for score in scores if score.value is not None)], 0.4)
-    merits = [sign * min(max(end, min_gain), most) for end in ends(scores)]
+    least, most = padded([*ends([kept]), *(score.value for score in scores if score.value is not None)], 0.4)
+    merits = [sign * min(max(end, least), most) for end in ends(scores)]
     guess = report.scores.baseline.value
     if guess is not None:
         worst = min(sign * guess, sign * (guess if kept.value is None else kept.value))
@@ -126,9 +135,9 @@ def _frame(ax: Axes, report: Report, scores: Sequence[Estimate], kept: Estimate)
     number_ticks(ax.yaxis)
 
 
-def _row_ticks(ax: Axes, min_gain: int, most: int) -> None:
+def _row_ticks(ax: Axes, least: int, most: int) -> None:
     ax.set_xscale("log")
-    ratio = most / max(min_gain, 1)
+    ratio = most / max(least, 1)
     ax.xaxis.set_major_locator(LogLocator(subs=(1,) if ratio > 500 else (1, 3) if ratio > 50 else (1, 2, 5)))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: tick(value)))

@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 
 from baho.report import numbers
 from baho.report.report import Report
-from baho.views import spans, summary, tables, words
+from baho.views import advice, answers, changes, spans, summary, tables, words
 from baho.views.charts.catalog import charts_of
 from baho.views.html import pictures, widgets
 
@@ -41,8 +41,18 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        numbers=numbers, spans=spans, summary=summary, tables=tables, widgets=widgets, words=words, png=pictures.png
+        answers=answers,
+        changes=changes,
+        numbers=numbers,
+        spans=spans,
+        summary=summary,
+        tables=tables,
+        widgets=widgets,
+        words=words,
+        png=pictures.png,
+        phrases=advice,
     )
+    environment.filters["sentence"] = words.sentence
     return environment
 
 

@@ -14,6 +14,8 @@ from baho.views.spans import Span, ends
 from baho.views.sweep import cut, rates
 from baho.views.tables import TextTable
 
+_PHONE_LETTERS = 48
+
 
 class Mark(NamedTuple):
     """An estimate on a track, in percent of the track's width."""
@@ -43,13 +45,24 @@ class ScoreMark(NamedTuple):
 def ladder(report: Report) -> list[ScoreMark]:
     """The headline score among those that give it meaning."""
     scores, shortfall = report.scores, report.shortfall
+    if report.verb == "diff":
+        runs = {"The old run": scores.validation, "The new run": report.comparison[0].score}
+        return [ScoreMark("own", name, score) for name, score in runs.items() if score.value is not None]
     own = {"score": "These predictions", "forecast": "Last measured"}.get(report.verb, "Validation rows")
+    is_tested = report.verb == "audit" and scores.test
     marks = [
         ("guess", "A constant guess", scores.baseline),
-        ("own", own, scores.headline),
-        ("own", "Test rows", scores.test),
+        None if is_tested and not report.shift else ("own", own, scores.headline),
+        ("own", "New rows" if is_tested else "Test rows", scores.test),
+        ("own", "New rows, expected", report.shift.expected) if report.shift and not is_tested else None,
         ("train", "Training rows", scores.train),
-        ("guess", "Yardstick", Estimate(shortfall.yardstick)) if shortfall else None,
+        (
+            "guess",
+            "Your reference" if shortfall.yardstick_name == "your reference" else "Best model tried",
+            Estimate(shortfall.yardstick),
+        )
+        if shortfall
+        else None,
     ]
     if report.verb == "forecast":
         marks += [("guess", f"At {each.rows:,} rows", each.score) for each in report.forecast]
@@ -60,13 +73,22 @@ def ladder(report: Report) -> list[ScoreMark]:
 
 def score_span(report: Report, marks: Sequence[ScoreMark]) -> Span:
     """From 0, and up to 1 for a share, so that a small difference looks small."""
-    values = [0.0, *ends([report.scores.headline]), *(mark.score.value or 0.0 for mark in marks)]
+    values = [0.0, *ends([report.lead_score]), *(mark.score.value or 0.0 for mark in marks)]
     return min(values), max(*values, 1.0 if report.higher_is_better else 0.0) or 1.0
 
 
 def interval_widths(table: TextTable) -> list[int]:
     """The longest bracket in each column: room for it in every row lines the values up."""
     return [max(len(cell.partition(" (")[2]) for cell in column) for column in zip(*table.rows, strict=True)]
+
+
+def is_wide(table: TextTable) -> bool:
+    """Whether it would not fit a phone, even with its words wrapped and its intervals under their values."""
+    columns = zip(table.header, *table.rows[:100], strict=True)
+    return (
+        sum(2 + min(max(len(word) for cell in column for word in cell.split(" (")), 14) for column in columns)
+        > _PHONE_LETTERS
+    )
 
 
 def matrix(report: Report) -> list[list[tuple[str, int]]]:
@@ -80,8 +102,12 @@ def matrix(report: Report) -> list[list[tuple[str, int]]]:
 
 def slider(threshold: Threshold) -> tuple[list[dict[str, str]], int]:
     """What to show at each stop, and the stop to start at. The page's script only copies these."""
+    first, last = threshold.sweep[0].threshold, threshold.sweep[-1].threshold
     stops = [
-        {"threshold": cut(point.threshold, threshold)}
+        {
+            "threshold": cut(point.threshold, threshold),
+            "place": f"{(point.threshold - first) / (last - first or 1):.4f}",
+        }
         | {name: numbers.count(getattr(point, name)) for name in ("tp", "fp", "fn", "tn")}
         | {name: numbers.number(rate, 3) for name, rate in rates(point)._asdict().items()}
         for point in threshold.sweep

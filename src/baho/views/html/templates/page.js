@@ -26,8 +26,14 @@ for (const link of document.querySelectorAll('a[href^="#"]')) {
 const slider = document.getElementById("slider");
 if (slider) {
   const stops = JSON.parse(document.getElementById("stops").textContent);
+  const [first, last] = ["first", "last"].map((end) => document.querySelector(`[id$="${end}-stop"] path`));
+  const line = first?.cloneNode();
+  line?.setAttribute("id", "slider-line");
+  line?.setAttribute("style", "stroke: var(--ink); stroke-width: 2; fill: none");
+  first?.after(line);
   const show = () => {
     const stop = stops[slider.value];
+    line?.setAttribute("transform", `translate(${stop.place * (last.getBBox().x - first.getBBox().x)})`);
     slider.setAttribute("aria-valuetext", stop.threshold);
     for (const figure of document.querySelectorAll("[data-shows]")) figure.textContent = stop[figure.dataset.shows];
   };

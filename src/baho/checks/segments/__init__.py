@@ -1,0 +1,1 @@
+"""Checks of the segments that the user asked for."""

@@ -1,0 +1,34 @@
+"""The last step of `improve`: settings drawn at random, and narrowed down by successive halving."""
+
+import time
+from math import prod
+
+from sklearn.model_selection import ParameterSampler
+
+from baho.models.library import search_space
+from baho.remedies.context import RemedyContext
+from baho.remedies.remedy import Remedy
+from baho.remedies.search import QUICK, Proposal, folds_for
+
+_DRAWS, _MOST_DRAWS = 16, 64
+_SHARE_OF_TIME = 0.15  # of what is left, for the first round; drawn settings are often slower than the present ones
+
+
+def tuning(context: RemedyContext) -> Proposal:
+    space = search_space(context.estimator, context.trial.train_rows)
+    draws = min(_affordable_draws(context), prod(map(len, space.values()))) if space else 0
+    drawn = ParameterSampler(space, draws, random_state=context.lab.seed) if draws else []
+    return Proposal(
+        [context.with_settings(settings, "Tuned by successive halving") for settings in drawn], is_always_confirmed=True
+    )
+
+
+def _affordable_draws(context: RemedyContext) -> int:
+    lab = context.lab
+    if lab.clock.deadline is None:
+        return _DRAWS
+    each = max(context.trial.fit_seconds, 1e-3) * len(folds_for(lab, QUICK)) / lab.workers.count
+    return min(max(int(_SHARE_OF_TIME * (lab.clock.deadline - time.time()) / each), 0), _MOST_DRAWS)
+
+
+TUNING = Remedy("tuning", tuning, called_for_by=("high_bias", "high_variance"))

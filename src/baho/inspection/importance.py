@@ -1,0 +1,132 @@
+"""Permutation importance: the score lost when raw columns of validation rows are shuffled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations, compress
+from math import sqrt
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+
+from baho.comparison.experiments import trial_gain
+from baho.comparison.gains import REFIT_ALLOWANCE, Gain, paired_gain
+from baho.data.dataset import Dataset
+from baho.data.kinds import is_flat
+from baho.data.values import explained_share, values_of
+from baho.data.vectors import Floats
+from baho.fitting.estimators import Prediction
+from baho.fitting.lab import Lab, Request
+from baho.fitting.queries import Shuffled, predict_each
+from baho.fitting.trained import Trained
+from baho.fitting.trial import as_predictions
+from baho.inspection.profiles import profiles_of
+from baho.metrics.metric import Metric
+from baho.metrics.predictions import Predictions
+from baho.models.spec import Model
+from baho.report.inspection import Importance
+from baho.report.parts import ImportancePart
+
+_MOST_GROUPS = 40
+_MOST_PREDICTIONS, _FEWEST_ROWS, _MOST_ROWS = 40_000, 1_000, 4_000
+_SAMPLE, _MOST_RELATED, _MOST_MIXED = 1_000, 1_000, 40  # rows; columns; columns, where one of two is a category
+_CORRELATED = 0.8
+_GROUPS: WeakKeyDictionary[Dataset, list[list[str]]] = WeakKeyDictionary()
+
+
+def shuffling(data: Dataset, folds: int, seed: int) -> list[Shuffled]:
+    """The query for the fits of one repeat; none where the rows have no columns to shuffle."""
+    if data.frame is None or is_flat(data.X) or not data.kinds:
+        return []
+    if (groups := _GROUPS.get(data)) is None:
+        groups = _GROUPS[data] = _groups(data)
+    rows = min(max(_MOST_PREDICTIONS // len(groups), _FEWEST_ROWS), _MOST_ROWS)
+    return [Shuffled(tuple(tuple(data.addresses[name] for name in group) for group in groups), -(-rows // folds), seed)]
+
+
+def importance_part(
+    lab: Lab, model: Model, metric: Metric, queries: Sequence[Shuffled] | None = None
+) -> ImportancePart:
+    """From the fits that exist, if they were asked the `queries` already."""
+    for query in shuffling(lab.data, len(lab.first_repeat), lab.seed) if queries is None else queries:
+        (trial,) = lab.run_all([Request(model, lab.first_repeat, [query])], optional=True, stage="importance")
+        if trial.failure or not all(answers := trial.answers(query)):
+            break
+        kept = [query.rows(len(fold.validation)) for fold in trial.folds]
+        folds = tuple(
+            replace(fold, validation=fold.validation[rows]) for fold, rows in zip(trial.folds, kept, strict=True)
+        )
+        sample = replace(trial, folds=folds).with_predictions(model, map(Prediction.take, trial.predictions, kept))
+        gains = [
+            trial_gain(sample.with_predictions(model, each), sample, metric) for each in zip(*answers, strict=True)
+        ]
+        # A chance likeness of two rows counts twice where each in turn is taught by the other.
+        wider = sqrt(2) / REFIT_ALLOWANCE if len(folds) > 1 and lab.data.times is None else 1
+        found = _ranked(lab.data, query, [replace(gain, error=wider * gain.error) for gain in gains])
+        return ImportancePart(
+            importance=found, profiles=profiles_of(lab.data, trial.positions, trial.validation[0], found)
+        )
+    return ImportancePart(importance=(), profiles=())
+
+
+def importance_of_trained(trained: Trained, rows: Dataset, p: Predictions, metric: Metric, seed: int) -> ImportancePart:
+    for query in shuffling(rows, 1, seed):
+        kept = query.rows(len(rows))
+        if shuffled := predict_each(trained.predict, query.tables(rows.X)):
+            usual = p.take(kept)
+            gains = [paired_gain([as_predictions(rows, kept, each)], [usual], metric) for each in shuffled]
+            found = _ranked(rows, query, gains)
+            return ImportancePart(importance=found, profiles=profiles_of(rows, kept, usual, found))
+    return ImportancePart(importance=(), profiles=())
+
+
+def _ranked(data: Dataset, query: Shuffled, gains: Sequence[Gain]) -> tuple[Importance, ...]:
+    names = {address: name for name, address in data.addresses.items()}
+    found = [
+        Importance(tuple(names[address] for address in group), gain.estimate())
+        for group, gain in zip(query.groups, gains, strict=True)
+    ]
+    return tuple(sorted(found, key=lambda each: -(each.drop.value or 0)))
+
+
+def _groups(data: Dataset) -> list[list[str]]:
+    """Columns that could stand in for each other go together. Of very many groups, the least telling make one."""
+    assert data.frame is not None
+    rows = np.arange(0, len(data), max(1, len(data) // _SAMPLE))
+    frame, names = data.frame.iloc[rows], list(data.kinds)
+    values = np.column_stack([values_of(frame[name], kind) for name, kind in data.kinds.items()])
+    is_ordered = np.array([kind in ("number", "date") for kind in data.kinds.values()])
+    codes = np.arange(len(names))
+    if 1 < len(names) <= _MOST_RELATED:
+        distance = squareform(1 - _association(values, is_ordered), checks=False)
+        codes = pd.factorize(fcluster(linkage(distance.clip(0), "average"), 1 - _CORRELATED, "distance"))[0]
+    if codes.max() >= _MOST_GROUPS:
+        told = [
+            explained_share(column, ordered, data.y[rows], not data.classes)
+            for column, ordered in zip(values.T, is_ordered, strict=True)
+        ]
+        leading = pd.Series(told).groupby(codes).max().nlargest(_MOST_GROUPS - 1).index
+        codes = np.where(np.isin(codes, leading), codes, codes.max() + 1)
+    return [list(compress(names, codes == code)) for code in np.unique(codes)]
+
+
+def _association(values: Floats, is_ordered: NDArray[np.bool_]) -> Floats:
+    """Spearman's correlation; or, with a category, the root of the share that each explains of the other."""
+    ranks = pd.DataFrame(values).rank(pct=True).fillna(0.5).to_numpy()
+    centred, spread = ranks - ranks.mean(axis=0), ranks.std(axis=0)
+    standard = centred / np.where(spread > 0, spread, 1) * is_ordered
+    association = np.abs(standard.T @ standard) / len(values)
+    filled = np.where(is_ordered, ranks, np.nan_to_num(values + 1))
+    for a, b in combinations(range(len(is_ordered)) if len(is_ordered) <= _MOST_MIXED else (), 2):
+        if not (is_ordered[a] and is_ordered[b]):
+            shares = (
+                explained_share(filled[:, i], is_ordered[i], filled[:, j], is_ordered[j]) for i, j in ((a, b), (b, a))
+            )
+            first = next(shares)
+            association[a, b] = association[b, a] = (
+                sqrt(max(min(first, next(shares)), 0)) if first > _CORRELATED**2 else 0
+            )
+    return np.asarray(association)

@@ -1,0 +1,85 @@
+"""Metrics that count the rows on which something holds: top-k accuracy, and the coverage of bounds."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from baho.data.vectors import Floats
+from baho.errors import InputError
+from baho.metrics.intervals import wilson
+from baho.metrics.metric import Interval, Metric, MetricFamily
+from baho.metrics.of_losses import REGRESSION, MeanLoss, total_weight
+from baho.metrics.predictions import Predictions, RowValue, Scored
+
+
+@dataclass(frozen=True, kw_only=True)
+class Share(Metric):
+    holds: RowValue
+
+    def _value(self, p: Scored) -> float:
+        return min(max(p.mean(self.holds).value, 0.0), 1.0)
+
+    def _gradient(self, p: Scored, piece: Predictions) -> Floats:
+        return (self.holds(piece) - self._value(p)) / total_weight(p)
+
+    def _interval(self, p: Scored, value: float, z: float) -> Interval:
+        mean = p.mean(self.holds)
+        rows = (
+            min(mean.effective_rows, value * (1 - value) / mean.variance)
+            if 0 < value < 1 and mean.variance
+            else mean.effective_rows
+        )
+        return Interval(*wilson(value, rows, z), "Wilson")
+
+    def _why_undefined(self, p: Scored) -> str:
+        return "no row has any weight" if self.ideal or p.task != "regression" else "there are no bounds"
+
+
+@cache
+def _top(k: float) -> Metric:
+    if k < 1:
+        raise InputError("The k of top_k_accuracy must be 1 or more, as in top_3_accuracy.")
+
+    def holds(p: Predictions) -> Floats:
+        """Of equal scores the later class goes first, as in scikit-learn."""
+        assert p.score is not None
+        own = p.score[np.arange(len(p)), p.truth][:, None]
+        is_later = np.arange(p.score.shape[1]) > p.truth[:, None]
+        return np.asarray(((p.score > own) | ((p.score == own) & is_later)).sum(axis=1) < k, dtype=float)
+
+    return Share(name=f"top_{k:g}_accuracy", needs="ranking", holds=holds, tasks=("multiclass",))
+
+
+def _within_bounds(p: Predictions) -> Floats:
+    if p.bounds is None:
+        return np.full(len(p), np.nan)
+    return np.asarray((p.bounds[:, 0] <= p.truth) & (p.truth <= p.bounds[:, 1]), dtype=float)
+
+
+def _covered(p: Predictions) -> Floats:
+    """Without bounds, the prediction is the upper one, as a model of that quantile gives it."""
+    return np.asarray(p.truth <= p.pred, dtype=float) if p.bounds is None else _within_bounds(p)
+
+
+def _widths(p: Predictions) -> Floats:
+    return np.full(len(p), np.nan) if p.bounds is None else np.asarray(p.bounds[:, 1] - p.bounds[:, 0])
+
+
+@cache
+def _coverage(level: float) -> Metric:
+    if not 0 < level < 1:
+        raise InputError(f"The level of coverage@{level:g} must lie between 0 and 1, as in coverage@0.9.")
+    return Share(
+        name=f"coverage@{level:g}", holds=_covered, ideal=level, chance=level, ignores_skill=True, **REGRESSION
+    )
+
+
+OF_BOUNDS = (
+    Share(name="coverage", holds=_within_bounds, ignores_skill=True, **REGRESSION),
+    MeanLoss(name="interval_width", loss=_widths, undefined="there are no bounds", ignores_skill=True, **REGRESSION),
+)
+SHARE_FAMILIES = (
+    MetricFamily(r"top_(\d+)_accuracy", "top_3_accuracy", _top),
+    MetricFamily(r"coverage@(\d*\.?\d+)", "coverage@0.9", _coverage),
+)

@@ -1,0 +1,1 @@
+"""Why a trained model scores worse on new rows."""

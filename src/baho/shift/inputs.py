@@ -1,0 +1,210 @@
+"""From the arguments of an audit to two tables with the model's own columns and classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from baho.data.alignment import aligned, are_training_rows, named
+from baho.data.by import by_columns
+from baho.data.dataset import Dataset
+from baho.data.hashing import row_ids
+from baho.data.kinds import (
+    Features,
+    Rows,
+    as_features,
+    column_kinds,
+    column_names,
+    count_rows,
+    drop_columns,
+    find_column,
+    take_rows,
+)
+from baho.data.labels import Classes, classes_from_counts, find_classes, quoted
+from baho.data.roles import Roles, assign_roles
+from baho.data.target import has_target, target_numbers
+from baho.data.vectors import ColumnLike, as_vector
+from baho.errors import InputError, UserCodeError
+from baho.fitting.options import Options, check_options
+from baho.fitting.trained import Trained
+from baho.metrics.of_agreement import read_costs
+from baho.metrics.predictions import Predictions
+from baho.metrics.registry import Headline, choose_metric, positive_class
+from baho.models.loading import SavedModel
+from baho.models.structure import role
+from baho.report.estimates import Label, TaskKind
+from baho.report.numbers import counted
+from baho.report.source import ColumnReading, Source
+from baho.shift.columns import pair_columns
+
+_MOST_NAMED = 5
+_SAMPLE = 5_000
+
+
+@dataclass(frozen=True)
+class NewRows:
+    data: Dataset  # without labels, its target is all 0
+    has_labels: bool
+    target: str | None
+    times: Rows | None
+    stamps: pd.Index | None
+    notes: tuple[str, ...]
+    rows_given: int
+
+    @property
+    def source(self) -> Source:
+        frame = self.data.frame
+        missing = {} if frame is None else frame.isna().sum().to_dict()
+        kinds = {} if frame is None else column_kinds(frame.iloc[:: max(1, len(frame) // _SAMPLE)])
+        columns = tuple(ColumnReading(name, kind, int(missing[name])) for name, kind in kinds.items())
+        return Source(columns=columns, rows_left_out=self.rows_given - len(self.data))
+
+
+def check_audit(y: object, train: object, options: Options) -> None:
+    check_options(options)
+    for name in ("cv", "split", "gap", "trust", "predictions"):
+        value = options.get(name)
+        if value is not None and not (isinstance(value, int | tuple | list) and not value):
+            raise InputError(f'"{name}" does not apply to a model that is already trained. Leave it out.')
+    if train is None and y is None:
+        raise InputError("An audit needs the new rows' labels (--target), the training rows (--train), or both.")
+    if train is not None and not (isinstance(train, tuple | list) and len(train) == 2):
+        raise InputError("train takes the training rows and their target as a pair: train=(X, y).")
+
+
+def model_columns(
+    model: SavedModel, X: Features, train: tuple[Features, ColumnLike] | None, options: Options
+) -> list[Any]:
+    """Those that the model names, or else those of the training rows. None are known for arrays."""
+    if names := model.columns:
+        return list(names)
+    table, y = (X, None) if train is None else train
+    others = [y, *(options.get(name) for name in ("groups", "weights", "time", "key")), *(options.get("drop") or ())]
+    return (
+        []
+        if train is None
+        else [
+            name
+            for name in column_names(table)
+            if not any(isinstance(one, str | int) and one == name for one in others)
+        ]
+    )
+
+
+def training_roles(model: SavedModel, X: Features, y: ColumnLike, columns: Sequence[Any], options: Options) -> Roles:
+    """A role that is given by name is looked for in the training rows too."""
+    given = {
+        key: value
+        for key in ("groups", "weights")
+        if isinstance(value := options.get(key), str) and value in column_names(X)
+    }
+    return _with_roles(model, X, y, columns, "The training rows", (), **given)[0]
+
+
+def headline_for(data: Dataset, options: Options) -> Headline:
+    costs, metric = read_costs(options.get("fp_cost"), options.get("fn_cost")), options.get("metric")
+    return choose_metric("cost" if costs and metric is None else metric, data.task, data.class_counts, costs)
+
+
+def score_new_rows(trained: Trained, new: NewRows, training: Dataset | None) -> Predictions:
+    """Without labels, it only makes sure that the model takes the first of them."""
+    try:
+        return trained.score(new.data if new.has_labels else new.data.take(np.arange(min(len(new.data), _SAMPLE))))
+    except UserCodeError as error:
+        sample = take_rows(new.data.X, np.arange(min(len(new.data), _SAMPLE)))
+        pairs = [] if training is None else [pair for pair in pair_columns(training, sample) if pair.novelty.any()]
+        changes = "".join(f' In "{pair.name}": {pair.movement()}.' for pair in pairs[:_MOST_NAMED])
+        raise InputError(
+            f"The model failed on the new rows. {error}.{changes} Give it rows that it can read."
+        ) from error
+
+
+def _with_roles(
+    model: SavedModel,
+    X: Features,
+    y: ColumnLike | None,
+    columns: Sequence[Any],
+    what: str,
+    drop: Sequence[str],
+    **roles: Any,
+) -> tuple[Roles, list[Any]]:
+    """The table with the model's `columns`, and the names of those that are ignored. A role's column may be both."""
+    table = as_features(X)
+    given = {"y": np.zeros(count_rows(table)) if y is None else y} | roles
+    names = {key: find_column(table, value) for key, value in given.items() if isinstance(value, str | int)}
+    values: dict[str, Any] = given | {key: table[name] for key, name in names.items()}
+    spare = [name for name in (*names.values(), *(find_column(table, one) for one in drop)) if name not in columns]
+    features, extra = aligned(drop_columns(table, list(dict.fromkeys(spare))), columns, what=what)
+    empty: dict[str, Any] = dict.fromkeys(["groups", "time", "weights", "split"])
+    return assign_roles(model.read(features), values.pop("y"), drop=(), **empty | values), extra
+
+
+def read_new_rows(
+    model: SavedModel,
+    X: Features,
+    y: ColumnLike | None,
+    columns: Sequence[Any],
+    training: Dataset | None,
+    options: Options,
+) -> NewRows:
+    given = {name: options.get(name) for name in ("groups", "weights", "time", "key")}
+    roles, extra = _with_roles(model, X, y, columns, "The new rows", options.get("drop") or (), **given)
+    extra = [name for name in extra if str(name) not in by_columns(options.get("by"), X, count_rows(roles.X))]
+    target, notes = (
+        as_vector(roles.target, "y"),
+        [f"The model does not take {named(extra)}, so that was ignored."] * bool(extra),
+    )
+    is_used = has_target(target)
+    if gaps := int((~is_used).sum()):
+        notes.append(f"Left out for having no label: {counted(gaps, 'new row')}.")
+    if training is not None and (seen := np.flatnonzero(is_used & are_training_rows(roles.X, training.X))).size:
+        is_used[seen] = False
+        listed = ", ".join(map(str, seen[:_MOST_NAMED])) + ", …" * (len(seen) > _MOST_NAMED)
+        notes.append(
+            f"Left out for being training rows too: {counted(len(seen), 'new row')} ({listed}, counted from 0)."
+        )
+    if not is_used.any():
+        raise InputError(f"No new row is left to score. {' '.join(notes)} Give rows that the model has not seen.")
+
+    rows = np.flatnonzero(is_used)
+    kind, classes, codes = _no_target(training, rows) if y is None else _target(target, rows, training, model, options)
+    X = roles.X if is_used.all() else take_rows(roles.X, rows)
+    groups = roles.series if roles.groups is None else roles.groups
+    weights, groups, times, keys = (
+        None if one is None else one[rows] for one in (roles.weights, groups, roles.times, roles.keys)
+    )
+    strays = () if training is None else training.strays
+    data = Dataset(
+        X, codes, kind, classes, rows, np.arange(len(rows)), weights, groups, strays=strays, ids=row_ids(X, keys)
+    )
+    return NewRows(data, y is not None, roles.target_name, times, roles.stamps, tuple(notes), len(target))
+
+
+def _no_target(training: Dataset | None, rows: Rows) -> tuple[TaskKind, tuple[Label, ...], np.ndarray]:
+    assert training is not None
+    return training.task, training.classes, np.zeros(len(rows), dtype=training.y.dtype)
+
+
+def _target(
+    target: np.ndarray, rows: Rows, training: Dataset | None, model: SavedModel, options: Options
+) -> tuple[TaskKind, tuple[Label, ...], np.ndarray]:
+    known, task = training.classes if training else model.labels, options.get("task")
+    if not known and (training or task == "regression" or (task is None and role(model.estimator) != "classifier")):
+        return "regression", (), target_numbers(target, rows)
+    labels = target[rows]
+    unseen = labels[Classes(known).encode(labels) < 0]
+    if known and len(unseen) and (len(known) == 2 or len(unseen) == len(labels)):
+        raise InputError(
+            f'The new rows have the label "{unseen[0]}", but the model knows '
+            f"{', '.join(map(quoted, known[:_MOST_NAMED]))}. "
+            "Spell the labels as in training."
+        )
+    classes = known + (find_classes(unseen).labels if len(unseen) else ())
+    if training is None:
+        counts = np.bincount(Classes(classes).encode(labels), minlength=len(classes)).tolist()
+        classes = classes_from_counts(
+            dict(zip(classes, counts, strict=True)), positive_class(options.get("positive"), options.get("metric"))
+        ).labels
+    return "binary" if len(classes) == 2 else "multiclass", classes, Classes(classes).encode(labels)

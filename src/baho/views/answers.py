@@ -1,0 +1,125 @@
+"""The sentence that each view opens with: the answer to its verb's question."""
+
+from typing import NamedTuple
+
+from baho.report import numbers
+from baho.report.diagnosis import Advice
+from baho.report.estimates import Estimate
+from baho.report.numbers import metric_name
+from baho.report.report import Report
+from baho.views import changes, summary
+from baho.views.words import SHIFTS, VERDICTS, capital, clause, quoted, settings
+
+
+class Answer(NamedTuple):
+    label: str
+    title: str  # a word or two, which may be empty
+    sentence: str
+
+    def __str__(self) -> str:
+        return f"{self.title}: {clause(self.sentence)}" if self.title else self.sentence
+
+
+def openings(report: Report) -> list[Answer]:
+    """One answer; or, where the score cannot be believed, that first, and then the answer for the repaired table."""
+    own = _own_answer(report)
+    if report.verdict and report.verdict.kind == "suspect":
+        suspect = Answer("Verdict", VERDICTS["suspect"], report.verdict.message)
+        return [own, suspect] if own and report.verb == "diff" else [suspect, *filter(None, [own])]
+    return [own or _of_score(report)]
+
+
+def _own_answer(report: Report) -> Answer | None:
+    if report.verb == "diff":
+        return _of_diff(report)
+    if report.shift:
+        is_unexplained = report.shift.kind == "none" and (report.shift.mismatch.low or 0) > 0
+        return Answer("Cause", "Unknown" if is_unexplained else SHIFTS[report.shift.kind], report.shift.message)
+    if report.improvement:
+        return Answer("Result", "", _of_improve(report))
+    if report.selection:
+        return Answer("Choice", "", _of_select(report))
+    if report.comparison:
+        return Answer("Winner", "", _of_compare(report))
+    if report.verb == "forecast" and report.forecast:
+        return Answer("Forecast", "", _of_forecast(report))
+    verdict = summary.fit_verdict(report)
+    label = "Repaired" if summary.is_suspect(report) else "Verdict"
+    return Answer(label, VERDICTS[verdict.kind], verdict.message) if verdict else None
+
+
+def next_step(report: Report) -> Advice | None:
+    return next((advice for advice in report.advice if advice.outcome == "helps"), None)
+
+
+def no_next_step(report: Report) -> str:
+    """What to do where no advice is shown to help."""
+    if report.verb != "diagnose" or not report.advice or next_step(report):
+        return ""
+    if any(advice.effect == "unknown" for advice in report.advice):
+        return "No change is shown to help on so few rows. Look at the errors, or add columns or rows."
+    return "No change that was tried helps. Look at the errors, or add new columns."
+
+
+def _of_score(report: Report) -> Answer:
+    score, guess = report.lead_score, report.scores.baseline
+    said = f"{summary.headline(report, score, {})[0]}{summary.at_threshold(report)}"
+    against = "" if guess.value is None else f"; the best constant guess gets {numbers.beside(guess, score)}"
+    return Answer("Result", "", f"{capital(said)}{against}.")
+
+
+def _of_improve(report: Report) -> str:
+    made, test = report.improvement, report.scores.test or Estimate()
+    opening = f"On the test rows, {metric_name(report.metric)}"
+    if made is None or not made.steps:
+        return f"{opening} is {numbers.full(test)}. The model is unchanged."
+    both = changes.arrow(made.first_test.value, test.value, report)
+    return f"{opening} went {both}, a change of {changes.change(made.test_gain, report)}."
+
+
+def _of_select(report: Report) -> str:
+    assert report.selection is not None
+    ranked, name = summary.ranked_candidates(report), metric_name(report.metric)
+    said = (
+        f"{settings(report.selection.best)} has the best validation {name} of "
+        f"{numbers.counted(len(ranked), 'candidate')}"
+    )
+    if len(ranked) > 1 and ranked[0].validation is not None and ranked[1].validation is not None:
+        first, second = numbers.alike(ranked[0].validation, ranked[1].validation)
+        said += f" ({first}, against {second} for the next)"
+    return said + (f", and gets {numbers.full(report.scores.test)} on the test rows." if report.scores.test else ".")
+
+
+def _of_compare(report: Report) -> str:
+    name, first = metric_name(report.metric), report.model or "the first model"
+    tried = [other for other in report.comparison if other.gain.value is not None]
+    if not tried:
+        return "None: no other model could be scored."
+    best = max(tried, key=lambda other: (other.outcome == "helps", other.outcome != "hurts", other.gain.value))
+    rival = best.against or first
+    start = Estimate(
+        None
+        if best.score.value is None
+        else best.score.value - (changes.as_change(best.gain, report.higher_is_better).value or 0)
+    )
+    figures = f"{name} {changes.moved(start, best.gain, report, best.outcome)}"
+    if best.outcome == "helps":
+        return f"{quoted(best.name)} beats {quoted(rival)}: {figures}."
+    if best.outcome == "hurts":
+        whom = quoted(best.name) if len(tried) == 1 else f"every other. The nearest is {quoted(best.name)}"
+        return f"{quoted(rival)} beats {whom}, with which {figures.replace(name, f'{name} goes', 1)}."
+    return f"None is clear: from {quoted(rival)} to {quoted(best.name)}, {figures.replace(name, f'{name} goes', 1)}."
+
+
+def _of_forecast(report: Report) -> str:
+    last, now = report.forecast[-1], numbers.beside(report.scores.validation, report.forecast[-1].score)
+    ahead = f"{metric_name(report.metric)} should be {numbers.full(last.score)}"
+    return f"With {last.rows:,} rows, {ahead}; with {report.rows:,} it is {now}."
+
+
+def _of_diff(report: Report) -> Answer:
+    (new,) = report.comparison
+    title = {"helps": "Better", "hurts": "Worse"}.get(new.outcome, "No clear change")
+    both = changes.arrow(report.scores.validation.value, new.score.value, report)
+    change = changes.change(new.gain, report, new.outcome) or "undefined"
+    return Answer("Result", title, f"{capital(metric_name(report.metric))} went {both}, a change of {change}.")

@@ -1,0 +1,104 @@
+"""A saved model's predictions for a file or a frame, read as in training."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from baho.data.alignment import aligned
+from baho.data.kinds import Features, as_features, find_column
+from baho.data.labels import Classes
+from baho.errors import InputError, UserCodeError
+from baho.fitting.trained import raw_predictions
+from baho.models.levels import unseen_notes
+from baho.models.loading import SavedModel, open_trained
+from baho.models.protocols import Predictor
+from baho.reading import ReadOptions, open_table
+from baho.report.files import AnyPath
+
+_PIECE_ROWS = 100_000
+
+
+def predict(path: AnyPath | Predictor, table: AnyPath | Features, *, key: str | None = None) -> pd.DataFrame:
+    """A frame with `prediction`, in the user's own labels, and `p_CLASS` for each class. `key` is carried through.
+
+    `path` is a model that baho saved, or a skops, joblib or pickle file. The last two run code as they are opened.
+    """
+    model = open_trained(path)
+    _check_key(key, model)
+    if isinstance(table, str | PathLike):
+        with predicting(model, table, ReadOptions(), key) as (pieces, notes):
+            whole = pd.concat(pieces, ignore_index=True)
+        _warn(notes)
+        return whole
+    X = as_features(table)
+    features = model.read(aligned(X, model.columns)[0])
+    _warn([*model.notes, *unseen_notes(features, model.levels)])
+    found = _predicted(model, features)
+    if key is not None:
+        found.insert(0, key, np.asarray(X[find_column(X, key)]))
+    return found.set_axis(X.index) if isinstance(X, pd.DataFrame | pd.Series) else found
+
+
+@contextmanager
+def predicting(
+    model: SavedModel, path: AnyPath, options: ReadOptions, key: str | None
+) -> Iterator[tuple[Iterator[pd.DataFrame], list[str]]]:
+    """The predictions of a file, piece by piece, so that memory does not grow with it; and notes, once all are read."""
+    _check_key(key, model)
+    model = replace(model, guard=None)
+    options = replace(
+        model.read_options(options),
+        needed=(*model.columns, *filter(None, [key])),
+        streams=True,
+        others="skip" if model.columns else "read",
+    )
+    if key is not None and key.casefold() not in map(str.casefold, model.columns):
+        options = replace(options, categories=(*options.categories, key))  # so that it comes out as it went in
+    with open_table(Path(path), options) as table:
+        notes = list(model.notes)
+
+        def pieces() -> Iterator[pd.DataFrame]:
+            unseen = None
+            for piece in table.pieces(table.names):
+                for start in range(0, len(piece), _PIECE_ROWS):
+                    frame = piece[start : start + _PIECE_ROWS].to_pandas()
+                    features = frame if key is None or model.columns else frame.drop(columns=table.find(key))
+                    features = model.read(aligned(features, model.columns)[0])
+                    unseen = unseen or list(unseen_notes(features, model.levels))
+                    found = _predicted(model, features)
+                    yield found if key is None else pd.concat([frame[table.find(key)], found], axis=1)
+            notes.extend([*table.notes, *(unseen or ())])
+
+        yield pieces(), notes
+
+
+def _check_key(key: str | None, model: SavedModel) -> None:
+    if key is not None and str(key).casefold() in ("prediction", *(f"p_{label}".casefold() for label in model.labels)):
+        raise InputError(f'The key "{key}" is also the name of a column of the output. Rename it in the table.')
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
+
+
+def _predicted(model: SavedModel, X: Features) -> pd.DataFrame:
+    try:
+        pred, proba = raw_predictions(model.estimator, X)
+    except UserCodeError as error:
+        raise InputError(
+            f"The model failed on these rows. {error}. Give it the columns that it was trained on."
+        ) from error
+    if model.labels:
+        own = pd.Index(np.asarray(model.estimator.classes_).tolist())
+        pred = Classes(model.labels).decode(own.get_indexer(pred))
+    columns = (
+        {} if proba is None else {f"p_{label}": column for label, column in zip(model.labels, proba.T, strict=False)}
+    )
+    return pd.DataFrame({"prediction": pred, **columns})

@@ -1,0 +1,80 @@
+"""What saves fits must change no answer. The time itself is measured in benchmarks/."""
+
+import time
+from collections import Counter
+
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import baho
+from baho.views.live import Display
+
+X = np.random.default_rng(0).normal(size=(500, 3))
+Y = X[:, 0] ** 2 + X[:, 1] + np.random.default_rng(1).normal(0, 0.5, 500)
+SEEN = Counter()
+
+
+class CountedScaler(StandardScaler):
+    def fit(self, X, y=None):
+        SEEN[X.tobytes()] += 1
+        return super().fit(X, y)
+
+
+class SlowRidge(Ridge):
+    def fit(self, X, y):
+        time.sleep(0.4)
+        return super().fit(X, y)
+
+
+class Endless(Ridge):
+    def fit(self, X, y):
+        while True:
+            time.sleep(0.01)
+
+
+def test_each_fold_is_prepared_once():
+    remedies = ["more_regularization", "less_regularization", "polynomial_features", "fewer_features"]
+    baho.diagnose(make_pipeline(CountedScaler(), Ridge()), X, Y, remedies=remedies, n_jobs=1)
+    assert sorted(SEEN.values())[-2] == 1  # one fold's rows also serve as the sample that remedies look at
+
+
+def test_what_helps_was_fitted_with_all_its_trees():
+    forest = RandomForestRegressor(40, max_depth=2, random_state=0)
+    report = baho.diagnose(forest, X, Y, remedies=["less_regularization", "more_regularization"], n_jobs=1)
+    helps, screened = report.advice
+    assert (helps.outcome, screened.outcome) == ("helps", "unclear")
+    assert "only screened" in screened.reason
+    compared = baho.compare({"a": forest, "b": baho.apply(helps, forest)}, X, Y, n_jobs=1).comparison[0]
+    assert helps.after == pytest.approx(compared.score.value, rel=0.05)
+
+
+def test_a_watcher_sees_the_score_then_the_checks_then_the_advice_and_changes_nothing():
+    drafts = []
+
+    class Watcher(Display):
+        def show(self, draft, seconds_left):
+            super().show(draft, seconds_left)
+            drafts.append(
+                (bool(draft.checks), bool(draft.verdict), len(draft.advice), "\n".join(map(str, self.lines())))
+            )
+
+    options = {"remedies": ["other_model", "polynomial_features"], "n_jobs": 1}
+    assert baho.diagnose("linear", X, Y, progress=Watcher(), **options) == baho.diagnose("linear", X, Y, **options)
+    assert [draft[:3] for draft in drafts] == [(False, False, 0), (True, False, 0), (True, True, 1), (True, True, 2)]
+    assert "Score" in drafts[0][3] and "not checked yet" in drafts[0][3]
+
+
+def test_a_budget_cuts_the_folds_of_a_slow_model():
+    report = baho.diagnose(SlowRidge(), X, Y, budget=1, n_jobs=1)
+    assert report.split.folds * report.split.repeats < 8
+    assert any("budget paid for" in note for note in report.notes)
+
+
+def test_a_budget_stops_a_fit_that_would_not_end():
+    endless = baho.Remedy("endless", lambda context: [context.with_model("endless", Endless())])
+    report = baho.diagnose(Ridge(), X, Y, budget=3, n_jobs=1, remedies=[endless])
+    assert (report.advice[0].outcome, report.partial) == ("not_tried", False)

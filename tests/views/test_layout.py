@@ -1,0 +1,133 @@
+"""Every verb's page, from a real run, in Chromium and Firefox: on a phone and a laptop, light and dark."""
+
+import shutil
+import socket
+import sys
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pytest
+from marionette_driver.marionette import Marionette
+from sklearn.linear_model import LogisticRegression
+
+import baho
+from baho.cli.demo import customers
+
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
+AXE = Path(sys.prefix) / "node_modules" / "axe-core" / "axe.min.js"  # where `make test` puts it
+VIEWS = list(product([360, 1280], ["light", "dark"]))
+HEIGHT = 800
+LAYOUT = """({
+    sideways: document.documentElement.scrollWidth - document.documentElement.clientWidth,
+    answer: Math.max(...[...document.querySelectorAll('.answer, #top-advice')]
+        .map(each => each.getBoundingClientRect().bottom)),
+    dark: matchMedia('(prefers-color-scheme: dark)').matches,
+    requests: performance.getEntriesByType('resource').length,
+})"""
+SERIOUS = """(document.querySelectorAll('details').forEach(each => each.open = true), axe.run()).then(found =>
+    found.violations.filter(each => ['serious', 'critical'].includes(each.impact))
+        .map(each => `${each.id}: ${each.nodes[0].html}`))"""
+FEW = {"remedies": ["more_regularization", "more_data"], "metric": "roc_auc", "n_jobs": 1}
+
+
+def table(leak=False):
+    return customers(1_000) if leak else customers(1_000).drop(columns="final_refund")
+
+
+def scored(noise):
+    rows = table()
+    truth = rows["churned"] == "yes"
+    evidence = 2 * truth - 2 + np.random.default_rng(0).normal(0, noise, len(rows))
+    return baho.score(
+        truth, proba=1 / (1 + np.exp(-evidence)), features=rows[["months"]], by={"contract": rows["contract"]}
+    )
+
+
+def audited():
+    rows = table()
+    X, y = rows.select_dtypes("number").fillna(0), rows["churned"]
+    fitted, new = LogisticRegression().fit(X[:600], y[:600]), X[600:]
+    return baho.audit(fitted, new.assign(months=new["months"] * 30), y[600:], train=(X[:600], y[:600]), n_jobs=1)
+
+
+RUNS = {
+    "diagnose": lambda: baho.diagnose("tree", table(), "churned", by="contract", **FEW),
+    "suspect": lambda: baho.diagnose("tree", table(leak=True), "churned", **FEW),
+    "improve": lambda: baho.improve("tree", table(), "churned", keep_model=True, **FEW)[0],
+    "select": lambda: baho.select("linear", table(), "monthly_bill", n_jobs=1),
+    "compare": lambda: baho.compare({"tree": "tree", "linear": "linear"}, table(), "churned", by="contract", n_jobs=1),
+    "score": lambda: scored(1),
+    "diff": lambda: baho.diff(scored(1), scored(2)),
+    "audit": audited,
+}
+
+
+@pytest.fixture(scope="module")
+def page_of(make_reports):
+    return cache(lambda verb: (RUNS[verb]() if verb in RUNS else make_reports()[verb]).to_html())
+
+
+every_verb = pytest.mark.parametrize("verb", [*RUNS, "forecast"])
+
+
+def check(layout, width, scheme):
+    assert (layout["sideways"], layout["requests"], layout["dark"]) == (0, 0, scheme == "dark")
+    assert width < 1280 or 0 < layout["answer"] <= HEIGHT
+
+
+@every_verb
+def test_in_chromium(visit, page_of, verb):
+    assert len(page_of(verb).encode()) < 1_000_000
+    for width, scheme in VIEWS:
+        page = visit(page_of(verb), viewport={"width": width, "height": HEIGHT}, color_scheme=scheme)
+        check(page.evaluate(LAYOUT), width, scheme)
+
+
+@pytest.mark.skipif(not AXE.exists(), reason="axe-core is not installed")
+@every_verb
+def test_axe_finds_nothing_serious(visit, page_of, verb):
+    for width, scheme in VIEWS:
+        page = visit(page_of(verb), viewport={"width": width, "height": HEIGHT}, color_scheme=scheme)
+        page.evaluate(AXE.read_text(encoding="utf-8"))
+        assert page.evaluate(SERIOUS) == []
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    """Playwright drives only its own build of Firefox, so Mozilla's driver does it."""
+    if FIREFOX is None:
+        pytest.skip("there is no firefox on PATH")
+    folder = tmp_path_factory.mktemp("firefox")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    driver = Marionette(
+        bin=FIREFOX,
+        port=port,
+        headless=True,
+        workspace=str(folder),
+        gecko_log=str(folder / "log"),
+        app_args=["--remote-allow-system-access"],
+    )
+    driver.start_session()
+    yield driver
+    driver.quit()
+    driver.cleanup()
+
+
+@every_verb
+def test_in_firefox(firefox, page_of, verb, tmp_path):
+    page = tmp_path / "report.html"
+    page.write_text(page_of(verb), encoding="utf-8")
+    for width, scheme in VIEWS:
+        framed = tmp_path / f"{width}.html"  # its window cannot be as narrow as a phone
+        frame = f'<iframe src="{page.name}" width={width} height={HEIGHT}></iframe>'
+        framed.write_text(f"<!doctype html><meta charset=utf-8><meta name=color-scheme content='light dark'>{frame}")
+        firefox.set_pref("layout.css.prefers-color-scheme.content-override", int(scheme == "light"))
+        firefox.navigate(framed.as_uri())
+        firefox.switch_to_frame(0)
+        check(firefox.execute_script(f"return {LAYOUT}"), width, scheme)
+    with firefox.using_context("chrome"):
+        logged = firefox.execute_script("return Services.console.getMessageArray().map(each => each.message)")
+    assert [message for message in logged if page.as_uri() in message and "Error" in message] == []
