@@ -26,13 +26,14 @@ def adult_with_baho():
     baho.diagnose("boosting", pd.read_csv(ADULT), "income")
 
 
-def adult_with_skore(jobs):
+def adult_with_skore():
+    """It is a little faster with processes than with its default, boosting's own threads."""
     import skore
     import skrub
 
     X = pd.read_csv(ADULT)
     y = X.pop("income")
-    skore.evaluate(skrub.tabular_pipeline("classifier"), X, y, splitter=4, n_jobs=jobs).checks.summarize()
+    skore.evaluate(skrub.tabular_pipeline("classifier"), X, y, splitter=4, n_jobs=-1).checks.summarize()
 
 
 def made_up(model, rows):
@@ -66,11 +67,8 @@ def measure(job, *arguments):
 
 
 def peer():
-    """By default skore gives the cores to boosting's threads; with n_jobs=-1, to processes."""
-    ours = measure(adult_with_baho)[0]
-    for jobs in (None, -1):
-        theirs = measure(adult_with_skore, jobs)[0]
-        print(f"adult: baho {ours:.0f} s, skore (n_jobs={jobs}) {theirs:.0f} s: {theirs / ours:.1f}× (target 4×)")
+    ours, theirs = (measure(job)[0] for job in (adult_with_baho, adult_with_skore))
+    print(f"adult: baho {ours:.0f} s, skore {theirs:.0f} s: {theirs / ours:.1f}× (target 12×)")
 
 
 def growth():

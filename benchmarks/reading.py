@@ -1,4 +1,4 @@
-"""Time and peak memory of reading a CSV of 2M rows and 20 columns, against pandas' unchecked read_csv."""
+"""Reading a clean CSV file beside `pandas.read_csv`, and how the cost grows. Each read has a process of its own."""
 
 import subprocess
 import sys
@@ -6,27 +6,43 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
+import numpy as np
 
-COLUMNS = [
-    *(f"round(random() * 1000, 4) AS x{n}" for n in range(12)),
-    *(f"(random() * 1000)::INT AS n{n}" for n in range(4)),
-    *(f"'kind_' || (random() * 20)::INT AS k{n}" for n in range(3)),
-    "DATE '2020-01-01' + (random() * 900)::INT AS day",
-]
-READERS = {"pandas": "from pandas import read_csv as read", "baho": "from baho.data.reading import read_table as read"}
+NUMERIC = ["round(random() * 1000, 4)"] * 4 + ["(random() * 1000)::INT"]
+MIXED = [*NUMERIC[2:], "'kind_' || (random() * 20)::INT", "DATE '2020-01-01' + (random() * 900)::INT"]
+READERS = {
+    "pandas": "from pandas import read_csv as read",
+    "baho": "from baho.reading import read_table\nread = lambda path: read_table(path).frame",
+}
 MEASURE = """
 import resource, sys, time
-start = time.perf_counter()
+cpu, wall = time.process_time(), time.perf_counter()
 read(sys.argv[1])
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
+cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
+print(cpu, wall, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
 """
 
-if __name__ == "__main__":
+
+def measure(kinds, rows, columns, readers):
+    """CPU seconds, seconds and gigabytes for each reader: the medians of three turns."""
     with TemporaryDirectory() as folder:
         table = str(Path(folder) / "table.csv")
-        duckdb.sql(f"SELECT {', '.join(COLUMNS)} FROM range(2000000)").write_csv(table)
-        times = {}
-        for name, reader in READERS.items():
-            output = subprocess.check_output([sys.executable, "-c", reader + MEASURE, table])
-            times[name], gigabytes = map(float, output.split())
-            print(f"{name:8}{times[name]:6.1f} s  {times[name] / times['pandas']:4.1f}× pandas  {gigabytes:.2f} GB")
+        cells = ", ".join(f"{kinds[n % len(kinds)]} AS x{n}" for n in range(columns))
+        duckdb.sql(f"SELECT {cells} FROM range({rows})").write_csv(table)
+        turns = [
+            [
+                subprocess.check_output([sys.executable, "-c", READERS[name] + MEASURE, table]).split()
+                for name in readers
+            ]
+            for _ in range(3)
+        ]
+    return np.median(np.array(turns, dtype=float), axis=0)
+
+
+if __name__ == "__main__":
+    for name, kinds in {"numeric": NUMERIC, "mixed": MIXED}.items():
+        ours, theirs = measure(kinds, 1_000_000, 20, ["baho", "pandas"])
+        print(f"{name}: {ours[0]:.1f} s of CPU, {ours[0] / theirs[0]:.2f}× pandas; wall {ours[1] / theirs[1]:.2f}×")
+    (small,) = measure(MIXED, 100_000, 20, ["baho"])
+    for what, (large,) in {"rows": [ours], "columns": measure(MIXED, 100_000, 200, ["baho"])}.items():
+        print(f"ten times the {what}: {large[0] / small[0]:.1f}× the time, {large[2] / small[2]:.1f}× the memory")

@@ -24,7 +24,7 @@ from baho.fitting.holdout import hold_out
 
 LAMBDAS = [0.0, *(0.01 * 2**doublings for doublings in range(11))]
 DEGREES = {"ridge": [1, 2, 3, 4], "logistic": [1, 2]}
-TARGETS = {"ridge": 40, "logistic": 4}
+TARGETS = {"ridge": 40, "logistic": 10}
 
 
 def table(kind, rows):
