@@ -15,7 +15,7 @@ from baho.report import numbers
 from baho.report.findings import Finding
 
 _FEWEST_ROWS, _QUICK_ROWS = 100, 3_000
-_FITS = 4  # that a budget must still pay for
+_FITS, _NEGLIGIBLE = 4, 1.0  # that a budget must still pay for, unless they take less than these seconds
 _LUCK = 0.15  # of the skill: how far a quick look may be from all of them
 _LEAST_EXPLAINED, _LEAD = 0.08, 1.25  # of the target's variance; times what the next column explains
 _LOST = 0.45  # of the model's skill. Among few columns, one is likelier to lead, so it must be more
@@ -34,7 +34,7 @@ def one_column(context: CheckContext) -> Result:
     if name in context.trusted or first < max(_LEAST_EXPLAINED, _LEAD * second):
         return passed
     left = context.lab.clock.budget_left
-    if isfinite(left) and left < _FITS * context.trial.fit_seconds:  # it gives only a note
+    if isfinite(left) and max(left, _NEGLIGIBLE) < _FITS * context.trial.fit_seconds:  # it gives only a note
         raise OutOfTimeError
     without = context.repaired(leave_out([name]))
     needed = np.clip(5.5 / len(sample.columns), _LOST, 0.9)
