@@ -1,6 +1,7 @@
 """What baho knows of the library that an estimator comes from. `libraries/` has one file for each."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -28,18 +29,27 @@ class Library:
     def __init__(self, learner: Estimator) -> None:
         self.learner = learner
 
+    @cached_property
+    def given(self) -> Settings:
+        """As `get_params` has them, which is slow in some libraries."""
+        return settings(self.learner)
+
     @property
     def settings(self) -> Settings:
         """The values in force, under their usual names."""
-        return settings(self.learner)
+        return dict(self.given)
+
+    def first_set(self, names: Sequence[str]) -> str | None:
+        return next((name for name in names if self.given.get(name) is not None), None)
 
     def name_in_force(self, name: str) -> str | None:
         """The name to set, of those that this setting goes by; None where there is no such setting."""
-        return name if name in settings(self.learner) else None
+        return name if name in self.given else None
 
     def set(self, changes: Settings) -> None:
         """In place, each by its name in force."""
         self.learner.set_params(**{self.name_in_force(name) or name: value for name, value in changes.items()})
+        vars(self).pop("given", None)
 
     @property
     def is_tree_based(self) -> bool:
@@ -122,11 +132,6 @@ def library_of_part(part: Estimator) -> Library:
     known = sorted((package for package in packages if package in _KNOWN), key=lambda package: package == "sklearn")
     kind: Callable[[Estimator], Library] = import_module(f"{_PACKAGE}.{known[0]}").LIBRARY if known else Library
     return kind(part)
-
-
-def first_set(names: Sequence[str], learner: Estimator) -> str | None:
-    own = settings(learner)
-    return next((name for name in names if own.get(name) is not None), None)
 
 
 def hyperparameters(estimator: Estimator, rows: int) -> list[Hyperparameter]:

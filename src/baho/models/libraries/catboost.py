@@ -10,7 +10,6 @@ from catboost import CatBoostClassifier, CatBoostRegressor, Pool
 from baho.data.kinds import Features
 from baho.models.boosting import Boosting, positive_weights
 from baho.models.hyperparameters import Hyperparameter, ordered_grid
-from baho.models.library import first_set
 from baho.models.objectives import Objective
 from baho.models.protocols import Settings
 from baho.models.structure import settings
@@ -58,8 +57,8 @@ class CatBoost(Boosting):
 
     @property
     def settings(self) -> Settings:
-        given = {name: value for name, value in settings(self.learner).items() if value is not None}
-        usual = {names[0]: given[name] for names in _SYNONYMS if (name := first_set(names, self.learner))}
+        given = {name: value for name, value in self.given.items() if value is not None}
+        usual = {names[0]: given[name] for names in _SYNONYMS if (name := self.first_set(names))}
         return _DEFAULTS | given | usual
 
     def set(self, changes: Settings) -> None:
@@ -70,7 +69,7 @@ class CatBoost(Boosting):
     def name_in_force(self, name: str) -> str | None:
         names = next((names for names in _SYNONYMS if name in names), (name,))
         kind = CatBoostClassifier if isinstance(self.learner, CatBoostClassifier) else CatBoostRegressor
-        return first_set(names, self.learner) or (name if name in inspect.signature(kind).parameters else None)
+        return self.first_set(names) or (name if name in inspect.signature(kind).parameters else None)
 
     def hyperparameters(self, rows: int) -> Iterator[Hyperparameter | None]:
         own = self.settings
@@ -78,7 +77,7 @@ class CatBoost(Boosting):
             fewer = tuple(rounds for rounds in (own["iterations"] // 2, own["iterations"] // 4) if rounds)
             yield Hyperparameter("iterations", own["iterations"], fewer, (max(own["iterations"] * 3, 100),))
         yield ordered_grid("depth", own, (2, 4, 6, 8), most=2)
-        if first_set(("learning_rate", "eta", "l2_leaf_reg", "reg_lambda"), self.learner):
+        if self.first_set(("learning_rate", "eta", "l2_leaf_reg", "reg_lambda")):
             yield ordered_grid("l2_leaf_reg", own, (30, 3, 1), most=1)  # to set it ends the automatic learning rate
         if own["learning_rate"] is not None and not 0.02 <= own["learning_rate"] <= 0.2:
             yield ordered_grid("learning_rate", own, (0.05, 0.1), most=2)
@@ -106,7 +105,7 @@ class CatBoost(Boosting):
 
     @property
     def addresses_columns(self) -> bool:
-        return first_set(_BY_COLUMN, self.learner) is not None
+        return self.first_set(_BY_COLUMN) is not None
 
     def class_weights(self, counts: Mapping[Any, int]) -> list[Settings]:
         """It takes only one way of weighing at a time."""

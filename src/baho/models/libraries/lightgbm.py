@@ -13,10 +13,8 @@ from sklearn.base import is_classifier
 from baho.data.kinds import Features
 from baho.models.boosting import Boosting, positive_weights
 from baho.models.hyperparameters import Hyperparameter
-from baho.models.library import first_set
 from baho.models.objectives import Objective
 from baho.models.protocols import Settings
-from baho.models.structure import settings
 
 _MEDIANS = {"regression_l1", "l1", "mean_absolute_error", "mae"}
 _OTHERS = {"poisson": "poisson_deviance", "gamma": "gamma_deviance"}
@@ -56,14 +54,14 @@ class LightGBM(Boosting):
 
     @property
     def settings(self) -> Settings:
-        own = _DEFAULTS | settings(self.learner)
+        own = _DEFAULTS | self.given
         return {name: own.get(self.name_in_force(name) or name) for name in own}
 
     def name_in_force(self, name: str) -> str | None:
         if name not in _aliases():
             return super().name_in_force(name)
-        declared = (alias for alias in _aliases()[name] if alias in settings(self.learner))
-        return first_set(_aliases()[name], self.learner) or next(declared, name)
+        declared = (alias for alias in _aliases()[name] if alias in self.given)
+        return self.first_set(_aliases()[name]) or next(declared, name)
 
     @property
     def objective(self) -> str | None:
@@ -89,7 +87,7 @@ class LightGBM(Boosting):
             "feature_contri",
             "max_bin_by_feature",
         )
-        return any(first_set(_aliases()[name], self.learner) for name in by_position)
+        return any(self.first_set(_aliases()[name]) for name in by_position)
 
     def class_weights(self, counts: Mapping[Any, int]) -> list[Settings]:
         own = self.settings

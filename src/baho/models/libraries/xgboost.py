@@ -8,10 +8,10 @@ import numpy as np
 from baho.data.kinds import Features
 from baho.models.boosting import Boosting, positive_weights
 from baho.models.hyperparameters import Hyperparameter, ordered_grid
-from baho.models.library import Library, first_set
+from baho.models.library import Library
 from baho.models.objectives import Objective
 from baho.models.protocols import Settings
-from baho.models.structure import base_classes, settings
+from baho.models.structure import base_classes
 
 _DEFAULTS = {"n_estimators": 100, "max_depth": 6, "learning_rate": 0.3, "tweedie_variance_power": 1.5}
 # The booster's own names. Where both are set, the later in the alphabet wins.
@@ -48,14 +48,13 @@ class XGBoost(Boosting):
 
     @property
     def settings(self) -> Settings:
-        given = settings(self.learner)
-        own = {name: given[self.name_in_force(name) or name] for name in given}
+        own = {name: self.given[self.name_in_force(name) or name] for name in self.given}
         return own | {name: value for name, value in _DEFAULTS.items() if own.get(name) is None}
 
     def name_in_force(self, name: str) -> str | None:
         for usual, alias in _ALIASES.items():
             if name in (usual, alias):
-                return first_set(sorted((usual, alias), reverse=True), self.learner) or usual
+                return self.first_set(sorted((usual, alias), reverse=True)) or usual
         return name if name in _KEYWORDS else super().name_in_force(name)
 
     @property
@@ -98,7 +97,7 @@ class XGBoost(Boosting):
     @property
     def addresses_columns(self) -> bool:
         by_position = ["feature_types", "feature_weights", "monotone_constraints", "interaction_constraints"]
-        return first_set(by_position, self.learner) is not None
+        return self.first_set(by_position) is not None
 
     def class_weights(self, counts: Mapping[Any, int]) -> list[Settings]:
         return positive_weights(counts, self.settings["scale_pos_weight"])
