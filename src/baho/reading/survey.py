@@ -53,8 +53,7 @@ def survey(cells: Column, na: Sequence[str]) -> Survey:
         return Survey(cells, [Fit(Notation("date"), dates)])
     is_plain = numbers is not None and not pc.any(pc.is_nan(numbers)).as_py()
     text = cells if is_plain else cleaned(cells, na)
-    filled = text.drop_null()
-    sample = countable(filled.take(np.arange(0, len(filled), len(filled) // _SAMPLE + 1))).drop_null()
+    sample = countable(_spread(text.drop_null())).drop_null()
     if len(sample) and not any_match(sample, r"\pN|(?i)^[-+]?inf"):
         flags = None if any_match(sample, "(?i)^[^tf]") else parse(countable(text), BOOLEAN)
         is_boolean = flags is not None and flags.null_count == countable(text).null_count
@@ -83,6 +82,13 @@ def parse(text: Column, notation: Notation) -> Column:
 def are_whole(numbers: Column) -> bool:
     parts = (part.drop_null().to_numpy() for part in (numbers[:100], numbers))
     return all(((np.rint(part) == part) & (np.abs(part) < _LARGEST_WHOLE)).all() for part in parts)
+
+
+def _spread(cells: Column) -> Column:
+    """Evenly spaced cells, in one chunk: Arrow compiles a pattern for each. `take` would copy the whole column."""
+    is_taken = np.zeros(len(cells), dtype=bool)
+    is_taken[:: len(cells) // _SAMPLE + 1] = True
+    return pa.array(cells.filter(is_taken).to_pylist(), cells.type)
 
 
 def _of_plain(text: Column, numbers: Column, sample: Column) -> Survey:

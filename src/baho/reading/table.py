@@ -33,15 +33,23 @@ class Table:
     name: str
     columns: Mapping[str, TypedColumn]  # of all the rows; or, where the table `is_large`, of the first
     unused: tuple[str, ...]  # those of the columns that the options call unused
-    is_large: bool  # and so read piece by piece, which works only inside `open_table`
-    pieces: Callable[[Sequence[str]], Iterator[Batch]]  # some columns by name, from the top
     lines: NDArray[np.int64]
+    _stream: Callable[[Sequence[str]], Iterator[Batch]] | None  # it holds the cells' text, so only if it must
     _body: Body
     _notes: Sequence[str]
 
     @cached_property
     def frame(self) -> pd.DataFrame:
         return pa.table({name: column.values for name, column in self.columns.items()}).to_pandas()
+
+    @property
+    def is_large(self) -> bool:
+        """And so read piece by piece, which works only inside `open_table`."""
+        return self._stream is not None
+
+    def pieces(self, names: Sequence[str]) -> Iterator[Batch]:
+        """Some columns, from the top."""
+        return self._stream(names) if self._stream else iter([pa.table({n: self.columns[n].values for n in names})])
 
     @property
     def rows(self) -> int:
@@ -154,15 +162,12 @@ def _typed_table(cells: Cells, file_name: str, options: ReadOptions) -> Table:
 
     def pieces(wanted: Sequence[str]) -> Iterator[Batch]:
         places = {name: names.index(name) for name in wanted}
-        if not is_large:
-            yield pa.table({name: columns[name].values for name in places})
-            return
         with _faults_named(file_name):
             for batch in body.batches(places.values(), whole=False):
                 yield pa.table({name: reader.read_as(at, batch, columns[name].notation) for name, at in places.items()})
 
     set_aside = tuple(name for name in chosen.values() if name in unused)
-    return Table(file_name, columns, set_aside, is_large, pieces, head["line"].to_numpy(), body, notes)
+    return Table(file_name, columns, set_aside, head["line"].to_numpy(), pieces if is_large else None, body, notes)
 
 
 def _masked(batch: Batch, kept: Sequence[int]) -> Batch:
