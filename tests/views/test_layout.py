@@ -26,7 +26,8 @@ LAYOUT = """({
     dark: matchMedia('(prefers-color-scheme: dark)').matches,
     requests: performance.getEntriesByType('resource').length,
 })"""
-SERIOUS = """(document.querySelectorAll('details').forEach(each => each.open = true), axe.run()).then(found =>
+SERIOUS = """(document.querySelectorAll('details').forEach(each => each.open = true),
+    axe.run({resultTypes: ['violations']})).then(found =>
     found.violations.filter(each => ['serious', 'critical'].includes(each.impact))
         .map(each => `${each.id}: ${each.nodes[0].html}`))"""
 FEW = {"remedies": ["more_regularization", "more_data"], "metric": "roc_auc", "n_jobs": 1}
@@ -77,21 +78,24 @@ def check(layout, width, scheme):
     assert width < 1280 or 0 < layout["answer"] <= HEIGHT
 
 
+def each_view(page):
+    for width, scheme in VIEWS:
+        page.set_viewport_size({"width": width, "height": HEIGHT})
+        page.emulate_media(color_scheme=scheme)
+        yield width, scheme
+
+
 @every_verb
 def test_in_chromium(visit, page_of, verb):
     assert len(page_of(verb).encode()) < 1_000_000
-    for width, scheme in VIEWS:
-        page = visit(page_of(verb), viewport={"width": width, "height": HEIGHT}, color_scheme=scheme)
+    page = visit(page_of(verb))
+    for width, scheme in each_view(page):
         check(page.evaluate(LAYOUT), width, scheme)
-
-
-@pytest.mark.skipif(not AXE.exists(), reason="axe-core is not installed")
-@every_verb
-def test_axe_finds_nothing_serious(visit, page_of, verb):
-    for width, scheme in VIEWS:
-        page = visit(page_of(verb), viewport={"width": width, "height": HEIGHT}, color_scheme=scheme)
-        page.evaluate(AXE.read_text(encoding="utf-8"))
-        assert page.evaluate(SERIOUS) == []
+    if not AXE.exists():
+        pytest.skip("axe-core is not installed")
+    page.evaluate(AXE.read_text(encoding="utf-8"))
+    for view in each_view(page):
+        assert page.evaluate(SERIOUS) == [], view
 
 
 @pytest.fixture(scope="module")
