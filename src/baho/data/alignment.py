@@ -46,7 +46,7 @@ def named(columns: Sequence[object]) -> str:
 def are_training_rows(X: Features, training: Features) -> NDArray[np.bool_]:
     """Marks the rows that repeat a training row, and that chance alone would not have made alike."""
     marks = np.zeros(count_rows(X), dtype=bool)
-    alike = np.flatnonzero(np.isin(quick_hashes(X), quick_hashes(training)))
+    alike = np.flatnonzero(pd.Index(quick_hashes(X)).isin(quick_hashes(training)))
     if len(alike):
         copies = find_copies(stack_rows([training, take_rows(X, alike)]))
         marks[alike] = np.isin(copies[count_rows(training) :], copies[: count_rows(training)])

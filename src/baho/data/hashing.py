@@ -46,7 +46,7 @@ def row_ids(X: Features, keys: np.ndarray | None) -> Hashes:
     if keys is not None:
         return name_hashes(keys)
     hashes = quick_hashes(X)
-    return mix(hashes, pd.Series(hashes).groupby(hashes).cumcount().to_numpy())
+    return mix(hashes, pd.Series(hashes).groupby(hashes, sort=False).cumcount().to_numpy())
 
 
 def _sum_of_cells(X: Features, *, by_column: bool) -> Hashes:
@@ -110,6 +110,9 @@ def _name(value: object) -> str:
 
 def _scramble(bits: Hashes) -> Hashes:
     """The finaliser of SplitMix64."""
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.asarray(bits ^ (bits >> np.uint64(31)))
+    bits = np.array(bits)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(factor)
+    bits ^= bits >> np.uint64(31)
+    return bits

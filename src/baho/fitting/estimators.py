@@ -22,7 +22,12 @@ from baho.models.protocols import Estimator, Settings
 from baho.models.structure import base_classes, library, parts, settings, steps
 
 # Their predict is the likeliest class of predict_proba, and as slow.
-_PREDICTS_LIKELIEST = {"KNeighborsClassifier", "ForestClassifier", "HistGradientBoostingClassifier"}
+_PREDICTS_LIKELIEST = {
+    "KNeighborsClassifier",
+    "ForestClassifier",
+    "HistGradientBoostingClassifier",
+    "LogisticRegression",
+}
 
 
 @dataclass(frozen=True)

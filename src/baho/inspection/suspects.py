@@ -1,7 +1,6 @@
 """Labels that are likely wrong, judged by probabilities from a model that never saw them."""
 
 import numpy as np
-import pandas as pd
 from scipy.special import bdtrc, expit, ndtr, ndtri
 
 from baho.data.vectors import Floats
@@ -79,10 +78,11 @@ def _share_by_chance(p: Predictions) -> Floats | None:
     assert p.score is not None
     top = np.maximum(p.score, 1 - p.score) if p.score.ndim == 1 else p.score.max(axis=1)
     wrong = probability_of(p, p.truth) < top
-    if len(np.unique(top)) < _FEWEST_VALUES or not 0 < wrong.mean() <= _MOST_ERRORS:
+    _, level, counts = np.unique(-top, return_inverse=True, return_counts=True)
+    if len(counts) < _FEWEST_VALUES or not 0 < wrong.mean() <= _MOST_ERRORS:
         return None
-    surer = pd.Series(-top).rank(pct=True).to_numpy() - 0.5 / len(p)  # the share of rows that it is surer of
-    overlap = _errors_of_overlap(surer, float(wrong.mean()))
+    shares = (counts.cumsum() - counts / 2) / len(p)  # of the rows that it is surer of, at each level
+    surer, overlap = shares[level], _errors_of_overlap(shares, float(wrong.mean()))[level]
     floors = [
         wrong[rows].mean() - overlap[rows].mean()
         for rows in (surer <= share for share in _SUREST)
@@ -92,7 +92,7 @@ def _share_by_chance(p: Predictions) -> Floats | None:
     floors = floors or _floor_among_classes(p)
     if not floors:
         return None
-    own = _errors_of_overlap(surer, max(float(wrong.mean() - floors[0]), 1e-6))
+    own = _errors_of_overlap(shares, max(float(wrong.mean() - floors[0]), 1e-6))[level]
     return np.asarray(own / (own + floors[0]))
 
 

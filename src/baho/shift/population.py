@@ -14,7 +14,7 @@ from baho.fitting.estimators import Prediction, captured_output
 from baho.metrics.predictions import Predictions
 from baho.shift.columns import ColumnPair
 
-_TREES, _LEAF = 60, 8
+_TREES, _LEAF, _TREE_ROWS = 60, 8, 2_500
 _LEAST_AUC, _SURE = 0.56, 3.0  # of a forest that tells old rows from new; in standard errors
 _MOST_FEATURES = 300
 
@@ -30,8 +30,9 @@ def importance_weights(features: Floats, losses: Floats, seed: int) -> Floats | 
     """For the old rows, whose `losses` are known and which come first. None if the new rows are like them."""
     count = len(losses)
     is_new = np.arange(len(features)) >= count
+    share = min(0.6, _TREE_ROWS / len(features))
     forest = RandomForestClassifier(
-        _TREES, min_samples_leaf=_LEAF, max_features=0.3, max_samples=0.6, random_state=seed
+        _TREES, min_samples_leaf=_LEAF, max_features=0.3, max_samples=share, random_state=seed
     )
     with captured_output():
         odds = forest.set_params(oob_score=True).fit(features, is_new).oob_decision_function_[:, 1]
@@ -53,8 +54,9 @@ def by_column(pair: ColumnPair) -> Floats:
 def _expected_losses(features: Floats, losses: Floats, seed: int) -> tuple[Floats, Floats]:
     """Of the old rows, each by trees that did not see it, and of the new ones."""
     forest = ExtraTreesRegressor(_TREES, min_samples_leaf=_LEAF, max_features=0.5, bootstrap=True, random_state=seed)
+    forest.set_params(max_samples=min(len(losses), _TREE_ROWS), oob_score=True)
     with captured_output():
-        forest.set_params(oob_score=True).fit(features[: len(losses)], losses)
+        forest.fit(features[: len(losses)], losses)
     return forest.oob_prediction_, forest.predict(features[len(losses) :])
 
 

@@ -67,10 +67,13 @@ class _Loss:
 
     def at(self, coefficients: Floats) -> _Point:
         scores = coefficients.reshape(self.outputs, -1) @ self.columns
-        top = np.maximum(scores[0], 0) if self.outputs == 1 else scores.max(axis=0)
-        odds = np.exp(scores - top)
-        total = odds[0] + np.exp(-top) if self.outputs == 1 else odds.sum(axis=0)
-        chances = odds / total
+        if self.outputs == 1:
+            top, lesser = np.maximum(scores[0], 0), np.exp(-np.abs(scores))
+            total = 1 + lesser[0]
+            chances = np.maximum(lesser, scores > 0) / total
+        else:
+            odds = np.exp(scores - (top := scores.max(axis=0)))
+            chances = odds / (total := odds.sum(axis=0))
         losses = np.log(total) + top - np.einsum("kn,kn->n", scores, self._truth)
         gradient = ((chances - self._truth) * self.weights) @ self.columns.T
         return _Point(coefficients, float(losses @ self.weights), gradient.ravel(), chances)
