@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from joblib import parallel_config
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -40,6 +41,18 @@ def test_each_fold_is_prepared_once():
     remedies = ["more_regularization", "less_regularization", "polynomial_features", "fewer_features"]
     baho.diagnose(make_pipeline(CountedScaler(), Ridge()), X, Y, remedies=remedies, n_jobs=1)
     assert sorted(SEEN.values())[-2] == 1  # one fold's rows also serve as the sample that remedies look at
+
+
+def test_beside_a_lone_fold_a_second_worker_fits_the_learning_curve():
+    def run(n_jobs):
+        stages, split = set(), np.resize(["train", "train", "validation", "test"], len(Y))
+        with parallel_config("threading"):
+            options = {"split": split, "n_jobs": n_jobs, "progress": lambda stage, *_: stages.add(stage)}
+            return baho.diagnose(Ridge(), X, Y, remedies=["more_data"], **options).learning_curve, stages
+
+    (alone, stages), (shared, fewer) = run(1), run(2)
+    assert shared == alone and len(alone) > 3
+    assert stages - fewer == {"learning curve"}
 
 
 def test_what_helps_was_fitted_with_all_its_trees():

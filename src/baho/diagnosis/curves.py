@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace as amend
 
 from baho.comparison import experiments
+from baho.data.splits import Fold
 from baho.fitting.lab import Lab, Request
 from baho.fitting.queries import TRAINING
 from baho.fitting.trial import Trial
 from baho.metrics.registry import Metric
 from baho.models import edits
 from baho.models.hyperparameters import Hyperparameter, format_value
+from baho.models.spec import Model
 from baho.remedies.search import CLOSE, folds_for
 from baho.report.diagnosis import LearningPoint, SettingPoint, ValidationCurve
 
@@ -21,20 +23,10 @@ _SMALL_ROWS = 5_000
 
 def learning_curve(lab: Lab, current: Trial, metric: Metric) -> tuple[LearningPoint, ...]:
     """Nested samples of each fold's training rows, all scored on the same validation rows."""
-    shares: tuple[float, ...] = _HALVINGS
-    if current.train_rows < _SMALL_ROWS:  # many trees cost as much on a few rows as on all
-        shares = (*_HALVINGS[current.model.has_many_trees :], _BETWEEN)
-    fewest = max(3, len(lab.data.classes))
-    sizes = sorted({max(round(share * current.train_rows), fewest) for share in shares})
-    smallest_fold = min(len(fold.train) for fold in current.folds)
     folds = (
         lab.first_repeat if current.model.has_many_trees or experiments.is_stable(current, metric) else current.folds
     )
-    requests = [
-        Request(current.model, [fold.subsample(size) for fold in folds], [TRAINING])
-        for size in sizes
-        if size < smallest_fold
-    ]
+    requests = _on_samples(lab, current.model, folds, current.train_rows)
     trials = [*lab.run_all(requests, optional=True, stage="learning curve"), current]
     return tuple(
         LearningPoint(
@@ -45,6 +37,23 @@ def learning_curve(lab: Lab, current: Trial, metric: Metric) -> tuple[LearningPo
         for trial in trials
         if not trial.failure  # such as five neighbours among three rows
     )
+
+
+def for_idle_workers(lab: Lab, model: Model) -> list[Request]:
+    """A lone fold keeps one worker busy. Meanwhile the others can fit the learning curve, which takes about as long."""
+    is_idle = len(lab.folds) == 1 < lab.workers.count and lab.clock.deadline is None
+    return _on_samples(lab, model, lab.folds, len(lab.folds[0].train)) if is_idle else []
+
+
+def _on_samples(lab: Lab, model: Model, folds: Sequence[Fold], train_rows: int) -> list[Request]:
+    shares: tuple[float, ...] = _HALVINGS
+    if train_rows < _SMALL_ROWS:  # many trees cost as much on a few rows as on all
+        shares = (*_HALVINGS[model.has_many_trees :], _BETWEEN)
+    fewest, smallest_fold = max(3, len(lab.data.classes)), min(len(fold.train) for fold in lab.folds)
+    sizes = sorted({max(round(share * train_rows), fewest) for share in shares})
+    return [
+        Request(model, [fold.subsample(size) for fold in folds], [TRAINING]) for size in sizes if size < smallest_fold
+    ]
 
 
 def validation_curve(lab: Lab, current: Trial, parameter: Hyperparameter, metric: Metric) -> ValidationCurve | None:

@@ -54,6 +54,10 @@ class DiagnosisOptions:
     tags: AnyPath | None = None
     is_thorough: bool = False  # in its search for another model
 
+    @property
+    def wants_curve(self) -> bool:
+        return self.remedies.more_data or self.goal is not None
+
     def check(self, problem: Problem) -> None:
         """Refuses, before any fit, what the problem cannot answer."""
         metric = problem.metric
@@ -134,8 +138,7 @@ def _advice_part(context: RemedyContext, exam: Examination, rows: int, asked: Di
     scale = yardstick.most_sensitive(exam.yardstick, exam.finalists)
     gap = verdict.score_gap(scale, asked.reference if scale is exam.yardstick else None)
     judged = verdict.judge(gap, headline=metric.name, untried=exam.untried)
-    wants_curve = asked.remedies.more_data or asked.goal is not None
-    curve = curves.learning_curve(lab, current, metric) if wants_curve else ()
+    curve = curves.learning_curve(lab, current, metric) if asked.wants_curve else ()
     ahead = extend(curve, metric, experiments.baseline(current, metric).value, widened=REFIT_ALLOWANCE)
     from_rows = ahead.gain(rows, _MORE_DATA * rows)
     more_data = advice.more_data(
@@ -154,7 +157,7 @@ def _advice_part(context: RemedyContext, exam: Examination, rows: int, asked: Di
         advice=tuple(with_forecast(exam.advice, more_data) if asked.remedies.more_data else exam.advice),
         learning_curve=curve,
         validation_curve=_validation_curve(exam),
-        forecast=tuple(ahead.at(growth * rows) for growth in USUAL_GROWTHS if wants_curve),
+        forecast=tuple(ahead.at(growth * rows) for growth in USUAL_GROWTHS if asked.wants_curve),
         goal=None if asked.goal is None else ahead.goal(asked.goal),
     )
 

@@ -12,7 +12,7 @@ from baho.diagnosis.examination import Examination
 from baho.diagnosis.verdict import judge, score_gap
 from baho.diagnosis.yardstick import most_sensitive
 from baho.evaluation.trial_summary import run_part, score_part
-from baho.fitting.lab import Lab
+from baho.fitting.lab import Lab, Request
 from baho.fitting.problem import Problem
 from baho.fitting.queries import Query
 from baho.fitting.trial import Trial
@@ -33,14 +33,14 @@ class Drafts:
     _latest: Report | None = None
     _began: float = field(default_factory=time.time)
 
-    def validate(self, model: Model, queries: Sequence[Query] = ()) -> Trial:
+    def validate(self, model: Model, queries: Sequence[Query] = (), meanwhile: Sequence[Request] = ()) -> Trial:
         """The model's trial, of which the first repeat is shown before the others are fitted."""
         lab, metric = self.lab, self.problem.metric
         if isinstance(lab.progress, Watcher):
-            first = validate(lab.on(lab.data, lab.first_repeat), model, metric, queries)
+            first = validate(lab.on(lab.data, lab.first_repeat), model, metric, queries, meanwhile)
             self._began = time.time() - first.fit_seconds * len(first.folds) / lab.workers.count  # no start-up
             self._show("score", Report(verb="diagnose", **run_part(self.problem, lab), **score_part(first, metric)))
-        return validate(lab, model, metric, queries)
+        return validate(lab, model, metric, queries, meanwhile)
 
     def checked(self, trust: Trust) -> None:
         if self._latest:

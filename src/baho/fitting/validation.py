@@ -48,14 +48,18 @@ def _infinite(data: Dataset) -> dict[str, int]:
     return {name: count for name in floats if (count := int(np.isinf(numbers_of(floats[name])).sum()))}
 
 
-def validate(lab: Lab, model: Model, metric: Metric, queries: Sequence[Query] = ()) -> Trial:
+def validate(
+    lab: Lab, model: Model, metric: Metric, queries: Sequence[Query] = (), meanwhile: Sequence[Request] = ()
+) -> Trial:
     """The model's trial on every fold, with training scores. A bare estimator gets preprocessing if it needs it.
 
-    `queries` are asked of the first repeat's fits, so that the cache holds their answers for later.
+    `queries` are asked of the first repeat's fits, so that the cache holds their answers for later. The fits of
+    `meanwhile` are for later too.
     """
 
     def run(one: Model) -> Trial:
         requests = [Request(one, lab.folds, [TRAINING]), Request(one, lab.first_repeat, queries)]
+        requests += [replace(request, model=one) for request in meanwhile]
         return lab.run_all(requests, stage="validation")[0]
 
     trial = run(model)

@@ -8,6 +8,7 @@ from baho.checks.trust import check_table
 from baho.comparison.grading import TOLERANCE, check_tolerance
 from baho.data.kinds import Features
 from baho.data.vectors import ColumnLike
+from baho.diagnosis.curves import for_idle_workers
 from baho.diagnosis.diagnosis import DiagnosisOptions, explain
 from baho.diagnosis.drafts import Drafts
 from baho.diagnosis.testing import judge_test
@@ -66,7 +67,7 @@ def diagnose(
         queries = shuffling(lab.data, len(lab.first_repeat), lab.seed)
         lab = within_budget(lab, resolved, problem.metric, queries)
         drafts = Drafts(problem, lab, foresees_end=bool(asked.remedies))
-        given = drafts.validate(resolved, queries)
+        given = drafts.validate(resolved, queries, for_idle_workers(lab, resolved) if asked.wants_curve else ())
         trust = check_table(problem, lab, given.model, trust=options.get("trust"), own=own, ignore=asked.ignore)
         drafts.checked(trust)
         current = trust.repaired.trial
