@@ -125,11 +125,11 @@ def _radius(screened: _Neighbours, *, needs_gap: bool = True) -> float | None:
         rows, counts = screened.within(radius)
         observed, expected = screened.observed_and_expected(radius)
         share = len(rows) / len(screened.rows)
-        if share < _LEAST_SHARE or expected < _FEWEST_DIFFERENCES:
+        if share < _LEAST_SHARE or expected < _FEWEST_DIFFERENCES or observed > 2 * _SHARES_TARGET * expected:
             continue
         gap = np.median(screened.steps[rows, counts - 1]) - np.log(2 / share)
         is_sign = observed <= _SHARES_TARGET * expected and gap >= _LEAST_GAP
-        is_sign |= observed <= 2 * _SHARES_TARGET * expected and (gap >= 3 * _LEAST_GAP or not needs_gap)
+        is_sign |= gap >= 3 * _LEAST_GAP or not needs_gap
         if is_sign and (merit := (expected - 3 * observed) * np.mean(counts) ** 0.25) > most:
             best, most = float(radius), merit
     return best

@@ -39,7 +39,8 @@ def nearest(points: Floats, queries: Rows, count: int) -> Iterator[tuple[Rows, R
     count, norms = min(count, len(points) - 1), np.einsum("ij,ij->i", points, points)
     for start in range(0, len(queries), _QUERIES_AT_ONCE):
         block = queries[start : start + _QUERIES_AT_ONCE]
-        distances = norms - 2 * points[block] @ points.T
+        distances = -2 * points[block] @ points.T
+        distances += norms
         distances[np.arange(len(block)), block] = np.inf
         near = np.argpartition(distances, count - 1, axis=1)[:, :count]
         yield block, np.take_along_axis(near, np.take_along_axis(distances, near, axis=1).argsort(axis=1), axis=1)
