@@ -8,9 +8,10 @@ BIN := $(VENV)/bin
 demo: $(VENV)/has-baho
 	$(BIN)/baho demo
 
-# The two test processes have a core each, so the numeric libraries get one thread.
+# The two test processes have a core each, so a test gets one thread, and one job unless it asks for more.
 test: $(VENV)/has-tools
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 -q
+	$(BIN)/python -m compileall -q src
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 LOKY_MAX_CPU_COUNT=1 $(BIN)/pytest -n 2 -q
 
 lint: $(VENV)/has-tools
 	$(BIN)/ruff check .

@@ -221,7 +221,7 @@ def test_each_kind_of_leaking_column_is_found_and_left_out(X, amount, rng, task,
     report = run(X.assign(**spoiled_columns(y, rng)[kind]), y)
     assert report.findings[0].code == "leak" and "after" in report.findings[0].columns
     assert not set(report.findings[0].columns) & set("abcd")
-    honest = run(X, y).scores.validation
+    honest = run(X, y, ignore=["one_column"]).scores.validation
     assert report.scores.trusted.value == pytest.approx(honest.value, rel=0.12)
     assert report.verdict.kind == "suspect" or kind in (
         "left one out",

@@ -107,7 +107,7 @@ def test_a_killed_run_resumes_and_damaged_entries_are_fitted_again(folder, alone
 
 def test_ctrl_c_ends_the_workers_and_gives_a_partial_report(folder, alone, tmp_path):
     run = start(folder, "--jobs", "2", "--cache", str(tmp_path))
-    wait_for(lambda: len(entries(tmp_path)) >= 2)
+    wait_for(lambda: len(entries(tmp_path)) >= 7)  # past the first round: the model and its learning curve
     os.killpg(run.pid, signal.SIGINT)
     report = finish(run, code=130)  # a worker that lived on would hold the pipes open
     assert report["partial"]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from sklearn import metrics as sk
+from sklearn.model_selection import KFold
 
 import baho
 from baho.metrics.of_agreement import cost_metric
@@ -79,7 +80,7 @@ def test_the_interval_covers_and_the_influence_gives_the_spread(task, name):
 def test_it_is_a_headline_in_every_verb(task, name):
     p = made(task, 300, 0)
     X = np.column_stack([p.pred if p.score is None else p.score, np.random.default_rng(0).normal(size=300)])
-    options = {"metric": name, "n_jobs": 1} | ({"fn_cost": 7} if name == "cost" else {})
+    options = {"metric": name, "n_jobs": 1, "cv": KFold(2)} | ({"fn_cost": 7} if name == "cost" else {})
     reports = [
         baho.diagnose("tree", X, p.truth, remedies=["more_regularization", "more_data"], **options),
         baho.compare({"a": "tree", "b": "knn"}, X, p.truth, **options),

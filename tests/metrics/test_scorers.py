@@ -23,9 +23,17 @@ def diagnose(model, y, metric, **options):
     return baho.diagnose(model, X, y, metric=metric, remedies=(), n_jobs=1, ignore=quiet, **{"split": SPLIT} | options)
 
 
+@pytest.fixture
+def quickly(monkeypatch):
+    """For tests of the value alone: a scorer's interval and threshold are slow."""
+    monkeypatch.setattr("baho.metrics.scorers._BLOCKS", 2)
+    monkeypatch.setattr("baho.evaluation.threshold._FOLDS", 2)
+    monkeypatch.setattr("baho.data.partition.with_relatives", lambda data, *_: data)
+
+
 @pytest.mark.parametrize("task", TARGETS)
-def test_every_scorer_matches_scikit_learn_or_is_refused(task, monkeypatch):
-    monkeypatch.setattr("baho.metrics.scorers._BLOCKS", 2)  # the intervals are slow, and not under test
+@pytest.mark.usefixtures("quickly")
+def test_every_scorer_matches_scikit_learn_or_is_refused(task):
     y, model = TARGETS[task], Ridge() if task == "regression" else LogisticRegression()
     fitted, matched = model.fit(X[TRAIN], y[TRAIN]), 0
     for name in metrics.get_scorer_names():
@@ -73,6 +81,7 @@ def test_no_score_is_ranked_or_squashed_on_the_way(y, scorer):
 
 
 @pytest.mark.parametrize("labels", [(1, 2), (2, 1), ("ok", "fraud")])
+@pytest.mark.usefixtures("quickly")
 def test_a_scorer_gets_the_reports_positive_class_and_the_weights(labels):
     y, weights = np.array(labels)[TARGETS["binary"]], np.linspace(1, 3, 600)
     report = diagnose(LogisticRegression(), y, metrics.make_scorer(metrics.fbeta_score, beta=1), weights=weights)

@@ -32,7 +32,7 @@ from sklearn.linear_model import (
     RANSACRegressor,
     Ridge,
 )
-from sklearn.model_selection import GridSearchCV, GroupKFold, TunedThresholdClassifierCV
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TunedThresholdClassifierCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -57,7 +57,7 @@ WEIGHTS, GROUPS = rng.uniform(1, 3, ROWS), np.arange(ROWS) // 5
 
 
 def scored(model, X=X, y=LABELS, **options):
-    return baho.diagnose(model, X, y, **{"remedies": (), "n_jobs": 1} | options)
+    return baho.diagnose(model, X, y, **{"remedies": (), "n_jobs": 1, "ignore": ["one_column"]} | options)
 
 
 def prepared(learner):
@@ -310,7 +310,7 @@ def test_pandas_output_reaches_the_workers_and_breaks_no_remedy(n_jobs):
     remedies = ["more_features", "polynomial_features", "fewer_features", "other_model"]
     with config_context(transform_output="pandas"):
         for model in (by_name, "linear"):
-            report = scored(model, words[:120], LABELS[:120], remedies=remedies, n_jobs=n_jobs)
+            report = scored(model, words[:120], LABELS[:120], remedies=remedies, n_jobs=n_jobs, cv=KFold(2))
             assert not any("failed" in note for note in report.notes)
             for advice in (advice for advice in report.advice if advice.change):
                 scope = {"model": model}
@@ -333,6 +333,6 @@ def test_no_model_of_ours_uses_a_deprecated_argument(monkeypatch):
     monkeypatch.setattr(UserCodeError, "__init__", lambda self, message: failures.append(message))
     shops = pd.concat([X, X + X], ignore_index=True).assign(shop=[f"shop {row % 60}" for row in range(2 * ROWS)])
     for y in (LABELS, AMOUNTS):
-        scored("linear", shops, np.tile(y, 2), remedies=None)
+        scored("linear", shops, np.tile(y, 2), remedies=None, cv=KFold(2))
     scored(STOPPERS["lightgbm"], NUMBERS)
     assert failures == []

@@ -96,7 +96,7 @@ def test_steps_combine_and_no_remedy_fails_on_what_they_built():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.uniform(1, 3, (700, 3)), columns=["debt", "income", "age"])
     y = np.exp(2 * X.debt / X.income + 0.5 * X.age + rng.normal(scale=0.1, size=700))
-    report, _ = baho.improve(Ridge(), X, y, metric="mae", keep_model=True, n_jobs=1)
+    report, _ = baho.improve(Ridge(), X, y, metric="mae", keep_model=True, split=np.resize(PARTS, 700), n_jobs=1)
     assert {"target_transform", "more_features"} <= {step.advice.remedy for step in report.improvement.steps}
     assert report.scores.test.value < 0.3 * report.improvement.first_test.value
     assert not [note for note in report.notes if "failed" in note]

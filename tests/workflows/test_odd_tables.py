@@ -100,7 +100,13 @@ ORDERED = {
 def test_every_ordered_type_keeps_its_order(kind, tmp_path):
     X = (pl if "polars" in kind else pd).DataFrame({"c": ORDERED[kind], "z": np.random.default_rng(1).normal(size=300)})
     report = baho.select(
-        "tree", X, HOURS > 500, grid={"max_depth": [2]}, ignore=["leak"], n_jobs=1, save=tmp_path / "m.skops"
+        "tree",
+        X,
+        HOURS > 500,
+        grid={"max_depth": [2]},
+        ignore=["leak", "one_column"],
+        n_jobs=1,
+        save=tmp_path / "m.skops",
     )
     assert report.scores.test.value > 0.9
     assert (baho.predict(tmp_path / "m.skops", X)["prediction"] == (HOURS > 500)).mean() > 0.9
