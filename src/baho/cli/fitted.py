@@ -104,16 +104,7 @@ def improve(
       baho improve messages.csv --target label --save filter.skops
       baho improve homes.csv --target price --keep-model --budget 120
     """
-    inputs = [table, model_file(model)]
-    delivery = Delivery(
-        output,
-        inputs,
-        require=require,
-        metric=problem.metric,
-        opens_test=True,
-        save=save,
-        predictions=fitting.predictions,
-    )
+    delivery = _tested_delivery(output, [table, model_file(model)], require, problem, fitting, save)
     spec = load_model(model, param)
     own = given(keep_model=keep_model, tolerance=tolerance, remedies=remedy or None, ignore=ignore)
     with _opened(delivery.started, table, target, problem, fitting, reading) as (read, shared):
@@ -158,16 +149,7 @@ def select(
       baho select homes.csv --target price --degree 1,2,3 --lambda 0,0.1,1,10
       baho select churn.csv --target churned --model tree --grid max_depth=2,4,8
     """
-    inputs = [table, model_file(model)]
-    delivery = Delivery(
-        output,
-        inputs,
-        require=require,
-        metric=problem.metric,
-        opens_test=True,
-        save=save,
-        predictions=fitting.predictions,
-    )
+    delivery = _tested_delivery(output, [table, model_file(model)], require, problem, fitting, save)
     own = given(
         degrees=parse_numbers(degree, int, "--degree"),
         lambdas=parse_numbers(lambdas, float, "--lambda"),
@@ -242,6 +224,26 @@ def compare(
         own = given(without=list(map(read.find, without or ())), tolerance=tolerance, ignore=ignore)
         report = baho.compare(specs, read.frame, read.find(target), **own, **shared)
     return delivery.deliver(with_source(report, read), context)
+
+
+def _tested_delivery(
+    output: OutputFlags,
+    inputs: list[Path | None],
+    require: list[str] | None,
+    problem: ProblemFlags,
+    fitting: FittingFlags,
+    save: Path | None,
+) -> Delivery:
+    """For a verb that ends with a test, and may save its model."""
+    return Delivery(
+        output,
+        inputs,
+        require=require,
+        metric=problem.metric,
+        opens_test=True,
+        save=save,
+        predictions=fitting.predictions,
+    )
 
 
 def _destination(path: Path, table: "Table", reading: ReadingFlags) -> "Destination":

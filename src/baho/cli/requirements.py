@@ -97,11 +97,13 @@ class FigureRule:
 
 
 @dataclass(frozen=True)
-class ShiftRule:
+class _KindRule:
     text: str
     kind: str
     is_wanted: bool
 
+
+class ShiftRule(_KindRule):
     def rulings(self, report: "Report") -> Iterator[Ruling]:
         if report.shift is None:
             yield Ruling(False, "the report names no shift, which takes audit with --train")
@@ -110,12 +112,7 @@ class ShiftRule:
             yield Ruling(is_met, "" if is_met else f"the shift is {report.shift.kind}")
 
 
-@dataclass(frozen=True)
-class VerdictRule:
-    text: str
-    kind: str
-    is_wanted: bool
-
+class VerdictRule(_KindRule):
     def rulings(self, report: "Report") -> Iterator[Ruling]:
         kind = report.verdict.kind if report.verdict else None
         # `select` and `compare` give a verdict only if it is suspect, and a release before 0.2 never gave that one.

@@ -16,6 +16,8 @@ from baho.report.estimates import Estimate
 
 # The rows alone leave out that another sample would give other fits, so intervals are widened for it.
 REFIT_ALLOWANCE = 1.1
+REFIT_SHARE = 0.45  # of a gain's variance on the same rows: what other fits, or more trees, may change
+ONE_SIDED = 1.645  # standard errors, for 95%
 
 
 @dataclass(frozen=True)

@@ -62,4 +62,4 @@ def level_name(level: object) -> str:
 
 
 def _day(seconds: float) -> str:
-    return str(pd.Timestamp(seconds, unit="s").round("s")).removesuffix(" 00:00:00")
+    return level_name(pd.Timestamp(seconds, unit="s").round("s"))

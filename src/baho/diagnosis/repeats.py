@@ -8,6 +8,7 @@ from dataclasses import replace
 from math import sqrt
 
 from baho.comparison import experiments
+from baho.comparison.gains import ONE_SIDED, REFIT_SHARE
 from baho.data.splits import plan_folds
 from baho.diagnosis.verdict import GOOD_ENOUGH, NEVER_GOOD
 from baho.diagnosis.yardstick import Finalist, Yardstick
@@ -15,9 +16,8 @@ from baho.fitting.lab import Lab
 from baho.remedies.search import Candidate, trials_of
 
 _MOST_REPEATS, _MOST_OF_MANY_TREES = 5, 3
-_REFIT_SHARE = 0.45  # of a gain's variance, until a second repeat shows it
 _REACH = 1.3  # how far further repeats may move a gain, in the standard errors that they would remove
-_FORESEEN, _UNFORESEEN = 1.645, 3.0  # about the standard errors that `helps` needs
+_FORESEEN, _UNFORESEEN = ONE_SIDED, 3.0  # about the standard errors that `helps` needs
 
 
 def repeat_until_settled(
@@ -52,7 +52,7 @@ def _is_open(
 ) -> bool:
     gain = finalist.gain(yardstick.metric)
     noise = experiments.refit_error(finalist.before, finalist.trial, yardstick.metric)
-    noise = sqrt(_REFIT_SHARE) * gain.error if noise is None else min(noise, gain.error)
+    noise = sqrt(REFIT_SHARE) * gain.error if noise is None else min(noise, gain.error)
     least, most = gain.value - _REACH * noise, gain.value + _REACH * noise
     if sets_verdict and most > GOOD_ENOUGH * yardstick.span and least < NEVER_GOOD * yardstick.span + gain.error:
         return True

@@ -3,7 +3,7 @@
 from math import isfinite
 
 from baho.comparison import experiments
-from baho.comparison.gains import paired_gain
+from baho.comparison.gains import ONE_SIDED, paired_gain
 from baho.diagnosis.verdict import ScoreGap
 from baho.fitting.lab import Lab, Request
 from baho.remedies.search import Rung, folds_for
@@ -15,7 +15,6 @@ _NEAR = 0.1
 _FLAT = 0.03
 _DOUBLINGS_AHEAD = 3
 _ENOUGH = Rung(1_500, 150, 100_000)
-_ONE_SIDED = 1.645  # standard errors, for 95%
 
 
 def explain_shortfall(
@@ -84,7 +83,7 @@ def _best_has_levelled(lab: Lab, gap: ScoreGap) -> bool:
     before, after = (experiments.predictions_for(trial, yardstick.metric) for trial in trials)
     step = paired_gain(before, after, yardstick.metric, refitted=True)
     allowed = max(_FLAT * gap.span, gap.short_of_goal(yardstick.score) / _DOUBLINGS_AHEAD)
-    return step.value + _ONE_SIDED * step.error < allowed
+    return step.value + ONE_SIDED * step.error < allowed
 
 
 def _features_suffice(gap: ScoreGap, levelled: bool) -> bool | None:

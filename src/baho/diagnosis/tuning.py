@@ -1,6 +1,5 @@
 """The last step of `improve`: settings drawn at random, and narrowed down by successive halving."""
 
-import time
 from math import prod
 
 from sklearn.model_selection import ParameterSampler
@@ -28,7 +27,7 @@ def _affordable_draws(context: RemedyContext) -> int:
     if lab.clock.deadline is None:
         return _DRAWS
     each = max(context.trial.fit_seconds, 1e-3) * len(folds_for(lab, QUICK)) / lab.workers.count
-    return min(max(int(_SHARE_OF_TIME * (lab.clock.deadline - time.time()) / each), 0), _MOST_DRAWS)
+    return min(max(int(_SHARE_OF_TIME * lab.clock.seconds_left / each), 0), _MOST_DRAWS)
 
 
 TUNING = Remedy("tuning", tuning, called_for_by=("high_bias", "high_variance"))

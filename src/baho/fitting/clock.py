@@ -66,8 +66,7 @@ class Clock:
     @contextmanager
     def deferring_ctrl_c(self) -> Iterator[None]:
         """Lets a first Ctrl-C stop the fits, but not the arithmetic that reports on those that finished."""
-        on_main_thread = threading.current_thread() is threading.main_thread()
-        if not on_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        if not _gets_ctrl_c(signal.default_int_handler):
             yield
             return
         signal.signal(signal.SIGINT, self._interrupt)
@@ -98,8 +97,7 @@ class Clock:
                 timer.join()
 
     def _timer(self) -> threading.Timer | None:
-        on_main_thread = threading.current_thread() is threading.main_thread()
-        if self.deadline is None or not on_main_thread or signal.getsignal(signal.SIGINT) != self._interrupt:
+        if self.deadline is None or not _gets_ctrl_c(self._interrupt):
             return None
         return threading.Timer(max(self.seconds_left, 0) + _GRACE * (self.deadline - self.started), self._call_time)
 
@@ -116,3 +114,8 @@ class Clock:
         again, self.interrupted = self.interrupted, True
         if again or self._fitting:
             raise KeyboardInterrupt
+
+
+def _gets_ctrl_c(handler: object) -> bool:
+    """Only the main thread gets signals."""
+    return threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) == handler

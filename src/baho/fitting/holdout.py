@@ -14,9 +14,8 @@ from baho.data.partition import SealedRows, partition
 from baho.data.roles import assign_roles
 from baho.data.vectors import ColumnLike
 from baho.errors import InputError
-from baho.fitting.options import Options, check_options, dropped
+from baho.fitting.options import Options, check_options, dropped, metric_and_costs
 from baho.fitting.problem import Problem
-from baho.metrics.of_agreement import read_costs
 from baho.metrics.registry import Headline, choose_metric, own_metric, positive_class
 from baho.models.spec import declared_objective, declared_role
 from baho.report.sheets import check_table_path
@@ -44,11 +43,11 @@ def hold_out(models: Sequence[object], X: Features, y: ColumnLike, options: Opti
         roles, task, positive_class(options.get("positive"), options.get("metric")), options.get("seed", 0), cv
     )
     data = parts.data
-    costs, metric = read_costs(options.get("fp_cost"), options.get("fn_cost")), options.get("metric")
+    metric, costs = metric_and_costs(options)
     if costs and data.task != "binary":
         raise InputError(f"Costs are for two classes, but the task is {data.task}. Leave out fp_cost and fn_cost.")
     counts = np.delete(data.class_counts, data.strays)
-    headline = choose_metric("cost" if costs and metric is None else metric, data.task, counts, costs)
+    headline = choose_metric(metric, data.task, counts, costs)
     if not headline.is_named and data.task == "regression":
         headline = _trained_for(models) or headline
     rows, folds, labels = count_rows(roles.X), parts.folds, None

@@ -9,6 +9,7 @@ from baho.data.by import ByLike
 from baho.data.splitters import SplitterLike
 from baho.data.vectors import ColumnLike
 from baho.errors import InputError, suggest
+from baho.metrics.of_agreement import read_costs
 from baho.metrics.registry import MetricLike
 from baho.report.estimates import Label
 from baho.report.files import AnyPath
@@ -54,3 +55,9 @@ def dropped(options: Mapping[str, Any]) -> list[Any]:
     """One name, or any collection of them, such as a pandas index."""
     names = options.get("drop")
     return [] if names is None else [names] if isinstance(names, str | int) else list(names)
+
+
+def metric_and_costs(options: Mapping[str, Any]) -> tuple[MetricLike, tuple[float, float] | None]:
+    """With costs and no metric, the metric is the cost."""
+    costs, metric = read_costs(options.get("fp_cost"), options.get("fn_cost")), options.get("metric")
+    return "cost" if costs and metric is None else metric, costs

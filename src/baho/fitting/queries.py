@@ -30,6 +30,9 @@ class FittedFold:
     prepared: Prepared  # both, as the last step gets them
     decisions: bool = False  # whether predictions hold decision values beside probabilities
 
+    def predict_raw(self, X: Features) -> Prediction:
+        return self.predict(self.prepared.transform(X))
+
     def predict(self, transformed: Features) -> Prediction:
         return estimators.predict(
             self.estimator,
@@ -75,7 +78,7 @@ class Shuffled:
             yield with_columns(X, {address: column_of(donor, address) for address in group})
 
     def __call__(self, fitted: FittedFold) -> Sequence[Prediction]:
-        return predict_each(lambda X: fitted.predict(fitted.prepared.transform(X)), self.tables(fitted.validation.X))
+        return predict_each(fitted.predict_raw, self.tables(fitted.validation.X))
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ class Altered:
 
     def __call__(self, fitted: FittedFold) -> Sequence[Prediction]:
         altered = take_rows(self.X, np.flatnonzero(np.isin(self.rows, fitted.validation.rows)))
-        return predict_each(lambda X: fitted.predict(fitted.prepared.transform(X)), [altered])
+        return predict_each(fitted.predict_raw, [altered])
 
 
 def predict_each(predict: Callable[[Features], Prediction], tables: Iterable[Features]) -> list[Prediction]:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from baho.data.bands import level_name
 from baho.data.traits import TRAITS, word_pattern, words
 from baho.data.values import numbers_of, seconds_of
 from baho.report.source import ColumnKind
@@ -75,7 +76,7 @@ def _number_text(value: float) -> str:
 
 
 def _date_text(seconds: float) -> str:
-    return str(pd.Timestamp(seconds, unit="s")).removesuffix(" 00:00:00")
+    return level_name(pd.Timestamp(seconds, unit="s"))
 
 
 def _edges(ordered: NDArray[np.float64]) -> NDArray[np.float64]:

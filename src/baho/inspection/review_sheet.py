@@ -17,7 +17,7 @@ from baho.reading import ReadOptions, read_table
 from baho.reading.formats.delimited import strict_csv
 from baho.report.files import AnyPath, write_atomically
 from baho.report.mistakes import TagCount
-from baho.report.sheets import as_plain_text
+from baho.report.sheets import as_plain_text, check_folder
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _MOST_ROWS, _MOST_COLUMNS = 100_000, 1_000
@@ -26,8 +26,7 @@ _MOST_ROWS, _MOST_COLUMNS = 100_000, 1_000
 def check_writable(path: Path) -> None:
     if path.suffix.lower() not in _SEPARATORS:
         raise InputError(f'--errors writes a CSV or TSV file, so "{path}" must end in .csv or .tsv.')
-    if not path.parent.is_dir():
-        raise InputError(f'Cannot write "{path}": there is no folder "{path.parent}". Choose another path.')
+    check_folder(path)
     if path.exists() and not (path.is_file() and _is_untagged(path)):
         raise InputError(
             f'"{path}" already holds tags or other data, which would be lost. Give --errors another path; '

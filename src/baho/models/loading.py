@@ -110,7 +110,8 @@ def open_trained(model: object) -> SavedModel:
         return model
     if isinstance(model, str | PathLike):
         return _from_file(Path(model))
-    return SavedModel(_checked(model), type(find_learner(_checked(model))[1]).__name__)
+    estimator = _checked(model)
+    return SavedModel(estimator, type(find_learner(estimator)[1]).__name__)
 
 
 def _checked(model: object) -> Estimator:

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from baho.comparison import experiments
+from baho.comparison.gains import ONE_SIDED, REFIT_SHARE
 from baho.comparison.selection_bias import optimism
 from baho.data.dataset import Dataset
 from baho.data.splits import Fold
@@ -25,8 +26,6 @@ _LEADERS = 3
 _WIDE = 250  # columns
 _CLEAR_LOSS = 3.0  # standard errors behind the first
 _MOST_OF_THE_GAIN = 0.75
-_ONE_SIDED = 1.645  # standard errors, for 95%
-_REFIT_SHARE = 0.45  # of a gain's variance on the same rows: what other fits, or more trees, may change
 
 Role = Literal["advice", "blend", "yardstick"]  # the last two are there to show what is possible
 
@@ -149,8 +148,8 @@ def _may_help(each: RemedySearch, lab: Lab, metric: Metric, share: float, min_ga
     gain = experiments.trial_gain(each.before, each.trials[0], metric)
     if len(lab.folds[0].train) > CLOSE.train_rows:  # more rows may favour what few did not
         share = 0.0
-    at_best = gain.value + _ONE_SIDED * sqrt(1 - share + _REFIT_SHARE) * gain.error
-    return not at_best <= max(min_gain, _ONE_SIDED * sqrt(share) * gain.error)
+    at_best = gain.value + ONE_SIDED * sqrt(1 - share + REFIT_SHARE) * gain.error
+    return not at_best <= max(min_gain, ONE_SIDED * sqrt(share) * gain.error)
 
 
 def _keeps_learner(each: RemedySearch, current: Model) -> bool:

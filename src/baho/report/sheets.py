@@ -26,6 +26,10 @@ def as_plain_text(cell: object) -> object:
 def check_table_path(path: AnyPath) -> None:
     if Path(path).suffix.lower() not in SUFFIXES:
         raise InputError(f'"{path}" must end in .csv, .tsv or .parquet, which says how to write it.')
+    check_folder(path)
+
+
+def check_folder(path: AnyPath) -> None:
     if not Path(path).parent.is_dir():
         raise InputError(f'Cannot write "{path}": there is no folder "{Path(path).parent}". Choose another path.')
 

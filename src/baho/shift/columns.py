@@ -84,6 +84,12 @@ class ColumnPair:
         old, new = (np.bincount(side, minlength=size) / len(side) for side in self.bins)
         return old, new
 
+    @property
+    def density_ratio(self) -> Floats:
+        """For each old row, the new share of its bin over the old share."""
+        old, new = self.shares
+        return np.asarray((new / old.clip(1 / len(self.old)))[self.bins[0]])
+
     @cached_property
     def novelty(self) -> Floats:
         """For each bin, the share of the new rows that it holds if the training rows have nothing like them."""

@@ -27,9 +27,8 @@ from baho.data.roles import Roles, assign_roles
 from baho.data.target import has_target, target_numbers
 from baho.data.vectors import ColumnLike, as_vector
 from baho.errors import InputError, UserCodeError
-from baho.fitting.options import Options, check_options
+from baho.fitting.options import Options, check_options, metric_and_costs
 from baho.fitting.trained import Trained
-from baho.metrics.of_agreement import read_costs
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Headline, choose_metric, positive_class
 from baho.models.loading import SavedModel
@@ -104,8 +103,8 @@ def training_roles(model: SavedModel, X: Features, y: ColumnLike, columns: Seque
 
 
 def headline_for(data: Dataset, options: Options) -> Headline:
-    costs, metric = read_costs(options.get("fp_cost"), options.get("fn_cost")), options.get("metric")
-    return choose_metric("cost" if costs and metric is None else metric, data.task, data.class_counts, costs)
+    metric, costs = metric_and_costs(options)
+    return choose_metric(metric, data.task, data.class_counts, costs)
 
 
 def score_new_rows(trained: Trained, new: NewRows, training: Dataset | None) -> Predictions:

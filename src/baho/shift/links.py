@@ -17,8 +17,7 @@ _TAILS = 10
 
 def followed(pair: ColumnPair, pairs: Sequence[ColumnPair]) -> float | None:
     """The share that the other columns made of the move that these values imply; None if they imply none."""
-    old, new = pair.shares
-    ratio = (new / old.clip(1 / len(pair.old)))[pair.bins[0]]
+    ratio, new = pair.density_ratio, pair.shares[1]
     if pair.is_ordered:  # what lies outside the old values counts for the nearest of them
         ranks = pair.features[: len(pair.old), 0]
         ratio = ratio + _TAILS * (

@@ -47,8 +47,7 @@ def importance_weights(features: Floats, losses: Floats, seed: int) -> Floats | 
 
 def by_column(pair: ColumnPair) -> Floats:
     """The weights that one column's move alone calls for."""
-    old, new = pair.shares
-    return np.asarray((new / old.clip(1 / len(pair.old)))[pair.bins[0]] + 1e-9)
+    return pair.density_ratio + 1e-9
 
 
 def _expected_losses(features: Floats, losses: Floats, seed: int) -> tuple[Floats, Floats]:

@@ -26,12 +26,11 @@ from baho.evaluation.paired_inputs import read_alike
 from baho.evaluation.trial_summary import run_part, score_part
 from baho.fitting.batch import OUT_OF_TIME
 from baho.fitting.holdout import hold_out
-from baho.fitting.options import Options
+from baho.fitting.options import Options, metric_and_costs
 from baho.fitting.problem import open_lab
 from baho.fitting.validation import resolve_model, validate, within_budget
 from baho.inspection.segments import compare_segments, pieces_of, score_segments
 from baho.metrics.metric import Metric
-from baho.metrics.of_agreement import read_costs
 from baho.metrics.registry import estimate_all
 from baho.models.spec import ModelLike
 from baho.report.report import Report
@@ -105,8 +104,7 @@ def _compare_predictions(
 ) -> Report:
     predictions, notes = read_alike(ready, truth, options)
     (first_name, first), *others = ((name, with_strays(p)) for name, p in predictions.items())
-    costs, named = read_costs(options.get("fp_cost"), options.get("fn_cost")), options.get("metric")
-    _, headline = choose_headline(first, "cost" if costs and named is None else named, costs)
+    _, headline = choose_headline(first, *metric_and_costs(options))
     by = by_columns(options.get("by"), None, len(first), truth)
     metric = headline.metric
     for name, p in predictions.items():

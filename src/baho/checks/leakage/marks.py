@@ -10,6 +10,7 @@ import pandas as pd
 
 from baho.checks.leakage.sign import Sign
 from baho.checks.screen import SampledColumn
+from baho.data.bands import level_name
 from baho.data.labels import quoted
 from baho.data.traits import words
 from baho.data.vectors import Floats
@@ -61,7 +62,7 @@ def _marks(column: SampledColumn, target: SampledColumn, cells: Sequence[object]
     levels = {
         f"{column.values[row]:.15g}"
         if column.kind == "number"
-        else str(pd.Timestamp(column.values[row], unit="s")).removesuffix(" 00:00:00")
+        else level_name(pd.Timestamp(column.values[row], unit="s"))
         if column.is_quantity
         else quoted(str(cells[row])[:40]): column.values == column.values[row]
         for row in rows[: 3 if column.is_quantity and len(column.starts) > _FEWEST_ROWS else _MOST_LEVELS]
