@@ -10,6 +10,7 @@ from sklearn.metrics import mean_pinball_loss
 import baho
 from baho.comparison.gains import paired_gain
 from baho.metrics import predictions as predictions_module
+from baho.metrics.of_agreement import cost_metric
 from baho.metrics.predictions import Predictions, labels_from
 from baho.metrics.registry import (
     METRICS,
@@ -17,12 +18,15 @@ from baho.metrics.registry import (
     choose_metric,
     constant_guess,
     estimate_all,
+    own_metric,
     standard_error,
 )
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")
 TASKS = ("binary", "multiclass", "regression")
-EVERY = [(task, name) for task in TASKS for name, metric in METRICS.items() if task in metric.tasks]
+HEADLINES = ("rmsle", "median_ae", "kappa", "quadratic_kappa", "ece", "f2", "top_2_accuracy", "coverage@0.9")
+ALL = METRICS | {name: own_metric(name) for name in HEADLINES} | {"cost": cost_metric(1.0, 7.0)}
+EVERY = [(task, name) for task in TASKS for name, metric in ALL.items() if task in metric.tasks]
 
 
 def made(task, rows=200, seed=0, weighted=False, digits=12):
@@ -75,6 +79,10 @@ def by_scikit_learn(name, p):
     }[name]()
 
 
+def estimate_every(p):
+    return {name: metric.estimate(p) for name, metric in ALL.items() if p.task in metric.tasks}
+
+
 def assert_same(first, second):
     for name, estimate in first.items():
         ours, theirs = (np.array([e.value, e.low, e.high], dtype=float) for e in (estimate, second[name]))
@@ -94,12 +102,12 @@ def test_each_metric_equals_scikit_learn_or_says_why_it_is_undefined(p):
 
 @given(samples, st.integers(0, 99))
 def test_row_order_does_not_matter(p, seed):
-    assert_same(estimate_all(p), estimate_all(p.take(np.random.default_rng(seed).permutation(len(p)))))
+    assert_same(estimate_every(p), estimate_every(p.take(np.random.default_rng(seed).permutation(len(p)))))
 
 
 @given(samples, st.sampled_from([1e-9, 0.3, 7, 1e12]))
 def test_a_common_factor_in_the_weights_does_not_matter(p, factor):
-    assert_same(estimate_all(p), estimate_all(replace(p, weights=p.mass * factor)))
+    assert_same(estimate_every(p), estimate_every(replace(p, weights=p.mass * factor)))
 
 
 @given(st.integers(0, 999), st.sampled_from([(False, True), ("no", "yes"), ("z", "a"), (7.0, -1.0), ("0", "1")]))
@@ -113,14 +121,15 @@ def test_the_type_of_the_labels_does_not_matter(seed, labels):
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("digits", [0, 12])
 def test_reading_the_rows_in_pieces_changes_nothing(task, digits, monkeypatch):
-    whole = estimate_all(made(task, 500, weighted=True, digits=digits))
+    whole = estimate_every(made(task, 500, weighted=True, digits=digits))
     monkeypatch.setattr(predictions_module, "BLOCK", 37)
-    assert_same(whole, estimate_all(made(task, 500, weighted=True, digits=digits)))
+    assert_same(whole, estimate_every(made(task, 500, weighted=True, digits=digits)))
 
 
-@pytest.mark.parametrize(("task", "name"), EVERY)
+# The jackknife needs a smooth metric. test_more_metrics.py checks the influence of the other two by simulation.
+@pytest.mark.parametrize(("task", "name"), [case for case in EVERY if case[1] not in ("ece", "median_ae")])
 def test_influence_matches_the_jackknife(task, name):
-    p, metric = made(task, 300, weighted=True, digits=1), METRICS[name]
+    p, metric = made(task, 300, weighted=True, digits=1), ALL[name]
     influence = metric.influence(p)
     jackknife = metric.value(p) - np.array([metric.value(p.take(np.arange(300) != row)) for row in range(300)])
     assert influence.sum() == pytest.approx(0, abs=1e-9)
@@ -132,20 +141,23 @@ def test_influence_matches_the_jackknife(task, name):
 def test_copies_in_one_group_do_not_narrow_the_interval(task, name):
     p = made(task, 400)
     rows = np.repeat(np.arange(400), 10)
-    once, copied = METRICS[name].estimate(p), METRICS[name].estimate(replace(p.take(rows), groups=rows))
+    once, copied = ALL[name].estimate(p), ALL[name].estimate(replace(p.take(rows), groups=rows))
     assert 0.85 < (copied.high - copied.low) / (once.high - once.low) < 1.35
 
 
 @pytest.mark.parametrize(("task", "name"), EVERY)
 def test_no_constant_beats_the_baseline(task, name):
-    p, metric = made(task, 101, weighted=True), METRICS[name]
+    p, metric = made(task, 101, weighted=True), ALL[name]
     baseline = baseline_estimate(p, metric).value
     if task == "regression":
         rivals = [p.with_constant(guess, None) for guess in p.truth]
     else:
         shares = np.random.default_rng(0).dirichlet(np.ones(p.class_count), 30)
         rivals = [p.with_constant(place % p.class_count, share) for place, share in enumerate(shares)]
-    assert not any(metric.sign * (metric.value(rival) - baseline) > 1e-9 for rival in rivals)
+    assert not any(metric.merit(metric.value(rival)) - metric.merit(baseline) > 1e-9 for rival in rivals)
+    if metric.ideal is not None:  # a level that no constant meets exactly on these rows
+        assert metric.value(constant_guess(p, metric)) == pytest.approx(baseline, abs=p.mass.max() / p.mass.sum())
+        return
     assert name == "mcc" or metric.value(constant_guess(p, metric)) == pytest.approx(baseline, abs=1e-9)
 
 

@@ -66,12 +66,24 @@ def _best_number(p: Scored, metric: Metric) -> float:
         return float(quantiles(p, [metric.ideal])[0])
     if metric is RMSLE:
         return float(np.expm1(p.mean(log_truths).value))
+    if metric is MEDIAN_AE:
+        return _middle_of_shortest_half(p.sample(_SAMPLE))
     mean = p.mean(truths).value
-    if metric.is_own and metric is not MEDIAN_AE:
+    if metric.is_own:
         return mean
-    p = p.sample(_SAMPLE if metric.is_own else len(p))
+    p = p.sample(len(p))
     tried = [mean, sum(p.truth_range) / 2, *np.quantile(p.truth, np.linspace(0.05, 0.95, 19))]
     return float(tried[_best(np.array([metric.value(p.with_constant(guess, None)) for guess in tried]), metric)])
+
+
+def _middle_of_shortest_half(p: Predictions) -> float:
+    """The constant that is nearest to half of the rows."""
+    order = np.argsort(p.truth)
+    truth, below = p.truth[order], np.append(0, np.cumsum(p.mass[order]))
+    ends = np.searchsorted(below[1:], below[:-1] + below[-1] / 2, side="right")
+    starts = np.flatnonzero(ends < len(truth))
+    lows, highs = truth[starts], truth[ends[starts]]
+    return float((lows + highs)[np.argmin(highs - lows)] / 2) if len(starts) else float(truth[0])
 
 
 def _best(values: Floats, metric: Metric) -> int:

@@ -6,6 +6,7 @@ from math import nan, pi, sqrt
 import numpy as np
 
 from baho.data.vectors import Codes, Floats, Vector
+from baho.metrics.intervals import Z
 from baho.metrics.metric import Interval, Metric
 from baho.metrics.of_losses import total_weight
 from baho.metrics.predictions import Predictions, Scored
@@ -36,9 +37,8 @@ class CalibrationError(Metric):
         """Chance alone leaves each bin off its claim, so the value is too high by as much as that."""
         errors = np.sqrt(_sums(p)[1:].max(axis=0)) / total_weight(p)
         margin = z * float(np.linalg.norm(errors))
-        return Interval(
-            value - sqrt(2 / pi) * float(errors.sum()) - 0.7 * margin, value + margin, "normal, less its bias"
-        )
+        bias = sqrt(2 / pi) * float(errors.sum()) * z / Z  # groups raise it as they raise z
+        return Interval(value - bias - 0.7 * margin, value + margin, "normal, less its bias")
 
     def _why_undefined(self, p: Scored) -> str:
         return "no row has any weight"

@@ -69,9 +69,8 @@ class LabelMetric(Metric):
         variance = (self.cell_gradient(table) ** 2 * (confusion.squares + added * typical**2)).sum()
         span = self.high - self.low
         share = (self.of_table(table) - self.low) / span
-        rows = (
-            share * (1 - share) * span**2 / variance if 0 < share < 1 and variance else confusion.effective_rows.sum()
-        )
+        varies = 0 < share < 1 and variance > 1e-24 * span**2  # less is only rounding
+        rows = share * (1 - share) * span**2 / variance if varies else confusion.effective_rows.sum()
         low, high = wilson((value - self.low) / span, rows, z)
         return Interval(self.low + span * low, self.low + span * high, "Wilson on effective rows")
 
