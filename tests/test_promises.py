@@ -17,6 +17,7 @@ import skops.io
 import baho
 
 FIXTURES = Path(__file__).parent / "fixtures" / "version1"
+SECOND = FIXTURES.parent / "version2"  # written by 0.2: reports of format 1, and saved models of format 2
 NEW_ROWS = pd.DataFrame({"size": [-1.5, 0.25], "shop": ["north", "south"]})
 
 
@@ -29,11 +30,11 @@ def kept(stored, loaded):
     return stored == loaded
 
 
-@pytest.mark.parametrize("verb", ["diagnose", "score", "select", "compare", "improve", "forecast"])
-def test_a_report_of_version_1_opens_whole(verb):
-    report = baho.load(FIXTURES / f"{verb}.json")
-    assert kept(json.loads((FIXTURES / f"{verb}.json").read_bytes()), report.to_dict())
-    assert report.verb == verb
+@pytest.mark.parametrize("path", sorted(FIXTURES.parent.glob("*/*.json")), ids=lambda path: "/".join(path.parts[-2:]))
+def test_a_stored_report_opens_whole(path):
+    report = baho.load(path)
+    assert kept(json.loads(path.read_bytes()), report.to_dict())
+    assert report.verb == path.stem
     assert "<html" in report.to_html()
 
 
@@ -54,8 +55,37 @@ def test_a_model_of_version_1_predicts_as_it_did():
     assert model.predict(NEW_ROWS) == pytest.approx([3.0300168202741453, 0.14290773988221872])
 
 
-def test_every_released_name_argument_flag_and_field_is_still_there():
-    released = (FIXTURES.parent / "surface-0.1.0.txt").read_text(encoding="utf-8").splitlines()
+@pytest.mark.parametrize("name", ["classifier", "regressor", "xgboost"])
+def test_a_model_of_version_2_predicts_as_it_did(name):
+    needs = json.loads(zipfile.ZipFile(SECOND / f"{name}.skops").read("requirements.json"))
+    assert needs["format"] == 2
+    if version("scikit-learn").split(".")[:2] != needs["requires"]["scikit-learn"].split(".")[:2]:
+        pytest.skip("scikit-learn does not promise to open the models of another release")
+    predicted = baho.predict(SECOND / f"{name}.skops", SECOND / "rows.csv")
+    pd.testing.assert_frame_equal(predicted, pd.read_csv(SECOND / f"{name}.csv"), check_dtype=False)
+
+
+def test_advice_stored_by_the_second_release_builds_the_model_of_its_code():
+    table = pd.read_csv(SECOND / "leaky.csv", dtype={"shop": str}, parse_dates=["day"])
+    rows, labels = table.drop(columns=["status", "amount"]), table["status"]
+    stored = [advice for advice in baho.load(SECOND / "diagnose.json").advice if advice.change]
+    assert len(stored) > 3
+    for advice in stored:
+        pasted = {}
+        exec(advice.code, pasted)
+        applied = baho.apply(advice, "tree").fit(rows, labels)
+        assert (applied.predict(rows) == pasted["model"].fit(rows, labels).predict(rows)).all()
+
+
+def test_a_stored_file_of_tagged_errors_is_counted():
+    truth = pd.read_csv(SECOND / "leaky.csv")["status"]
+    report = baho.score(truth, truth.map({"ok": "fraud", "fraud": "ok"}), tags=SECOND / "tagged.csv")
+    assert {tag.tag for tag in report.mistakes.tags} == {"small", "coded", "large"}
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_every_released_name_argument_flag_and_field_is_still_there(release):
+    released = (FIXTURES.parent / f"surface-{release}.txt").read_text(encoding="utf-8").splitlines()
     now = runpy.run_path(str(Path(__file__).parent / "surface.py"))["surface"]()
     assert len(released) > 500
     assert [item for item in released if item not in now] == []
