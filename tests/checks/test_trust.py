@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import baho
 from baho.checks.table import grouped_rows
-from baho.models.saving import save_model
+from baho.models.files import save_model
 from baho.reading import read_table
 
 ROWS = 600

@@ -19,7 +19,7 @@ from xgboost import XGBRegressor
 import baho
 from baho.data.lags import lag_features
 from baho.fitting.holdout import hold_out
-from baho.models.saving import save_model
+from baho.models.files import save_model
 
 ROWS = 900
 

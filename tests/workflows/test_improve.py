@@ -17,7 +17,8 @@ from baho.diagnosis.tuning import tuning
 from baho.fitting.holdout import hold_out
 from baho.fitting.problem import open_lab
 from baho.fitting.validation import resolve_model, validate
-from baho.models.saving import MANIFEST, save_model
+from baho.models.files import save_model
+from baho.models.saving import MANIFEST
 from baho.models.wrappers import find_learner
 from baho.remedies.context import RemedyContext
 from baho.remedies.search import search

@@ -112,7 +112,7 @@ def improve(
     delivery.show(with_source(report, read), context)  # first, so that a failure to save loses no work
     if save is not None and not report.partial:
         from baho.fitting.options import JUDGING
-        from baho.models.saving import save_model
+        from baho.models.files import save_model
 
         save_model(
             fitted,

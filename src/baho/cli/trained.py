@@ -46,7 +46,7 @@ def audit(
       baho audit model.skops june.csv --train train.csv --target churned
       baho audit model.joblib june.csv --target churned --require "roc_auc>=0.8"
     """
-    from baho.models.loading import open_trained
+    from baho.models.files import open_trained
     from baho.reading import read_table
 
     inputs = [model, table, train, review.tags]
@@ -91,7 +91,7 @@ def predict(
     Examples:
       baho predict model.skops new.csv --out predictions.csv --key customer
     """
-    from baho.models.loading import open_trained
+    from baho.models.files import open_trained
     from baho.report.sheets import check_table_path, write_table, write_text
     from baho.views.words import printable
     from baho.workflows.predict import predicting

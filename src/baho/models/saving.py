@@ -1,9 +1,6 @@
 """A fitted model as a skops file that needs no baho to open, with what is known of its columns and labels."""
 
-import io
-import json
 import platform
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import packages_distributions, version
@@ -16,14 +13,14 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from baho.data.kinds import Features, is_frame, to_pandas
-from baho.errors import InputError, UserCodeError, user_code
+from baho.errors import InputError
 from baho.models.ablation import has_constant_columns
 from baho.models.guard import guard_for
 from baho.models.protocols import Estimator
 from baho.models.structure import library, parts
 from baho.reading.options import Notation
 from baho.report.estimates import Label
-from baho.report.files import AnyPath, write_atomically
+from baho.report.files import AnyPath
 
 FORMAT = 2
 MANIFEST = "requirements.json"  # a member of the archive that skops ignores
@@ -60,12 +57,10 @@ class Destination:
         return str(self.path)
 
 
-def save_model(
+def described(
     fitted: Estimator, path: AnyPath, classes: Sequence[Label] = (), X: Features = None, **judged_by: Any
-) -> None:
-    """`X` is the table that it was trained on, or holds its columns. An audit starts from `judged_by`."""
-    import skops.io  # slow to import
-
+) -> tuple[Estimator, Manifest]:
+    """What a file holds: the model, behind its guard if it needs one, and its manifest, but for the types to trust."""
     if has_constant_columns(fitted):
         raise InputError(
             "The model was not saved, since your pipeline reads a suspect column. Take the column out of the pipeline "
@@ -76,30 +71,18 @@ def save_model(
     reading = path.reading if isinstance(path, Destination) else Reading(notations_of(frame))
     guard = guard_for(frame, reading.notations, reading.na) if isinstance(path, Destination) else None
     whole = fitted if guard is None else Pipeline([(GUARD, guard), ("model", fitted)])
-    try:
-        with user_code():
-            archive = io.BytesIO(skops.io.dumps(whole, compression=zipfile.ZIP_DEFLATED))
-            trusted = skops.io.get_untrusted_types(data=archive.getvalue())
-            skops.io.loads(archive.getvalue(), trusted=trusted)
-    except UserCodeError as error:
-        raise InputError(
-            f"The model cannot be saved in a way that opens again: {error}. "
-            "Its classes and functions must come from a module that can be imported."
-        ) from error
     categorical = tuple(frame.select_dtypes("category"))
     manifest = Manifest(
         FORMAT,
         platform.python_version(),
         _needs(whole),
-        tuple(trusted),
+        (),
         _labels(fitted, classes),
         reading,
         categorical,
         {key: value for key, value in judged_by.items() if isinstance(value, str | int | float)},
     )
-    with zipfile.ZipFile(archive, "a") as members:
-        members.writestr(MANIFEST, json.dumps(msgspec.to_builtins(manifest), indent=2))
-    write_atomically(path, archive.getvalue())
+    return whole, manifest
 
 
 def known_columns(estimator: Estimator) -> list[str]:

@@ -26,7 +26,8 @@ from baho.inspection.importance import importance_of_trained, importance_part, s
 from baho.inspection.review import check_review, review_mistakes
 from baho.inspection.segments import pieces_of
 from baho.inspection.worst import ImageShape
-from baho.models.loading import SavedModel, open_trained
+from baho.models.files import open_trained
+from baho.models.loading import SavedModel
 from baho.models.protocols import Predictor
 from baho.models.spec import resolve
 from baho.report.estimates import Scores

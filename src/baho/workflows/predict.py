@@ -15,8 +15,9 @@ from baho.data.kinds import Features, as_features, find_column
 from baho.data.labels import Classes
 from baho.errors import InputError, UserCodeError
 from baho.fitting.trained import raw_predictions
+from baho.models.files import open_trained
 from baho.models.levels import unseen_notes
-from baho.models.loading import SavedModel, open_trained
+from baho.models.loading import SavedModel
 from baho.models.protocols import Predictor
 from baho.reading import ReadOptions, open_table
 from baho.report.files import AnyPath

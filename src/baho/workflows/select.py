@@ -17,7 +17,7 @@ from baho.fitting.options import JUDGING, Options
 from baho.fitting.problem import open_lab
 from baho.fitting.validation import resolve_model, validate
 from baho.inspection.segments import pieces_of, score_segments
-from baho.models.saving import save_model
+from baho.models.files import save_model
 from baho.models.spec import ModelLike
 from baho.report.files import AnyPath
 from baho.report.parts import JudgedPart
