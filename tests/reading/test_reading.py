@@ -10,6 +10,8 @@ import zipfile
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -455,3 +457,57 @@ def test_a_first_row_of_gaps_is_data_and_a_month_with_its_year_is_a_date(tmp_pat
     frame = read_table(path).frame
     assert frame["a"].isna().tolist() == [True] + [False] * 5
     assert (frame["month"][1], frame["team"][1]) == (pd.Timestamp("2020-03-01"), "Marketing 2020")
+
+
+def test_a_trailing_zero_among_many_measurements_is_a_number(read):
+    cells = [f"{5 + row % 87 / 10:.1f}" for row in range(300)]
+    assert values(read(column(*cells, "9.50")))["x"] == [*map(float, cells), 9.5]
+
+
+def test_versions_that_count_past_ten_stay_apart(read):
+    cells = [f"1.{minor}" for minor in range(1, 31)]
+    assert values(read(column(*cells)))["x"] == cells
+
+
+def test_one_column_is_not_split_at_a_mark_in_a_few_of_its_cells(read):
+    cells = ["hello there", "a; b", "fine", "well, well", "so it goes"]
+    assert values(read("\n".join(["message", *cells]))) == {"message": cells}
+
+
+def test_parquet_keeps_far_dates_in_int96(read):
+    days = [dt.datetime(9999, 12, 31), dt.datetime(2024, 1, 1)]
+    pq.write_table(pa.table({"x": days}), saved := io.BytesIO(), use_deprecated_int96_timestamps=True)
+    assert values(read(saved.getvalue()))["x"] == days
+
+
+@pytest.mark.parametrize("kind", [pa.binary(), pa.large_binary(), pa.binary(2)])
+def test_bytes_in_parquet_may_be_dropped(read, kind):
+    pq.write_table(pa.table({"x": [1, 2], "photo": pa.array([b"\xff\xd8", None], kind)}), saved := io.BytesIO())
+    with pytest.raises(InputError, match="--drop photo"):
+        read(saved.getvalue())
+    assert values(read(saved.getvalue(), unused=("photo",)))["x"] == [1, 2]
+
+
+def test_a_stored_string_that_looks_like_an_exponent_is_text(read):
+    rows = [["12E3", 1e20], ["4567", 2.5]]
+    for content in (
+        workbook(data=[["x", "y"], *rows]),
+        pd.DataFrame(rows, columns=["x", "y"]).to_json(orient="records"),
+    ):
+        assert values(read(content)) == {"x": ["12E3", "4567"], "y": [1e20, 2.5]}
+
+
+@pytest.mark.parametrize("bad", [r'{"x": "cut \ud83d"}', r'{"x": ["\ud83d"]}'])
+def test_half_a_character_in_json_is_named(read, bad):
+    for content in ('{"x": "a"}\n' + bad, '[{"x": "a"}, ' + bad + "]"):
+        with pytest.raises(InputError, match=r"2 has '\\ud83d'.*--skip-line 2"):
+            read(content)
+        assert values(read(content, skip_lines=(2,))) == {"x": ["a"]}
+
+
+def test_durations_are_seconds_in_every_format(read):
+    spans = [dt.timedelta(minutes=90), dt.timedelta(days=2, seconds=1.5)]
+    frame = pd.DataFrame({"x": spans, "y": 1})
+    sheet = workbook(data=[["x", "y"], *([span, 1] for span in spans)])
+    for content in (sheet, frame.to_parquet(), frame.to_csv(index=False), column("1:30:00", "48:00:01.5")):
+        assert values(read(content))["x"] == [5400, 172801.5]

@@ -63,7 +63,7 @@ def score(
     keywords["classes"] = None if classes is None else [label.strip() for label in classes.split(",")]
     options = read_options(reading, [*named, *(problem.by or ())], unused=problem.drop or (), others="try")
     may_stream = columns.keys() <= {"truth", "pred", "weights"} and review == ReviewFlags()
-    with open_table(table, replace(options, may_stream=may_stream)) as read:
+    with open_table(table, replace(options, key=problem.key, may_stream=may_stream)) as read:
         try:
             if read.is_large:
                 report = score_table(read, **columns, proba=proba or (), by=problem.by or (), **keywords)

@@ -52,7 +52,9 @@ class Body:
             for what, found in lines.items()
             if what
         ]
-        notes += [f"Left out for being empty: {counted(self.blank, 'row')}."] * bool(self.blank)
+        if self.blank:
+            fate = "Kept, though empty" if self.options.keeps_rows else "Left out for being empty"
+            notes.append(f"{fate}: {counted(self.blank, 'row')}.")
         return notes + [f"{self.short:,} of the rows end early; their last cells count as missing."] * bool(self.short)
 
     def batches(self, places: Collection[int], *, whole: bool) -> Generator[Batch, None, None]:
@@ -73,20 +75,32 @@ class Body:
         self.left_out |= dict.fromkeys(lines[is_left].tolist(), "")
         if self.cells.is_laid_out:
             is_blank = _rows_like(batch, [""] * len(self.cells.header))
-            self.blank += int((is_blank & (batch["size"].to_numpy() > 1))[: len(lines) - is_blank[::-1].argmin()].sum())
+            has_cells = batch["size"].to_numpy() > 1  # unlike an empty line
+            is_row = is_blank & ~is_left & (has_cells | (len(self.cells.header) == 1))
+            if self.options.keeps_rows:
+                self.blank += int(is_row.sum())
+                batch = batch.set_column(1, "size", pa.array(np.where(is_row, len(self.cells.header), batch["size"])))
+                is_left |= is_blank & ~is_row
+            else:
+                self.blank += int((is_row & has_cells)[: len(lines) - is_blank[::-1].argmin()].sum())
+                is_left |= is_blank
             is_header = (
                 _rows_like(batch, self.cells.header) & ~is_blank & self.options.header & (len(self.cells.header) > 1)
             )
             self.left_out |= dict.fromkeys(lines[is_header].tolist(), "repeats the header")
-            is_left |= is_blank | is_header
+            is_left |= is_header
         return batch.filter(~is_left) if is_left.any() else batch
 
     def _without_footer(self, batch: Batch) -> Batch:
+        if self.options.keeps_rows and len(self.cells.header) == 1:  # any text at all may be a row
+            return batch
+        needed = {name.casefold() for name in self.options.needed if self.options.keeps_rows}
+        inputs = [place for place, name in enumerate(self.cells.header) if name.strip().casefold() in needed]
         for place in range(min(_MOST_FOOTER_ROWS, len(batch) - 1)):
             (line, size, *row), above = batch[-1:].to_pylist()[0].values(), batch[:-1]
             if _is_remark(above, line, size, row):
                 self.left_out[line] = f'is a remark under the table, "{shown(row)}"'
-            elif _is_labelled(above, row) or (not place and _holds_sums(above, row)):
+            elif _is_labelled(above, row, inputs) or (not place and _holds_sums(above, row)):
                 self.left_out[line] = "holds totals"
             else:
                 break
@@ -133,17 +147,21 @@ def _is_remark(above: Batch, line: int, size: int, row: list[str]) -> bool:
         for cell in above["c0"][: -_MOST_FOOTER_ROWS or None][:SAMPLE_ROWS].to_pylist() or above["c0"][:1].to_pylist()
         if cell.strip()
     ]
-    if _REMARK.match(row[0]) or (is_alone and _COUNT.fullmatch(row[0])):
+    follows_gap = line - above["line"][-1].as_py() > 1
+    is_like_a_row = size == len(row) and all(map(str.strip, row[1:2])) and not follows_gap
+    if (_REMARK.match(row[0]) and not is_like_a_row) or (is_alone and _COUNT.fullmatch(row[0])):
         return not any(_REMARK.match(cell) or _COUNT.fullmatch(cell) for cell in firsts)
-    stands_apart = line - above["line"][-1].as_py() > 1 and size < len(row)
+    stands_apart = follows_gap and size < len(row)
     return is_alone and len(row[0].split()) > 2 and (stands_apart or all(map(is_number, firsts)))
 
 
-def _is_labelled(above: Batch, row: list[str]) -> bool:
+def _is_labelled(above: Batch, row: list[str], inputs: Collection[int]) -> bool:
     words = [(place, cell) for place, cell in enumerate(row) if re.match(r"\s*[^\W\d]", cell)]
     if len(words) != 1 or not _TOTAL.fullmatch(words[0][1].strip(" :")):
         return False
     place, label = words[0]  # "average" may be a category like any other
+    if place in inputs and label.strip().casefold() in ("average", "mean"):
+        return False
     return not pc.any(pc.equal(above[f"c{place}"], label)).as_py()
 
 

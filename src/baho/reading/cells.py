@@ -28,6 +28,7 @@ class Cells:
     place: str = "line"  # what a message calls a row
     separator: str = ""
     is_typed: bool = False  # by the file itself, so that even its text is taken as it is
+    marks_text: bool = False  # the file tells text from numbers, cell by cell
     is_laid_out: bool = True  # by a person, who may have added blank rows, headers and footers
     categories: Collection[int] = ()  # that the file declares
     notes: list[str] = field(default_factory=list)

@@ -14,7 +14,7 @@ from baho.reading.cells import Batch, Cells, Column
 from baho.reading.dates import ORDERS
 from baho.reading.options import Notation, ReadOptions
 from baho.reading.survey import CATEGORY, Fit, Survey, are_whole, parse, survey
-from baho.reading.text import any_match, cleaned, countable, without
+from baho.reading.text import SPACES, any_match, cleaned, countable, unescaped, without
 
 _FEW_VALUES, _MOST_LABELS = 10, 100
 _STRAY_SHARE = 0.05
@@ -41,7 +41,11 @@ class ColumnReader:
         with ThreadPoolExecutor(pa.cpu_count() if len(batch) > 10_000 else 1) as threads:
             try:
                 self._surveys = dict(
-                    zip(open_, threads.map(lambda at: survey(batch[f"c{at}"], options.na), open_), strict=True)
+                    zip(
+                        open_,
+                        threads.map(lambda at: survey(batch[f"c{at}"], options.na, cells.marks_text), open_),
+                        strict=True,
+                    )
                 )
             finally:
                 threads.shutdown(cancel_futures=True)
@@ -94,6 +98,14 @@ class ColumnReader:
         if found.misfits:
             raise self._stray(name, batch, found)
         return _finished(found.fits[0])
+
+    def written(self, place: int, batch: Batch) -> Column:
+        """A column's cells as text, in which only an empty cell is missing."""
+        cells = batch[f"c{place}"]
+        if self._cells.is_typed:
+            return _as_text(cells)
+        text = unescaped(pc.utf8_trim(cells, SPACES))
+        return without(text, pc.equal(text, ""))
 
     def _overrules(self, found: Survey, known: Notation) -> bool:
         """Whether these cells, or the user, leave no doubt that this file is written another way than the earlier."""
@@ -167,17 +179,13 @@ class ColumnReader:
         """A column whose type the file states."""
         cells = cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
         kind, na = cells.type, self._options.na
-        if pa.types.is_nested(kind) or pa.types.is_binary(kind) or isinstance(kind, pa.BaseExtensionType):
-            if not (as_category or "uuid" in str(kind)):
-                raise InputError(
-                    f'Column "{name}" holds a {str(kind).partition("<")[0]} in each cell. '
-                    f"Spread it over columns, or pass --drop {shlex.quote(name)}."
-                )
-            return TypedColumn(
-                CATEGORY, pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], pa.string())
+        if _is_opaque(kind) and not as_category and "uuid" not in str(kind):
+            raise InputError(
+                f'Column "{name}" holds a {str(kind).partition("<")[0]} in each cell. '
+                f"Spread it over columns, or pass --drop {shlex.quote(name)}."
             )
-        if as_category or "string" in str(kind) or pa.types.is_null(kind):
-            text = cells.cast(pa.string())
+        if as_category or _is_opaque(kind) or "string" in str(kind) or pa.types.is_null(kind):
+            text = _as_text(cells)
             return TypedColumn(CATEGORY, without(text, pc.is_in(text, pa.array(na, pa.string()))))
         if pa.types.is_boolean(kind):
             return TypedColumn(Notation("boolean"), _finished(Fit(Notation("boolean"), cells)), "true or false")
@@ -194,6 +202,17 @@ class ColumnReader:
         for absent in parse(pa.array(na, pa.string()), Notation("number")).drop_null():
             numbers = without(numbers, pc.equal(numbers.cast(pa.float64(), safe=False), absent))
         return TypedColumn(Notation("number"), without(numbers, pc.is_nan(numbers)))
+
+
+def _is_opaque(kind: pa.DataType) -> bool:
+    """Whether cells of this type are lists, records or bytes."""
+    return pa.types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType)
+
+
+def _as_text(cells: Column) -> Column:
+    if _is_opaque(cells.type):
+        return pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], pa.string())
+    return cells.cast(pa.string())
 
 
 def _finished(fit: Fit) -> Column:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import islice, tee
 from typing import NamedTuple
 
 from baho.errors import InputError
@@ -24,11 +24,8 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Iterable[Row], options: ReadOptions) -> Header:
-    kept = (
-        row
-        for row in rows
-        if row[0] > (options.skip_rows or 0) and row[0] not in options.skip_lines and _filled(row[1])
-    )
+    rows, every_row = tee(row for row in rows if row[0] > (options.skip_rows or 0))
+    kept = (row for row in rows if row[0] not in options.skip_lines and _filled(row[1]))
     if not (sample := list(islice(kept, SAMPLE_ROWS))):
         raise InputError("It is empty. Check the step that wrote it.")
     if "\0" in "".join(sample[0][1]).strip("\0"):
@@ -54,7 +51,8 @@ def find_header(rows: Iterable[Row], options: ReadOptions) -> Header:
             f"{body[0][0]} to name the columns by line {line}, or --skip-rows {body[0][0] - 1} to name them "
             "by this one."
         )
-    return Header(names, body[0][0], usual, notes)
+    last_above = max((number for number, _ in sample[: start + options.header]), default=0)
+    return Header(names, next(number for number, _ in every_row if number > last_above), usual, notes)
 
 
 def shown(cells: Sequence[str]) -> str:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from baho.errors import InputError, suggest
+from baho.report.sheets import FORMULA
 
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -19,7 +20,7 @@ def name_columns(header: Sequence[str]) -> list[str]:
     names: dict[str, None] = {}
     seen: Counter[str] = Counter()
     for position, cell in enumerate(header, 1):
-        name = written = _tidy(cell) or f"column{position}"
+        name = written = _tidy(re.sub(f"^'(?={FORMULA})", "", cell)) or f"column{position}"
         while name in names:
             seen[written] += 1
             name = f"{written} ({seen[written] + 1})"

@@ -14,11 +14,15 @@ _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc})"
 _UNIT = rf"\pZ?(?:%|{_CURRENCY}|°\pL?|[a-zµ]{{1,3}}[²³]?)|\pZ\pL[\pL/²³]{{0,7}}"
 # A currency before a number, or a unit after it. "B5" and "5B" are codes, and match neither.
 _WITH_UNIT = rf"^[-−+(]?(?P<before>{_CURRENCY}?)\pZ*[-−+(]?[\d.,][\d.,'’\pZ]*?(?P<after>(?:{_UNIT})?)[-)]?$"
+_CLOCK = "h:mm:ss"  # the unit of a duration or a time of day, which is read as seconds
+_DURATION = r"^(?:(?P<days>-?\d+) days?,? \+?)?(?P<hours>\d+):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d(?:\.\d+)?)$"
 _TO_ASCII = dict(zip("０１２３４５６７８９．，－−–’\u00a0\u202f\u2009", "0123456789.,---'   ", strict=True))
 
 
 def number_notations(text: Column) -> list[Notation]:
     """With the unit that most of these cells carry, and any currency."""
+    if pc.all(pc.match_substring_regex(text, _DURATION)).as_py():
+        return [Notation("number", unit=_CLOCK)]
     found = pc.extract_regex(text, _WITH_UNIT).drop_null().to_pylist()
     units = Counter((each["before"] + each["after"]).strip() for each in found)
     unit = next(
@@ -38,9 +42,18 @@ def plain_numbers(text: Column) -> Column | None:
 
 def parse_numbers(text: Column, notation: Notation) -> Column:
     """Null where a cell does not fit."""
+    if notation.unit == _CLOCK:
+        return by_distinct(text, _seconds)
     if notation.name != "comma" and not notation.unit and (numbers := plain_numbers(text)) is not None:
         return numbers
     return by_distinct(text, lambda distinct: _parsed(distinct, notation))
+
+
+def _seconds(text: Column) -> Column:
+    def total(days: str, hours: str, minutes: str, seconds: str) -> float:
+        return ((int(days or 0) * 24 + int(hours)) * 60 + int(minutes)) * 60 + float(seconds)
+
+    return pa.array([parts and total(**parts) for parts in pc.extract_regex(text, _DURATION).to_pylist()], pa.float64())
 
 
 def _parsed(text: Column, notation: Notation) -> Column:

@@ -44,6 +44,8 @@ class ReadOptions:
     decimal: str | None = None  # "point" or "comma", where a column allows both
     date_order: str | None = None  # "day-first", "month-first" or "year-first", likewise
     categories: tuple[str, ...] = ()  # columns to keep as they are written
+    key: str | None = None  # a column that names the rows: where it is text, no cell is changed or missing
+    keeps_rows: bool = False  # a row of empty cells is a row
     unused: tuple[str, ...] = ()  # columns whose faults do not matter: where they have any, they stay text
     needed: tuple[str, ...] = ()  # columns that must be there, and readable
     notations: Mapping[str, Notation] = field(default_factory=dict)  # by which an earlier table's columns were read

@@ -19,6 +19,7 @@ from baho.reading.text import any_match, cleaned, countable, without
 _SAMPLE = 300
 _LEAST_SHARE = 0.2  # of a sample, that a notation must fit to be tried on all
 _MOST_LABELS = 100
+_FEW_VERSIONS = 20
 _LARGEST_WHOLE = 1e15
 CATEGORY, BOOLEAN = Notation("category"), Notation("boolean")
 
@@ -47,7 +48,7 @@ class Survey:
         return min((row for row in differences if row >= 0), default=None)
 
 
-def survey(cells: Column, na: Sequence[str]) -> Survey:
+def survey(cells: Column, na: Sequence[str], marks_text: bool) -> Survey:
     numbers = None if na else plain_numbers(cells)
     if numbers is None and not na and (dates := plain_dates(cells)) is not None and dates.null_count < len(dates):
         return Survey(cells, [Fit(Notation("date"), dates)])
@@ -64,6 +65,8 @@ def survey(cells: Column, na: Sequence[str]) -> Survey:
         return Survey(text, [Fit(Notation("date"), dates)])
     if numbers is None or numbers.null_count == len(numbers):
         return Survey(cleaned(cells, na))
+    if marks_text and any_match(text, r"^\d+[eE]\d+$"):  # a number's own exponent would have a sign
+        return Survey(text, detail="codes: stored as text")
     for absent in na:  # --na -999 also means -999.0
         if (number := plain_numbers(pa.array([absent]))) is not None:
             text, numbers = (without(each, pc.equal(numbers, number[0])) for each in (text, numbers))
@@ -99,14 +102,21 @@ def _of_plain(text: Column, numbers: Column, sample: Column) -> Survey:
         return Survey(text, detail="codes: leading zeros or many digits")
     if not has_dots:
         return Survey(text, [Fit(Notation("number"), numbers)])
-    if len(pc.unique(sample)) <= _MOST_LABELS and len(distinct := pc.unique(text).drop_null()) <= _MOST_LABELS:
-        fractions = [value for value in pc.cast(distinct, pa.float64()).to_pylist() if value % 1]
-        if len(set(fractions)) < len(fractions):  # such as 1.1 and 1.10
-            return Survey(text, [point], "codes: two are one number")
+    if len(pc.unique(sample)) <= _MOST_LABELS and _are_versions(pc.unique(text).drop_null()):
+        return Survey(text, [point], "codes: two are one number")
     shows_point = r"\.\d{0,2}$|\.\d{4}|\d{4}\.|^[-+]?0?\.|[eE]"
     if any_match(sample, shows_point) or any_match(text, shows_point):
         return Survey(text, [point])
     return Survey(text, [point, Fit(comma := Notation("number", "comma"), parse(text, comma))])
+
+
+def _are_versions(distinct: Column) -> bool:
+    """Whether two cells such as 1.1 and 1.10 are different labels, and not one measurement typed in two ways."""
+    if len(distinct) > _MOST_LABELS:
+        return False
+    fractions = [value for value in pc.cast(distinct, pa.float64()).to_pylist() if value % 1]
+    counts_past_ten = any_match(distinct, r"\.11$") and not any_match(distinct, r"\.0\d")
+    return len(set(fractions)) < len(fractions) and (len(distinct) <= _FEW_VERSIONS or counts_past_ten)
 
 
 def _by_trying(text: Column, sample: Column) -> Survey:

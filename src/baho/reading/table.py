@@ -26,6 +26,7 @@ from baho.reading.unpacking import plain_file
 from baho.report.source import ColumnReading, Source
 
 _DEFAULTS = ReadOptions()
+WRITTEN_KEY = ""  # in each piece, the key as it is written. No column of a file has this name
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,7 @@ def _typed_table(cells: Cells, file_name: str, options: ReadOptions) -> Table:
         if name in needed or (options.others != "skip" and not too_large)
     }
 
+    key = None if options.key is None else find_column(options.key, names, _hint(cells, options))
     body, is_large = Body(cells, options), options.streams or (options.may_stream and is_long)
     with closing(body.batches(chosen, whole=not is_large)) as batches:
         if (head := next(batches, None)) is None:
@@ -151,6 +153,8 @@ def _typed_table(cells: Cells, file_name: str, options: ReadOptions) -> Table:
             column = reader.read(place, as_category=True)
         if name in needed | unused or cells.header[place].strip() or column.values.null_count < len(head):
             columns[name] = column
+    if key in columns and not is_large and (columns[key].notation.kind == "category" or columns[key].values.null_count):
+        columns[key] = TypedColumn(Notation("category"), reader.written(names.index(key), head))
     if not columns:
         raise InputError("It has no column that can be read. Check the step that wrote it.")
     # Truth and prediction must be read alike: where one keeps "1.10" as a code, so does the other.
@@ -164,7 +168,11 @@ def _typed_table(cells: Cells, file_name: str, options: ReadOptions) -> Table:
         places = {name: names.index(name) for name in wanted}
         with _faults_named(file_name):
             for batch in body.batches(places.values(), whole=False):
-                yield pa.table({name: reader.read_as(at, batch, columns[name].notation) for name, at in places.items()})
+                piece = {name: reader.read_as(at, batch, columns[name].notation) for name, at in places.items()}
+                if key in piece:
+                    is_text = columns[key].notation.kind == "category"
+                    piece[WRITTEN_KEY] = reader.written(places[key], batch) if is_text else piece[key]
+                yield pa.table(piece)
 
     set_aside = tuple(name for name in chosen.values() if name in unused)
     return Table(file_name, columns, set_aside, head["line"].to_numpy(), pieces if is_large else None, body, notes)

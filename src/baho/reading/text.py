@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from baho.reading.cells import Column
+from baho.report.sheets import FORMULA
 
 # Missing in any column.
 NO_VALUE = ("", "?", "nan", "NaN", "\\N", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
@@ -18,11 +19,18 @@ SPACES = " \t\r\n\u00a0\u3000\u200b\ufeff\0\x1a"
 def cleaned(cells: Column, na: Sequence[str] = ()) -> Column:
     is_varied = len(pc.unique(cells[:1_000])) > 500
     distinct = cells if is_varied else pc.unique(cells)
-    text = pc.utf8_trim(distinct, SPACES)
+    text = pc.utf8_trim(unescaped(pc.utf8_trim(distinct, SPACES)), SPACES)
     if pc.all(pc.string_is_ascii(text)).as_py() is False:
         text = pa.array([cell and normalize("NFC", cell) for cell in text.to_pylist()], text.type)
     text = without(text, pc.is_in(text, pa.array([*NO_VALUE, *na], text.type)))
     return text if is_varied else cells if text.equals(distinct) else text.take(pc.index_in(cells, distinct))
+
+
+def unescaped(cells: Column) -> Column:
+    """Removes the apostrophe that keeps a spreadsheet from running a cell as a formula."""
+    if not pc.any(pc.starts_with(cells, "'")).as_py():
+        return cells
+    return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1")
 
 
 def countable(text: Column) -> Column:

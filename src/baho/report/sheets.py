@@ -14,13 +14,14 @@ from baho.errors import InputError
 from baho.report.files import AnyPath, replacing
 
 SUFFIXES = (".csv", ".tsv", ".parquet")
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+# Apostrophes may come first, so that the reader can take exactly one away from whatever was written.
+FORMULA = "'*(?:[\t\r]|[\\s\xa0\u3000]*[-=+@＝＋－＠])"
 _NUMBER = re.compile(r"[-+]?\d+\.?\d*")
 
 
 def as_plain_text(cell: object) -> object:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell
 
 
 def check_table_path(path: AnyPath) -> None:

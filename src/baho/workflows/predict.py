@@ -19,7 +19,7 @@ from baho.models.files import open_trained
 from baho.models.levels import unseen_notes
 from baho.models.loading import SavedModel
 from baho.models.protocols import Predictor
-from baho.reading import ReadOptions, open_table
+from baho.reading import WRITTEN_KEY, ReadOptions, open_table
 from baho.report.files import AnyPath
 
 _PIECE_ROWS = 100_000
@@ -56,6 +56,8 @@ def predicting(
     options = replace(
         model.read_options(options),
         needed=(*model.columns, *filter(None, [key])),
+        key=key,
+        keeps_rows=True,
         streams=True,
         others="skip" if model.columns else "read",
     )
@@ -69,11 +71,12 @@ def predicting(
             for piece in table.pieces(table.names):
                 for start in range(0, len(piece), _PIECE_ROWS):
                     frame = piece[start : start + _PIECE_ROWS].to_pandas()
+                    keys = None if key is None else frame.pop(WRITTEN_KEY).rename(table.find(key))
                     features = frame if key is None or model.columns else frame.drop(columns=table.find(key))
                     features = model.read(aligned(features, model.columns)[0])
                     unseen = unseen or list(unseen_notes(features, model.levels))
                     found = _predicted(model, features)
-                    yield found if key is None else pd.concat([frame[table.find(key)], found], axis=1)
+                    yield found if key is None else pd.concat([keys, found], axis=1)
             notes.extend([*table.notes, *(unseen or ())])
 
         yield pieces(), notes

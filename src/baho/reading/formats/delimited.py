@@ -24,6 +24,7 @@ from baho.reading.text import any_match
 
 # On a tie the earlier wins: commas also stand inside numbers and sentences.
 _SEPARATORS = "\t;|,"
+_NO_SEPARATOR = "\x1f"  # a control character that no text holds, so that each line is one cell
 _BLOCK_CHARACTERS, _SAMPLE_CHARACTERS = 1 << 23, 1 << 18
 
 
@@ -75,6 +76,9 @@ def _find_separator(sample: str, options: ReadOptions) -> str:
     if declared := re.match(r'"?sep=([^"\r\n])"?[\r\n]', sample):
         return declared[1]
     lines = list(islice(StringIO(sample, newline=""), 2 * SAMPLE_ROWS))
+    top = next((line.strip().strip('"') for line in lines if line.strip()), "")
+    if {name.casefold() for name in options.needed} == {top.casefold()}:
+        return _NO_SEPARATOR
 
     def evenness(separator: str) -> tuple[float, int]:
         widths = [len(row) for row in _reader(lines, separator, options, strict=False) if row]
@@ -86,9 +90,11 @@ def _find_separator(sample: str, options: ReadOptions) -> str:
     is_aligned = (
         best == "\t" and words > width and all(re.search(r"\d  +[-\d?]", line) for line in lines[1:] if line.strip())
     )
-    return (
-        " " if spaced >= 1 and (share < 0.5 or is_aligned or ('"' in sample and share < 1)) else best if share else ","
-    )
+    if spaced >= 1 and (share < 0.5 or is_aligned or ('"' in sample and share < 1)):
+        return " "
+    if share < 0.5 and options.header and len(options.needed) < 2 and set(top).isdisjoint(_SEPARATORS):
+        return _NO_SEPARATOR
+    return best if share else ","
 
 
 def _reader(lines: Iterable[str], separator: str, options: ReadOptions, *, strict: bool) -> Any:

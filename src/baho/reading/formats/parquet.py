@@ -25,7 +25,8 @@ def parquet_cells(file: Path) -> Cells:
 
     def batches(places: Collection[int]) -> Iterator[Batch]:
         start, size = 1, min(_BATCH_CELLS // (len(places) + 1), 2**18)
-        with pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False) as stored:
+        # In nanoseconds, which are the default for INT96, the year 9999 would overflow.
+        with pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False, coerce_int96_timestamp_unit="us") as stored:
             for batch in stored.iter_batches(size, columns=[header[place] for place in places]):
                 lines = np.arange(start, start := start + len(batch))
                 yield pa.table({"line": lines} | {f"c{place}": batch[header[place]] for place in places})

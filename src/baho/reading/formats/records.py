@@ -1,6 +1,7 @@
 """JSON: objects whose keys are the columns, one a line or all in one array."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from baho.reading.cells import Cells, Row, cell_text, in_batches, open_text
 from baho.reading.options import ReadOptions, check_width
 
 Records = Iterator[tuple[int, dict[str, object]]]
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def json_cells(file: Path, options: ReadOptions) -> Cells:
@@ -24,16 +26,19 @@ def json_cells(file: Path, options: ReadOptions) -> Cells:
         count += 1
         check_width(keys)
 
-    def rows() -> Iterator[Row]:
-        return ((line, [_text(record.get(key)) for key in keys]) for line, record in records())
+    place = "line" if array is None else "object"
 
-    return Cells(
-        list(keys),
-        lambda _: in_batches(rows(), len(keys)),
-        count,
-        "line" if array is None else "object",
-        is_laid_out=False,
-    )
+    def rows() -> Iterator[Row]:
+        for line, record in records():
+            cells = [] if line in options.skip_lines else [_text(record.get(key)) for key in keys]
+            if half := _SURROGATE.search("".join([*record, *cells]) if cells else ""):
+                raise InputError(
+                    f"{place.title()} {line} has {half[0]!a}, which is half of a character, as when an emoji "
+                    f"is cut in two. Correct it, or pass --skip-line {line}."
+                )
+            yield line, cells
+
+    return Cells(list(keys), lambda _: in_batches(rows(), len(keys)), count, place, marks_text=True, is_laid_out=False)
 
 
 def _array(file: Path, options: ReadOptions) -> list[dict[str, object]] | None:

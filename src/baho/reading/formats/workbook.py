@@ -39,7 +39,7 @@ def workbook_cells(file: Path, options: ReadOptions) -> Cells:
     def batches(_: Collection[int]) -> Iterator[Batch]:
         return in_batches(islice(_rows(sheet), header.first_line - 1, None), len(header.names))
 
-    return Cells(header.names, batches, sheet.height, "row", notes=notes + header.notes)
+    return Cells(header.names, batches, sheet.height, "row", marks_text=True, notes=notes + header.notes)
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
