@@ -37,7 +37,10 @@ def with_label_corrected(table):
 
 CHANGES = {
     "sorted": lambda table, more: table.sort_values(["y", table.columns[0]], ascending=False),
-    "columns reordered": lambda table, more: table[table.columns[::-1]],
+    "column added": lambda table, more: table.assign(new=np.random.default_rng(1).normal(size=len(table))),
+    "column removed": lambda table, more: table.drop(columns=table.columns[-2]),
+    "column changed": lambda table, more: table.apply(lambda c: c.shift() if c.name == table.columns[-2] else c),
+    "columns renamed": lambda table, more: table.rename(columns=lambda name: name if name == "y" else f"{name}_"),
     "appended": lambda table, more: pd.concat([table, more]),
     "row deleted": lambda table, more: table.drop(index=5),
     "label corrected": lambda table, more: with_label_corrected(table),
@@ -59,6 +62,82 @@ def test_the_sealed_rows_survive_a_change_to_the_table(kind, change):
     assert len(after & before) >= 0.9 * len(after)
 
 
+def kept(before, after):
+    return len(before & after) / len(before)
+
+
+def customers(rows=1_000):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"plan": rng.choice(list("abc"), rows), "age": rng.integers(20, 70, rows)})
+    return table.assign(income=rng.lognormal(size=rows), debt=rng.normal(size=rows), y=rng.integers(2, size=rows))
+
+
+@pytest.mark.parametrize("name", ["plan", "age", "debt"])
+def test_only_the_first_column_of_rare_values_names_the_rows(name):
+    table = customers()
+    assert kept(sealed(table), sealed(table.drop(columns=name))) >= 0.9
+    assert kept(sealed(table), sealed(table.assign(**{name: table[name] * 2}))) >= 0.9
+
+
+def test_dropping_the_column_that_names_the_rows_moves_none():
+    assert sealed(customers()) == sealed(customers(), drop=["plan", "income"])
+
+
+@pytest.mark.parametrize("kind", ["array", "few values", "text", "sparse", "word counts"])
+def test_a_column_at_the_right_of_any_container_keeps_the_test_rows(kind):
+    rng = np.random.default_rng(0)
+    y, new = rng.integers(2, size=ROWS), rng.normal(size=(ROWS, 1))
+    if kind == "text":
+        X = [" ".join(rng.choice(list("abcdefgh"), 9)) for _ in y]
+        wider = pd.DataFrame({"text": X, "new": new[:, 0]})
+    elif kind in ("sparse", "word counts"):
+        X = sparse.random(ROWS, 2_000, density=0.01, random_state=0, format="csr")
+        X = X if kind == "sparse" else X.ceil()
+        wider = sparse.hstack([X, new])
+    else:
+        X = rng.normal(size=(ROWS, 3)) if kind == "array" else rng.integers(4, size=(ROWS, 8))
+        wider = np.hstack([X, new])
+    assert kept(sealed(X, y), sealed(wider, y)) >= 0.9
+
+
+@pytest.mark.parametrize("times", [2, 3])
+def test_copies_stay_sealed_when_a_new_column_tells_them_apart(times):
+    table = pd.concat([customers(400)] * times, ignore_index=True)
+    assert kept(sealed(table), sealed(table.assign(new=np.random.default_rng(1).normal(size=len(table))))) >= 0.9
+
+
+@pytest.mark.parametrize("name", ["Unnamed: 0", "row", "paid"])
+def test_a_row_number_names_no_row(name):
+    def numbered(table):
+        return pd.concat([pd.Series(range(len(table)), table.index, name=name), table], axis=1)
+
+    table = customers()
+    assert sealed(table) == sealed(numbered(table)) == sealed(numbered(table.sort_values("debt")))
+
+
+@pytest.mark.parametrize("ids", [np.arange(1_000), np.arange(1_000) + 10**15, [f"c{row}" for row in range(1_000)]])
+def test_an_identifier_at_the_left_names_the_rows(ids):
+    table = customers()
+    table.insert(0, "customer_id", ids)
+    assert sealed(table) == sealed(table.drop(columns="plan").assign(income=np.log(table.income)))
+
+
+@pytest.mark.parametrize("values", [2, 30, 1_000])
+def test_a_growing_table_has_no_size_at_which_the_test_rows_are_drawn_anew(values):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(values, size=(4_000, 20)), rng.normal(size=4_000)
+    sizes = np.geomspace(1_000, 4_000, 20).astype(int)
+    seals = [sealed(X[:size], y[:size]) for size in sizes]
+    assert min(map(kept, seals, seals[1:])) >= 0.9
+
+
+def test_the_test_rows_are_a_fair_sample_of_the_columns_that_name_them():
+    table = customers(3_000).drop(columns="income").assign(debt=lambda frame: frame.debt.round())
+    is_test = pd.Series(table.index.isin(sealed(table)))
+    assert is_test.groupby(table.plan).mean().to_numpy() == pytest.approx(0.2, abs=0.04)
+    assert is_test.groupby(table.age).mean().between(0.03, 0.4).all()
+
+
 def test_rows_that_are_equal_by_chance_are_parted_and_stay_put():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.integers(2, size=(ROWS, 3)), columns=["a", "b", "y"])
@@ -72,9 +151,8 @@ def test_the_container_and_a_trip_through_a_file_move_no_row(tmp_path):
     table.to_csv(tmp_path / "table.csv", index=False)
     assert sealed(table) == sealed(pl.from_pandas(table)) == sealed(pd.read_csv(tmp_path / "table.csv"))
     X, y = table[["x", "n"]], table.y.to_numpy()
-    assert (
-        sealed(X, y) == sealed(X.to_numpy(), y) == sealed(X.to_numpy()[:, ::-1], y) == sealed(sparse.csr_matrix(X), y)
-    )
+    for some in (X, X[["n", "x"]]):
+        assert sealed(some, y) == sealed(some.to_numpy(), y) == sealed(sparse.csr_matrix(some), y)
 
 
 @pytest.mark.parametrize("kind", TABLES)

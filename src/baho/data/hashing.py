@@ -1,4 +1,7 @@
-"""A hash of each row's content, which stays the same when rows or columns are sorted, added to or retyped."""
+"""Hashes of rows and cells, which stay the same when a table is sorted, retyped or written to a file."""
+
+import re
+from collections.abc import Iterator
 
 import joblib
 import numpy as np
@@ -6,10 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from baho.data.kinds import ISO_DATE, Features, count_rows, is_flat, is_frame, take_rows, to_pandas
+from baho.data.kinds import ISO_DATE, Features, count_rows, is_flat, is_frame, to_pandas
 from baho.data.labels import label_key
 
 Hashes = NDArray[np.uint64]
+
+_SPARSE_COLUMNS = 64  # enough to tell most rows apart, and few enough to read one by one
+_ID_NAME = re.compile(r"(^|[\W_])(?i:id|key)$|[a-z]I[Dd]$")
 
 
 def mix(hashes: NDArray[np.integer], salt: int | NDArray[np.integer] = 0) -> Hashes:
@@ -26,19 +32,30 @@ def name_hashes(names: np.ndarray) -> Hashes:
     return np.asarray(pd.util.hash_array(texts, categorize=False)[codes])
 
 
-def row_hashes(X: Features) -> Hashes:
-    """From the values alone, in any order; where different rows hold the same values, from their columns too."""
-    hashes = _sum_of_cells(X, by_column=False)
-    if len(shared := np.flatnonzero(pd.Series(hashes).duplicated(keep=False))):
-        exact = _sum_of_cells(take_rows(X, shared), by_column=True)
-        differ = pd.Series(exact).groupby(hashes[shared]).transform("nunique").to_numpy() > 1
-        hashes[shared[differ]] = exact[differ]
-    return hashes
+def column_hashes(X: Features) -> Iterator[Hashes]:
+    """The hashes of each column's cells, from left to right. Row numbers come last, since sorting may renew them."""
+    row_numbers = []
+    for column in _columns(X[:, :_SPARSE_COLUMNS] if sparse.issparse(X) else X):
+        if _is_row_number(column):
+            row_numbers.append(column)
+        else:
+            yield _of_cells(column, exact=True)
+    if sparse.issparse(X):
+        yield from _of_stored_cells(X[:, _SPARSE_COLUMNS:])
+    for column in row_numbers:
+        yield _of_cells(column, exact=True)
 
 
 def quick_hashes(X: Features) -> Hashes:
     """From the values alone, so that rows which hold the same values in other columns are alike too."""
-    return _sum_of_cells(X, by_column=False)
+    total = np.zeros(count_rows(X), dtype=np.uint64)
+    if sparse.issparse(X):
+        cells = X.tocoo()
+        np.add.at(total, cells.row, _of_numbers(cells.data.astype(float), exact=False))
+        return total
+    for column in _columns(X):
+        total += _of_cells(column, exact=False)
+    return total
 
 
 def row_ids(X: Features, keys: np.ndarray | None) -> Hashes:
@@ -49,26 +66,34 @@ def row_ids(X: Features, keys: np.ndarray | None) -> Hashes:
     return mix(hashes, pd.Series(hashes).groupby(hashes, sort=False).cumcount().to_numpy())
 
 
-def _sum_of_cells(X: Features, *, by_column: bool) -> Hashes:
-    total = np.zeros(count_rows(X), dtype=np.uint64)
-    if sparse.issparse(X):
-        cells = X.tocoo()
-        hashes = _of_numbers(cells.data.astype(float), exact=by_column)
-        np.add.at(total, cells.row, mix(hashes, cells.col) if by_column else hashes)
-        return total
-    for place, column in enumerate(_columns(X)):
-        hashes = _of_cells(column, exact=by_column)
-        total += mix(hashes, place) if by_column else hashes
-    return total
-
-
-def _columns(X: Features) -> list[pd.Series]:
+def _columns(X: Features) -> Iterator[pd.Series]:
     if is_frame(X):
-        frame = to_pandas(X)
-        return [frame[name] for name in sorted(frame.columns, key=str.casefold)]
+        return (column for _, column in to_pandas(X).items())
+    if sparse.issparse(X):
+        return (pd.Series(column.toarray().ravel()) for column in sparse.csr_matrix(X.T))
     if is_flat(X):
-        return [pd.Series(list(X), dtype=object)]
-    return [pd.Series(column, copy=False) for column in X.reshape(len(X), -1).T]
+        return iter([pd.Series(list(X), dtype=object)])
+    return (pd.Series(column, copy=False) for column in X.reshape(len(X), -1).T)
+
+
+def _is_row_number(column: pd.Series) -> bool:
+    """Whether it counts the rows, some of which may have been deleted or copied, and is not called an ID."""
+    if column.dtype.kind not in "iuf" or _ID_NAME.search(str(column.name)):
+        return False
+    numbers = column.to_numpy(dtype=float, na_value=np.nan)
+    counts_up = (numbers == np.rint(numbers)).all() and numbers.max() < numbers.min() + 2 * len(numbers)
+    return bool(counts_up and column.nunique() > 0.9 * len(numbers))
+
+
+def _of_stored_cells(X: Features) -> Iterator[Hashes]:
+    """Of a sparse matrix: each row's first stored cell, then its second, and so on; 0 where a row has no more."""
+    X = X.sorted_indices()
+    sizes = np.diff(X.indptr)
+    for place in range(min(sizes.max(), _SPARSE_COLUMNS)):
+        cells = X.indptr[:-1][sizes > place] + place
+        hashes = np.zeros(len(sizes), dtype=np.uint64)
+        hashes[sizes > place] = mix(_of_numbers(X.data[cells].astype(float), exact=True), X.indices[cells])
+        yield hashes
 
 
 def _of_cells(column: pd.Series, *, exact: bool) -> Hashes:
@@ -92,15 +117,21 @@ def _of_cells(column: pd.Series, *, exact: bool) -> Hashes:
 
 
 def _of_numbers(numbers: NDArray[np.float64], *, exact: bool) -> Hashes:
-    """Single precision, unless `exact`, since a trip through a text file may change a number's last digits."""
+    """In single precision, since a text file may change the last digits. `exact` spares whole numbers, such as IDs."""
     with np.errstate(over="ignore"):
-        rounded = numbers if exact else numbers.astype(np.float32).astype(np.float64)
-    return _scramble(np.where(np.isnan(rounded), np.nan, rounded + 0.0).view(np.uint64))
+        rounded = numbers.astype(np.float32).astype(np.float64)
+    if exact:
+        rounded = np.where((numbers == np.rint(numbers)) & (np.abs(numbers) < 2**53), numbers, rounded)
+    return _of_bits(rounded)
+
+
+def _of_bits(numbers: NDArray[np.float64]) -> Hashes:
+    return _scramble(np.where(np.isnan(numbers), np.nan, numbers + 0.0).view(np.uint64))
 
 
 def _of_dates(dates: pd.Series) -> Hashes:
     seconds = (pd.to_datetime(dates, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds()
-    return _of_numbers(seconds.to_numpy(dtype=float, na_value=np.nan), exact=True)
+    return _of_bits(seconds.to_numpy(dtype=float, na_value=np.nan))
 
 
 def _name(value: object) -> str:
