@@ -16,7 +16,15 @@ from baho.cli.flags import FittingFlags, OutputFlags, ProblemFlags, ReadingFlags
 from baho.cli.models import load_model, load_models, model_file
 from baho.cli.predictions import compare_predictions
 from baho.cli.running import running
-from baho.cli.tables import labels_of, problem_keywords, read_options, role_columns, segments_of, with_source
+from baho.cli.tables import (
+    keep_spellings,
+    labels_of,
+    problem_keywords,
+    read_options,
+    role_columns,
+    segments_of,
+    with_source,
+)
 from baho.cli.values import given, parse_grid, parse_numbers
 from baho.errors import InputError
 
@@ -275,6 +283,7 @@ def _opened(
         if not opens_test:
             options = replace(options, sealed_by=fitting.split_column, unsealed=tuple(roles.values()))
         table = read_table(path, replace(options, key=problem.key))
+        keep_spellings(table, reading)
         table.frame[table.find(target)] = labels_of(table, target, reading)
         columns = {role: table.find(name) for role, name in roles.items()}
         if fitting.budget and fitting.budget > 0:  # starting and reading have taken their share

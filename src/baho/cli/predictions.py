@@ -10,7 +10,15 @@ import baho
 from baho.cli import flags
 from baho.cli.delivery import Delivery
 from baho.cli.flags import OutputFlags, ProblemFlags, ReadingFlags, ReviewFlags, flag
-from baho.cli.tables import labels_of, problem_keywords, read_options, role_columns, segments_of, with_source
+from baho.cli.tables import (
+    keep_spellings,
+    labels_of,
+    problem_keywords,
+    read_options,
+    role_columns,
+    segments_of,
+    with_source,
+)
 from baho.cli.values import given
 from baho.errors import InputError
 
@@ -68,6 +76,7 @@ def score(
             if read.is_large:
                 report = score_table(read, **columns, proba=proba or (), by=problem.by or (), **keywords)
             else:
+                keep_spellings(read, reading)
                 values = {role: read.frame[read.find(name)] for role, name in columns.items()}
                 values |= {"truth": labels_of(read, truth, reading), **segments_of(read, problem)}
                 values["proba"] = read.frame[list(map(read.find, proba))] if proba else None
@@ -91,6 +100,7 @@ def compare_predictions(
     table = read_table(
         path, read_options(reading, [truth, *columns, *roles.values(), *(problem.by or ())], others="skip")
     )
+    keep_spellings(table, reading)
     ready: dict[str, Any] = {}
     for number, name in enumerate(map(table.find, columns), 1):
         ready[f"{name} #{number}" if name in ready else name] = table.frame[name]

@@ -55,6 +55,16 @@ def labels_of(table: "Table", name: str, reading: ReadingFlags) -> Any:
     return column.astype("category") if column.name in map(table.find, reading.category or ()) else column
 
 
+def keep_spellings(table: "Table", reading: ReadingFlags) -> None:
+    """Makes a column of --category categorical where two of its values would otherwise count as one."""
+    from baho.data.spellings import commonest_spellings
+
+    for name in reading.category or ():
+        for column in (column for column in table.names if column.casefold() == name.casefold()):
+            if commonest_spellings(table.frame[column]):
+                table.frame[column] = table.frame[column].astype("category")
+
+
 def segments_of(table: "Table", problem: ProblemFlags) -> dict[str, Any]:
     return {"by": table.frame[list(dict.fromkeys(map(table.find, problem.by)))]} if problem.by else {}
 

@@ -14,7 +14,15 @@ from baho.cli.delivery import Delivery, reader_may_leave
 from baho.cli.flags import FittingFlags, OutputFlags, ProblemFlags, ReadingFlags, ReviewFlags, flag
 from baho.cli.paths import STANDARD_STREAM, check_outputs
 from baho.cli.running import running
-from baho.cli.tables import labels_of, problem_keywords, read_options, role_columns, segments_of, with_source
+from baho.cli.tables import (
+    keep_spellings,
+    labels_of,
+    problem_keywords,
+    read_options,
+    role_columns,
+    segments_of,
+    with_source,
+)
 from baho.cli.values import given
 from baho.errors import InputError
 
@@ -62,6 +70,7 @@ def audit(
         old = read_table(train, replace(options, needed=(*options.needed, target))) if train else None
         needed = (*options.needed, *roles.values(), *(problem.by or ()))
         new = read_table(table, replace(options, needed=needed, notations=old.notations if old else options.notations))
+        keep_spellings(new, reading)
         has_labels = not old or any(
             name.casefold() == target.casefold() and new.frame[name].notna().any() for name in new.names
         )

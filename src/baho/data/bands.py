@@ -8,6 +8,7 @@ import pandas as pd
 
 from baho.data.kinds import Rows
 from baho.data.labels import label_order
+from baho.data.spellings import commonest_spellings
 from baho.data.values import values_of
 from baho.data.vectors import Floats
 from baho.report.source import ColumnKind
@@ -44,13 +45,15 @@ def find_parts(column: pd.Series, kind: ColumnKind, *, most_values: int, most_le
     ):
         tops, names = bands(values, count, short_number if kind == "number" else _day)
         return Parts([*names, MISSING], lambda cells: np.searchsorted([*tops[:-1], np.inf], values_of(cells, kind)))
+    spelt = commonest_spellings(column)
+    column = column.replace(spelt) if spelt else column
     common = column.value_counts().loc[lambda counts: counts > 0].index[:most_levels]
     is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
     levels = pd.Index(list(common.sort_values()) if is_ordered else sorted(common, key=label_order), dtype=object)
 
     def encode(cells: pd.Series) -> Rows:
         codes, distinct = pd.factorize(cells)
-        places = levels.get_indexer(pd.Index(list(distinct), dtype=object))
+        places = levels.get_indexer(pd.Index([spelt.get(value, value) for value in distinct], dtype=object))
         return np.asarray(np.append(np.where(places < 0, len(levels), places), len(levels) + 1)[codes])
 
     return Parts([*map(level_name, levels), OTHERS, MISSING], encode)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ MOST_CLASSES = 1_000
 _TASKS = ("classification", "binary", "multiclass", "regression")
 _FEW_VALUES = 20
 _STRAY_ROWS = 3
-_FEW_LETTERS = 5  # such as y, n, Y and N
+FEW_LETTERS = 5  # such as y, n, Y and N
 # "007" and "1.10" are codes, and stay apart from 7 and 1.1.
 _WHOLE = re.compile(r"(0|[-+]?[1-9][0-9]{0,30})(\.0+)?")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]*[1-9]")
@@ -53,10 +54,17 @@ def label_key(value: object) -> Label:
     label = _plain(value)
     if not isinstance(label, str):
         return label
-    text = label.strip().casefold()
+    text = same_width(label).strip().casefold()
     if whole := _WHOLE.fullmatch(text):
         return int(whole[1])
     return float(text) if _FRACTION.fullmatch(text) else {"true": 1, "false": 0}.get(text, text)
+
+
+def same_width(text: str) -> str:
+    """Gives full-width and half-width characters, no-break spaces and accents their usual forms."""
+    if text.isascii():
+        return text
+    return normalize("NFC", re.sub("[\xa0\u3000\uff00-\uffef]+", lambda wide: normalize("NFKC", wide[0]), text))
 
 
 def label_order(label: Label) -> tuple[bool, Label]:
@@ -124,7 +132,7 @@ def classes_from_counts(
         label
         for alike in together.values()
         if len(alike) > 1 and all(isinstance(label, str) for label in alike)
-        if as_written or (len(counts) > _FEW_LETTERS and all(len(str(label)) == 1 for label in alike))
+        if as_written or (len(counts) > FEW_LETTERS and all(len(str(label)) == 1 for label in alike))
         for label in alike
     }
 

@@ -12,6 +12,7 @@ from baho.data.by import by_columns
 from baho.data.kinds import Features, as_features, count_rows
 from baho.data.partition import SealedRows, partition
 from baho.data.roles import assign_roles
+from baho.data.spellings import spelling_notes, with_one_spelling
 from baho.data.vectors import ColumnLike
 from baho.errors import InputError
 from baho.fitting.options import Options, check_options, dropped, metric_and_costs
@@ -21,8 +22,13 @@ from baho.models.spec import declared_objective, declared_role
 from baho.report.sheets import check_table_path
 
 
-def hold_out(models: Sequence[object], X: Features, y: ColumnLike, options: Options) -> tuple[Problem, SealedRows]:
-    """Splits the table. The models, as the user gave them, only help to decide the task and the metric."""
+def hold_out(
+    models: Sequence[object], X: Features, y: ColumnLike, options: Options, *, as_written: bool = False
+) -> tuple[Problem, SealedRows]:
+    """Splits the table. The models, as the user gave them, only help to decide the task and the metric.
+
+    Each category gets one spelling, unless a model was already trained on the features `as_written`.
+    """
     started = time.time()
     check_options(options)
     task = _declared_task(models, options)
@@ -39,6 +45,9 @@ def hold_out(models: Sequence[object], X: Features, y: ColumnLike, options: Opti
         key=options.get("key"),
         drop=dropped(options),
     )
+    given = None if as_written else roles.X
+    if given is not None:
+        roles = replace(roles, X=with_one_spelling(given), undropped=with_one_spelling(roles.undropped))
     parts, sealed = partition(
         roles, task, positive_class(options.get("positive"), options.get("metric")), options.get("seed", 0), cv
     )
@@ -62,6 +71,7 @@ def hold_out(models: Sequence[object], X: Features, y: ColumnLike, options: Opti
         )
         own = X.index.to_flat_index() if isinstance(X, pd.DataFrame | pd.Series) else np.arange(rows)
         labels = pd.Series(own if roles.keys is None else roles.keys).iloc[data.rows]
+    by = by_columns(options.get("by"), X, rows, y)
     return Problem(
         data,
         folds,
@@ -69,9 +79,9 @@ def hold_out(models: Sequence[object], X: Features, y: ColumnLike, options: Opti
         headline,
         roles.target_name,
         parts.rows_left_out,
-        parts.notes,
+        parts.notes + spelling_notes(given, by),
         parts.folds_are_given,
-        by_columns(options.get("by"), X, rows, y).iloc[data.rows],
+        by.iloc[data.rows],
         costs,
         labels,
         started,

@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 
 from baho.data.kinds import Features
+from baho.data.spellings import respellings
 from baho.models.protocols import Estimator
 from baho.models.recipes import METHODS
 from baho.models.structure import class_name, steps
@@ -55,12 +56,15 @@ def notations_for(levels: Levels) -> dict[str, Notation]:
 
 
 def respelt(X: Features, levels: Levels) -> Features:
-    """Gives codes back the leading zeros that a spreadsheet took, where just one known code fits."""
+    """Gives categories their known letter case and width, and codes the leading zeros that a spreadsheet took."""
     for name in (name for name in levels if isinstance(X, pd.DataFrame) and name in X):
         codes = [level for level in levels[name] if isinstance(level, str) and level.isdecimal()]
         padded = {bare: code for code in codes if (bare := code.lstrip("0") or "0") != code}
-        if padded and len({code.lstrip("0") for code in codes}) == len(codes) and X[name].isin(padded).any():
-            X = X.assign(**{name: X[name].astype(object).replace(padded).astype(X[name].dtype.name)})
+        changes = respellings(levels[name], X[name].unique())
+        if len({code.lstrip("0") for code in codes}) == len(codes):
+            changes |= padded
+        if changes and X[name].isin(changes).any():
+            X = X.assign(**{name: X[name].astype(object).replace(changes).astype(X[name].dtype.name)})
     return X
 
 

@@ -12,6 +12,7 @@ from baho.comparison import experiments
 from baho.comparison.runs import unpaired_gain
 from baho.data.by import by_columns
 from baho.data.kinds import Features, count_rows
+from baho.data.spellings import spelling_notes
 from baho.data.vectors import ColumnLike
 from baho.diagnosis.assessment import assess
 from baho.evaluation.threshold_rule import read_rule
@@ -92,10 +93,18 @@ def audit(
 
     parts: dict[str, Any] = {}
     if new.has_labels:
-        pieces = pieces_of([p], by_columns(options.get("by"), X, new.rows_given, y))
+        by = by_columns(options.get("by"), X, new.rows_given, y)
+        pieces = pieces_of([p], by)
         found = review_mistakes(p, data.frame, metric, seed=seed, image=image, errors=errors, tags=tags)
         assessed = assess(
-            p, headline, notes=found.notes, target=new.target, seed=seed, rule=rule, ignore=muted, pieces=pieces
+            p,
+            headline,
+            notes=(*found.notes, *spelling_notes(by)),
+            target=new.target,
+            seed=seed,
+            rule=rule,
+            ignore=muted,
+            pieces=pieces,
         )
         parts = {**assessed, **found.part, "test_metrics": assessed["metrics"], "windows": periods(new, p, metric)}
         parts["scores"] = amend(assessed["scores"], test=assessed["scores"].validation)
@@ -127,7 +136,7 @@ def _training_problem(
         "key": None,
         "split": ["train"] * count_rows(roles.X),
     }
-    problem, _ = hold_out([model.estimator], roles.X, roles.target, shared)
+    problem, _ = hold_out([model.estimator], roles.X, roles.target, shared, as_written=True)
     return replace(problem, data=model.spelling(problem.data))
 
 

@@ -18,6 +18,7 @@ from baho.comparison.grading import TOLERANCE, check_tolerance
 from baho.data.ablation import find_features
 from baho.data.by import by_columns
 from baho.data.kinds import Features
+from baho.data.spellings import spelling_notes
 from baho.data.vectors import ColumnLike
 from baho.diagnosis.assessment import assess, choose_headline, with_strays
 from baho.errors import InputError
@@ -124,7 +125,7 @@ def _compare_predictions(
     found = assess(
         first,
         headline,
-        notes=notes,
+        notes=(*notes, *spelling_notes(by)),
         target=getattr(truth, "name", None),
         seed=options.get("seed", 0),
         ignore=ignore,

@@ -13,6 +13,7 @@ from baho.data.by import ByLike, by_columns
 from baho.data.hashing import row_ids
 from baho.data.kinds import Features, as_frame, take_rows
 from baho.data.roles import as_keys, split_off_columns
+from baho.data.spellings import spelling_notes, with_one_spelling
 from baho.data.vectors import ColumnLike, check_pairing
 from baho.diagnosis.assessment import assess, choose_headline, with_strays
 from baho.evaluation.inputs import read_bounds, read_predictions
@@ -77,7 +78,9 @@ def score(
     ids = None if key is None else row_ids(None, as_keys(key))
     p = replace(p, features=None if X is None else partial(take_rows, X), bounds=bounds, ids=ids)
     scored, headline = choose_headline(p, metric, read_costs(fp_cost, fn_cost))
-    pieces = () if by is None else pieces_of([scored], by_columns(by, features, len(p), truth))
+    segments = by_columns(by, features, len(p), truth)
+    pieces = () if by is None else pieces_of([scored], segments)
+    notes = (*notes, *spelling_notes(X, segments))
     target = getattr(truth, "name", None)
     assessment = assess(
         scored, headline, notes=notes, target=target, seed=seed, rule=rule, ignore=ignore, pieces=pieces
@@ -87,7 +90,7 @@ def score(
 
     from baho.inspection.review import check_review, review_mistakes  # it brings in the readers, and more of scipy
 
-    frame = None if X is None else as_frame(X)
+    frame = None if X is None else as_frame(with_one_spelling(X))
     check_review(frame, image=image, errors=errors, tags=tags)
     found = review_mistakes(p, frame, headline.metric, seed=seed, image=image, errors=errors, tags=tags)
     assessment["notes"] += found.notes
