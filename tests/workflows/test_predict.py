@@ -14,7 +14,6 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
-from xgboost import XGBClassifier
 
 import baho
 from baho.cli.app import main
@@ -93,7 +92,7 @@ def test_xgboost_predicts_the_users_labels_at_the_chosen_threshold(tmp_path):
         < 0.5
     )
     assert baho.audit(tmp_path / "m.skops", X, y).metrics["recall"].value > 0.3
-    assert isinstance(bare(tmp_path / "m.skops").estimator, XGBClassifier)
+    assert bare(tmp_path / "m.skops").predict(X).tolist() == found["prediction"].tolist()
 
 
 def test_a_model_of_version_1_predicts():

@@ -66,7 +66,7 @@ def audit(
     with running(FittingFlags(jobs=jobs)) as how:
         trained = replace(open_trained(model), guard=None)
         roles = role_columns(problem) | given(time=time)
-        options = trained.read_options(read_options(reading, trained.columns, others="try"))
+        options = trained.read_options(read_options(reading, list(map(str, trained.columns)), others="try"))
         old = read_table(train, replace(options, needed=(*options.needed, target))) if train else None
         needed = (*options.needed, *roles.values(), *(problem.by or ()))
         new = read_table(table, replace(options, needed=needed, notations=old.notations if old else options.notations))
@@ -77,8 +77,11 @@ def audit(
         keywords = problem_keywords(problem) | segments_of(new, problem) | how | asdict(review)
         keywords |= {role: new.find(name) for role, name in roles.items()}
         keywords |= given(min_recall=min_recall, min_precision=min_precision, ignore=ignore, drop=problem.drop)
-        training = (old.frame.drop(columns=old.find(target)), labels_of(old, target, reading)) if old else None
-        report = baho.audit(trained, new.frame, new.find(target) if has_labels else None, training, **keywords)
+        training = None
+        if old:
+            training = trained.frame_of(old, old.frame.drop(columns=old.find(target))), labels_of(old, target, reading)
+        rows = trained.frame_of(new, new.frame)
+        report = baho.audit(trained, rows, new.find(target) if has_labels else None, training, **keywords)
     delivery.deliver(with_source(report, new), context)
 
 

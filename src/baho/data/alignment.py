@@ -33,8 +33,10 @@ def aligned(X: Features, names: Sequence[Any], *, what: str = "The new rows") ->
     if missing := [name for name in names if found[name] is None]:
         hint = f" {suggest(str(missing[0]), extra)}" if extra else ""
         raise InputError(f"{what} lack {named(missing)}, which the model needs. Add or rename it.{hint}")
-    chosen = nw.from_native(select_columns(X, list(found.values())))
-    return chosen.rename({own: name for name, own in found.items() if own != name}).to_native(), extra
+    chosen = select_columns(X, list(found.values()))
+    if isinstance(chosen, pd.DataFrame):
+        return chosen.set_axis(list(names), axis=1), extra
+    return nw.from_native(chosen).rename({own: str(name) for name, own in found.items()}).to_native(), extra
 
 
 def named(columns: Sequence[object]) -> str:

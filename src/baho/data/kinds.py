@@ -40,7 +40,8 @@ def as_features(X: object) -> Features:
         names = pd.Index([str(name) for name in column_names(X)])
         if names.has_duplicates:
             raise InputError(f'Two columns are named "{names[names.duplicated()][0]}". Rename or drop one.')
-        return X
+        are_text = {type(name) is str for name in column_names(X)}
+        return X if len(are_text) < 2 else to_pandas(X)  # scikit-learn refuses names of mixed types
     if sparse.issparse(X):
         return X.tocsr()  # type: ignore[attr-defined]
     if isinstance(X, str | bytes | dict | set) or not hasattr(X, "__len__"):

@@ -14,9 +14,11 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from baho.data.dataset import Dataset
-from baho.data.kinds import Features, Rows, count_rows
+from baho.data.kinds import Features, Rows, count_rows, take_rows
+from baho.data.labels import Classes
 from baho.errors import UserCodeError, user_code
 from baho.models.cloning import unfitted_copy
+from baho.models.labelling import labelled
 from baho.models.library import library_of, library_of_part
 from baho.models.protocols import Estimator, Settings
 from baho.models.structure import base_classes, library, parts, settings, steps
@@ -28,6 +30,7 @@ _PREDICTS_LIKELIEST = {
     "HistGradientBoostingClassifier",
     "LogisticRegression",
 }
+_ROWS_COMPARED = 2_000
 
 
 @dataclass(frozen=True)
@@ -83,13 +86,28 @@ def set_in_force(part: Estimator, changes: Settings) -> None:
 def class_labels(estimator: Estimator, data: Dataset) -> np.ndarray:
     """The label that the estimator is shown for each class: the user's own, unless it would refuse them."""
     labels = np.array(data.classes)
-    if library_of(estimator).needs_class_codes or (labels.dtype.kind == "f" and (labels % 1).any()):
+    are_fractions = labels.dtype.kind == "f" and (labels % 1).any()
+    are_mixed = len({isinstance(label, str) for label in data.classes}) > 1
+    if library_of(estimator).needs_class_codes or are_fractions or are_mixed:
         present = np.flatnonzero(data.class_counts)
         in_order = present[np.argsort(labels[present])]
         codes = -1 - np.arange(len(labels))
         codes[in_order] = np.arange(len(in_order))
         return codes
     return labels
+
+
+def with_users_labels(fitted: Estimator, training: Dataset) -> Estimator:
+    """The fitted model as the user gets it: one that was shown class codes is wrapped, to predict their labels."""
+    if training.task == "regression":
+        return fitted
+    shown, present = class_labels(fitted, training), np.flatnonzero(training.class_counts)
+    present = present[np.argsort(shown[present])]
+    labels = Classes(training.classes).decode(present)
+    if shown.dtype.kind != "i" or (labels.dtype.kind == "i" and np.array_equal(labels, shown[present])):
+        return fitted
+    sample = take_rows(training.X, np.arange(0, len(training), len(training) // _ROWS_COMPARED + 1))
+    return labelled(fitted, labels, defensive_copy(sample, fitted))
 
 
 def target(estimator: Estimator, data: Dataset) -> np.ndarray:

@@ -128,9 +128,9 @@ class Lab:
                 fitted = estimators.seeded_clone(model.estimator, self.seed)
                 fit_model(fitted, training.X, training, self.seed)
                 doing = "on the test rows"
-                return fitted, as_predictions(
-                    test, np.arange(len(test)), estimators.predict(fitted, test.X, training, decisions=self.decisions)
-                )
+                predicted = estimators.predict(fitted, test.X, training, decisions=self.decisions)
+                kept = estimators.with_users_labels(fitted, training)
+                return kept, as_predictions(test, np.arange(len(test)), predicted)
         except UserCodeError as error:
             raise InputError(f"The model {model.label} failed {doing}. {error}.") from error
 

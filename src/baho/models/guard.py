@@ -17,6 +17,7 @@ from baho.reading.options import Notation
 from baho.reading.text import NO_NUMBER, NO_VALUE
 
 _MOST_LEVELS = 50_000
+_IN_UTC, _WITHOUT_ZONE = "timestamp[us, tz=UTC][pyarrow]", "timestamp[us][pyarrow]"
 # As the documentation of `read_csv` lists them.
 _PANDAS_GAPS = ("NA", "N/A", "n/a", "NULL", "null", "None", "<NA>", "#NA", "#N/A N/A", "-NaN", "-nan")
 
@@ -24,12 +25,12 @@ _PANDAS_GAPS = ("NA", "N/A", "n/a", "NULL", "null", "None", "<NA>", "#NA", "#N/A
 def guard_for(frame: pd.DataFrame, notations: Mapping[str, Notation], na: Sequence[str]) -> Estimator | None:
     """`frame` is the training table as baho read it. None where pandas would read it alike."""
     kinds = {name: notations[name].kind for name in frame if name in notations}
-    numbers, dates, words = ([name for name in kinds if kinds[name] == kind] for kind in ("number", "date", "category"))
     flags = [name for name in kinds if kinds[name] == "boolean" and frame[name].dtype != bool]
+    kinds |= dict.fromkeys(flags, "category")  # beside gaps, they are read as the words "true" and "false"
+    numbers, dates, words = ([name for name in kinds if kinds[name] == kind] for kind in ("number", "date", "category"))
     absent = [*NO_VALUE, *na, *pd.to_numeric(pd.Series(na, dtype=object), errors="coerce").dropna().tolist()]
     gaps = dict.fromkeys([*absent, *NO_NUMBER, *map(str.upper, NO_NUMBER), "None"], np.nan)
     respelt: dict[str, Any] = {name: gaps for name in numbers + dates if frame[name].isna().any()}
-    respelt |= {name: {True: "true", False: "false"} for name in flags}
     respelt |= {name: found for name in words if (found := _as_pandas_reads(frame[name]))}
     if not (
         respelt or words or dates or any(notations[name].unit or notations[name].name == "comma" for name in numbers)
@@ -47,8 +48,13 @@ def guard_for(frame: pd.DataFrame, notations: Mapping[str, Notation], na: Sequen
         methodcaller("astype", dict.fromkeys(words, "str")),
         methodcaller("transform", {name: methodcaller("strip" if name in words else "copy") for name in frame}),
         methodcaller("replace", {name: dict.fromkeys([*NO_VALUE, *na], np.nan) for name in words}),
-        # This fails, and names the column, on "1,5" and on "03/04/2020".
-        methodcaller("astype", dict.fromkeys(numbers, "float64") | dict.fromkeys(dates, "timestamp[us][pyarrow]")),
+        # As text, since skops reads the key False back as True.
+        methodcaller("replace", {name: {"True": "true", "False": "false"} for name in flags}),
+        # This fails, and names the column, on "1,5".
+        methodcaller("astype", dict.fromkeys(numbers, "float64") | dict.fromkeys(dates, "string")),
+        # And this on "03/04/2020", and where a time zone has come or gone.
+        methodcaller("astype", {name: _IN_UTC if notations[name].zone else _WITHOUT_ZONE for name in dates}),
+        methodcaller("astype", dict.fromkeys(dates, _WITHOUT_ZONE)),
         methodcaller("astype", {name: str(frame[name].dtype) for name in dates + words}),
     ]
     return make_pipeline(*map(FunctionTransformer, calls))

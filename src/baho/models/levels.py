@@ -1,16 +1,20 @@
-"""The categories that a trained model's encoders know, and new rows that spell them in another way."""
+"""The columns and categories that a trained model knows, and new rows that spell them in another way."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline
 
 from baho.data.kinds import Features
 from baho.data.spellings import respellings
+from baho.models.library import library_of_part
 from baho.models.protocols import Estimator
 from baho.models.recipes import METHODS
-from baho.models.structure import class_name, steps
+from baho.models.structure import base_classes, class_name, steps
+from baho.models.wrappers import fitted_inside, is_sampler, own_steps
 from baho.reading.options import Notation
 from baho.report.numbers import percent
 
@@ -20,13 +24,61 @@ _MANY_UNSEEN = 0.2
 _MOST_LEVELS = 1_000  # among more, new ones are to be expected
 
 
+def known_columns(fitted: Estimator, present: Sequence[Any] = ()) -> list[str]:
+    """The names that it was trained with, if it kept them. LightGBM's are spelt as among `present`."""
+    first = _steps(fitted)[0]
+    if inner := [names for one in fitted_inside(first) if (names := known_columns(one, present))]:
+        return max(inner, key=lambda names: "".join(names).count(" "))  # those that LightGBM did not rewrite
+    found = getattr(first, "feature_names_in_", getattr(first, "feature_names_", None))  # the second is CatBoost's
+    names = [] if found is None else [str(name) for name in found]
+    if names in ([f"{prefix}{place}" for place in range(len(names))] for prefix in ("", "Column_")):
+        return []
+    written = {_underscored(name): str(name) for name in present} if "LGBMModel" in base_classes(first) else {}
+    return [name if name in present else written.get(name, name) for name in names]
+
+
 def known_levels(fitted: Estimator) -> dict[str, pd.Index]:
     """For each column that reaches one of scikit-learn's encoders as it is, but for its gaps or its type."""
-    return dict(_levels(fitted, list(getattr(fitted, "feature_names_in_", ()))))
+    return dict(_levels(fitted, known_columns(fitted)))
 
 
-def _levels(fitted: Estimator, columns: list[object]) -> Iterator[tuple[str, pd.Index]]:
+def known_categories(fitted: Estimator, columns: Sequence[str], text: Collection[str] = ()) -> dict[str, Sequence[Any]]:
+    """For each of `columns` that reaches a booster as it is, and that it took as a category. `text` hold words."""
+    return dict(_categories(fitted, {name: name for name in columns}, text))
+
+
+def _categories(
+    fitted: Estimator, sources: dict[str, str], text: Collection[str]
+) -> Iterator[tuple[str, Sequence[Any]]]:
+    """`sources` gives, for each name that the next step sees, the column that it still is."""
+    for step in _steps(fitted):
+        for inner in fitted_inside(step):
+            yield from _categories(inner, sources, text)
+        own = {_underscored(name): source for name, source in sources.items()} | sources
+        if own:
+            found = library_of_part(step).categories([name for name in own if own[name] in text])
+            yield from ((own[name], levels) for name, levels in found.items() if name in own)
+        if isinstance(step, ColumnTransformer):
+            sources = {
+                name: sources[column]
+                for branch, column in _passed_through(step)
+                for name in (column, f"{branch}__{column}")
+                if column in sources
+            }
+        elif not (is_sampler(step) or _keeps_values(step)):
+            return
+
+
+def _passed_through(step: Estimator) -> Iterator[tuple[str, str]]:
+    for name, branch, own in step.transformers_:
+        if class_name(branch) == "FunctionTransformer" and branch.func is None and not isinstance(own, slice):
+            yield from ((name, one if isinstance(one, str) else step.feature_names_in_[int(one)]) for one in own)
+
+
+def _levels(fitted: Estimator, columns: list[str]) -> Iterator[tuple[str, pd.Index]]:
     for step in steps(fitted):
+        for inner in fitted_inside(step):
+            yield from _levels(inner, columns)
         if isinstance(step, ColumnTransformer):
             for _, branch, own in getattr(step, "transformers_", ()):
                 if isinstance(own, list | tuple | pd.Index) and set(own) <= set(columns):
@@ -37,6 +89,15 @@ def _levels(fitted: Estimator, columns: list[object]) -> Iterator[tuple[str, pd.
             )
         if not _keeps_values(step):
             return
+
+
+def _steps(fitted: Estimator) -> list[Estimator]:
+    """As `steps`, and those of a pipeline that resamples too."""
+    return [one for step in own_steps(fitted) for one in _steps(step)] if isinstance(fitted, Pipeline) else [fitted]
+
+
+def _underscored(name: object) -> str:
+    return str(name).replace(" ", "_")
 
 
 def _keeps_values(step: Estimator) -> bool:

@@ -1,6 +1,6 @@
 """What baho knows of the library that an estimator comes from. `libraries/` has one file for each."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from importlib import import_module
 from typing import Any
@@ -24,6 +24,7 @@ class Library:
     """One estimator, seen through its library. The defaults are for a library that baho does not know."""
 
     needs_class_codes = False  # it takes only the labels 0, 1, 2 …
+    takes_new_categories = True  # in a column of pandas' type "category"
     threads = "n_jobs"
 
     def __init__(self, learner: Estimator) -> None:
@@ -110,6 +111,10 @@ class Library:
         self, X: Features, y: np.ndarray, weights: np.ndarray | None, labels: np.ndarray
     ) -> Settings:
         """The arguments by which `fit` takes that set. `labels` are the targets of the training rows."""
+        return {}
+
+    def categories(self, text: Collection[str]) -> dict[str, Sequence[Any]]:
+        """Of a fitted learner: the levels of each column that it took as a category. `text` names columns of words."""
         return {}
 
     def rounds_used(self) -> int | None:

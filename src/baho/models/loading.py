@@ -1,25 +1,35 @@
 """A trained model, from the user or from a file, and the rows that it takes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from msgspec.structs import replace as amend
 
+from baho.data.alignment import aligned, named
 from baho.data.dataset import Dataset
-from baho.data.kinds import Features, column_names, to_pandas
+from baho.data.kinds import Features, column_names, is_frame, to_pandas
 from baho.data.labels import label_key
 from baho.errors import InputError, UserCodeError, user_code
-from baho.models.levels import known_levels, notations_for, respelt
-from baho.models.library import library_of
+from baho.models.columns import Column, as_trained, as_written, check_zone, describe, flag_levels
+from baho.models.labelling import unlabelled
+from baho.models.levels import known_categories, known_columns, known_levels, notations_for, respelt, unseen_notes
+from baho.models.library import library_of, library_of_part
 from baho.models.protocols import Estimator
-from baho.models.saving import Manifest, known_columns
+from baho.models.saving import Manifest
+from baho.models.structure import base_classes, parts
+from baho.models.wrappers import fitted_parts
+from baho.reading.dates import zone_of
 from baho.reading.options import Notation, ReadOptions
 from baho.reading.survey import parse
+from baho.reading.table import Table
 from baho.reading.text import cleaned, countable
 from baho.report.estimates import Label
+
+_KNOWS_ZONES = 3  # the first format that does. Earlier models are given times in UTC, as they always were
 
 
 @dataclass(frozen=True)
@@ -30,9 +40,15 @@ class SavedModel:
     guard: Estimator | None = None  # for a frame that baho did not read
     notes: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        """baho talks to the model that knows the codes, and keeps the labels beside it."""
+        estimator, labels = unlabelled(self.estimator)
+        if labels:
+            vars(self).update(estimator=estimator, manifest=amend(self.manifest, labels=labels))
+
     @property
-    def columns(self) -> list[str]:
-        return known_columns(self.estimator)
+    def columns(self) -> list[Any]:
+        return [column.name for column in self.manifest.columns] or known_columns(self.estimator)
 
     @property
     def labels(self) -> tuple[Label, ...]:
@@ -40,7 +56,37 @@ class SavedModel:
 
     @cached_property
     def levels(self) -> dict[str, pd.Index]:
-        return known_levels(self.estimator)
+        categories = {one.name: one.levels for one in self.manifest.columns if one.dtype == "category" and one.levels}
+        return known_levels(self.estimator) | {str(name): pd.Index(levels) for name, levels in categories.items()}
+
+    def meeting(self, X: Features) -> "SavedModel":
+        """A model with no record of its columns gets one, from what its parts kept and from how `X` spells them."""
+        names = [] if self.manifest.columns else known_columns(self.estimator, column_names(X))
+        if not names:
+            return self
+        frame = to_pandas(X) if is_frame(X) else pd.DataFrame()
+        text = [
+            name for name in frame if frame[name].dtype.kind == "O" and not flag_levels(frame[name].dropna().unique())
+        ]
+        categories = dict.fromkeys(self.manifest.categorical, ()) | known_categories(self.estimator, names, text)
+        columns = tuple(
+            Column(name, "category", tuple(categories[name]))
+            if name in categories
+            else Column(name, levels=flag_levels(self.levels.get(name, ())))
+            for name in names
+        )
+        return replace(self, manifest=amend(self.manifest, columns=columns))
+
+    def trained_on(self, X: Features) -> "SavedModel":
+        """The model, knowing from its training rows whose times had a zone."""
+        frame = to_pandas(X) if is_frame(X) else pd.DataFrame()
+        columns = tuple(
+            describe(one.name, frame[one.name])
+            if not one.dtype and one.name in frame and frame[one.name].dtype.kind == "M"
+            else one
+            for one in self.manifest.columns
+        )
+        return replace(self, manifest=amend(self.manifest, columns=columns))
 
     def read_options(self, given: ReadOptions) -> ReadOptions:
         """For a new file, so that it is read as the training file was."""
@@ -53,24 +99,72 @@ class SavedModel:
             header=given.header and reading.header,
         )
 
-    def read(self, X: Features) -> Features:
-        """A frame from elsewhere, with its text read as in training."""
-        notations = {name: one for name, one in self.manifest.reading.notations.items() if name in column_names(X)}
-        if not notations:
-            return respelt(X, self.levels)
-        frame = to_pandas(X)
-        frame = frame.assign(
-            **{name: _as_in_training(frame[name], one, self.manifest.reading.na) for name, one in notations.items()}
-        )
-        if self.guard is not None:
-            try:
-                with user_code():
-                    frame = self.guard.transform(frame)
-            except UserCodeError as error:
-                raise InputError(
-                    f"The frame cannot be read as the training file was. {error}. Pass the file's path instead."
-                ) from error
-        return respelt(frame, self.levels).astype(dict.fromkeys(self.manifest.categorical, "category"))
+    def frame_of(self, table: Table, rows: pd.DataFrame) -> pd.DataFrame:
+        """Some rows of a file, as a frame for `features`."""
+        return as_written(rows, table.notations) if self.manifest.format >= _KNOWS_ZONES else rows
+
+    def features(self, X: Features) -> tuple[Features, list[str]]:
+        """The model's columns of X, each as it was in training, and notes on them."""
+        if not self.columns:
+            return self._by_position(X)
+        X = aligned(X, self.columns)[0]
+        if not is_frame(X):
+            return X, []
+        frame = respelt(self._parsed(to_pandas(X)), self.levels)
+        columns = {str(column.name): column for column in self.manifest.columns}
+        for name, column in columns.items():
+            check_zone(frame[name], column)
+            if self.guard is not None and column.levels:  # the guards of format 2 turn True into "false"
+                frame[name] = as_trained(frame[name], column)
+        frame = self._guarded(frame)
+        is_known = {name: column.dtype or column.levels for name, column in columns.items()}
+        typed = {name: as_trained(frame[name], columns[name]) for name in columns if is_known[name]}
+        if not (typed or self.manifest.reading.notations or isinstance(X, pd.DataFrame)):
+            return X, []  # a model from elsewhere may need its own kind of frame
+        frame = pd.DataFrame(dict(frame.items()) | typed)
+        notes = list(unseen_notes(frame, self.levels))
+        if not all(library_of_part(part).takes_new_categories for part in fitted_parts(self.estimator)):
+            for name, column in columns.items():
+                if column.dtype == "category" and column.levels:
+                    frame[name] = frame[name].cat.set_categories(column.levels)
+        return frame.set_axis(self.columns, axis=1), notes
+
+    def _by_position(self, X: Features) -> tuple[Features, list[str]]:
+        names = column_names(X)
+        reads_texts = any("_VectorizerMixin" in base_classes(part) for part in parts(self.estimator))
+        if names and reads_texts and not hasattr(self.estimator, "n_features_in_"):
+            if len(names) > 1:
+                raise InputError(f"The model takes one column of texts, but the rows have {named(names)}. Keep one.")
+            return to_pandas(X).iloc[:, 0].fillna(""), []
+        if len(names) < 2 or names == list(range(len(names))):
+            return X, []
+        return X, [
+            f"The model knows no column names, so it was given {named(names)} by position. "
+            "Check that this is the order that it was trained with."
+        ]
+
+    def _parsed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Text is read as numbers or dates where training had them, and whole numbers as text where it had codes."""
+        reading, frame = self.manifest.reading, frame.copy(deep=False)
+        for name in frame.columns.intersection(list(reading.notations)):
+            cells, notation = frame[name], reading.notations[name]
+            if notation.kind in ("number", "date") and pd.api.types.infer_dtype(cells) == "string":
+                text = countable(cleaned(pa.array(cells, pa.string(), from_pandas=True), reading.na))
+                frame[name] = _values(text, notation, cells)
+                if notation.kind == "date" and self.manifest.format >= _KNOWS_ZONES and zone_of(text):
+                    frame[name] = frame[name].dt.tz_localize("UTC")
+            elif notation.kind == "category" and self.guard is None and cells.dtype.kind in "iuf":
+                frame[name] = cells.astype(str).str.removesuffix(".0").where(cells.notna())
+        return frame
+
+    def _guarded(self, frame: pd.DataFrame) -> pd.DataFrame:
+        try:
+            with user_code():
+                return frame if self.guard is None else self.guard.transform(frame)
+        except UserCodeError as error:
+            raise InputError(
+                f"The frame cannot be read as the training file was. {error}. Pass the file's path instead."
+            ) from error
 
     def spelling(self, data: Dataset) -> Dataset:
         """The table with its classes as the model spells them."""
@@ -94,11 +188,7 @@ class SavedModel:
         return replace(data.take(codes * 0), y=codes) if data.classes else data
 
 
-def _as_in_training(column: pd.Series, notation: Notation, na: Sequence[str]) -> pd.Series:
-    """Text where training had numbers or dates."""
-    if notation.kind not in ("number", "date") or pd.api.types.infer_dtype(column) != "string":
-        return column
-    text = countable(cleaned(pa.array(column, pa.string(), from_pandas=True), na))
+def _values(text: pa.Array, notation: Notation, column: pd.Series) -> pd.Series:
     values = parse(text, notation)
     if values.null_count > text.null_count:
         cell = column[

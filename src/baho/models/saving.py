@@ -12,17 +12,19 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from baho.data.kinds import Features, is_frame, to_pandas
+from baho.data.kinds import Features, column_names, is_frame, to_pandas
 from baho.errors import InputError
 from baho.models.ablation import has_constant_columns
+from baho.models.columns import Column, describe
 from baho.models.guard import guard_for
+from baho.models.levels import known_columns
 from baho.models.protocols import Estimator
 from baho.models.structure import library, parts
 from baho.reading.options import Notation
 from baho.report.estimates import Label
 from baho.report.files import AnyPath
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "requirements.json"  # a member of the archive that skops ignores
 GUARD = "as_read"  # the name of a first step that a frame from another reader needs
 
@@ -42,8 +44,10 @@ class Manifest(msgspec.Struct, frozen=True):
     trusted: tuple[str, ...] = ()  # the types that skops must be told to trust
     labels: tuple[Label, ...] = ()  # the user's own, in the order of the model's `classes_`
     reading: Reading = Reading()
-    categorical: tuple[str, ...] = ()  # columns that had pandas' type "category"
+    categorical: tuple[str, ...] = ()  # in format 2, the columns that had pandas' type "category"
     judged_by: dict[str, str | float] = {}  # the metric and any costs, as keywords
+    columns: tuple[Column, ...] = ()  # those that the model takes, in its order
+    positive: Label | None = None  # of two classes
 
 
 @dataclass(frozen=True)
@@ -66,33 +70,31 @@ def described(
             "The model was not saved, since your pipeline reads a suspect column. Take the column out of the pipeline "
             "and pass --drop; or, if it is known when you predict, pass --trust."
         )
-    frame = to_pandas(X) if is_frame(X) else pd.DataFrame()
-    frame = frame[[name for name in known_columns(fitted) if name in frame]]
+    table = to_pandas(X) if is_frame(X) else pd.DataFrame()
+    names = _names_taken(fitted, column_names(X))
+    frame = table[[str(name) for name in names if str(name) in table]]
+    written = path.reading.notations if isinstance(path, Destination) else {}
     reading = path.reading if isinstance(path, Destination) else Reading(notations_of(frame))
     guard = guard_for(frame, reading.notations, reading.na) if isinstance(path, Destination) else None
     whole = fitted if guard is None else Pipeline([(GUARD, guard), ("model", fitted)])
-    categorical = tuple(frame.select_dtypes("category"))
-    manifest = Manifest(
-        FORMAT,
-        platform.python_version(),
-        _needs(whole),
-        (),
-        _labels(fitted, classes),
-        reading,
-        categorical,
-        {key: value for key, value in judged_by.items() if isinstance(value, str | int | float)},
+    return whole, Manifest(
+        python=platform.python_version(),
+        requires=_needs(whole),
+        labels=_labels(fitted, classes),
+        reading=reading,
+        judged_by={key: value for key, value in judged_by.items() if isinstance(value, str | int | float)},
+        columns=tuple(
+            describe(name, frame[str(name)], written.get(name)) if str(name) in frame else Column(name)
+            for name in names
+        ),
+        positive=classes[1] if len(classes) == 2 else None,
     )
-    return whole, manifest
 
 
-def known_columns(estimator: Estimator) -> list[str]:
-    """The names that it was trained with, if it kept them."""
-    for attribute in ("feature_names_in_", "feature_names_"):  # the second is CatBoost's
-        found = getattr(estimator, attribute, None)
-        names = [] if found is None else [str(name) for name in found]
-        if names and names not in ([f"{prefix}{place}" for place in range(len(names))] for prefix in ("", "Column_")):
-            return names
-    return []
+def _names_taken(fitted: Estimator, present: list[Any]) -> list[Any]:
+    """Scikit-learn keeps no names that are numbers. They are those of the table, if it is as wide as the model."""
+    is_whole = getattr(fitted, "n_features_in_", None) == len(present) and present != list(range(len(present)))
+    return known_columns(fitted, present) or (present if is_whole else [])
 
 
 def notations_of(frame: pd.DataFrame) -> dict[str, Notation]:

@@ -58,6 +58,28 @@ def learners(estimator: Estimator) -> list[Estimator]:
     return [path[-1][1] for path in paths(estimator)]
 
 
+def fitted_inside(wrapper: Estimator) -> list[Estimator]:
+    """The fitted models to which a search, a calibrator, a threshold or an ensemble hands its rows as they are."""
+    kinds = base_classes(wrapper)
+    if "FrozenEstimator" in kinds:
+        return [wrapper.estimator]
+    if not kinds & (_WRAPPERS.keys() | _ENSEMBLES):
+        return []
+    own = vars(wrapper)
+    return [
+        *(own[name] for name in ("best_estimator_", "estimator_", "regressor_") if name in own),
+        *(calibrated.estimator for calibrated in own.get("calibrated_classifiers_", ())[:1]),
+        *own.get("estimators_", ()),
+    ]
+
+
+def fitted_parts(fitted: Estimator) -> Iterator[Estimator]:
+    """A fitted model, and every step and model on the ways down to its learners."""
+    yield fitted
+    for inner in own_steps(fitted) if isinstance(fitted, Pipeline) else fitted_inside(fitted):
+        yield from fitted_parts(inner)
+
+
 def front_steps(path: list[Layer]) -> list[Estimator]:
     """The transformers and samplers that come before the path's learner."""
     return [step for _, layer in path if isinstance(layer, Pipeline) for step in own_steps(layer)[:-1]]

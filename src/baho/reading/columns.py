@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from baho.errors import InputError
 from baho.reading.cells import Batch, Cells, Column
-from baho.reading.dates import ORDERS
+from baho.reading.dates import ORDERS, has_zone, zone_of
 from baho.reading.options import Notation, ReadOptions
 from baho.reading.survey import CATEGORY, Fit, Survey, are_whole, parse, survey
 from baho.reading.text import SPACES, any_match, cleaned, countable, unescaped, without
@@ -58,6 +58,12 @@ class ColumnReader:
         self._points_are_decimal = cells.separator != ";" and "comma" not in shown
 
     def read(self, place: int, *, as_category: bool = False) -> TypedColumn:
+        column = self._read(place, as_category)
+        if column.notation.kind != "date":
+            return column
+        return column._replace(notation=replace(column.notation, zone=zone_of(self._batch[f"c{place}"])))
+
+    def _read(self, place: int, as_category: bool) -> TypedColumn:
         name, cells = self._names[place], self._batch[f"c{place}"]
         known = self._options.notations.get(name)
         if self._cells.is_typed:
@@ -67,7 +73,8 @@ class ColumnReader:
         found = self._surveys[place]
         is_whole = bool(found.fits) and not found.misfits
         if known and not (is_whole and (self._overrules(found, known) or (not known.name and found.doubt is not None))):
-            return TypedColumn(known, self.read_as(place, self._batch, known))
+            own = replace(known, zone=zone_of(cells)) if known.kind == "date" else known
+            return TypedColumn(known, self.read_as(place, self._batch, own))
         if not found.fits or (found.detail and not self._options.decimal and not known):
             return self._words(name, cells, found)
         if not found.misfits:
@@ -97,6 +104,11 @@ class ColumnReader:
         found = Survey(text, [Fit(notation, parse(text, notation))])
         if found.misfits:
             raise self._stray(name, batch, found)
+        if notation.kind == "date" and (row := pc.index(has_zone(text), not notation.zone).as_py()) >= 0:
+            raise InputError(
+                f'Column "{name}" has times with a zone and times without, such as "{text[row]}" on '
+                f"{self._cells.place} {batch['line'][row]}. Write them all in one way."
+            )
         return _finished(found.fits[0])
 
     def written(self, place: int, batch: Batch) -> Column:

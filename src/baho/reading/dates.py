@@ -21,6 +21,7 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _YEAR = r"(?P<y>\d{4}|\d\d)"
 _ZONE = r"(?P<zone>z|utc|[-+]\d\d(?::?\d\d)?)"
 _TIME = rf"(?:(?:,? |t)(?P<h>\d\d?)(?P<rest>:\d\d(?::\d\d(?:\.\d+)?)?)(?: ?(?P<half>[ap])m)? ?{_ZONE}?)?"
+_ZONED = rf"(?i)\d:\d\d(?:\.\d+)?(?: ?[ap]m)? ?{_ZONE}\s*$"
 _PLAIN = (
     r"(?P<y>\d{4})[-/.年](?P<m>\d\d?)[-/.月](?P<d>\d\d?)日?",
     r"(?P<y>(?:19|20)\d\d)[-/](?P<m>\d\d)",
@@ -56,6 +57,23 @@ def parse_dates(text: Column, notation: Notation) -> Column:
         if (dates := plain_dates(text)) is None
         else dates
     )
+
+
+def zone_of(cells: Column) -> str:
+    """The time zone of stored times, or the offset of written ones: UTC if they have several, and "" if none."""
+    if not (pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)):
+        return getattr(cells.type, "tz", None) or ""
+    zoned = cells.filter(has_zone(cells))
+    written = pc.unique(pc.struct_field(pc.extract_regex(zoned, _ZONED), "zone")).to_pylist()
+    digits = {zone.replace(":", "").ljust(5, "0") if zone[0] in "+-" else "+0000" for zone in written}
+    if len(digits) != 1 or digits == {"+0000"}:
+        return "UTC" if digits else ""
+    offset = digits.pop()
+    return f"{offset[:3]}:{offset[3:]}"
+
+
+def has_zone(text: Column) -> Column:
+    return pc.match_substring_regex(text, _ZONED)
 
 
 def first_year(text: Column, order: str) -> int:

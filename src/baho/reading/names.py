@@ -33,6 +33,7 @@ def find_column(wanted: str, names: Sequence[str], hint: str = "") -> str:
     if (tidy := _tidy(wanted)) in names:
         return tidy
     matches = [name for name in names if name.casefold() == tidy.casefold()]
+    matches = matches or [name for name in names if name.replace(" ", "_") == tidy]  # as LightGBM writes it
     if len(matches) > 1:
         raise InputError(f'"{wanted}" could be column "{matches[0]}" or "{matches[1]}". Type it in its own case.')
     if not matches:

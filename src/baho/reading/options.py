@@ -28,6 +28,7 @@ class Notation(Struct, frozen=True, omit_defaults=True):
     name: str = ""  # as --decimal or --date-order takes it; empty where no cell has shown it
     unit: str = ""
     first_year: int = 0  # of the hundred that a year of two digits may mean
+    zone: str = ""  # of times that have one, and so are read as UTC
 
 
 @dataclass(frozen=True, kw_only=True)

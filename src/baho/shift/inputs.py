@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -22,15 +22,16 @@ from baho.data.kinds import (
     find_column,
     take_rows,
 )
-from baho.data.labels import Classes, classes_from_counts, find_classes, quoted
+from baho.data.labels import Classes, classes_from_counts, find_classes, label_key, quoted
 from baho.data.roles import Roles, assign_roles
 from baho.data.target import has_target, target_numbers
 from baho.data.vectors import ColumnLike, as_vector
 from baho.errors import InputError, UserCodeError
-from baho.fitting.options import Options, check_options, metric_and_costs
+from baho.fitting.options import JUDGING, Options, check_options, metric_and_costs
 from baho.fitting.trained import Trained
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Headline, choose_metric, positive_class
+from baho.models.library import library_of
 from baho.models.loading import SavedModel
 from baho.models.structure import role
 from baho.report.estimates import Label, TaskKind
@@ -71,6 +72,17 @@ def check_audit(y: object, train: object, options: Options) -> None:
         raise InputError("An audit needs the new rows' labels (--target), the training rows (--train), or both.")
     if train is not None and not (isinstance(train, tuple | list) and len(train) == 2):
         raise InputError("train takes the training rows and their target as a pair: train=(X, y).")
+
+
+def as_saved(model: SavedModel, options: Options) -> Options:
+    """The options, with the positive class, metric and costs that the model was saved with where they name none."""
+    saved = model.manifest.judged_by
+    own = saved.get("positive") if model.manifest.positive is None else model.manifest.positive
+    asked = positive_class(options.get("positive"), options.get("metric"))
+    if asked is not None and (own is None or label_key(asked) != label_key(own)):
+        return options  # the saved costs would change places
+    is_judged = any(options.get(key) is not None for key in JUDGING if key != "positive")
+    return cast(Options, options | ({} if is_judged else saved) | {"positive": own})
 
 
 def model_columns(
@@ -128,8 +140,8 @@ def _with_roles(
     what: str,
     drop: Sequence[str],
     **roles: Any,
-) -> tuple[Roles, list[Any]]:
-    """The table with the model's `columns`, and the names of those that are ignored. A role's column may be both."""
+) -> tuple[Roles, list[Any], list[str]]:
+    """The table with the model's `columns`, those that are ignored, and notes. A role's column may be both."""
     table = as_features(X)
     given = {"y": np.zeros(count_rows(table)) if y is None else y} | roles
     names = {key: find_column(table, value) for key, value in given.items() if isinstance(value, str | int)}
@@ -137,7 +149,8 @@ def _with_roles(
     spare = [name for name in (*names.values(), *(find_column(table, one) for one in drop)) if name not in columns]
     features, extra = aligned(drop_columns(table, list(dict.fromkeys(spare))), columns, what=what)
     empty: dict[str, Any] = dict.fromkeys(["groups", "time", "weights", "split"])
-    return assign_roles(model.read(features), values.pop("y"), drop=(), **empty | values), extra
+    features, notes = model.features(features)
+    return assign_roles(features, values.pop("y"), drop=(), **empty | values), extra, notes
 
 
 def read_new_rows(
@@ -149,12 +162,11 @@ def read_new_rows(
     options: Options,
 ) -> NewRows:
     given = {name: options.get(name) for name in ("groups", "weights", "time", "key")}
-    roles, extra = _with_roles(model, X, y, columns, "The new rows", options.get("drop") or (), **given)
+    roles, extra, notes = _with_roles(model, X, y, columns, "The new rows", options.get("drop") or (), **given)
     extra = [name for name in extra if str(name) not in by_columns(options.get("by"), X, count_rows(roles.X))]
-    target, notes = (
-        as_vector(roles.target, "y"),
-        [f"The model does not take {named(extra)}, so that was ignored."] * bool(extra),
-    )
+    target = as_vector(roles.target, "y")
+    if extra:
+        notes.append(f"The model does not take {named(extra)}, so that was ignored.")
     is_used = has_target(target)
     if gaps := int((~is_used).sum()):
         notes.append(f"Left out for having no label: {counted(gaps, 'new row')}.")
@@ -194,6 +206,12 @@ def _target(
         return "regression", (), target_numbers(target, rows)
     labels = target[rows]
     unseen = labels[Classes(known).encode(labels) < 0]
+    are_codes = training is None and not model.manifest.labels and library_of(model.estimator).needs_class_codes
+    if are_codes and len(unseen) and not (Classes(known).encode(labels) == 0).any():
+        raise InputError(
+            f'The new rows have the label "{unseen[0]}", but the model knows only the classes 0 to {len(known) - 1}. '
+            "Pass its training rows too (--train), whose labels in sorted order are then those classes."
+        )
     if known and len(unseen) and (len(known) == 2 or len(unseen) == len(labels)):
         raise InputError(
             f'The new rows have the label "{unseen[0]}", but the model knows '

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 import numpy as np
 from msgspec.structs import replace as amend
@@ -19,7 +19,7 @@ from baho.evaluation.threshold_rule import read_rule
 from baho.evaluation.trial_summary import run_part
 from baho.fitting.holdout import hold_out
 from baho.fitting.lab import Lab
-from baho.fitting.options import JUDGING, Options, dropped
+from baho.fitting.options import Options, dropped
 from baho.fitting.problem import Problem, open_lab
 from baho.fitting.queries import TRAINING_ROWS_SCORED
 from baho.fitting.trained import Trained
@@ -40,6 +40,7 @@ from baho.shift.description import describe_shift
 from baho.shift.evidence import gather
 from baho.shift.inputs import (
     NewRows,
+    as_saved,
     check_audit,
     headline_for,
     model_columns,
@@ -72,9 +73,10 @@ def audit(
     """
     check_audit(y, train, options)
     options["drop"] = dropped(options)
-    model = open_trained(fitted)
-    if all(options.get(key) is None for key in JUDGING):
-        options = cast(Options, options | model.manifest.judged_by)
+    model = open_trained(fitted).meeting(X if train is None else train[0])
+    if train is not None:
+        model = model.trained_on(train[0])
+    options = as_saved(model, options)
     rule, muted = (
         read_rule(min_recall, min_precision, options.get("fp_cost"), options.get("fn_cost")),
         check_ignore(ignore),

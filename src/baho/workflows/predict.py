@@ -10,13 +10,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from baho.data.alignment import aligned
-from baho.data.kinds import Features, as_features, find_column
+from baho.data.kinds import Features, as_features, count_rows, drop_columns, find_column
 from baho.data.labels import Classes
 from baho.errors import InputError, UserCodeError
 from baho.fitting.trained import raw_predictions
 from baho.models.files import open_trained
-from baho.models.levels import unseen_notes
 from baho.models.loading import SavedModel
 from baho.models.protocols import Predictor
 from baho.reading import WRITTEN_KEY, ReadOptions, open_table
@@ -38,8 +36,9 @@ def predict(path: AnyPath | Predictor, table: AnyPath | Features, *, key: str | 
         _warn(notes)
         return whole
     X = as_features(table)
-    features = model.read(aligned(X, model.columns)[0])
-    _warn([*model.notes, *unseen_notes(features, model.levels)])
+    model = model.meeting(X)
+    features, notes = model.features(X if key is None or model.columns else drop_columns(X, [find_column(X, key)]))
+    _warn([*model.notes, *notes])
     found = _predicted(model, features)
     if key is not None:
         found.insert(0, key, np.asarray(X[find_column(X, key)]))
@@ -52,32 +51,32 @@ def predicting(
 ) -> Iterator[tuple[Iterator[pd.DataFrame], list[str]]]:
     """The predictions of a file, piece by piece, so that memory does not grow with it; and notes, once all are read."""
     _check_key(key, model)
-    model = replace(model, guard=None)
+    model, names = replace(model, guard=None), [str(name) for name in model.columns]
     options = replace(
         model.read_options(options),
-        needed=(*model.columns, *filter(None, [key])),
+        needed=(*names, *filter(None, [key])),
         key=key,
         keeps_rows=True,
         streams=True,
         others="skip" if model.columns else "read",
     )
-    if key is not None and key.casefold() not in map(str.casefold, model.columns):
+    if key is not None and not {key.casefold(), key.casefold().replace(" ", "_")} & set(map(str.casefold, names)):
         options = replace(options, categories=(*options.categories, key))  # so that it comes out as it went in
     with open_table(Path(path), options) as table:
-        notes = list(model.notes)
+        notes, model = list(model.notes), model.meeting(table.frame)
 
         def pieces() -> Iterator[pd.DataFrame]:
-            unseen = None
+            first_notes: list[str] = []
             for piece in table.pieces(table.names):
                 for start in range(0, len(piece), _PIECE_ROWS):
                     frame = piece[start : start + _PIECE_ROWS].to_pandas()
                     keys = None if key is None else frame.pop(WRITTEN_KEY).rename(table.find(key))
                     features = frame if key is None or model.columns else frame.drop(columns=table.find(key))
-                    features = model.read(aligned(features, model.columns)[0])
-                    unseen = unseen or list(unseen_notes(features, model.levels))
+                    features, own_notes = model.features(model.frame_of(table, features))
+                    first_notes = first_notes or own_notes
                     found = _predicted(model, features)
                     yield found if key is None else pd.concat([keys, found], axis=1)
-            notes.extend([*table.notes, *(unseen or ())])
+            notes.extend([*table.notes, *first_notes])
 
         yield pieces(), notes
 
@@ -99,9 +98,13 @@ def _predicted(model: SavedModel, X: Features) -> pd.DataFrame:
         raise InputError(
             f"The model failed on these rows. {error}. Give it the columns that it was trained on."
         ) from error
+    if len(pred) != count_rows(X):
+        raise InputError(f"The model gave {len(pred):,} predictions for {count_rows(X):,} rows. Each needs one.")
     if model.labels:
-        own = pd.Index(np.asarray(model.estimator.classes_).tolist())
-        pred = Classes(model.labels).decode(own.get_indexer(pred))
+        codes = Classes(tuple(np.asarray(model.estimator.classes_).tolist())).encode(pred)
+        if (codes < 0).any():
+            raise InputError(f"The model predicted {pred[codes.argmin()]}, which is none of its classes.")
+        pred = Classes(model.labels).decode(codes)
     columns = (
         {} if proba is None else {f"p_{label}": column for label, column in zip(model.labels, proba.T, strict=False)}
     )

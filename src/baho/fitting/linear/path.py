@@ -86,7 +86,7 @@ class LinearPath:
             few = np.unique(training.y, return_index=True)[1] if data.classes else np.arange(2)
             model[1:].fit(matrix[rows[few]], y[few])
         fits.install(_scaler_of(model), model[-1], estimators.class_labels(model, training))
-        return model, as_predictions(test, test_rows, prediction)
+        return estimators.with_users_labels(model, training), as_predictions(test, test_rows, prediction)
 
     def _try(self, fold: Fold, degree: int, lambdas: Sequence[float]) -> list[Fit]:
         try:

@@ -1,7 +1,7 @@
 """LightGBM. Nearly every setting has aliases, and the library itself lists them in order of precedence."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, ClassVar
 
@@ -125,6 +125,14 @@ class LightGBM(Boosting):
             forgets = is_classifier(self.learner) and __version__ == "4.7.0"
             rows = {"eval_X": X, "eval_y": np.unique(labels).searchsorted(y) if forgets else y}
         return rows | ({} if weights is None else {"eval_sample_weight": [weights]})
+
+    def categories(self, text: Collection[str]) -> dict[str, Sequence[Any]]:
+        """It keeps the levels without their columns' names, and lists only the columns that have no order."""
+        booster = self.learner.booster_
+        listed = booster.params.get("categorical_column") or ()
+        names = [name for place, name in enumerate(booster.feature_name()) if place in listed or name in text]
+        levels = booster.pandas_categorical or ()
+        return dict(zip(names, levels, strict=True)) if len(names) == len(levels) else {}
 
     def rounds_used(self) -> int | None:
         return int(self.learner.best_iteration_ or self.learner.n_iter_) if self.stops_early else None

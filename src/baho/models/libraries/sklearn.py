@@ -1,12 +1,13 @@
 """scikit-learn. Its estimators are told apart by their base classes."""
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import ceil, inf
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 import sklearn
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.fixes import parse_version
@@ -178,6 +179,13 @@ class HistGradientBoosting(Boosting, ScikitLearn):
         self, X: Features, y: np.ndarray, weights: np.ndarray | None, labels: np.ndarray
     ) -> Settings:
         return {"X_val": X, "y_val": y, "sample_weight_val": weights}
+
+    def categories(self, text: Collection[str]) -> dict[str, Sequence[Any]]:
+        if self.learner.is_categorical_ is None or not hasattr(self.learner, "feature_names_in_"):
+            return {}
+        names = self.learner.feature_names_in_[self.learner.is_categorical_]
+        found = self.learner._preprocessor.named_transformers_["encoder"].categories_
+        return {name: pd.Index(levels).dropna().tolist() for name, levels in zip(names, found, strict=True)}
 
     def rounds_used(self) -> int | None:
         return int(self.learner.n_iter_) if self.stops_early else None

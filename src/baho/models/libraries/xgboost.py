@@ -1,6 +1,6 @@
 """XGBoost. In its scikit-learn classes None stands for the default, and other keywords go straight to the booster."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -37,6 +37,7 @@ _OBJECTIVES = {"reg:absoluteerror": "mae", "count:poisson": "poisson_deviance", 
 
 class XGBoost(Boosting):
     needs_class_codes = True
+    takes_new_categories = False
     leaves = "max_leaves"
     penalties = ("reg_lambda", "reg_alpha", "gamma", "min_child_weight")
     other_values: ClassVar = {
@@ -118,6 +119,10 @@ class XGBoost(Boosting):
     ) -> Settings:
         weighted = {} if weights is None else {"sample_weight_eval_set": [weights]}
         return {"eval_set": [(X, y)], "verbose": False} | weighted
+
+    def categories(self, text: Collection[str]) -> dict[str, Sequence[Any]]:
+        found = self.learner.get_booster().get_categories(export_to_arrow=True).to_arrow()
+        return {name: levels.to_pylist() for name, levels in found if levels is not None}
 
     def rounds_used(self) -> int | None:
         if not self.stops_early:
