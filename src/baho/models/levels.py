@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
 
 from baho.data.kinds import Features
 from baho.data.spellings import respellings
@@ -52,12 +53,13 @@ def _categories(
 ) -> Iterator[tuple[str, Sequence[Any]]]:
     """`sources` gives, for each name that the next step sees, the column that it still is."""
     for step in _steps(fitted):
+        if not sources:
+            return
         for inner in fitted_inside(step):
             yield from _categories(inner, sources, text)
         own = {_underscored(name): source for name, source in sources.items()} | sources
-        if own:
-            found = library_of_part(step).categories([name for name in own if own[name] in text])
-            yield from ((own[name], levels) for name, levels in found.items() if name in own)
+        found = library_of_part(step).categories([name for name in own if own[name] in text])
+        yield from ((own[name], levels) for name, levels in found.items() if name in own)
         if isinstance(step, ColumnTransformer):
             sources = {
                 name: sources[column]
@@ -70,9 +72,12 @@ def _categories(
 
 
 def _passed_through(step: Estimator) -> Iterator[tuple[str, str]]:
+    """Each column that a ColumnTransformer leaves as it is, after the name of its branch."""
+    columns = list(getattr(step, "feature_names_in_", ()))
+    names = pd.DataFrame([columns], columns=columns)
     for name, branch, own in step.transformers_:
-        if class_name(branch) == "FunctionTransformer" and branch.func is None and not isinstance(own, slice):
-            yield from ((name, one if isinstance(one, str) else step.feature_names_in_[int(one)]) for one in own)
+        if columns and class_name(branch) == "FunctionTransformer" and branch.func is None:
+            yield from ((name, column) for column in np.ravel(_safe_indexing(names, own, axis=1)))
 
 
 def _levels(fitted: Estimator, columns: list[str]) -> Iterator[tuple[str, pd.Index]]:
