@@ -320,6 +320,8 @@ REFUSED = {
     "no rows": lambda: "a,b\n",
     "Line 2 opens a quote": lambda: 'a,b\n1,"5 inch\n2,x\n3,"y"\n',
     "Line 2 is no JSON object": lambda: '{"a": 1}\n[1]\n',
+    "starts with a comment": lambda: '// exported today\n[{"a": 1}]',
+    "or a code fence": lambda: '```json\n{"a": 1}\n{"a": 2}\n```',
     "damaged": lambda: gzip.compress(PLAIN.encode())[:-12],
     "cannot be read": lambda: SAVED_FORMS["Parquet"][:-20],
     "archive of 2 files": lambda: archive(a=PLAIN, b=PLAIN),
@@ -511,3 +513,53 @@ def test_durations_are_seconds_in_every_format(read):
     sheet = workbook(data=[["x", "y"], *([span, 1] for span in spans)])
     for content in (sheet, frame.to_parquet(), frame.to_csv(index=False), column("1:30:00", "48:00:01.5")):
         assert values(read(content))["x"] == [5400, 172801.5]
+
+
+def test_a_row_of_dashes_under_the_header_is_named(read):
+    for dashes in (",-,-", "----,----,-----"):
+        with pytest.raises(InputError, match=r"Line 2 looks like a second row of the header.*--skip-line 2"):
+            read(PLAIN.replace("Oslo", f"{dashes}\nOslo"))
+    assert read(PLAIN.replace("Oslo", ",-,-\nOslo"), na=("-",)).rows == 4
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        (PLAIN + "\nFigures for June are provisional\n", 3),
+        ("n,x\n1,2\n3,4\nFigures for June are provisional,\n", 2),
+        ("text,x\nNote: early,1\nfine,2\nNote: late,\n", 3),
+        ("Homes sold\n\n,city,size,price\n0,Oslo,3,1.5\n1,Rome,4,2\n2,Bern,5,3\n", 3),
+        ("Made by,me\n\n,city,size,price\n0,Oslo,3,1.5\n1,Rome,4,2\n2,Bern,5,3\n", 3),
+        ("Sales by year\ncity,2023,2024\nOslo,1,2\nRome,3,4\nBern,5,6\n", 3),
+        ("x,y\nr1,1,2\nr2,2,3\nr3,3,4\n", 3),
+        ('n,address,x,y\n1,"a, b, c\nd, e",2,3\n2,"f\ng",2,3\n3,"h\ni",2,3\n', 3),
+        ('n,address\n1,"High Street\nLeeds, UK"\n2,York\n', 2),
+    ],
+)
+def test_data_is_told_from_titles_remarks_and_stray_quotes(read, content, rows):
+    assert read(content).rows == rows
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,b\n" + "1,2\n" * 200 + "1\n" * 5, "Line 202 has 1 cell"),
+        (column(*["1.5 kg", "2.5 kg", "3.5 lb"] * 3), '"3.5 lb"'),
+        (column(*range(20), *["unknown"] * 10), '"unknown"'),
+        (column(*(row + 0.5 for row in range(20)), "low", "high", "lost", "late", "void"), '"low"'),
+        (column(*[1, 2, 3] * 30, "one", "two", "tree"), '"one"'),
+    ],
+)
+def test_slips_among_many_rows_are_named(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_predictions_keep_a_code_that_the_truth_lacks(read):
+    content = "t,p\n" + "1.1,1.10\n1.10,1.10\n" * 10 + "1.1,1.2\n"
+    assert set(values(read(content, needed=("t", "p")))["p"]) == {"1.10", "1.2"}
+
+
+def test_a_first_sheet_of_some_length_is_no_cover(read):
+    small, large = ([["a", "b"], *[[1, 2]] * rows] for rows in (40, 200))
+    assert read(workbook(new=small, archive=large)).rows == 40

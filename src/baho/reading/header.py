@@ -92,8 +92,11 @@ def _have_row_names(rows: list[list[str]], width: int) -> bool:
 
 
 def _is_second_header(rows: list[list[str]], options: ReadOptions) -> bool:
-    """Such as units under the names: no number in it, and words over two or more columns of numbers."""
+    """Whether the first row holds only dashes, or holds no number and has words, such as units, over numbers."""
     first, *rest = rows
+    marks = [first[place].strip() for place in _filled(first)]
+    if len(marks) > 1 and all(set(mark) == {"-"} and mark not in options.na for mark in marks):
+        return True
     if len(rest) < 2 or any(map(is_number, first)):
         return False
     absent = {mark.lower() for mark in (*NO_NUMBER, *NO_VALUE, *options.na)}

@@ -15,6 +15,7 @@ from baho.reading.unpacking import first_bytes
 
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*["}]')
+_REMARKS_ABOVE = re.compile(rb"(\s*(```|//)[^\n]*\n)+")  # a code fence or a comment
 _ARFF = re.compile(rb"(?i)(\xef\xbb\xbf)?(\s|%[^\n]*\n)*+@relation\s")
 
 
@@ -28,4 +29,6 @@ def load_cells(file: Path, options: ReadOptions) -> Cells:
         return parquet_cells(file)
     if _JSON.match(start):
         return json_cells(file, options)
+    if (remarks := _REMARKS_ABOVE.match(start)) and _JSON.match(start, remarks.end()):
+        raise InputError("It starts with a comment or a code fence, which JSON does not allow. Delete those lines.")
     return arff_cells(file, options) if _ARFF.match(start) else delimited_cells(file, options)
