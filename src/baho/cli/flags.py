@@ -42,6 +42,9 @@ SavedModelFile = Annotated[
         help="A model that --save wrote, or a skops file. Or a joblib or pickle file: opening those runs code.",
     ),
 ]
+TrustModule = Annotated[
+    list[str] | None, flag("NAME", "Let the model use your own code: a module's name, or a .py file. Repeatable.")
+]
 MinRecall = Annotated[float | None, flag("SHARE", "Choose a threshold with at least this recall.")]
 MinPrecision = Annotated[float | None, flag("SHARE", "Choose a threshold with at least this precision.")]
 Require = Annotated[

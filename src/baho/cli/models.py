@@ -50,6 +50,21 @@ def load_models(models: list[str], params: list[str] | None) -> dict[str, "Model
     return named
 
 
+def importable(modules: list[str] | None) -> list[str]:
+    """The names of the modules that --trust-module gives. The folder of each .py file is put on the import path."""
+    names = []
+    for module in modules or ():
+        if module.lower().endswith(".py"):
+            file = Path(module)
+            if not file.is_file():
+                raise InputError(f'There is no file "{file}". Give --trust-module the file that --model ran.')
+            sys.path.append(str(file.resolve().parent))
+            names.append(file.stem)
+        else:
+            names.append(module)
+    return names
+
+
 def _label(name: str, settings: dict[str, Any]) -> str:
     return f"{name} ({', '.join(f'{key}={value}' for key, value in settings.items())})" if settings else name
 

@@ -12,6 +12,7 @@ import baho
 from baho.cli import flags
 from baho.cli.delivery import Delivery, reader_may_leave
 from baho.cli.flags import FittingFlags, OutputFlags, ProblemFlags, ReadingFlags, ReviewFlags, flag
+from baho.cli.models import importable
 from baho.cli.paths import STANDARD_STREAM, check_outputs
 from baho.cli.running import running
 from baho.cli.tables import (
@@ -39,6 +40,7 @@ def audit(
     time: Annotated[str | None, flag("COL", "Show the score by period.")] = None,
     min_recall: flags.MinRecall = None,
     min_precision: flags.MinPrecision = None,
+    trust_module: flags.TrustModule = None,
     problem: ProblemFlags,
     jobs: flags.Jobs = None,
     review: ReviewFlags,
@@ -64,7 +66,7 @@ def audit(
             "Name the column to predict with --target. If only the training rows have it, pass --train too."
         )
     with running(FittingFlags(jobs=jobs)) as how:
-        trained = replace(open_trained(model), guard=None)
+        trained = replace(open_trained(model, importable(trust_module)), guard=None)
         roles = role_columns(problem) | given(time=time)
         options = trained.read_options(read_options(reading, list(map(str, trained.columns)), others="try"))
         old = read_table(train, replace(options, needed=(*options.needed, target))) if train else None
@@ -95,6 +97,7 @@ def predict(
     key: Annotated[
         str | None, flag("COL", "Carry this column through, to join the predictions back.", "--key", "--id")
     ] = None,
+    trust_module: flags.TrustModule = None,
     reading: ReadingFlags,
 ) -> None:
     """Predict with a saved model. The table is read as the training file was.
@@ -112,7 +115,7 @@ def predict(
         check_table_path(out)
         check_outputs({"--out": out}, [model, table])
     with redirect_stdout(sys.stderr):
-        trained = open_trained(model)
+        trained = open_trained(model, importable(trust_module))
     with predicting(trained, table, read_options(reading, ()), key) as (pieces, notes):
         if out is None or out == STANDARD_STREAM:
             with reader_may_leave():

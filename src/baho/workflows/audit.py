@@ -63,17 +63,19 @@ def audit(
     image: ImageShape | None = None,
     errors: AnyPath | None = None,
     tags: AnyPath | None = None,
+    trust_modules: Iterable[str] = (),
     **options: Unpack[Options],
 ) -> Report:
     """Scores `fitted` on the rows `X` as it is. That object is never fitted or changed; it may be a saved model's file.
 
     With `train`, the rows and the target that it was trained on, fresh copies of it are cross-validated, and `shift`
     says why the new rows score worse. Without `y`, `shift.expected` estimates their score. `time` gives the score by
-    period. Columns are matched by name. The other keywords are those of `score` and `diagnose`.
+    period. Columns are matched by name. `trust_modules` is as for `predict`. The other keywords are those of `score`
+    and `diagnose`.
     """
     check_audit(y, train, options)
     options["drop"] = dropped(options)
-    model = open_trained(fitted).meeting(X if train is None else train[0])
+    model = open_trained(fitted, trust_modules).meeting(X if train is None else train[0])
     if train is not None:
         model = model.trained_on(train[0])
     options = as_saved(model, options)

@@ -1,7 +1,7 @@
 """A saved model's predictions for a file or a frame, read as in training."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -23,12 +23,15 @@ from baho.report.files import AnyPath
 _PIECE_ROWS = 100_000
 
 
-def predict(path: AnyPath | Predictor, table: AnyPath | Features, *, key: str | None = None) -> pd.DataFrame:
+def predict(
+    path: AnyPath | Predictor, table: AnyPath | Features, *, key: str | None = None, trust_modules: Iterable[str] = ()
+) -> pd.DataFrame:
     """A frame with `prediction`, in the user's own labels, and `p_CLASS` for each class. `key` is carried through.
 
     `path` is a model that baho saved, or a skops, joblib or pickle file. The last two run code as they are opened.
+    `trust_modules` names modules of your own, whose classes and functions a skops file may use.
     """
-    model = open_trained(path)
+    model = open_trained(path, trust_modules)
     _check_key(key, model)
     if isinstance(table, str | PathLike):
         with predicting(model, table, ReadOptions(), key) as (pieces, notes):
@@ -95,9 +98,8 @@ def _predicted(model: SavedModel, X: Features) -> pd.DataFrame:
     try:
         pred, proba = raw_predictions(model.estimator, X)
     except UserCodeError as error:
-        raise InputError(
-            f"The model failed on these rows. {error}. Give it the columns that it was trained on."
-        ) from error
+        way_out = " ".join(model.notes) or "Give it the columns that it was trained on."
+        raise InputError(f"The model failed on these rows. {error}. {way_out}") from error
     if len(pred) != count_rows(X):
         raise InputError(f"The model gave {len(pred):,} predictions for {count_rows(X):,} rows. Each needs one.")
     if model.labels:
