@@ -26,6 +26,7 @@ from baho.data.alignment import aligned
 from baho.data.kinds import Features, as_features, count_rows, take_rows
 from baho.errors import InputError, UserCodeError, user_code
 from baho.models import safety
+from baho.models.labelling import unlabelled
 from baho.models.loading import SavedModel
 from baho.models.protocols import Estimator
 from baho.models.saving import FORMAT, GUARD, MANIFEST, Manifest, described
@@ -77,7 +78,7 @@ def model_bytes(
     try:
         reopened = _from_skops(data, Path(path).name, trusted=None)
         # As for a file that `predict` reads itself, which needs no guard.
-        _compare(fitted, replace(reopened, guard=None), X)
+        _compare(unlabelled(fitted)[0], replace(reopened, guard=None), X)
     except (InputError, UserCodeError) as error:
         raise InputError(
             f"The model was not saved, since its file would not work. {str(error).rstrip('.')}. Your own classes and "
@@ -97,7 +98,7 @@ def _compare(fitted: Estimator, reopened: SavedModel, X: Features) -> None:
         expected, again = _outputs(fitted, rows), _outputs(fitted, rows)
     except (InputError, UserCodeError):
         return  # the model does not say which of the table's columns it takes, so there is nothing to compare with
-    found = _outputs(reopened.estimator, reopened.read(rows))
+    found = _outputs(reopened.estimator, reopened.meeting(rows).features(rows)[0])
     if _are_alike(expected, again) and not _are_alike(expected, found):  # some models predict at random
         raise InputError("It would predict other values than the model does")
 

@@ -119,17 +119,16 @@ def headline_for(data: Dataset, options: Options) -> Headline:
     return choose_metric(metric, data.task, data.class_counts, costs)
 
 
-def score_new_rows(trained: Trained, new: NewRows, training: Dataset | None) -> Predictions:
-    """Without labels, it only makes sure that the model takes the first of them."""
+def score_new_rows(trained: Trained, new: NewRows, training: Dataset | None, notes: Sequence[str]) -> Predictions:
+    """Without labels, it only makes sure that the model takes the first of them. `notes` may explain a failure."""
     try:
         return trained.score(new.data if new.has_labels else new.data.take(np.arange(min(len(new.data), _SAMPLE))))
     except UserCodeError as error:
         sample = take_rows(new.data.X, np.arange(min(len(new.data), _SAMPLE)))
         pairs = [] if training is None else [pair for pair in pair_columns(training, sample) if pair.novelty.any()]
         changes = "".join(f' In "{pair.name}": {pair.movement()}.' for pair in pairs[:_MOST_NAMED])
-        raise InputError(
-            f"The model failed on the new rows. {error}.{changes} Give it rows that it can read."
-        ) from error
+        way_out = " ".join(notes) or "Give it rows that it can read."
+        raise InputError(f"The model failed on the new rows. {error}.{changes} {way_out}") from error
 
 
 def _with_roles(

@@ -93,7 +93,7 @@ def audit(
     metric = headline.metric
     known = model.one_row_a_class(data) if problem is None else replace(problem.data, classes=data.classes)
     trained = Trained(model.estimator, known, metric.reads_decisions)
-    p = score_new_rows(trained, new, training)
+    p = score_new_rows(trained, new, training, model.notes)
 
     parts: dict[str, Any] = {}
     if new.has_labels:
