@@ -27,9 +27,10 @@ _TOTAL = re.compile(
 )
 _REMARK = re.compile(r"\s*((data )?sources?|notes?|quelle|fuente|fonte|出典)\s*[:：]", re.IGNORECASE)
 _COUNT = re.compile(r"\s*(\(?\d+ rows?( affected| selected)?\)?\.?|[*†©]\s*\w+ .*)\s*", re.IGNORECASE)
-_MOST_FOOTER_ROWS = 8
+_MOST_FOOTER_ROWS = 8  # room for a total, an average, and a few lines of notes
 _FEWEST_TERMS = 10  # fewer numbers may add up to the last by chance
-_HABIT_ROWS, _HABIT_SHARE = 5, 0.05  # where so many rows end early, the file's writer leaves out empty last cells
+# Where this many rows end early, the file's writer leaves out empty last cells. Fewer are a sign of damage.
+_HABIT_ROWS, _HABIT_SHARE = 5, 0.05
 
 
 @dataclass
@@ -45,20 +46,20 @@ class Body:
         lines = defaultdict(list)
         for line, what in sorted(self.left_out.items()):
             lines[what].append(line)
-        notes = [
-            f"{self.cells.place.title()} {found[0]} {what}, and was left out"
-            + f", as were {len(found) - 1:,} more" * (len(found) > 1)
-            + "."
-            for what, found in lines.items()
-            if what
-        ]
+        notes = []
+        for what, (first, *others) in lines.items():
+            likewise = f", as were {len(others):,} more" if others else ""
+            if what:  # the user's own --skip-line needs no note
+                notes.append(f"{self.cells.place.title()} {first} {what}, and was left out{likewise}.")
         if self.blank:
             fate = "Kept, though empty" if self.options.keeps_rows else "Left out for being empty"
             notes.append(f"{fate}: {counted(self.blank, 'row')}.")
-        return notes + [f"{self.short:,} of the rows end early; their last cells count as missing."] * bool(self.short)
+        if self.short:
+            notes.append(f"{self.short:,} of the rows end early; their last cells count as missing.")
+        return notes
 
     def batches(self, places: Collection[int], *, whole: bool) -> Generator[Batch, None, None]:
-        """A footer is known only at the end, so each batch waits for the next."""
+        """Yields the data rows, in one batch if `whole`. It reads one batch ahead, to find the footer in the last."""
         self.short = self.blank = 0
         kept = (batch for batch in map(self._without_skipped, self.cells.batches(places)) if len(batch))
         if whole and (gathered := list(kept)):
@@ -82,13 +83,13 @@ class Body:
                 batch = batch.set_column(1, "size", pa.array(np.where(is_row, len(self.cells.header), batch["size"])))
                 is_left |= is_blank & ~is_row
             else:
-                self.blank += int((is_row & has_cells)[: len(lines) - is_blank[::-1].argmin()].sum())
+                end = len(lines) - is_blank[::-1].argmin()  # blank rows under the table need no note
+                self.blank += int((is_row & has_cells)[:end].sum())
                 is_left |= is_blank
-            is_header = (
-                _rows_like(batch, self.cells.header) & ~is_blank & self.options.header & (len(self.cells.header) > 1)
-            )
-            self.left_out |= dict.fromkeys(lines[is_header].tolist(), "repeats the header")
-            is_left |= is_header
+            if self.options.header and len(self.cells.header) > 1:
+                is_header = _rows_like(batch, self.cells.header) & ~is_blank
+                self.left_out |= dict.fromkeys(lines[is_header].tolist(), "repeats the header")
+                is_left |= is_header
         return batch.filter(~is_left) if is_left.any() else batch
 
     def _without_footer(self, batch: Batch) -> Batch:
@@ -115,9 +116,9 @@ class Body:
         if short and not self.options.pad_rows and short < max(_HABIT_ROWS, _HABIT_SHARE * len(batch)):
             raise _ragged(batch.filter(sizes < width), width, "If only its last cells are missing, pass --pad-rows.")
         for column in batch.columns[2:]:
-            if column.nbytes > MOST_CELL_CHARACTERS < pc.max(pc.binary_length(column)).as_py() and (
-                too_long := batch["line"].filter(pc.greater(pc.utf8_length(column), MOST_CELL_CHARACTERS))
-            ):
+            if pc.max(pc.binary_length(column)).as_py() <= MOST_CELL_CHARACTERS:  # bytes are quicker to count
+                continue
+            if too_long := batch["line"].filter(pc.greater(pc.utf8_length(column), MOST_CELL_CHARACTERS)):
                 raise InputError(
                     f"Line {too_long[0]} has a cell over the limit of {MOST_CELL_CHARACTERS:,} characters. "
                     f"Shorten it, or pass --skip-line {too_long[0]}."
@@ -127,7 +128,7 @@ class Body:
 
 
 def _rows_like(batch: Batch, cells: Sequence[str]) -> NDArray[np.bool_]:
-    """Each column is read only in the rows that all before it leave."""
+    """Marks the rows that equal `cells`. Each column is compared only in the rows that still match."""
     rows = None
     for column, cell in zip(batch.columns[2:], cells, strict=True):
         found = np.flatnonzero(
@@ -140,13 +141,10 @@ def _rows_like(batch: Batch, cells: Sequence[str]) -> NDArray[np.bool_]:
 
 
 def _is_remark(above: Batch, line: int, size: int, row: list[str]) -> bool:
-    """A source or a count; or a lone sentence that stands apart, or under numbers."""
+    """Whether a last row names a source or counts the rows, or is a lone sentence after a gap or under numbers."""
     is_alone = len(row) > 1 and not "".join(row[1:]).strip()
-    firsts = [
-        cell
-        for cell in above["c0"][: -_MOST_FOOTER_ROWS or None][:SAMPLE_ROWS].to_pylist() or above["c0"][:1].to_pylist()
-        if cell.strip()
-    ]
+    surely_data = max(len(above) - _MOST_FOOTER_ROWS, 1)
+    firsts = [cell for cell in above["c0"][: min(surely_data, SAMPLE_ROWS)].to_pylist() if cell.strip()]
     follows_gap = line - above["line"][-1].as_py() > 1
     is_like_a_row = size == len(row) and all(map(str.strip, row[1:2])) and not follows_gap
     if (_REMARK.match(row[0]) and not is_like_a_row) or (is_alone and _COUNT.fullmatch(row[0])):
@@ -156,6 +154,7 @@ def _is_remark(above: Batch, line: int, size: int, row: list[str]) -> bool:
 
 
 def _is_labelled(above: Batch, row: list[str], inputs: Collection[int]) -> bool:
+    """Whether a last row's only word is one such as "Total". In a model's `inputs`, "Average" is a value."""
     words = [(place, cell) for place, cell in enumerate(row) if re.match(r"\s*[^\W\d]", cell)]
     if len(words) != 1 or not _TOTAL.fullmatch(words[0][1].strip(" :")):
         return False
@@ -166,18 +165,16 @@ def _is_labelled(above: Batch, row: list[str], inputs: Collection[int]) -> bool:
 
 
 def _holds_sums(above: Batch, row: list[str]) -> bool:
-    """Whether it holds the sums of most columns of positive numbers. The first rows rule out nearly every one."""
+    """Whether a last row holds the sums of at least half of the columns of positive numbers."""
     tried = matches = 0
     for place, cell in enumerate(row[:SAMPLE_ROWS]):
         if re.fullmatch(r" *\d+(\.\d+)? *", cell):
             early = _numbers(above[f"c{place}"][:1_000])
             if (early > 0).sum() >= _FEWEST_TERMS and not (early < 0).any():
-                is_possible = np.nansum(early) <= float(cell) * (1 + 1e-6)
                 tried += 1
-                matches += bool(is_possible) and math.isclose(
-                    np.nansum(_numbers(above[f"c{place}"])), float(cell), rel_tol=1e-6
-                )
-    return 2 * matches >= tried > 0
+                if np.nansum(early) <= float(cell) * (1 + 1e-6):  # this spares most columns a full pass
+                    matches += math.isclose(np.nansum(_numbers(above[f"c{place}"])), float(cell), rel_tol=1e-6)
+    return tried > 0 and matches >= tried / 2
 
 
 def _numbers(cells: Column) -> NDArray[np.float64]:

@@ -6,17 +6,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO, TypeAlias
 
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from baho.errors import InputError
 
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
-Batch = Any  # an Arrow table
-Column = Any  # an Arrow array
+Batch: TypeAlias = pa.Table
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
-_BATCH_CELLS = 500_000
+_BATCH_CELLS = 500_000  # bounds the memory that Python's strings take
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -35,7 +36,10 @@ class Cells:
 
 
 def in_batches(rows: Iterable[Row], width: int, usual: int | None = None) -> Iterator[Batch]:
-    """Each row is cut or filled to the width, and `size` keeps its count. `usual` rows may end in empty cells."""
+    """Gathers rows into batches of `width` columns. `size` is a row's own count of cells.
+
+    Where the `usual` row is longer than the header, its empty last cells do not count.
+    """
     waiting = iter(rows)
     while some := list(islice(waiting, _BATCH_CELLS // (width + 1) + 1)):
         sizes = [
@@ -47,13 +51,13 @@ def in_batches(rows: Iterable[Row], width: int, usual: int | None = None) -> Ite
         yield batch_of([line for line, _ in some], sizes, columns)
 
 
-def batch_of(lines: Any, sizes: Any, columns: Iterable[Column]) -> Batch:
+def batch_of(lines: ArrayLike, sizes: ArrayLike, columns: Iterable[Column]) -> Batch:
     own = {"line": pa.array(lines, pa.int64()), "size": pa.array(sizes, pa.int32())}
     return pa.table(own | {f"c{place}": column for place, column in enumerate(columns)})
 
 
 def cell_text(value: object) -> str:
-    """A typed value as text that can be read back in one way only."""
+    """Writes a typed value as text that has one reading: 1.234 becomes 1.2340, which cannot mean thousands."""
     if isinstance(value, float):
         text = repr(value).removesuffix(".0")
         return f"{text}0" if _LIKE_THOUSANDS.fullmatch(text) else text
@@ -61,13 +65,10 @@ def cell_text(value: object) -> str:
 
 
 def _evened(row: list[str], width: int) -> list[str]:
-    """Cells too many join the last, so that a message can show them."""
-    extra = [cell for cell in row[width:] if cell.strip()]
-    return (
-        [*row[: width - 1], ", ".join([row[width - 1], *extra])]
-        if len(row) > width
-        else row + [""] * (width - len(row))
-    )
+    """Pads a short row. A long row's extra cells join its last, so that a message can show them."""
+    if len(row) < width:
+        return row + [""] * (width - len(row))
+    return [*row[: width - 1], ", ".join([row[width - 1], *filter(str.strip, row[width:])])]
 
 
 @contextmanager

@@ -16,8 +16,8 @@ from baho.reading.options import Notation, ReadOptions
 from baho.reading.survey import CATEGORY, Fit, Survey, are_whole, parse, survey
 from baho.reading.text import SPACES, any_match, cleaned, countable, unescaped, without
 
-_FEW_VALUES, _MOST_LABELS = 10, 100
-_STRAY_SHARE = 0.05
+_FEW_VALUES = 10  # so few numbers beside words may be a scale, such as 1, 2, 3 and "more"
+_STRAY_SHARE = 0.05  # words in so few rows are typing errors, however many kinds there are
 _SPOKEN = {"point": "with decimal points", "comma": "with decimal commas"}
 
 
@@ -29,24 +29,15 @@ class TypedColumn(NamedTuple):
 
 
 class ColumnReader:
-    """Surveys the columns together, since one that allows two readings follows those that allow one."""
+    """Gives each column its type. An ambiguous column follows the decimal mark or date order that others show."""
 
     def __init__(self, cells: Cells, batch: Batch, names: Mapping[int, str], options: ReadOptions) -> None:
         self._cells, self._batch, self._names, self._options = cells, batch, names, options
-        open_ = (
-            []
-            if cells.is_typed
-            else [place for place, name in names.items() if options.notations.get(name) != CATEGORY]
-        )
+        untyped = [at for at, name in names.items() if not cells.is_typed and options.notations.get(name) != CATEGORY]
         with ThreadPoolExecutor(pa.cpu_count() if len(batch) > 10_000 else 1) as threads:
             try:
-                self._surveys = dict(
-                    zip(
-                        open_,
-                        threads.map(lambda at: survey(batch[f"c{at}"], options.na, cells.marks_text), open_),
-                        strict=True,
-                    )
-                )
+                surveys = threads.map(lambda at: survey(batch[f"c{at}"], options.na, cells.marks_text), untyped)
+                self._surveys = dict(zip(untyped, surveys, strict=True))
             finally:
                 threads.shutdown(cancel_futures=True)
         shown = {
@@ -69,10 +60,10 @@ class ColumnReader:
         if self._cells.is_typed:
             return self._stored(name, cells, as_category)
         if as_category or known == CATEGORY or place in self._cells.categories:
-            return TypedColumn(CATEGORY, cleaned(cells, self._options.na), "as asked" * as_category)
+            return TypedColumn(CATEGORY, cleaned(cells, self._options.na), "as asked" if as_category else "")
         found = self._surveys[place]
         is_whole = bool(found.fits) and not found.misfits
-        if known and not (is_whole and (self._overrules(found, known) or (not known.name and found.doubt is not None))):
+        if known and not (is_whole and self._overrules(found, known)):
             own = replace(known, zone=zone_of(cells)) if known.kind == "date" else known
             return TypedColumn(known, self.read_as(place, self._batch, own))
         if not found.fits or (found.detail and not self._options.decimal and not known):
@@ -86,16 +77,15 @@ class ColumnReader:
         if _has_strays(found):
             raise self._stray(name, self._batch, found)
         kind, words = found.fits[0].notation.kind, self._words(name, cells, Survey(found.text))
-        if (
-            found.misfits > 0.75 * (len(cells) - found.text.null_count) or found.fits[0].notation.unit
-        ):  # such as 1st and 2nd
+        is_mostly_words = found.misfits > 0.75 * (len(cells) - found.text.null_count)
+        if is_mostly_words or found.fits[0].notation.unit:  # names and ranks such as "1st" need no note
             return words
         return words._replace(
             detail=f"{kind}s mixed with words", note=f'"{name}" mixes {kind}s and words, so it was read as categories.'
         )
 
     def read_as(self, place: int, batch: Batch, notation: Notation) -> Column:
-        """For further rows of a column whose notation is known."""
+        """Reads a batch of a column by a known notation, and refuses a cell that does not fit."""
         name, cells = self._names[place], batch[f"c{place}"]
         if self._cells.is_typed:
             return self._stored(name, cells, notation == CATEGORY).values
@@ -120,7 +110,9 @@ class ColumnReader:
         return without(text, pc.equal(text, ""))
 
     def _overrules(self, found: Survey, known: Notation) -> bool:
-        """Whether these cells, or the user, leave no doubt that this file is written another way than the earlier."""
+        """Whether the cells or a flag show that `known` does not settle the decimal mark or date order."""
+        if not known.name and found.doubt is not None:  # the training rows left it open
+            return True
         names = {fit.notation.name for fit in found.fits}
         is_alike = (found.fits[0].notation.kind, found.fits[0].notation.unit) == (known.kind, known.unit)
         return is_alike and (known.name not in names or bool(names & self._told - {known.name}))
@@ -161,18 +153,14 @@ class ColumnReader:
         raise InputError(f'Column "{name}" has "{text}" on {self._cells.place} {self._batch["line"][row]}, {way_out}')
 
     def _words(self, name: str, cells: Column, found: Survey) -> TypedColumn:
-        text, note = cleaned(cells, self._options.na) if found.detail or found.text.null_count else found.text, ""
+        # Among words, "NA" is a value again.
+        text = cleaned(cells, self._options.na) if found.detail or found.text.null_count else found.text
+        note = ""
         if found.fits:
             note = (
                 f'"{name}" has cells such as 1.1 and 1.10 that are one number, so it was kept as written. '
                 "If they are numbers, pass --decimal point."
             )
-        elif len(pc.unique(text[:1_000])) <= _MOST_LABELS and cells.nbytes != text.nbytes:
-            spellings = cleaned(pc.unique(cells), self._options.na).drop_null()
-            if len(pc.unique(spellings)) < len(spellings):
-                note = (
-                    f'In "{name}", values that differ only in outer spaces or in how accents are stored count as one.'
-                )
         return TypedColumn(CATEGORY, text, found.detail, note)
 
     def _stray(self, name: str, batch: Batch, found: Survey) -> InputError:
@@ -188,7 +176,7 @@ class ColumnReader:
         )
 
     def _stored(self, name: str, cells: Column, as_category: bool) -> TypedColumn:
-        """A column whose type the file states."""
+        """Reads a column by the type that the file states."""
         cells = cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
         kind, na = cells.type, self._options.na
         if _is_opaque(kind) and not as_category and "uuid" not in str(kind):

@@ -12,7 +12,7 @@ from baho.reading.options import Notation
 from baho.reading.text import by_distinct
 
 ORDERS = ("day-first", "month-first", "year-first")
-_YEARS_AHEAD = 15  # that a year of two digits may lie
+_YEARS_AHEAD = 15  # due dates lie some years ahead; a later year of two digits is more likely a birth
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _ENDINGS = "uary|ruary|ch|il|e|y|ust|t|tember|ober|ember"
@@ -42,7 +42,7 @@ _IN_ORDER["month-first"] = tuple(
 
 
 def plain_dates(text: Column) -> Column | None:
-    """As ISO 8601 has them, without a zone; None if any cell is written otherwise."""
+    """Casts ISO 8601 dates without a zone in one quick pass. None if any cell is written otherwise."""
     try:
         pc.cast(text[:100], pa.timestamp("us"))
         return pc.cast(text, pa.timestamp("us"))
@@ -51,12 +51,10 @@ def plain_dates(text: Column) -> Column | None:
 
 
 def parse_dates(text: Column, notation: Notation) -> Column:
-    """Null where a cell does not fit. Times with a zone become UTC."""
-    return (
-        by_distinct(text, lambda distinct: _parsed(distinct, notation))
-        if (dates := plain_dates(text)) is None
-        else dates
-    )
+    """Reads cleaned cells as times, with null where a cell does not fit the notation. Times with a zone become UTC."""
+    if (dates := plain_dates(text)) is not None:
+        return dates
+    return by_distinct(text, lambda distinct: _parsed(distinct, notation))
 
 
 def zone_of(cells: Column) -> str:
@@ -77,7 +75,10 @@ def has_zone(text: Column) -> Column:
 
 
 def first_year(text: Column, order: str) -> int:
-    """Years of two digits are taken for one run, which ends as late as it can. 0 where there are none."""
+    """The start of the hundred years that a column's two-digit years fall in, or 0 if it has none.
+
+    The years are taken for one run that ends as late as is plausible. The cut lies in the widest gap between them.
+    """
     years = _parts(pc.unique(text).drop_null(), order)["y"].dropna()
     short = np.unique(years[years.str.len() == 2].astype(int))
     if not len(short):

@@ -12,7 +12,7 @@ from baho.reading.names import is_number
 from baho.reading.options import ReadOptions, check_width
 from baho.reading.text import NO_NUMBER, NO_VALUE
 
-SAMPLE_ROWS = 100
+SAMPLE_ROWS = 100  # in which the header and the separator are sought
 _MOST_TITLE_ROWS = 30
 
 
@@ -36,9 +36,10 @@ def find_header(rows: Iterable[Row], options: ReadOptions) -> Header:
         raise InputError("It has a header, but no rows under it. Check the step that wrote it.")
     usual = Counter(len(cells) for _, cells in body).most_common(1)[0][0]
     names = top if options.header else [""] * usual
-    notes = [
-        f'"{shown(sample[0][1])}" and any other lines above line {line} were taken for a title and left out.'
-    ] * bool(start)
+    notes = []
+    if start:
+        title = shown(sample[0][1])
+        notes.append(f'"{title}" and any other lines above line {line} were taken for a title and left out.')
     if len(names) > usual and not _filled(names[usual:]):  # a separator ends the header, and not the rows
         names = names[:usual]
     elif len(names) == usual - 1 and _have_row_names([cells for _, cells in body], usual):
@@ -61,7 +62,7 @@ def shown(cells: Sequence[str]) -> str:
 
 
 def _table_start(rows: list[list[str]], needed: tuple[str, ...]) -> int:
-    """The first row that has a word over every column in use. Failing that, the first that is no lone title."""
+    """The header's index: the first row with a word over every column in use, or else the first of several cells."""
     if len(wanted := {name.casefold() for name in needed}) > 1:  # a row with all these names is surely the header
         for index, row in enumerate(rows):
             if wanted <= {cell.strip().casefold() for cell in row}:
@@ -85,7 +86,7 @@ def _table_start(rows: list[list[str]], needed: tuple[str, ...]) -> int:
 
 
 def _have_row_names(rows: list[list[str]], width: int) -> bool:
-    """As R's write.table gives them: each row has one cell more than the header, and the first cells all differ."""
+    """Whether all rows have `width` cells and start with a distinct name, as R's write.table writes them."""
     is_even = all(len(row) == width for row in rows) and any(row[-1].strip() for row in rows)
     is_header = not any(map(is_number, rows[0])) and any(map(is_number, rows[-1][1:]))
     return is_even and not is_header and len({row[0] for row in rows}) == len(rows) > 1

@@ -20,7 +20,7 @@ _TO_ASCII = dict(zip("０１２３４５６７８９．，－−–’\u00a0\u20
 
 
 def number_notations(text: Column) -> list[Notation]:
-    """With the unit that most of these cells carry, and any currency."""
+    """The notations to try on these cells. Their unit is a currency if any cell has one, or else the commonest."""
     if pc.all(pc.match_substring_regex(text, _DURATION)).as_py():
         return [Notation("number", unit=_CLOCK)]
     found = pc.extract_regex(text, _WITH_UNIT).drop_null().to_pylist()
@@ -32,7 +32,7 @@ def number_notations(text: Column) -> list[Notation]:
 
 
 def plain_numbers(text: Column) -> Column | None:
-    """As programs write them, which Arrow reads in one quick pass; None if any cell is written otherwise."""
+    """Casts cells such as -1.5e3 to floats in one quick pass. None if any cell is written otherwise."""
     try:
         pc.cast(text[:100], pa.float64())  # a cast that fails is slow
         return pc.cast(text, pa.float64())
@@ -41,7 +41,7 @@ def plain_numbers(text: Column) -> Column | None:
 
 
 def parse_numbers(text: Column, notation: Notation) -> Column:
-    """Null where a cell does not fit."""
+    """Reads cleaned cells as floats, with null where a cell does not fit the notation."""
     if notation.unit == _CLOCK:
         return by_distinct(text, _seconds)
     if notation.name != "comma" and not notation.unit and (numbers := plain_numbers(text)) is not None:

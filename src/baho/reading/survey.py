@@ -16,11 +16,10 @@ from baho.reading.numbers import number_notations, parse_numbers, plain_numbers
 from baho.reading.options import Notation
 from baho.reading.text import any_match, cleaned, countable, without
 
-_SAMPLE = 300
+_SAMPLE = 300  # cells on which each notation is tried first
 _LEAST_SHARE = 0.2  # of a sample, that a notation must fit to be tried on all
-_MOST_LABELS = 100
-_FEW_VERSIONS = 20
-_LARGEST_WHOLE = 1e15
+_FEW_VERSIONS, _MOST_VERSIONS = 20, 100  # more distinct values are likely, and then surely, measurements
+_LARGEST_WHOLE = 1e15  # a float may lose the last digit of a longer number
 CATEGORY, BOOLEAN = Notation("category"), Notation("boolean")
 
 
@@ -49,6 +48,7 @@ class Survey:
 
 
 def survey(cells: Column, na: Sequence[str], marks_text: bool) -> Survey:
+    """Finds the notations that fit a column. Arrow's own casts come first, since they are far quicker."""
     numbers = None if na else plain_numbers(cells)
     if numbers is None and not na and (dates := plain_dates(cells)) is not None and dates.null_count < len(dates):
         return Survey(cells, [Fit(Notation("date"), dates)])
@@ -88,13 +88,14 @@ def are_whole(numbers: Column) -> bool:
 
 
 def _spread(cells: Column) -> Column:
-    """Evenly spaced cells, in one chunk: Arrow compiles a pattern for each. `take` would copy the whole column."""
-    is_taken = np.zeros(len(cells), dtype=bool)
+    """Takes evenly spaced cells. They come in one chunk, since Arrow compiles a pattern anew for each chunk."""
+    is_taken = np.zeros(len(cells), dtype=bool)  # `take` would copy the whole column
     is_taken[:: len(cells) // _SAMPLE + 1] = True
     return pa.array(cells.filter(is_taken).to_pylist(), cells.type)
 
 
 def _of_plain(text: Column, numbers: Column, sample: Column) -> Survey:
+    """Surveys cells that all cast to numbers. They may yet be codes, or have dots that part thousands."""
     point = Fit(Notation("number", "point"), numbers)
     has_dots = any_match(sample, r"\.") or pc.any(pc.match_substring(text, ".")).as_py()
     is_long = not has_dots and pc.max(pc.abs(numbers)).as_py() >= _LARGEST_WHOLE and not any_match(text, r"[^-\d]")
@@ -102,7 +103,7 @@ def _of_plain(text: Column, numbers: Column, sample: Column) -> Survey:
         return Survey(text, detail="codes: leading zeros or many digits")
     if not has_dots:
         return Survey(text, [Fit(Notation("number"), numbers)])
-    if len(pc.unique(sample)) <= _MOST_LABELS and _are_versions(pc.unique(text).drop_null()):
+    if len(pc.unique(sample)) <= _MOST_VERSIONS and _are_versions(pc.unique(text).drop_null()):
         return Survey(text, [point], "codes: two are one number")
     shows_point = r"\.\d{0,2}$|\.\d{4}|\d{4}\.|^[-+]?0?\.|[eE]"
     if any_match(sample, shows_point) or any_match(text, shows_point):
@@ -112,7 +113,7 @@ def _of_plain(text: Column, numbers: Column, sample: Column) -> Survey:
 
 def _are_versions(distinct: Column) -> bool:
     """Whether two cells such as 1.1 and 1.10 are different labels, and not one measurement typed in two ways."""
-    if len(distinct) > _MOST_LABELS:
+    if len(distinct) > _MOST_VERSIONS:
         return False
     fractions = [value for value in pc.cast(distinct, pa.float64()).to_pylist() if value % 1]
     counts_past_ten = any_match(distinct, r"\.11$") and not any_match(distinct, r"\.0\d")
@@ -120,6 +121,7 @@ def _are_versions(distinct: Column) -> bool:
 
 
 def _by_trying(text: Column, sample: Column) -> Survey:
+    """Tries each notation on the sample, and the likely ones on every cell. Keeps those that fit the most."""
     notations = number_notations(sample)
     if any_match(sample, r"\d.*[-/.年 ].*\d|\pL{3}[-. ]+\d{4}"):
         notations += [Notation("date", order) for order in ORDERS]

@@ -35,7 +35,7 @@ class Table:
     columns: Mapping[str, TypedColumn]  # of all the rows; or, where the table `is_large`, of the first
     unused: tuple[str, ...]  # those of the columns that the options call unused
     lines: NDArray[np.int64]
-    _stream: Callable[[Sequence[str]], Iterator[Batch]] | None  # it holds the cells' text, so only if it must
+    _stream: Callable[[Sequence[str]], Iterator[Batch]] | None  # only for a large table: it keeps the cells alive
     _body: Body
     _notes: Sequence[str]
 
@@ -45,11 +45,11 @@ class Table:
 
     @property
     def is_large(self) -> bool:
-        """And so read piece by piece, which works only inside `open_table`."""
+        """Whether it is read piece by piece, which works only inside `open_table`."""
         return self._stream is not None
 
     def pieces(self, names: Sequence[str]) -> Iterator[Batch]:
-        """Some columns, from the top."""
+        """Yields the named columns in batches, from the first row."""
         return self._stream(names) if self._stream else iter([pa.table({n: self.columns[n].values for n in names})])
 
     @property
@@ -124,9 +124,9 @@ def _typed_table(cells: Cells, file_name: str, options: ReadOptions) -> Table:
     )
     is_long = cells.rows > limits.MOST_ROWS_IN_MEMORY
     too_large = options.others == "try" and (is_long or cells.rows * len(names) > limits.MOST_CELLS_IN_MEMORY)
-    notes = ["The table is too large to hold, so only the columns named were read."] * bool(
-        too_large and set(names) - needed - unused
-    )
+    notes = []
+    if too_large and set(names) - needed - unused:
+        notes.append("The table is too large to hold, so only the columns named were read.")
     chosen = {
         place: name
         for place, name in enumerate(names)
@@ -158,6 +158,7 @@ def _typed_table(cells: Cells, file_name: str, options: ReadOptions) -> Table:
     if not columns:
         raise InputError("It has no column that can be read. Check the step that wrote it.")
     # Truth and prediction must be read alike: where one keeps "1.10" as a code, so does the other.
+    # A tenth of its cells may be codes that the first lacks.
     codes = [pc.unique(columns[name].values) for name in needed if columns[name].detail.startswith("codes")]
     for name in (name for name in needed if codes and columns[name].notation.kind == "number" and not cells.is_typed):
         written = reader.read(names.index(name), as_category=True)
@@ -179,7 +180,7 @@ def _typed_table(cells: Cells, file_name: str, options: ReadOptions) -> Table:
 
 
 def _masked(batch: Batch, kept: Sequence[int]) -> Batch:
-    """Gives each test row the cells of the first other row, so that its own decide no type and raise no error."""
+    """Overwrites the test rows with the first other row, so that their cells decide no type and raise no error."""
     parts = pc.ascii_lower(cleaned(batch[f"c{kept[0]}"].cast(pa.string())))
     is_test = pc.equal(parts, "test").fill_null(False).to_numpy()
     rows = np.where(is_test, is_test.argmin(), np.arange(len(batch)))

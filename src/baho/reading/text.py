@@ -17,13 +17,16 @@ SPACES = " \t\r\n\u00a0\u3000\u200b\ufeff\0\x1a"
 
 
 def cleaned(cells: Column, na: Sequence[str] = ()) -> Column:
-    is_varied = len(pc.unique(cells[:1_000])) > 500
+    """Trims cells, joins accents to their letters, and makes null those that mean missing in any column."""
+    is_varied = len(pc.unique(cells[:1_000])) > 500  # otherwise it is quicker to clean each distinct cell once
     distinct = cells if is_varied else pc.unique(cells)
     text = pc.utf8_trim(unescaped(pc.utf8_trim(distinct, SPACES)), SPACES)
     if pc.all(pc.string_is_ascii(text)).as_py() is False:
         text = pa.array([cell and normalize("NFC", cell) for cell in text.to_pylist()], text.type)
     text = without(text, pc.is_in(text, pa.array([*NO_VALUE, *na], text.type)))
-    return text if is_varied else cells if text.equals(distinct) else text.take(pc.index_in(cells, distinct))
+    if is_varied:
+        return text
+    return cells if text.equals(distinct) else text.take(pc.index_in(cells, distinct))
 
 
 def unescaped(cells: Column) -> Column:
@@ -34,7 +37,7 @@ def unescaped(cells: Column) -> Column:
 
 
 def countable(text: Column) -> Column:
-    """Cleaned cells, less those that are missing among numbers and dates."""
+    """Makes null the cleaned cells, such as "NA", that mean missing only among numbers and dates."""
     return without(text, pc.is_in(pc.ascii_lower(text), pa.array(NO_NUMBER, text.type)))
 
 

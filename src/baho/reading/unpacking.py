@@ -9,8 +9,10 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import nullcontext
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from baho.errors import InputError, suggest
 from baho.reading.options import UNPACKED_BYTES, UNPACKED_RATIO
@@ -36,7 +38,7 @@ def _is_workbook(file: Path) -> bool:
         return not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist())
 
 
-_OPENERS: dict[bytes, Callable[[Path], Any]] = {
+_OPENERS: dict[bytes, Callable[[Path], IO[bytes] | BufferedIOBase]] = {
     rb"PK\x03\x04": _only_member,
     rb"\x1f\x8b": gzip.GzipFile,
     rb"BZh\d1AY&SY": bz2.BZ2File,
@@ -73,12 +75,8 @@ def check_unpacked_size(size: int, packed: Path) -> None:
 
 
 def _regular_file(path: Path, copy: Path) -> Path:
-    if path == Path("-"):
-        with copy.open("wb") as sink:
-            shutil.copyfileobj(sys.stdin.buffer, sink)
-        return copy
-    if path.is_fifo():
-        with path.open("rb") as pipe, copy.open("wb") as sink:
+    if path == Path("-") or path.is_fifo():
+        with nullcontext(sys.stdin.buffer) if path == Path("-") else path.open("rb") as pipe, copy.open("wb") as sink:
             shutil.copyfileobj(pipe, sink)
         return copy
     if not path.exists():

@@ -3,14 +3,15 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
 from importlib.util import find_spec, module_from_spec
 from io import StringIO
 from itertools import chain, islice
 from math import inf
 from pathlib import Path
-from typing import Any, TextIO
+from types import ModuleType
+from typing import TYPE_CHECKING, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -22,14 +23,17 @@ from baho.reading.header import SAMPLE_ROWS, find_header
 from baho.reading.options import MOST_CELL_CHARACTERS, MOST_LINE_CHARACTERS, ReadOptions
 from baho.reading.text import any_match
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
 # On a tie the earlier wins: commas also stand inside numbers and sentences.
 _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\x1f"  # a control character that no text holds, so that each line is one cell
-_BLOCK_CHARACTERS, _SAMPLE_CHARACTERS = 1 << 23, 1 << 18
+_BLOCK_CHARACTERS, _SAMPLE_CHARACTERS = 1 << 23, 1 << 18  # they bound memory, and change no result
 
 
 @cache
-def strict_csv() -> Any:
+def strict_csv() -> ModuleType:
     """A copy of the csv module's core, whose limit on a cell can be raised without raising it for the whole process."""
     spec = find_spec("_csv")
     assert spec and spec.loader
@@ -97,10 +101,11 @@ def _find_separator(sample: str, options: ReadOptions) -> str:
     return best if share else ","
 
 
-def _reader(lines: Iterable[str], separator: str, options: ReadOptions, *, strict: bool) -> Any:
+def _reader(lines: Iterable[str], separator: str, options: ReadOptions, *, strict: bool) -> "Reader":
     lines = (line.replace("\t", " ").strip() + "\n" for line in lines) if separator == " " else lines
     quoting = csv.QUOTE_MINIMAL if options.quotes else csv.QUOTE_NONE
-    return strict_csv().reader(lines, delimiter=separator, skipinitialspace=True, strict=strict, quoting=quoting)
+    reader: Callable[..., Reader] = strict_csv().reader
+    return reader(lines, delimiter=separator, skipinitialspace=True, strict=strict, quoting=quoting)
 
 
 def _split(lines: Iterable[str], separator: str, options: ReadOptions, first: int, most: float = inf) -> Iterator[Row]:
@@ -120,7 +125,7 @@ def _split(lines: Iterable[str], separator: str, options: ReadOptions, first: in
 
 
 def _if_clean(block: str, separator: str, options: ReadOptions, width: int, line: int) -> Batch | None:
-    """None unless each line is one whole row, and Arrow reads its quotes as the strict reader would."""
+    """Splits a block with Arrow. None unless each line is one row, with quotes that both readers treat alike."""
     if not separator.isascii() or separator == " " or block.startswith("\N{BYTE ORDER MARK}"):
         return None
     if options.quotes and '"' in block:
@@ -143,7 +148,10 @@ def _if_clean(block: str, separator: str, options: ReadOptions, width: int, line
 
 
 def _refuse_stray_quotes(rows: list[Row], separator: str, width: int) -> None:
-    """Two stray quotes swallow the rows between them. Such a cell's lines each have as many separators as a row."""
+    """Refuses a cell that is really the rows between two stray quotes: most of its lines are as wide as a row.
+
+    An address may look so by chance. Hence it takes a tab or three other separators, in half of all cells with breaks.
+    """
     spanning = [
         (line, separator.join(cells)) for line, cells in rows if any("\n" in cell or "\r" in cell for cell in cells)
     ]

@@ -11,7 +11,7 @@ from baho.errors import InputError
 from baho.reading.cells import Batch, Cells
 from baho.reading.options import check_width
 
-_BATCH_CELLS = 4_000_000
+_TYPED_BATCH_CELLS = 4_000_000  # 32 MB of floats
 
 
 def parquet_cells(file: Path) -> Cells:
@@ -24,7 +24,7 @@ def parquet_cells(file: Path) -> Cells:
         raise InputError("Two of its columns have one name. Rename one, and save it again.")
 
     def batches(places: Collection[int]) -> Iterator[Batch]:
-        start, size = 1, min(_BATCH_CELLS // (len(places) + 1), 2**18)
+        start, size = 1, min(_TYPED_BATCH_CELLS // (len(places) + 1), 2**18)
         # In nanoseconds, which are the default for INT96, the year 9999 would overflow.
         with pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False, coerce_int96_timestamp_unit="us") as stored:
             for batch in stored.iter_batches(size, columns=[header[place] for place in places]):

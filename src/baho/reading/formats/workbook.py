@@ -16,7 +16,7 @@ from baho.reading.header import SAMPLE_ROWS, find_header
 from baho.reading.options import MOST_SHEET_CELLS, ReadOptions
 from baho.reading.unpacking import check_unpacked_size
 
-_COVER_ROWS = 30
+_COVER_ROWS = 30  # a longer sheet is a table, however large the next one is
 
 
 def workbook_cells(file: Path, options: ReadOptions) -> Cells:
@@ -31,19 +31,18 @@ def workbook_cells(file: Path, options: ReadOptions) -> Cells:
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise InputError(f"It cannot be read as a workbook ({error}). Save it again as .xlsx.") from None
     others = ", ".join(f'"{name}"' for name in book.sheet_names if name != sheet.name)
-    notes = [f'Sheet "{sheet.name}" was read; --sheet reads another: {others}.'] * bool(
-        others and options.sheet is None
-    )
     header = find_header(_rows(sheet), options)
+    if others and options.sheet is None:
+        header.notes.insert(0, f'Sheet "{sheet.name}" was read; --sheet reads another: {others}.')
 
     def batches(_: Collection[int]) -> Iterator[Batch]:
         return in_batches(islice(_rows(sheet), header.first_line - 1, None), len(header.names))
 
-    return Cells(header.names, batches, sheet.height, "row", marks_text=True, notes=notes + header.notes)
+    return Cells(header.names, batches, sheet.height, "row", marks_text=True, notes=header.notes)
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
-    """A cell that is merged down some rows stands in each of them."""
+    """Yields a sheet's rows as text. A cell that is merged down some rows is repeated in each."""
     merged, left = defaultdict(list), (sheet.start or (0, 0))[1]
     for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in range(top + 1, min(bottom + 1, sheet.total_height + 1)):
@@ -77,7 +76,7 @@ def _likeliest(book: CalamineWorkbook, options: ReadOptions) -> CalamineSheet:
 
 
 def _check_extents(archive: zipfile.ZipFile) -> None:
-    """A sheet is held as a full rectangle, so one value in its far corner would use up the memory. Formats do not."""
+    """Refuses a sheet with a value in a far corner, since calamine holds the whole rectangle in memory."""
     for member in archive.namelist():
         with archive.open(member) as part:
             corners = re.findall(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"', text := part.read(4096))
@@ -93,9 +92,8 @@ def _check_extents(archive: zipfile.ZipFile) -> None:
 
 def _area(cells: list[tuple[bytes, bytes]]) -> int:
     letters = max((column for column, _ in cells), key=lambda column: (len(column), column))
-    return sum((code - ord("@")) * 26**place for place, code in enumerate(letters[::-1])) * max(
-        int(row) for _, row in cells
-    )
+    width = sum((code - ord("@")) * 26**place for place, code in enumerate(letters[::-1]))
+    return width * max(int(row) for _, row in cells)
 
 
 def _named(book: CalamineWorkbook, wanted: str) -> CalamineSheet:
