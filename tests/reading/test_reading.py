@@ -18,8 +18,7 @@ from hypothesis import strategies as st
 
 from baho import InputError
 from baho.metrics.stored import connect
-from baho.reading import ReadOptions, read_table, unpacking
-from baho.reading.formats import delimited
+from baho.reading import ReadOptions, delimited, read_options, read_table
 
 PLAIN = "city,size,price\nOslo,3,1.5\nRome,4,20.25\nNew York,5,-3\n"
 EXPECTED = {"city": ["Oslo", "Rome", "New York"], "size": [3, 4, 5], "price": [1.5, 20.25, -3.0]}
@@ -340,7 +339,7 @@ def test_refusals(read, message):
 
 
 def test_unpacking_stops_at_the_limit(read, monkeypatch):
-    monkeypatch.setattr(unpacking, "UNPACKED_BYTES", 10**6)
+    monkeypatch.setattr(read_options, "UNPACKED_BYTES", 10**6)
     with pytest.raises(InputError, match="unpacks to over 1 MB"):
         read(gzip.compress(b"0,0\n" * 10**6))
 

@@ -103,7 +103,7 @@ def test_a_model_of_version_1_predicts():
 
 
 def test_a_large_file_goes_in_pieces(tmp_path, monkeypatch):
-    monkeypatch.setattr("baho.reading.formats.delimited._BLOCK_CHARACTERS", 200)
+    monkeypatch.setattr("baho.reading.delimited._BLOCK_CHARACTERS", 200)
     X = pd.DataFrame({"a": [*range(300), 0.5], "b": 1})
     joblib.dump(fitted := Ridge().fit(X, X["a"]), tmp_path / "m.joblib")
     (tmp_path / "t.csv").write_text(text := X.to_csv(index=False, float_format="%g"))

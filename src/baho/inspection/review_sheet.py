@@ -14,7 +14,7 @@ from baho.inspection.mistakes import Errors
 from baho.inspection.worst import confidences_of, labels_of
 from baho.metrics.predictions import Predictions
 from baho.reading import ReadOptions, read_table
-from baho.reading.formats.delimited import strict_csv
+from baho.reading.delimited import strict_csv
 from baho.report.files import AnyPath, write_atomically
 from baho.report.mistakes import TagCount
 from baho.report.sheets import as_plain_text, check_folder

@@ -11,8 +11,8 @@ import pyarrow as pa
 from baho.data.kinds import column_kinds
 from baho.data.labels import label_key
 from baho.errors import InputError
-from baho.reading.dates import zone_of
-from baho.reading.options import Notation
+from baho.reading.notations import zone_of
+from baho.reading.read_options import Notation
 
 _FLAGS = {"false", "true"}
 _TIME_OF_DAY = "time"  # pandas has no type for it

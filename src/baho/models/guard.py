@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from baho.models.protocols import Estimator
-from baho.reading.options import Notation
-from baho.reading.text import NO_NUMBER, NO_VALUE
+from baho.reading.cells import NO_NUMBER, NO_VALUE
+from baho.reading.read_options import Notation
 
 _MOST_LEVELS = 50_000
 _IN_UTC, _WITHOUT_ZONE = "timestamp[us, tz=UTC][pyarrow]", "timestamp[us][pyarrow]"

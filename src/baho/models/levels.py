@@ -16,7 +16,7 @@ from baho.models.protocols import Estimator
 from baho.models.recipes import METHODS
 from baho.models.structure import base_classes, class_name, steps
 from baho.models.wrappers import fitted_inside, is_sampler, own_steps
-from baho.reading.options import Notation
+from baho.reading.read_options import Notation
 from baho.report.numbers import percent
 
 Levels = Mapping[str, pd.Index]

@@ -22,11 +22,11 @@ from baho.models.protocols import Estimator
 from baho.models.saving import Manifest
 from baho.models.structure import base_classes, parts
 from baho.models.wrappers import fitted_parts
-from baho.reading.dates import zone_of
-from baho.reading.options import Notation, ReadOptions
-from baho.reading.survey import parse
-from baho.reading.table import Table
-from baho.reading.text import cleaned, countable
+from baho.reading.cells import cleaned, countable
+from baho.reading.inference import parse
+from baho.reading.notations import zone_of
+from baho.reading.read_options import Notation, ReadOptions
+from baho.reading.reader import Table
 from baho.report.estimates import Label
 
 _KNOWS_ZONES = 3  # the first format that does. Earlier models are given times in UTC, as they always were

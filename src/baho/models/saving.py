@@ -20,7 +20,7 @@ from baho.models.guard import guard_for
 from baho.models.levels import known_columns
 from baho.models.protocols import Estimator
 from baho.models.structure import library, parts
-from baho.reading.options import Notation
+from baho.reading.read_options import Notation
 from baho.report.estimates import Label
 from baho.report.files import AnyPath
 

@@ -14,15 +14,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from baho.errors import InputError
-from baho.reading import options as limits
-from baho.reading.body import Body
-from baho.reading.cells import Batch, Cells
-from baho.reading.columns import ColumnReader, TypedColumn
-from baho.reading.formats import load_cells
-from baho.reading.names import find_column, is_number, name_columns
-from baho.reading.options import Notation, ReadOptions
-from baho.reading.text import cleaned
-from baho.reading.unpacking import plain_file
+from baho.reading import read_options as limits
+from baho.reading.cells import Batch, Cells, cleaned
+from baho.reading.column_types import ColumnReader, TypedColumn
+from baho.reading.formats import load_cells, plain_file
+from baho.reading.layout import Body, find_column, is_number, name_columns
+from baho.reading.read_options import Notation, ReadOptions
 from baho.report.source import ColumnReading, Source
 
 _DEFAULTS = ReadOptions()

@@ -10,11 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec.structs import replace
 
-from baho.reading.cells import Column
-from baho.reading.dates import ORDERS, first_year, parse_dates, plain_dates
-from baho.reading.numbers import number_notations, parse_numbers, plain_numbers
-from baho.reading.options import Notation
-from baho.reading.text import any_match, cleaned, countable, without
+from baho.reading.cells import Column, any_match, cleaned, countable, without
+from baho.reading.notations import (
+    ORDERS,
+    first_year,
+    number_notations,
+    parse_dates,
+    parse_numbers,
+    plain_dates,
+    plain_numbers,
+)
+from baho.reading.read_options import Notation
 
 _SAMPLE = 300  # cells on which each notation is tried first
 _LEAST_SHARE = 0.2  # of a sample, that a notation must fit to be tried on all
@@ -23,7 +29,7 @@ _LARGEST_WHOLE = 1e15  # a float may lose the last digit of a longer number
 CATEGORY, BOOLEAN = Notation("category"), Notation("boolean")
 
 
-class Fit(NamedTuple):
+class Parsed(NamedTuple):
     notation: Notation
     values: Column  # null where a cell is missing or does not fit
 
@@ -31,7 +37,7 @@ class Fit(NamedTuple):
 @dataclass(frozen=True)
 class Survey:
     text: Column  # cleaned; where there are fits, also without what is missing among numbers
-    fits: Sequence[Fit] = ()  # the notation that fits most cells, and any others that fit as many
+    fits: Sequence[Parsed] = ()  # the notation that fits most cells, and any others that fit as many
     detail: str = ""  # why it stays text, where it looks like numbers
 
     @property
@@ -51,18 +57,18 @@ def survey(cells: Column, na: Sequence[str], marks_text: bool) -> Survey:
     """Finds the notations that fit a column. Arrow's own casts come first, since they are far quicker."""
     numbers = None if na else plain_numbers(cells)
     if numbers is None and not na and (dates := plain_dates(cells)) is not None and dates.null_count < len(dates):
-        return Survey(cells, [Fit(Notation("date"), dates)])
+        return Survey(cells, [Parsed(Notation("date"), dates)])
     is_plain = numbers is not None and not pc.any(pc.is_nan(numbers)).as_py()
     text = cells if is_plain else cleaned(cells, na)
     sample = countable(_spread(text.drop_null())).drop_null()
     if len(sample) and not any_match(sample, r"\pN|(?i)^[-+]?inf"):
         flags = None if any_match(sample, "(?i)^[^tf]") else parse(countable(text), BOOLEAN)
         is_boolean = flags is not None and flags.null_count == countable(text).null_count
-        return Survey(countable(text), [Fit(BOOLEAN, flags)]) if is_boolean else Survey(text)
+        return Survey(countable(text), [Parsed(BOOLEAN, flags)]) if is_boolean else Survey(text)
     if not is_plain and (numbers := plain_numbers(text := countable(text))) is None:
         if not len(sample) or (dates := plain_dates(text)) is None:
             return _by_trying(text, pc.unique(sample) if len(sample) else pc.unique(text).drop_null()[:_SAMPLE])
-        return Survey(text, [Fit(Notation("date"), dates)])
+        return Survey(text, [Parsed(Notation("date"), dates)])
     if numbers is None or numbers.null_count == len(numbers):
         return Survey(cleaned(cells, na))
     if marks_text and any_match(text, r"^\d+[eE]\d+$"):  # a number's own exponent would have a sign
@@ -96,19 +102,19 @@ def _spread(cells: Column) -> Column:
 
 def _of_plain(text: Column, numbers: Column, sample: Column) -> Survey:
     """Surveys cells that all cast to numbers. They may yet be codes, or have dots that part thousands."""
-    point = Fit(Notation("number", "point"), numbers)
+    point = Parsed(Notation("number", "point"), numbers)
     has_dots = any_match(sample, r"\.") or pc.any(pc.match_substring(text, ".")).as_py()
     is_long = not has_dots and pc.max(pc.abs(numbers)).as_py() >= _LARGEST_WHOLE and not any_match(text, r"[^-\d]")
     if is_long or any_match(sample if has_dots else text.filter(pc.starts_with(text, "0")), r"^0\d+$"):
         return Survey(text, detail="codes: leading zeros or many digits")
     if not has_dots:
-        return Survey(text, [Fit(Notation("number"), numbers)])
+        return Survey(text, [Parsed(Notation("number"), numbers)])
     if len(pc.unique(sample)) <= _MOST_VERSIONS and _are_versions(pc.unique(text).drop_null()):
         return Survey(text, [point], "codes: two are one number")
     shows_point = r"\.\d{0,2}$|\.\d{4}|\d{4}\.|^[-+]?0?\.|[eE]"
     if any_match(sample, shows_point) or any_match(text, shows_point):
         return Survey(text, [point])
-    return Survey(text, [point, Fit(comma := Notation("number", "comma"), parse(text, comma))])
+    return Survey(text, [point, Parsed(comma := Notation("number", "comma"), parse(text, comma))])
 
 
 def _are_versions(distinct: Column) -> bool:
@@ -129,7 +135,7 @@ def _by_trying(text: Column, sample: Column) -> Survey:
         one for one in notations if 1 - parse(sample, one).null_count / len(sample) >= _LEAST_SHARE or len(sample) < 10
     ]
     likely = [replace(one, first_year=first_year(text, one.name)) if one.kind == "date" else one for one in likely]
-    fits = sorted((Fit(one, parse(text, one)) for one in likely), key=lambda fit: fit.values.null_count)
+    fits = sorted((Parsed(one, parse(text, one)) for one in likely), key=lambda fit: fit.values.null_count)
     best = [
         fit
         for fit in fits

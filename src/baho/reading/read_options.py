@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping, Sized
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -65,3 +66,11 @@ class ReadOptions:
 def check_width(header: Sized) -> None:
     if len(header) > MOST_COLUMNS:
         raise InputError(f"It has over {MOST_COLUMNS:,} columns, which is the limit. Keep fewer, or use Python.")
+
+
+def check_unpacked_size(size: int, packed: Path) -> None:
+    if size > max(UNPACKED_BYTES, UNPACKED_RATIO * packed.stat().st_size):
+        raise InputError(
+            f"It unpacks to over {UNPACKED_BYTES // 10**6} MB and over {UNPACKED_RATIO} times its own size, "
+            "which is the limit. If that is expected, save it as plain CSV or as Parquet."
+        )

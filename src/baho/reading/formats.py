@@ -1,4 +1,4 @@
-"""From a path, a pipe or a compressed file to a plain file that can be read more than once."""
+"""From a path, a pipe or a compressed file to its cells. The content tells the format, and not the name."""
 
 import bz2
 import gzip
@@ -15,7 +15,16 @@ from pathlib import Path
 from typing import IO
 
 from baho.errors import InputError, suggest
-from baho.reading.options import UNPACKED_BYTES, UNPACKED_RATIO
+from baho.reading.cells import Cells
+from baho.reading.delimited import delimited_cells
+from baho.reading.read_options import ReadOptions, check_unpacked_size
+from baho.reading.structured import arff_cells, json_cells, parquet_cells
+from baho.reading.workbook import workbook_cells
+
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*["}]')
+_REMARKS_ABOVE = re.compile(rb"(\s*(```|//)[^\n]*\n)+")  # a code fence or a comment
+_ARFF = re.compile(rb"(?i)(\xef\xbb\xbf)?(\s|%[^\n]*\n)*+@relation\s")
 
 
 def _only_member(file: Path) -> IO[bytes]:
@@ -49,7 +58,7 @@ _OPENERS: dict[bytes, Callable[[Path], IO[bytes] | BufferedIOBase]] = {
 def plain_file(path: Path, scratch: Path) -> Path:
     file = _regular_file(path, scratch / "piped")
     for signature, opener in _OPENERS.items():
-        if re.match(signature, first_bytes(file)) and not (opener is _only_member and _is_workbook(file)):
+        if re.match(signature, _first_bytes(file)) and not (opener is _only_member and _is_workbook(file)):
             try:
                 with opener(file) as packed, (scratch / "unpacked").open("wb") as unpacked:
                     while block := packed.read(1 << 22):
@@ -61,17 +70,9 @@ def plain_file(path: Path, scratch: Path) -> Path:
     return file
 
 
-def first_bytes(file: Path) -> bytes:
+def _first_bytes(file: Path) -> bytes:
     with file.open("rb") as stream:
         return stream.read(1 << 16)
-
-
-def check_unpacked_size(size: int, packed: Path) -> None:
-    if size > max(UNPACKED_BYTES, UNPACKED_RATIO * packed.stat().st_size):
-        raise InputError(
-            f"It unpacks to over {UNPACKED_BYTES // 10**6} MB and over {UNPACKED_RATIO} times its own size, "
-            "which is the limit. If that is expected, save it as plain CSV or as Parquet."
-        )
 
 
 def _regular_file(path: Path, copy: Path) -> Path:
@@ -85,3 +86,18 @@ def _regular_file(path: Path, copy: Path) -> Path:
     if not path.is_file():
         raise InputError("It is a folder or a device. Name a file.")
     return path
+
+
+def load_cells(file: Path, options: ReadOptions) -> Cells:
+    start = _first_bytes(file)
+    if start.startswith(_WORKBOOK):
+        return workbook_cells(file, options)
+    if options.sheet is not None:
+        raise InputError("It is no workbook, so it has no sheets. Leave out --sheet.")
+    if start.startswith(b"PAR1\x15"):
+        return parquet_cells(file)
+    if _JSON.match(start):
+        return json_cells(file, options)
+    if (remarks := _REMARKS_ABOVE.match(start)) and _JSON.match(start, remarks.end()):
+        raise InputError("It starts with a comment or a code fence, which JSON does not allow. Delete those lines.")
+    return arff_cells(file, options) if _ARFF.match(start) else delimited_cells(file, options)

@@ -1,16 +1,46 @@
-"""JSON: objects whose keys are the columns, one a line or all in one array."""
+"""Parquet, JSON and Weka's ARFF: formats that declare their columns, so that no header has to be found."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import islice, takewhile
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from baho.errors import InputError
-from baho.reading.cells import Cells, Row, cell_text, in_batches, open_text
-from baho.reading.options import ReadOptions, check_width
+from baho.reading.cells import Batch, Cells, Row, cell_text, in_batches, open_text
+from baho.reading.read_options import ReadOptions, check_width
+
+_TYPED_BATCH_CELLS = 4_000_000  # 32 MB of floats
 
 Records = Iterator[tuple[int, dict[str, object]]]
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))\s*(\S)""", re.IGNORECASE)
+_CELL = re.compile(r"""\s*(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|([^,]*?))\s*,""")
+
+
+def parquet_cells(file: Path) -> Cells:
+    with pq.ParquetFile(file) as stored:
+        # pandas stores a frame's row labels as a column; they are no data.
+        header = [name for name in stored.schema_arrow.names if not name.startswith("__index_level_")]
+        rows = stored.metadata.num_rows
+    check_width(header)
+    if len(set(header)) < len(header):
+        raise InputError("Two of its columns have one name. Rename one, and save it again.")
+
+    def batches(places: Collection[int]) -> Iterator[Batch]:
+        start, size = 1, min(_TYPED_BATCH_CELLS // (len(places) + 1), 2**18)
+        # In nanoseconds, which are the default for INT96, the year 9999 would overflow.
+        with pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False, coerce_int96_timestamp_unit="us") as stored:
+            for batch in stored.iter_batches(size, columns=[header[place] for place in places]):
+                lines = np.arange(start, start := start + len(batch))
+                yield pa.table({"line": lines} | {f"c{place}": batch[header[place]] for place in places})
+
+    return Cells(header, batches, rows, "row", is_typed=True, is_laid_out=False)
 
 
 def json_cells(file: Path, options: ReadOptions) -> Cells:
@@ -82,3 +112,25 @@ def _lines(file: Path, options: ReadOptions) -> Records:
 
 def _text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else cell_text(value)
+
+
+def arff_cells(file: Path, options: ReadOptions) -> Cells:
+    with open_text(file, options.encoding) as stream:
+        top = [line.strip() for line in takewhile(lambda line: not line.strip().lower().startswith("@data"), stream)]
+        count = sum(1 for _ in stream)
+    declared = [found for line in top if (found := _ATTRIBUTE.match(line))]
+    header = [found[1] or found[2] or found[3] or "" for found in declared]
+    check_width(header)
+
+    def rows() -> Iterator[Row]:
+        with open_text(file, options.encoding) as stream:
+            for line, text in islice(enumerate(map(str.strip, stream), 1), len(top) + 1, None):
+                if text.startswith("{"):
+                    raise InputError(
+                        f"Line {line} is in the sparse form of ARFF. Save it in the dense form, or as CSV."
+                    )
+                if text and not text.startswith("%"):
+                    yield line, [re.sub(r"\\(.)", r"\1", "".join(cell)) for cell in _CELL.findall(f"{text},")]
+
+    categories = [place for place, found in enumerate(declared) if found[4] in "{sS"]
+    return Cells(header, lambda _: in_batches(rows(), max(len(header), 1)), count, categories=categories)

@@ -12,9 +12,8 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from baho.errors import InputError, suggest
 from baho.reading.cells import Batch, Cells, Row, cell_text, in_batches
-from baho.reading.header import SAMPLE_ROWS, find_header
-from baho.reading.options import MOST_SHEET_CELLS, ReadOptions
-from baho.reading.unpacking import check_unpacked_size
+from baho.reading.layout import SAMPLE_ROWS, find_header
+from baho.reading.read_options import MOST_SHEET_CELLS, ReadOptions, check_unpacked_size
 
 _COVER_ROWS = 30  # a longer sheet is a table, however large the next one is
 

@@ -18,10 +18,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from baho.errors import InputError
-from baho.reading.cells import Batch, Cells, Row, batch_of, in_batches, open_text
-from baho.reading.header import SAMPLE_ROWS, find_header
-from baho.reading.options import MOST_CELL_CHARACTERS, MOST_LINE_CHARACTERS, ReadOptions
-from baho.reading.text import any_match
+from baho.reading.cells import Batch, Cells, Row, any_match, batch_of, in_batches, open_text
+from baho.reading.layout import SAMPLE_ROWS, find_header
+from baho.reading.read_options import MOST_CELL_CHARACTERS, MOST_LINE_CHARACTERS, ReadOptions
 
 if TYPE_CHECKING:
     from _csv import Reader

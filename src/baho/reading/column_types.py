@@ -10,11 +10,10 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from baho.errors import InputError
-from baho.reading.cells import Batch, Cells, Column
-from baho.reading.dates import ORDERS, has_zone, zone_of
-from baho.reading.options import Notation, ReadOptions
-from baho.reading.survey import CATEGORY, Fit, Survey, are_whole, parse, survey
-from baho.reading.text import SPACES, any_match, cleaned, countable, unescaped, without
+from baho.reading.cells import SPACES, Batch, Cells, Column, any_match, cleaned, countable, unescaped, without
+from baho.reading.inference import CATEGORY, Parsed, Survey, are_whole, parse, survey
+from baho.reading.notations import ORDERS, has_zone, zone_of
+from baho.reading.read_options import Notation, ReadOptions
 
 _FEW_VALUES = 10  # so few numbers beside words may be a scale, such as 1, 2, 3 and "more"
 _STRAY_SHARE = 0.05  # words in so few rows are typing errors, however many kinds there are
@@ -91,7 +90,7 @@ class ColumnReader:
             return self._stored(name, cells, notation == CATEGORY).values
         text = cleaned(cells, self._options.na)
         text = text if notation == CATEGORY else countable(text)
-        found = Survey(text, [Fit(notation, parse(text, notation))])
+        found = Survey(text, [Parsed(notation, parse(text, notation))])
         if found.misfits:
             raise self._stray(name, batch, found)
         if notation.kind == "date" and (row := pc.index(has_zone(text), not notation.zone).as_py()) >= 0:
@@ -135,7 +134,7 @@ class ColumnReader:
         detail = "true or false" if notation.kind == "boolean" else ", ".join(filter(None, details))
         return TypedColumn(notation, _finished(fit), detail, note)
 
-    def _chosen(self, name: str, found: Survey, row: int) -> Fit:
+    def _chosen(self, name: str, found: Survey, row: int) -> Parsed:
         for conventions in (self._told, self._shown):
             if fit := next((fit for fit in found.fits if fit.notation.name in conventions), None):
                 return fit
@@ -188,7 +187,7 @@ class ColumnReader:
             text = _as_text(cells)
             return TypedColumn(CATEGORY, without(text, pc.is_in(text, pa.array(na, pa.string()))))
         if pa.types.is_boolean(kind):
-            return TypedColumn(Notation("boolean"), _finished(Fit(Notation("boolean"), cells)), "true or false")
+            return TypedColumn(Notation("boolean"), _finished(Parsed(Notation("boolean"), cells)), "true or false")
         if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
             return TypedColumn(Notation("date"), cells.cast(pa.timestamp("us"), safe=False))
         if pa.types.is_temporal(kind):  # a duration or a time of day
@@ -215,7 +214,7 @@ def _as_text(cells: Column) -> Column:
     return cells.cast(pa.string())
 
 
-def _finished(fit: Fit) -> Column:
+def _finished(fit: Parsed) -> Column:
     if fit.notation.kind == "boolean" and fit.values.null_count:  # numpy has no missing boolean
         return fit.values.cast(pa.string())
     return fit.values.cast(pa.int64()) if fit.notation.kind == "number" and are_whole(fit.values) else fit.values
