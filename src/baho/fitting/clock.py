@@ -3,9 +3,10 @@
 import _thread
 import math
 import signal
+import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from baho.errors import InputError
@@ -26,7 +27,9 @@ class Clock:
         self._end = self.deadline or math.inf  # which no block moves
         self.interrupted = False
         self.left_out: list[str] = []  # the stages that were cut short
-        self._fitting = self._overdue = False
+        self._fitting = False
+        self._timer_rang = False  # so the next signal is the timer's, and no Ctrl-C
+        self._stop: BaseException | None = None  # what was raised to stop the fits under way
 
     @property
     def seconds_left(self) -> float:
@@ -70,31 +73,49 @@ class Clock:
             yield
             return
         signal.signal(signal.SIGINT, self._interrupt)
+        # Python prints what is raised in a finalizer or a ctypes callback, and goes on.
+        report = sys.unraisablehook
+        sys.unraisablehook = lambda error: None if error.exc_type is _Overdue else report(error)
         try:
             yield
         finally:
+            sys.unraisablehook = report
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
     @contextmanager
-    def fitting(self, *, optional: bool) -> Iterator[None]:
-        """Ctrl-C ends this block at once, and the end of the budget an optional one. The run goes on, if it can."""
+    def fitting(self) -> Iterator[None]:
+        """Ctrl-C ends this block at once."""
+        try:
+            self._stop, self._fitting = None, True
+            yield
+            self.raise_if_stopped()
+        finally:
+            self._fitting = False
+
+    def run(self, fits: Callable[[], object], *, optional: bool) -> None:
+        """Calls `fits`. Ctrl-C or the end of the budget stops optional ones at once, and the run goes on."""
         timer = self._timer() if optional else None
         try:
-            self._fitting = True
-            if timer:
-                timer.start()
-            yield
-        except _Overdue:
-            pass
-        except KeyboardInterrupt:
-            self.interrupted = True
-            if not optional:
-                raise
+            with self.fitting():
+                if timer:
+                    timer.start()
+                fits()
+        except BaseException as error:
+            # A library may pass on the timer's exception as another: CatBoost makes it a KeyboardInterrupt.
+            if not isinstance(self._stop, _Overdue):
+                if not (optional and isinstance(error, KeyboardInterrupt)):
+                    raise
+                self.interrupted = True
         finally:
             self._fitting = False
             if timer:
                 timer.cancel()
                 timer.join()
+
+    def raise_if_stopped(self) -> None:
+        """A library may swallow the exception that stops it, and hand back a failure or half a fit."""
+        if self._stop is not None:
+            raise self._stop
 
     def _timer(self) -> threading.Timer | None:
         if self.deadline is None or not _gets_ctrl_c(self._interrupt):
@@ -102,18 +123,18 @@ class Clock:
         return threading.Timer(max(self.seconds_left, 0) + _GRACE * (self.deadline - self.started), self._call_time)
 
     def _call_time(self) -> None:
-        self._overdue = True
+        self._timer_rang = True
         _thread.interrupt_main()
 
     def _interrupt(self, *_: object) -> None:
-        if self._overdue:
-            self._overdue = False
-            if self._fitting:
-                raise _Overdue
-            return
-        again, self.interrupted = self.interrupted, True
+        stop: BaseException
+        if self._timer_rang:
+            stop, again, self._timer_rang = _Overdue(), False, False
+        else:
+            stop, again, self.interrupted = KeyboardInterrupt(), self.interrupted, True
         if again or self._fitting:
-            raise KeyboardInterrupt
+            self._stop = stop
+            raise stop
 
 
 def _gets_ctrl_c(handler: object) -> bool:

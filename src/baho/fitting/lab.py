@@ -124,7 +124,7 @@ class Lab:
         """The model's last fit, made in this process, and its predictions of the test rows."""
         doing = "to fit"
         try:
-            with self.clock.fitting(optional=False), estimators.single_threaded(), estimators.captured_output():
+            with self.clock.fitting(), estimators.single_threaded(), estimators.captured_output():
                 fitted = estimators.seeded_clone(model.estimator, self.seed)
                 fit_model(fitted, training.X, training, self.seed)
                 doing = "on the test rows"
@@ -207,16 +207,21 @@ class Lab:
 
     def _fit_missing(self, missing: dict[str, tuple[Fold, Job]], optional: bool, stage: str) -> None:
         planned = list(self._batches(missing, self.clock.deadline if optional else None))
-        report, done = self.progress or (lambda *_: None), 0
-        report(stage, done, len(missing))
-        finished = self.workers.run(self.data, [batch for _, batch in planned])
-        with self.clock.fitting(optional=optional), closing(finished):
+        report = self.progress or (lambda *_: None)
+        report(stage, 0, len(missing))
+
+        def collect() -> None:
+            done = 0
             for place, fits in finished:
+                self.clock.raise_if_stopped()
                 for key, fit in zip(planned[place][0], fits, strict=True):
                     if fit.failure != OUT_OF_TIME:
                         self._cache.put(key, fit)
                 done += len(fits)
                 report(stage, done, len(missing))
+
+        with closing(self.workers.run(self.data, [batch for _, batch in planned])) as finished:
+            self.clock.run(collect, optional=optional)
         self.note(*self.workers.notes, *self._cache.notes)
 
     def _batches(

@@ -11,7 +11,7 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -46,9 +46,10 @@ class Workers:
         self._are_ready = False
         self.notes: list[str] = []
 
-    @property
+    @cached_property
     def count(self) -> int:
-        return max(int(joblib.effective_n_jobs(self._n_jobs)), 1)
+        with captured_output():  # joblib warns where it can start no process, as in a multiprocessing pool
+            return max(int(joblib.effective_n_jobs(self._n_jobs)), 1)
 
     def close(self) -> None:
         self._sent.clear()
@@ -78,7 +79,7 @@ class Workers:
             except pickle.PicklingError as error:
                 cause = str(error.__cause__ or error).strip('\n"').splitlines()[-1].rstrip(".")
                 self.notes.append(f"The model cannot be pickled for worker processes, so one job ran. {cause}.")
-                self._n_jobs = 1
+                self.count = 1
                 yield from ((place, run_batch(data, batch)) for place, batch in waiting.items())
                 return
             except BrokenExecutor:

@@ -50,10 +50,13 @@ class LinearPath:
             self._share_grams(degree)
             return self._map(lambda fold: self._try(fold, degree, lambdas), folds)
 
+        def fit() -> None:
+            by_fold[:] = lab.solved(models, solve)
+
         if not (optional and lab.clock.over):
             report(stage, 0, len(lab.folds))
-            with lab.clock.fitting(optional=optional), estimators.single_threaded(), estimators.captured_output():
-                by_fold = lab.solved(models, solve)
+            with estimators.single_threaded(), estimators.captured_output():
+                lab.clock.run(fit, optional=optional)
             report(stage, len(lab.folds), len(lab.folds))
         if by_fold[0][0].failure == OUT_OF_TIME:
             lab.clock.leave_out(stage)
@@ -71,7 +74,7 @@ class LinearPath:
         data = self.lab.data
         rows, test_rows = np.searchsorted(data.rows, training.rows), np.arange(len(test))
         model = estimators.seeded_clone(self.family.model(degree, strength).estimator, self.lab.seed)
-        with self.lab.clock.fitting(optional=False), estimators.single_threaded(), estimators.captured_output():
+        with self.lab.clock.fitting(), estimators.single_threaded(), estimators.captured_output():
             try:
                 y = estimators.target(model, training)
                 prepared = estimators.fit_transform(model[0], training.X, y)
