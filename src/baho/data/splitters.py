@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import replace
 from itertools import islice
 from typing import Any, Protocol
@@ -27,11 +28,17 @@ class Splitter(Protocol):
 SplitterLike = Splitter | int | Iterable[tuple[ArrayLike, ArrayLike]]  # as scikit-learn's `cv`
 
 
+def seed_splitter(cv: Any, seed: int) -> None:
+    """In place, if it is a splitter that shuffles and has no seed."""
+    if hasattr(cv, "split") and getattr(cv, "shuffle", True) and getattr(cv, "random_state", 0) is None:
+        cv.random_state = seed
+
+
 def splitter_folds(cv: SplitterLike, data: Dataset, seed: int, notes: list[str]) -> tuple[Fold, ...]:
     try:
         with user_code(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The groups parameter is ignored")
-            pairs = list(islice(_pairs(cv, data), MOST_FOLDS + 1))
+            pairs = list(islice(_pairs(cv, data, seed), MOST_FOLDS + 1))
     except UserCodeError as error:
         raise InputError(f"cv cannot split the {len(data):,} rows that are not sealed. {error}.") from error
     pairs = [(train, validation) for train, validation in pairs if len(validation)]
@@ -53,7 +60,7 @@ def splitter_folds(cv: SplitterLike, data: Dataset, seed: int, notes: list[str])
     )
 
 
-def _pairs(cv: Any, data: Dataset) -> Iterator[tuple[Rows, Rows]]:
+def _pairs(cv: Any, data: Dataset, seed: int) -> Iterator[tuple[Rows, Rows]]:
     """Positions in `data`. Ready-made folds count rows in the whole table; a splitter sees them in time order."""
     if isinstance(cv, PredefinedSplit) or not (hasattr(cv, "split") or isinstance(cv, int | np.integer)):
         places = pd.Index(data.rows)
@@ -63,6 +70,8 @@ def _pairs(cv: Any, data: Dataset) -> Iterator[tuple[Rows, Rows]]:
             )
             yield train[train >= 0], validation[validation >= 0]
         return
+    cv = deepcopy(cv)
+    seed_splitter(cv, seed)
     order = np.arange(len(data)) if data.times is None else np.argsort(data.times, kind="stable")
     rows = data.take(order)
     y = Classes(data.classes).decode(rows.y) if data.classes else rows.y

@@ -1,7 +1,9 @@
 """Calling one estimator: seeded, on one core, and with its answers put in baho's class order."""
 
 import io
+import random
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
@@ -16,12 +18,13 @@ from threadpoolctl import ThreadpoolController
 from baho.data.dataset import Dataset
 from baho.data.kinds import Features, Rows, count_rows, take_rows
 from baho.data.labels import Classes
+from baho.data.splitters import seed_splitter
 from baho.errors import UserCodeError, user_code
 from baho.models.cloning import unfitted_copy
 from baho.models.labelling import labelled
 from baho.models.library import library_of, library_of_part
 from baho.models.protocols import Estimator, Settings
-from baho.models.structure import base_classes, library, parts, settings, steps
+from baho.models.structure import base_classes, contents, is_estimator, library, parts, settings, steps
 
 # Their predict is the likeliest class of predict_proba, and as slow.
 _PREDICTS_LIKELIEST = {
@@ -71,9 +74,28 @@ def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
 def seeded_clone(estimator: Estimator, seed: int) -> Estimator:
     """An unfitted copy in which every part is seeded, silent and on one core."""
     estimator = unfitted_copy(estimator)
-    for part in parts(estimator):
-        set_in_force(part, library_of_part(part).run_settings(seed))
+    for part in list(contents(estimator)):
+        if is_estimator(part):
+            set_in_force(part, library_of_part(part).run_settings(seed))
+        else:
+            seed_splitter(part, seed)
     return estimator
+
+
+@contextmanager
+def seeded_globally(seed: int) -> Iterator[None]:
+    """For code that takes no seed, such as `mutual_info_classif`. Threads share the generators, so only one may."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    numpys, pythons = np.random.get_state(), random.getstate()
+    np.random.seed(seed)
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        np.random.set_state(numpys)
+        random.setstate(pythons)
 
 
 def set_in_force(part: Estimator, changes: Settings) -> None:

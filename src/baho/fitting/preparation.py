@@ -117,7 +117,8 @@ def preparations_of(data: Dataset) -> Preparations:
 def _fitted(rows: Prepared, step: Step, y: np.ndarray, seed: int) -> Prepared:
     transformer = estimators.seeded_clone(step.estimator, seed)
     started = time.perf_counter()
-    train = estimators.fit_transform(transformer, rows.train, y.copy())
+    with estimators.seeded_globally(seed):
+        train = estimators.fit_transform(transformer, rows.train, y.copy())
     fitted = time.perf_counter()
     validation = estimators.transform(transformer, rows.validation)
     return Prepared(

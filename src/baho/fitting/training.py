@@ -38,6 +38,11 @@ def fitted_apart(estimator: Estimator, data: Dataset) -> list[Estimator]:
 
 def fit_model(estimator: Estimator, X: Features, training: Dataset, seed: int) -> int | None:
     """Fits in place on X, which holds the training rows. Returns the rounds that early stopping kept, if any."""
+    with estimators.seeded_globally(seed):
+        return _fit_with_stopping(estimator, X, training, seed)
+
+
+def _fit_with_stopping(estimator: Estimator, X: Features, training: Dataset, seed: int) -> int | None:
     rows = _Rows(X, estimators.target(estimator, training), training.weights, training.inner_groups)
     stopping = _stopping_paths(estimator, training)
     if not stopping:

@@ -1,5 +1,8 @@
 """Finding the parts of an estimator, however it is nested."""
 
+from collections.abc import Iterator
+from typing import Any
+
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -23,10 +26,23 @@ def parts(estimator: Estimator) -> list[Estimator]:
     return list(named_parts(estimator).values())
 
 
+def contents(value: Any) -> Iterator[Any]:
+    """The value and all that its settings hold, at any depth: also splitters, and the estimators in a grid."""
+    yield value
+    if is_estimator(value) and not isinstance(value, FrozenEstimator):
+        value = settings(value)
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ():
+        yield from contents(inner)
+
+
+def is_estimator(value: object) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)
+
+
 def named_parts(estimator: Estimator) -> dict[str, Estimator]:
     """By the names that `set_params` takes; the whole has the empty name."""
-    inner = {name: part for name, part in settings(estimator, deep=True).items() if hasattr(part, "get_params")}
-    found = {"": estimator} | {name: part for name, part in inner.items() if not isinstance(part, type)}
+    inner = {name: part for name, part in settings(estimator, deep=True).items() if is_estimator(part)}
+    found = {"": estimator} | inner
     frozen = tuple(f"{name}__" * bool(name) for name, part in found.items() if isinstance(part, FrozenEstimator))
     return {name: part for name, part in found.items() if not (name and name.startswith(frozen))}
 
