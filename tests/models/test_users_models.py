@@ -18,23 +18,27 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
     GradientBoostingRegressor,
     HistGradientBoostingRegressor,
     RandomForestRegressor,
     VotingClassifier,
 )
-from sklearn.feature_selection import RFECV
+from sklearn.feature_selection import RFE, RFECV
 from sklearn.linear_model import (
     GammaRegressor,
     LogisticRegression,
+    LogisticRegressionCV,
     PoissonRegressor,
     QuantileRegressor,
     RANSACRegressor,
     Ridge,
+    RidgeClassifierCV,
 )
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TunedThresholdClassifierCV
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from xgboost import XGBClassifier, XGBRegressor
@@ -43,6 +47,7 @@ from xgboost.callback import EarlyStopping
 import baho
 from baho.errors import UserCodeError
 from baho.fitting.estimators import seeded_clone
+from baho.fitting.routing import fit_with
 from baho.models.library import hyperparameters, locate
 from baho.models.spec import ModelSpec, declared_objective
 
@@ -336,3 +341,53 @@ def test_no_model_of_ours_uses_a_deprecated_argument(monkeypatch):
         scored("linear", shops, np.tile(y, 2), remedies=None, cv=KFold(2))
     scored(STOPPERS["lightgbm"], NUMBERS)
     assert failures == []
+
+
+def searched(model, **options):
+    return GridSearchCV(model, {}, **{"cv": 2, "error_score": "raise"} | options)
+
+
+ADABOOST = AdaBoostClassifier(n_estimators=3, random_state=0)
+SELF_TUNED = LogisticRegressionCV(Cs=2, cv=2, scoring="roc_auc")
+WEIGHED_PLAINLY = {
+    "AdaBoost in a search": (searched(ADABOOST), "sample_weight"),
+    "AdaBoost in a calibrator": (CalibratedClassifierCV(ADABOOST, cv=2), "sample_weight"),
+    "AdaBoost in a grid": (
+        GridSearchCV(Pipeline([("last", LogisticRegression())]), {"last": [ADABOOST]}, cv=2),
+        "last__sample_weight",
+    ),
+    "a scorer of its own": (SELF_TUNED, "sample_weight"),
+    "a scorer of its own, in a calibrator": (CalibratedClassifierCV(SELF_TUNED, cv=2), "sample_weight"),
+    "a ridge that tunes itself, in a calibrator": (CalibratedClassifierCV(RidgeClassifierCV(), cv=2), "sample_weight"),
+    "a selector that predicts": (RFE(LogisticRegression()), "sample_weight"),
+    "bagging in a search": (
+        searched(Pipeline([("last", BaggingClassifier(n_estimators=3, random_state=0))])),
+        "last__sample_weight",
+    ),
+    "a selector in a search": (
+        searched(Pipeline([("select", RFECV(Ridge(), cv=2)), ("last", LogisticRegression())])),
+        "last__sample_weight",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WEIGHED_PLAINLY)
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_weighted_fit_is_that_of_plain_scikit_learn(name, routing):
+    model, argument = WEIGHED_PLAINLY[name]
+    labels, fitted = (NUMBERS.iloc[:, 0] + WEIGHTS > WEIGHTS.mean()).to_numpy(), seeded_clone(model, 0)
+    with warnings.catch_warnings(action="ignore"):
+        plain = sklearn.clone(model).fit(NUMBERS, labels, **{argument: WEIGHTS})
+        with config_context(enable_metadata_routing=routing):
+            fit_with(fitted, NUMBERS, labels, WEIGHTS, None)
+    assert fitted.predict_proba(NUMBERS) == pytest.approx(plain.predict_proba(NUMBERS))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [searched(ADABOOST, cv=GroupKFold(2)), LogisticRegressionCV(Cs=2, cv=GroupKFold(2), scoring="roc_auc")],
+)
+def test_weights_and_groups_reach_models_that_tune_themselves(model):
+    report = scored(model, NUMBERS, weights=WEIGHTS, groups=GROUPS)
+    assert report.metrics["roc_auc"].value > 0.6
+    assert not any("weights" in note for note in report.notes)
