@@ -1,8 +1,11 @@
 """Unfitted copies of estimators, also of those that scikit-learn's `clone` refuses."""
 
+from copy import deepcopy
+from functools import partial
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.utils import Tags, TargetTags
 
 from baho.errors import user_code
 from baho.models.protocols import Estimator
@@ -15,6 +18,20 @@ def unfitted_copy(estimator: Estimator) -> Estimator:
         return _rebuilt(estimator)
     with user_code():
         return clone(estimator, safe=False)
+
+
+def make_wrappable(model: Estimator) -> None:
+    """Gives an object with only `fit` and `predict` what a pipeline or a wrapper asks of its parts, in place.
+
+    No class of baho's goes round it, so the result can be used without baho.
+    """
+    if not hasattr(model, "__dict__"):
+        return
+    if not hasattr(model, "__sklearn_tags__"):
+        kind = getattr(model, "_estimator_type", None)
+        model.__sklearn_tags__ = partial(Tags, kind, TargetTags(required=True), requires_fit=False)
+    if not hasattr(model, "get_params"):
+        model.__sklearn_clone__ = partial(deepcopy, model)
 
 
 def needs_rebuilding(estimator: Estimator) -> bool:

@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from baho.errors import InputError, user_code
-from baho.models.cloning import unfitted_copy
+from baho.models.cloning import make_wrappable, unfitted_copy
 from baho.models.edits import Edit
 from baho.models.library import locate
 from baho.models.protocols import Estimator
@@ -69,6 +69,7 @@ def apply_edit(edit: Edit, model: Estimator) -> Estimator:
 
 def _changed(edit: Edit, model: Estimator) -> Estimator:
     *front, (last_name, last) = model.steps if isinstance(model, Pipeline) else [("model", model)]
+    make_wrappable(last)
     match edit:
         case {"set": dict(params)}:
             located = {locate(name, model): from_recipe(value) for name, value in params.items()}

@@ -179,5 +179,6 @@ def locate(name: str, model: Estimator) -> str:
         raise InputError(f'"{name}" is a setting of several steps. Name one: {", ".join(matches)}.')
     if not matches:
         usual = library_of_part(learner).settings
-        raise InputError(f'{type(learner).__name__} has no setting "{name}". {suggest(name, usual)}')
+        way_out = suggest(name, usual) if usual else "Give it get_params and set_params, as BaseEstimator does."
+        raise InputError(f'{type(learner).__name__} has no setting "{name}". {way_out}')
     return matches[0]

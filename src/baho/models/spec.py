@@ -181,7 +181,7 @@ def declared_objective(model: object) -> str | None:
     if estimator is None:
         return None
     own = {name: value for name, value in spec.params.items() if library_of(estimator).name_in_force(name)}
-    objective = library_of(editing.apply_edit(edits.set_params(**own), estimator)).objective
+    objective = library_of(editing.apply_edit(edits.set_params(**own), estimator) if own else estimator).objective
     # Through a monotone transform of the target, a quantile is still that quantile, but a mean is no longer the mean.
     is_transformed = any("TransformedTargetRegressor" in base_classes(layer) for _, layer in layers(estimator))
     return None if is_transformed and not str(objective).startswith(("pinball", "mae")) else objective

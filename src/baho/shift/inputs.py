@@ -22,7 +22,15 @@ from baho.data.kinds import (
     find_column,
     take_rows,
 )
-from baho.data.labels import Classes, classes_from_counts, find_classes, label_key, quoted
+from baho.data.labels import (
+    Classes,
+    classes_from_counts,
+    find_classes,
+    guess_task,
+    label_key,
+    quoted,
+    task_is_uncertain,
+)
 from baho.data.roles import Roles, assign_roles
 from baho.data.target import has_target, target_numbers
 from baho.data.vectors import ColumnLike, as_vector
@@ -201,7 +209,10 @@ def _target(
     target: np.ndarray, rows: Rows, training: Dataset | None, model: SavedModel, options: Options
 ) -> tuple[TaskKind, tuple[Label, ...], np.ndarray]:
     known, task = training.classes if training else model.labels, options.get("task")
-    if not known and (training or task == "regression" or (task is None and role(model.estimator) != "classifier")):
+    if task is None and not known:
+        declared = {"classifier": "classification", "regressor": "regression"}.get(role(model.estimator) or "")
+        task = declared or ("regression" if task_is_uncertain(target[rows]) else guess_task(target[rows]))
+    if not known and (training or task == "regression"):
         return "regression", (), target_numbers(target, rows)
     labels = target[rows]
     unseen = labels[Classes(known).encode(labels) < 0]
