@@ -166,8 +166,8 @@ def _class_labelling(
     if listed and (unlisted := [label for label in labels if label_key(label) in keys - set(map(label_key, listed))]):
         raise InputError(f"The label {quoted(unlisted[0])} is not in classes. List every class there.")
     if strays := sorted(set(map(label_key, pred)) - set(map(label_key, [*truth, *listed])), key=label_order):
-        named = [quoted(label) for label in labels if label_key(label) in strays[:5]]
-        notes.append(f"Predicted, but never true: {', '.join(named)}{' and more' if len(strays) > 5 else ''}.")
+        shown = ", ".join(quoted(label) for label in labels if label_key(label) in strays[:5])
+        notes.append(f"Predicted, but never true: {shown}{' and more' if len(strays) > 5 else ''}.")
     if proba and len(proba) != len(labels) and (len(proba), len(labels)) != (1, 2):
         if rare := [label for label in truth if truth[label] <= min(3, sum(truth.values()) / 5 / len(truth))]:
             _refuse_stray(rare[0], truth, is_the_cause=len(labels) - len(rare) == max(len(proba), 2))
