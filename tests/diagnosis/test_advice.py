@@ -70,6 +70,9 @@ def test_small_and_no_gain_are_told_from_cannot_tell():
     assert word(4, 50) == ("unknown", "canno")
 
 
+MARKED = line(2_000)[1][[0, 100]]  # each is held out by one of the 16 folds
+
+
 class Erratic(RegressorMixin, BaseEstimator):
     """A line that is off by `offset`; or, if it gambles, by nothing in most fits and by far more in the rest."""
 
@@ -77,7 +80,7 @@ class Erratic(RegressorMixin, BaseEstimator):
         self.offset, self.gambles = offset, gambles
 
     def fit(self, X, y):
-        is_unlucky = np.random.default_rng(int(abs(y.sum()) * 1e6)).random() < 0.2
+        is_unlucky = not np.isin(MARKED, y).all()
         self.line_ = Ridge().fit(X, y + self.offset * (1.45 * is_unlucky if self.gambles else 1))
         return self
 
@@ -95,8 +98,8 @@ class Erratic(RegressorMixin, BaseEstimator):
 )
 def test_a_gain_must_hold_from_fit_to_fit_and_leave_a_useful_model(offset, change, outcome, reason):
     remedy = baho.Remedy("mine", lambda context: [context.with_settings(change)])
-    folds = KFold(16, shuffle=True, random_state=0)
-    report = baho.diagnose(Erratic(offset), *line(2_000), metric="mse", remedies=[remedy], cv=folds, n_jobs=1)
+    folds = {"split": np.repeat(["train", "test"], [1_600, 400]), "cv": KFold(16)}
+    report = baho.diagnose(Erratic(offset), *line(2_000), metric="mse", remedies=[remedy], n_jobs=1, **folds)
     assert report.advice[0].gain.low > 0
     assert report.advice[0].outcome == outcome
     assert reason in (report.advice[0].reason or "")
