@@ -57,7 +57,8 @@ def test_beside_a_lone_fold_a_second_worker_fits_the_learning_curve():
 
 def test_what_helps_was_fitted_with_all_its_trees():
     forest = RandomForestRegressor(40, max_depth=2, random_state=0)
-    report = baho.diagnose(forest, X, Y, remedies=["less_regularization", "more_regularization"], n_jobs=1)
+    hopeless = baho.Remedy("stumps", lambda context: [context.with_settings({"max_depth": 1})])
+    report = baho.diagnose(forest, X, Y, remedies=["less_regularization", hopeless], n_jobs=1)
     helps, screened = report.advice
     assert (helps.outcome, screened.outcome) == ("helps", "unclear")
     assert "only screened" in screened.reason

@@ -63,7 +63,8 @@ def test_it_is_compared_audited_and_predicted_from(kind):
     assert baho.compare({"mine": kind(), "tree": "tree"}, X, y, **QUICK).comparison[0].outcome == "helps"
     expected = baho.score(y, fitted.predict(X)).scores.validation.value
     assert baho.audit(fitted, X, y).scores.validation.value == pytest.approx(expected)
-    assert list(baho.predict(fitted, X).prediction) == list(fitted.predict(X))
+    with pytest.warns(UserWarning, match="by position"):
+        assert list(baho.predict(fitted, X).prediction) == list(fitted.predict(X))
 
 
 def test_select_says_that_it_has_no_settings(kind):
