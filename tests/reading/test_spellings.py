@@ -10,6 +10,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import baho
 from baho.cli.app import main
+from baho.models.files import save_model
 
 CITIES = ["Oslo", "Rome"] * 30
 TRUTH = np.arange(60) % 3 == 0
@@ -74,8 +75,9 @@ def test_features_give_the_same_diagnosis_however_they_are_spelt(container):
     assert typed["city"][0] == "oslo"
 
 
-def test_a_trained_model_gets_the_spelling_that_it_knows():
+def test_a_saved_model_gets_the_spelling_that_it_knows(tmp_path):
     known = pd.DataFrame({"city": ["Oslo", "Rome", "rome", "Rome"]})
     model = make_pipeline(OneHotEncoder(), LogisticRegression()).fit(known, [0, 1, 0, 1])
     new = pd.DataFrame({"city": ["ＯＳＬＯ", "Rome", "rome", "Rome"]})
-    assert baho.predict(model, new)["p_1"].tolist() == model.predict_proba(known)[:, 1].tolist()
+    save_model(model, tmp_path / "m.skops", (0, 1), known)
+    assert baho.predict(tmp_path / "m.skops", new)["p_1"].tolist() == model.predict_proba(known)[:, 1].tolist()

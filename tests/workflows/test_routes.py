@@ -94,7 +94,8 @@ def cases(draw, learner):
     )
     signal = numbers + 2 * (codes == 1) + 2 * flags + (hours > 11)
     y = pd.Series(np.array(labels)[pd.qcut(signal, len(labels), labels=False)])
-    if learner in BOOSTERS and draw(st.booleans()):  # it takes the categories itself
+    takes_levels = learner in BOOSTERS and not (learner == "xgboost" and isinstance(levels[0], float))
+    if takes_levels and draw(st.booleans()):
         model, X = LEARNERS[learner](), X.drop(columns=time)
     else:
         X[flag] = X[flag].astype(draw(st.sampled_from([bool, object])))
@@ -342,3 +343,11 @@ def test_names_that_are_numbers_are_matched(tmp_path, names):
     baho.select("linear", X.assign(y=y), "y", degrees=[1], lambdas=[1e-6], save=tmp_path / "m.skops", n_jobs=1)
     found = baho.predict(tmp_path / "m.skops", X[names[::-1]])
     assert found["prediction"].tolist() == pytest.approx(y.tolist(), abs=1e-3)
+
+
+def test_a_table_with_several_spellings_is_saved(tmp_path):
+    X = pd.DataFrame({"city": ["Oslo", "Rome"] * 48 + ["oslo", "ROME"] * 2})
+    y = np.tile([1.0, 5.0], 50) + np.random.default_rng(0).normal(size=100)
+    baho.select("linear", X, y, degrees=[1], lambdas=[0.01], save=tmp_path / "m.skops", cv=2, n_jobs=1)
+    found = baho.predict(tmp_path / "m.skops", X)["prediction"].tolist()
+    assert found[-2:] == found[:2] == pytest.approx([1, 5], abs=0.4)

@@ -24,6 +24,7 @@ from sklearn.pipeline import Pipeline
 
 from baho.data.alignment import aligned
 from baho.data.kinds import Features, as_features, count_rows, take_rows
+from baho.data.spellings import with_one_spelling
 from baho.errors import InputError, UserCodeError, user_code
 from baho.models import safety
 from baho.models.labelling import unlabelled
@@ -91,7 +92,7 @@ def _compare(fitted: Estimator, reopened: SavedModel, X: Features) -> None:
     """Raises an error unless both models predict alike, for rows from all over the table."""
     if X is None:
         return
-    X = as_features(X)
+    X, fitted = with_one_spelling(as_features(X)), unlabelled(fitted)[0]  # as in training, and as `reopened` has it
     rows = take_rows(X, np.unique(np.linspace(0, count_rows(X) - 1, _COMPARED_ROWS, dtype=int)))
     try:
         rows = aligned(rows, reopened.columns)[0]

@@ -121,12 +121,12 @@ def notations_for(levels: Levels) -> dict[str, Notation]:
     }
 
 
-def respelt(X: Features, levels: Levels) -> Features:
-    """Gives categories their known letter case and width, and codes the leading zeros that a spreadsheet took."""
+def respelt(X: Features, levels: Levels, *, any_case: bool) -> Features:
+    """Gives codes the leading zeros that a spreadsheet took and, with `any_case`, words their known case and width."""
     for name in (name for name in levels if isinstance(X, pd.DataFrame) and name in X):
         codes = [level for level in levels[name] if isinstance(level, str) and level.isdecimal()]
         padded = {bare: code for code in codes if (bare := code.lstrip("0") or "0") != code}
-        changes = respellings(levels[name], X[name].unique())
+        changes = respellings(levels[name], X[name].unique()) if any_case else {}
         if len({code.lstrip("0") for code in codes}) == len(codes):
             changes |= padded
         if changes and X[name].isin(changes).any():

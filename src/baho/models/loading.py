@@ -29,7 +29,7 @@ from baho.reading.read_options import Notation, ReadOptions
 from baho.reading.reader import Table
 from baho.report.estimates import Label
 
-_KNOWS_ZONES = 3  # the first format that does. Earlier models are given times in UTC, as they always were
+_RECORDS_COLUMNS = 3  # the first format that does. Earlier models are given times in UTC, as they always were
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class SavedModel:
 
     def frame_of(self, table: Table, rows: pd.DataFrame) -> pd.DataFrame:
         """Some rows of a file, as a frame for `features`."""
-        return as_written(rows, table.notations) if self.manifest.format >= _KNOWS_ZONES else rows
+        return as_written(rows, table.notations) if self.manifest.format >= _RECORDS_COLUMNS else rows
 
     def features(self, X: Features) -> tuple[Features, list[str]]:
         """The model's columns of X, each as it was in training, and notes on them."""
@@ -110,7 +110,9 @@ class SavedModel:
         X = aligned(X, self.columns)[0]
         if not is_frame(X):
             return X, []
-        frame = respelt(self._parsed(to_pandas(X)), self.levels)
+        # Only baho's own training merges spellings. Any other model is judged, and predicts, as it does without baho.
+        is_ours = bool(self.manifest.python) and self.manifest.format >= _RECORDS_COLUMNS
+        frame = respelt(self._parsed(to_pandas(X)), self.levels, any_case=is_ours)
         columns = {str(column.name): column for column in self.manifest.columns}
         for name, column in columns.items():
             check_zone(frame[name], column)
@@ -151,7 +153,7 @@ class SavedModel:
             if notation.kind in ("number", "date") and pd.api.types.infer_dtype(cells) == "string":
                 text = countable(cleaned(pa.array(cells, pa.string(), from_pandas=True), reading.na))
                 frame[name] = _values(text, notation, cells)
-                if notation.kind == "date" and self.manifest.format >= _KNOWS_ZONES and zone_of(text):
+                if notation.kind == "date" and self.manifest.format >= _RECORDS_COLUMNS and zone_of(text):
                     frame[name] = frame[name].dt.tz_localize("UTC")
             elif notation.kind == "category" and self.guard is None and cells.dtype.kind in "iuf":
                 frame[name] = cells.astype(str).str.removesuffix(".0").where(cells.notna())
