@@ -18,6 +18,7 @@ _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _FIGURE = re.compile(rf"(test\.|worst\.)?(\w+(?:[@.]\d*\.?\d+)?)(?:\.(value|low|high))?(>=|<=|>|<)({_NUMBER})")
 _RATES = ("recall", "false_positive_rate", "selection_rate")  # of each segment
 _SCOPES = {"": "", "test.": " on test rows", "worst.": " by segment"}
+_NEAR_EVEN = 0.4  # a rarer class with more of the rows than this may be the commoner in the next file
 _VERDICT = re.compile(r"(?:verdict|shift)(?:\.kind)?(!=|==?)(\w+)")
 
 
@@ -37,6 +38,7 @@ class FigureRule:
 
     def rulings(self, report: "Report") -> Iterator[Ruling]:
         """One for each model under test."""
+        self._refuse_guessed_positive(report)
         subject = self.metric if self.part == "value" else f"{self.metric}.{self.part}"
         for whose, estimate in self._estimates(report):
             if estimate is None:
@@ -49,6 +51,18 @@ class FigureRule:
                 is_met = _COMPARISONS[self.comparison](figure, self.bound)
                 shown = figure if float(f"{figure:.4g}") == self.bound else f"{figure:.4g}"
                 yield Ruling(is_met, "" if is_met and not whose else f"{subject}{whose} is {shown}")
+
+    def _refuse_guessed_positive(self, report: "Report") -> None:
+        from baho.metrics.registry import SYMMETRIC
+
+        metric = report.metric if self.metric == "gain" else self.metric
+        is_symmetric = metric in SYMMETRIC or metric.endswith(("_macro", "_micro", "_weighted"))
+        if report.positive_is_guessed and min(report.class_shares) > _NEAR_EVEN and not is_symmetric:
+            first, second = report.classes
+            raise InputError(
+                f'--require "{self.text}" depends on which class is positive. "{first}" and "{second}" are about '
+                "as common, so the rarer may change from run to run. Name one with --positive."
+            )
 
     def _estimates(self, report: "Report") -> Iterator[tuple[str, "Estimate | None"]]:
         from baho.metrics.registry import own_metric
@@ -127,7 +141,10 @@ class VerdictRule(_KindRule):
             yield Ruling(False, f"the verdict is {kind or 'not suspect'}")
 
 
-def parse_requirement(text: str, headline: str | None, opens_test: bool) -> FigureRule | ShiftRule | VerdictRule:
+Rule = FigureRule | ShiftRule | VerdictRule
+
+
+def parse_requirement(text: str, headline: str | None, opens_test: bool) -> Rule:
     from baho.metrics.registry import METRICS, own_metric
     from baho.report.diagnosis import VerdictKind
     from baho.report.shift import ShiftKind

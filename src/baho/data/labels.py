@@ -24,6 +24,10 @@ _STRAY_ROWS = 3
 FEW_LETTERS = 5  # such as y, n, Y and N
 # "007" and "1.10" are codes, and stay apart from 7 and 1.1.
 _WHOLE = re.compile(r"(0|[-+]?[1-9][0-9]{0,30})(\.0+)?")
+# Answers to "is it so?", as `label_key` spells them. It reads true and false as 1 and 0.
+_YES = {"yes", "positive", "pos", "+ve", "present", "ja", "oui", "si", "sí", "sim", "да", "是", "はい"}
+_NO = {"no", "negative", "neg", "-ve", "absent", "nein", "non", "não", "нет", "否", "いいえ"}
+_PAIRS = ((0, 1), (-1, 1), ("n", "y"), ("f", "t"), ("-", "+"))  # negative and positive; alone, each may be any code
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]*[1-9]")
 
 
@@ -122,7 +126,7 @@ def classes_from_counts(
 ) -> Classes:
     """`others` are labels known from elsewhere, such as the predictions, that the target may lack.
 
-    Of two classes, the positive one is the user's; else 1, of 0 and 1 or of -1 and 1; else the rarer.
+    Of two classes, the positive one is the user's; else the one that the labels imply; else the rarer.
     Spellings that differ in case are one class, unless they are `as_written`, or are letters of an alphabet.
     """
     together = defaultdict(list)
@@ -153,15 +157,35 @@ def classes_from_counts(
             rows.setdefault(label, 0)
     _check_class_count(len(rows), name)
     labels = sorted(rows, key=label_order)
+    if positive is None:
+        positive = implied_positive(labels)
     if positive is not None:
         if key(positive) not in spellings:
             raise InputError(f'The positive class "{positive}" is none of the labels. {suggest(str(positive), labels)}')
         if len(labels) > 2:
             raise InputError(f"A positive class needs two classes, but there are {len(labels):,}. Leave it out.")
         labels.sort(key=lambda label: key(label) == key(positive))
-    elif len(labels) == 2 and rows[labels[0]] < rows[labels[1]] and {*spellings} not in ({0, 1}, {-1, 1}):
+    elif len(labels) == 2 and rows[labels[0]] < rows[labels[1]]:
         labels.reverse()
     return Classes(tuple(labels), tuple(notes))
+
+
+def implied_positive(labels: Sequence[Label]) -> Label | None:
+    """Of two labels, the one that their spelling makes positive: 1 beside 0, "yes", or "spam" beside "not spam"."""
+    if len(labels) != 2:
+        return None
+    implied = [one for one, other in (labels, labels[::-1]) if _affirms(label_key(one), label_key(other))]
+    return implied[0] if len(implied) == 1 else None
+
+
+def _affirms(label: Label, other: Label) -> bool:
+    is_negation = re.fullmatch(rf"(not|non|no)[\W_]*{re.escape(str(label))}", str(other)) is not None
+    return (other, label) in _PAIRS or label in _YES or other in _NO or is_negation
+
+
+def is_positive_guessed(classes: Sequence[Label], given: Label | None) -> bool:
+    """Whether the positive one of two classes was taken only for being the rarer."""
+    return len(classes) == 2 and given is None and implied_positive(classes) is None
 
 
 def quoted(label: Label) -> str:

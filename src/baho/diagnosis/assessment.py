@@ -11,14 +11,14 @@ from baho.checks.check import PredictionContext
 from baho.checks.runner import run_checks
 from baho.checks.segments.weak_segment import check_segments
 from baho.comparison.runs import row_scores
-from baho.data.labels import find_strays, quoted, stray_note
+from baho.data.labels import find_strays, is_positive_guessed, quoted, stray_note
 from baho.errors import InputError
 from baho.evaluation.performance import performance_part
 from baho.evaluation.threshold_rule import ThresholdRule
 from baho.inspection.segments import Piece, score_segments
 from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.registry import Headline, MetricLike, baseline_estimates, choose_metric, estimate_all
-from baho.report.estimates import Estimate, Scores
+from baho.report.estimates import Estimate, Label, Scores
 from baho.report.inspection import Segment
 from baho.report.parts import CheckPart, PerformancePart, RunPart, ScorePart
 from baho.report.provenance import describe_run
@@ -63,6 +63,7 @@ def assess(
     notes: tuple[str, ...],
     target: object,
     seed: int,
+    positive: Label | None,
     rule: ThresholdRule | None = None,
     ignore: Collection[str] = (),
     pieces: Iterable[Piece] = (),
@@ -88,6 +89,7 @@ def assess(
         if p.task == "regression"
         else tuple((p.confusion.support / p.confusion.support.sum()).tolist()),
         positive=p.classes[1] if p.task == "binary" else None,
+        positive_is_guessed=is_positive_guessed(p.classes, positive),
         partial=False,
         notes=notes + stray_note(p.classes, p.strays) + _backwards(p, metrics.get("roc_auc", Estimate())),
         source=Source(),

@@ -10,6 +10,7 @@ from sklearn.model_selection import TimeSeriesSplit
 
 from baho.data.by import by_columns
 from baho.data.kinds import Features, as_features, count_rows
+from baho.data.labels import is_positive_guessed
 from baho.data.partition import SealedRows, partition
 from baho.data.roles import assign_roles
 from baho.data.spellings import spelling_notes, with_one_spelling
@@ -48,9 +49,8 @@ def hold_out(
     given = None if as_written else roles.X
     if given is not None:
         roles = replace(roles, X=with_one_spelling(given), undropped=with_one_spelling(roles.undropped))
-    parts, sealed = partition(
-        roles, task, positive_class(options.get("positive"), options.get("metric")), options.get("seed", 0), cv
-    )
+    positive = positive_class(options.get("positive"), options.get("metric"))
+    parts, sealed = partition(roles, task, positive, options.get("seed", 0), cv)
     data = parts.data
     metric, costs = metric_and_costs(options)
     if costs and data.task != "binary":
@@ -84,6 +84,7 @@ def hold_out(
         by.iloc[data.rows],
         costs,
         labels,
+        is_positive_guessed(data.classes, positive),
         started,
     ), sealed
 

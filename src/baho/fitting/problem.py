@@ -32,6 +32,7 @@ class Problem:
     by: pd.DataFrame  # the columns to score segments of, indexed by the rows' positions in the input
     costs: tuple[float, float] | None  # of a false positive and a false negative
     labels: pd.Series | None  # of the rows, likewise indexed, where their predictions are to be written
+    positive_is_guessed: bool
     started: float  # when the verb was called, which is when a budget begins
 
     @property

@@ -23,6 +23,7 @@ from baho.report.numbers import percent
 
 __all__ = [
     "METRICS",
+    "SYMMETRIC",
     "Headline",
     "Metric",
     "MetricLike",
@@ -42,6 +43,18 @@ METRICS: dict[str, Metric] = {metric.name: metric for metric in (*LABEL_METRICS,
 # The others are worked out only as the headline.
 NAMED = METRICS | {metric.name: metric for metric in (*DEVIANCES, RMSLE, MEDIAN_AE, *KAPPAS, ECE, *OF_BOUNDS)}
 FAMILIES = (*LOSS_FAMILIES, F_BETA, *SHARE_FAMILIES)
+# With two classes, these stay the same whichever is positive.
+SYMMETRIC = (
+    "accuracy",
+    "error_rate",
+    "balanced_accuracy",
+    "mcc",
+    "kappa",
+    "quadratic_kappa",
+    "roc_auc",
+    "log_loss",
+    "brier",
+)
 SKEW = 2  # classes are skewed where the largest is over this many times the smallest
 
 _SCIKIT_LEARN_NAMES = {

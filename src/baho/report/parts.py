@@ -26,6 +26,7 @@ class RunPart(TypedDict):
     classes: tuple[Label, ...]
     class_shares: tuple[float, ...]
     positive: Label | None
+    positive_is_guessed: bool
     partial: bool
     notes: tuple[str, ...]
     source: Source

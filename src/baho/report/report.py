@@ -39,6 +39,7 @@ class Report(Record, frozen=True, kw_only=True):
     classes: tuple[Label, ...] = ()  # with two, the positive one is last
     class_shares: tuple[float, ...] = ()
     positive: Label | None = None
+    positive_is_guessed: bool = False  # neither the user nor the labels named it, so it is the rarer class
     model: str | None = None
     partial: bool = False  # the run was interrupted
 

@@ -106,6 +106,7 @@ def audit(
             notes=(*found.notes, *spelling_notes(by)),
             target=new.target,
             seed=seed,
+            positive=options.get("positive"),
             rule=rule,
             ignore=muted,
             pieces=pieces,

@@ -128,6 +128,7 @@ def _compare_predictions(
         notes=(*notes, *spelling_notes(by)),
         target=getattr(truth, "name", None),
         seed=options.get("seed", 0),
+        positive=options.get("positive"),
         ignore=ignore,
         pieces=pieces_of([first], by),
     )

@@ -37,6 +37,7 @@ def diff(old: Report | AnyPath, new: Report | AnyPath) -> Report:
         classes=new.classes,
         class_shares=new.class_shares,
         positive=new.positive,
+        positive_is_guessed=new.positive_is_guessed,
         partial=old.partial or new.partial,
         findings=tuple(finding for finding in new.findings if finding.serious),
         checks=new.checks,

@@ -83,7 +83,15 @@ def score(
     notes = (*notes, *spelling_notes(X, segments))
     target = getattr(truth, "name", None)
     assessment = assess(
-        scored, headline, notes=notes, target=target, seed=seed, rule=rule, ignore=ignore, pieces=pieces
+        scored,
+        headline,
+        notes=notes,
+        target=target,
+        seed=seed,
+        positive=positive,
+        rule=rule,
+        ignore=ignore,
+        pieces=pieces,
     )
     if X is None and image is None and errors is None and tags is None:
         return Report(verb="score", **assessment)
@@ -134,6 +142,14 @@ def score_table(
 
         segments = chain.from_iterable(pieces(table.find(name)) for name in by)
         found = assess(
-            p, headline, notes=notes, target=table.find(truth), seed=seed, rule=rule, ignore=ignore, pieces=segments
+            p,
+            headline,
+            notes=notes,
+            target=table.find(truth),
+            seed=seed,
+            positive=positive,
+            rule=rule,
+            ignore=ignore,
+            pieces=segments,
         )
         return Report(verb="score", **found)
