@@ -77,7 +77,7 @@ def test_bad_paths_are_refused_early(tmp_path):
     for files, message in [
         ({"errors": table}, "other data"),
         ({"errors": tmp_path / "errors.xlsx"}, "must end in"),
-        ({"errors": tmp_path / "none" / "errors.csv"}, "no folder"),
+        ({"errors": tmp_path / "none" / "errors.csv"}, "folder does not exist"),
         ({"tags": tmp_path / "none.csv"}, "no file"),
         ({"tags": table}, "that --errors wrote"),
         ({"image": "2x2"}, "needs 4 columns"),

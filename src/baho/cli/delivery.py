@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 import typer
 
 from baho.cli.flags import OutputFlags
-from baho.cli.paths import DEFAULT_PAGE, STANDARD_STREAM, check_default_page, check_outputs
-from baho.cli.requirements import Ruling, parse_requirement
+from baho.cli.paths import DEFAULT_PAGE, STANDARD_STREAM, beside, check_default_page, check_paths
+from baho.cli.requirements import Rule, Ruling, parse_requirement
 from baho.cli.values import given
 from baho.errors import InputError
+from baho.report.files import write_atomically
 
 if TYPE_CHECKING:
     from baho.report.report import Report
@@ -40,62 +41,87 @@ class Delivery:
         predictions: Path | None = None,
     ) -> None:
         self.started = time.time()
-        self._no_rows = output.no_rows
+        self._no_rows, self._save = output.no_rows, save
         self._paths: dict[str, Path] = given(json=output.json, html=output.html, markdown=output.markdown)
-        self._requirements = [parse_requirement(rule, metric, opens_test) for rule in require or ()]
         if default_page and output.html is None and output.json != STANDARD_STREAM:
             check_default_page()
             self._paths["html"] = DEFAULT_PAGE
         if STANDARD_STREAM in (save, errors, predictions):
             raise InputError("--save, --errors and --predictions write files, never standard output. Give a path.")
         outputs = self._paths | given(save=save, errors=errors, predictions=predictions)
-        check_outputs({f"--{name}": path for name, path in outputs.items()}, filter(None, inputs))
+        self._inputs = list(filter(None, inputs))
+        check_paths({f"--{name}": path for name, path in outputs.items()}, self._inputs)
+        self._requirements = [parse_requirement(rule, metric, opens_test) for rule in require or ()]
 
     @property
     def prints_screen(self) -> bool:
         return STANDARD_STREAM not in self._paths.values()
 
-    def deliver(self, report: "Report", context: typer.Context) -> None:
-        self.show(report, context)
-        self.judge(report)
+    def deliver(self, report: "Report", context: typer.Context | None = None) -> None:
+        """Writes and shows the report. It returns only if the run was finished and met every rule.
 
-    def show(self, report: "Report", context: typer.Context | None = None) -> None:
-        """With a context, the report also gets the command that repeats the run."""
+        `context` is that of the command that made the report; a report that was read from a file has none.
+        """
         from msgspec.structs import replace
-
-        from baho.report.files import write_atomically
-        from baho.views.terminal import print_report
 
         if context is not None:
             report = replace(report, run=replace(report.run, command=_command(context)))
+        try:
+            rulings = [(rule.text, ruling) for rule in self._requirements for ruling in _rulings(rule, report)]
+        except InputError:
+            self._show(report, "failed")
+            raise
+        is_met = all(ruling.is_met for _, ruling in rulings)
+        self._show(report, "partial" if report.partial else None if is_met else "failed")
+        for text, ruling in rulings:
+            if ruling.why:
+                _tell(f"{'Met' if ruling.is_met else 'Not met'}: {text}; {ruling.why}.")
+        if self._save and (report.partial or not is_met):
+            _tell(f'The model was not saved, so "{self._save}" is as it was.')
+        if report.partial and context is not None:
+            raise typer.Exit(INTERRUPTED)
+        if not is_met:
+            raise typer.Exit(UNMET)
+
+    def _show(self, report: "Report", fault: str | None) -> None:
+        """A report with a `fault` goes beside any earlier one, under a name that holds that word."""
+        from baho.views.terminal import print_report
+
         if self._no_rows:
             report = report.without_rows()
         writers = {"json": report.to_json, "html": report.to_html, "markdown": report.to_markdown}
+        paths = {name: self._spared(path, fault) if fault else path for name, path in self._paths.items()}
         printed = None
-        for name, path in self._paths.items():
+        for name, path in paths.items():
             if path == STANDARD_STREAM:
                 printed = writers[name]()
             else:
                 write_atomically(path, writers[name]())
         with reader_may_leave():
             if printed is None:
-                print_report(report, html_path=self._paths.get("html"))
+                print_report(report, html_path=paths.get("html"))
             else:
                 sys.stdout.buffer.write(printed.encode())
 
-    def judge(self, report: "Report", *, saved: bool = False) -> None:
-        """Ends the command with the exit code that the report calls for."""
-        from baho.views.words import printable
+    def _spared(self, path: Path, fault: str) -> Path:
+        """The path to write to, so that no earlier report at `path` is lost, and no input."""
+        if path == STANDARD_STREAM or not path.is_file() or path.stat().st_size == 0:
+            return path
+        other = beside(path, fault)
+        while other.exists() and any(map(other.samefile, filter(Path.exists, self._inputs))):
+            other = beside(other, fault)
+        _tell(f'The earlier "{path}" is kept. This report is in "{other}".')
+        return other
 
-        if report.partial and not saved:
-            raise typer.Exit(INTERRUPTED)
-        partial = [Ruling(False, "the run was interrupted")] * report.partial
-        rulings = [(rule.text, ruling) for rule in self._requirements for ruling in partial or rule.rulings(report)]
-        for text, (is_met, why) in rulings:
-            if why:
-                print(printable(f"{'Met' if is_met else 'Not met'}: {text}; {why}."), file=sys.stderr)
-        if not all(ruling.is_met for _, ruling in rulings):
-            raise typer.Exit(UNMET)
+
+def _rulings(rule: Rule, report: "Report") -> Iterable[Ruling]:
+    return [Ruling(False, "the run was interrupted")] if report.partial else rule.rulings(report)
+
+
+def _tell(message: str) -> None:
+    from baho.views.words import printable
+
+    print(printable(message), file=sys.stderr)
 
 
 @contextmanager

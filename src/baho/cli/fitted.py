@@ -29,8 +29,9 @@ from baho.cli.values import given, parse_grid, parse_numbers
 from baho.errors import InputError
 
 if TYPE_CHECKING:
-    from baho.models.saving import Destination
+    from baho.models.protocols import Estimator
     from baho.reading import Table
+    from baho.report.report import Report
 
 
 def diagnose(
@@ -97,6 +98,7 @@ def improve(
     keep_model: Annotated[bool, switch("--keep-model", "Stay within this kind of model.")] = False,
     tolerance: flags.Tolerance = None,
     save: flags.Save = None,
+    as_tested: flags.AsTested = False,
     problem: ProblemFlags,
     fitting: FittingFlags,
     remedy: flags.Remedies = None,
@@ -116,20 +118,11 @@ def improve(
     spec = load_model(model, param)
     own = given(keep_model=keep_model, tolerance=tolerance, remedies=remedy or None, ignore=ignore)
     with _opened(delivery.started, table, target, problem, fitting, reading) as (read, shared):
-        report, fitted = baho.improve(spec, read.frame, read.find(target), **own, **shared)
-    delivery.show(with_source(report, read), context)  # first, so that a failure to save loses no work
-    if save is not None and not report.partial:
-        from baho.fitting.options import JUDGING
-        from baho.models.files import save_model
-
-        save_model(
-            fitted,
-            _destination(save, read, reading),
-            report.classes,
-            read.frame,
-            **{key: getattr(problem, key) for key in JUDGING},
+        report, fitted = baho.improve(
+            spec, read.frame, read.find(target), as_tested=as_tested or save is None, **own, **shared
         )
-    delivery.judge(report)
+    delivery.deliver(with_source(report, read), context)
+    _save(fitted, save, report, read, problem, reading)
 
 
 def select(
@@ -143,6 +136,7 @@ def select(
     lambdas: Annotated[list[str] | None, flag("0,0.1,1", "The penalties to try.", "--lambda")] = None,
     grid: Annotated[list[str] | None, flag("KEY=A,B", "Values to try for any setting. Repeatable.")] = None,
     save: flags.Save = None,
+    as_tested: flags.AsTested = False,
     problem: ProblemFlags,
     fitting: FittingFlags,
     ignore: flags.Ignore = None,
@@ -166,9 +160,13 @@ def select(
     )
     spec = load_model(model, param)
     with _opened(delivery.started, table, target, problem, fitting, reading) as (read, shared):
-        own |= given(save=save and _destination(save, read, reading))
-        report = baho.select(spec, read.frame, read.find(target), **own, **shared)
+        from baho.workflows.select import select_and_fit
+
+        report, fitted = select_and_fit(
+            spec, read.frame, read.find(target), as_tested=as_tested or save is None, **own, **shared
+        )
     delivery.deliver(with_source(report, read), context)
+    _save(fitted, save, report, read, problem, reading)
 
 
 def compare(
@@ -254,10 +252,21 @@ def _tested_delivery(
     )
 
 
-def _destination(path: Path, table: "Table", reading: ReadingFlags) -> "Destination":
+def _save(
+    fitted: "Estimator",
+    path: Path | None,
+    report: "Report",
+    table: "Table",
+    problem: ProblemFlags,
+    reading: ReadingFlags,
+) -> None:
+    from baho.fitting.options import JUDGING
+    from baho.models.files import save_model
     from baho.models.saving import Destination, Reading
 
-    return Destination(path, Reading(table.notations, tuple(reading.na or ()), not reading.no_header))
+    if path is not None:
+        destination = Destination(path, Reading(table.notations, tuple(reading.na or ()), not reading.no_header))
+        save_model(fitted, destination, report.classes, table.frame, **{key: getattr(problem, key) for key in JUDGING})
 
 
 @contextmanager

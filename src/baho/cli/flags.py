@@ -29,6 +29,7 @@ Tolerance = Annotated[
     float | None, flag("SHARE", "The least gain that matters, as a share of the way from a constant guess to the best.")
 ]
 Save = Annotated[Path | None, flag("FILE", "Write the fitted model, as a skops file.")]
+AsTested = Annotated[bool, switch("--as-tested", "Keep the model that was tested; do not fit it again on all rows.")]
 Goal = Annotated[float | None, flag("SCORE", "Say how many rows this score would need.")]
 Jobs = Annotated[int | None, flag("N", "Worker processes. By default one a core.")]
 Ignore = Annotated[list[str] | None, flag("CODE", "Mute a finding. Repeatable.")]
@@ -60,7 +61,7 @@ class ProblemFlags:
         flag("KIND", "classification, binary, multiclass or regression."),
     ] = None
     positive: Annotated[
-        str | None, flag("LABEL", "The positive one of two classes. By default 1 of 0 and 1, else the rarer.")
+        str | None, flag("LABEL", "The positive one of two classes. By default 1, yes or true, else the rarer.")
     ] = None
     group: Annotated[str | None, flag("COL", "Rows that share a value here belong together.")] = None
     weight: Annotated[str | None, flag("COL", "The weight of each row.")] = None

@@ -1,30 +1,33 @@
-"""Makes sure, before the work begins, that every output can be written and harms nothing."""
+"""The command's files, which are checked before the work begins and before anything slow is imported."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from baho.errors import InputError
+from baho.report.files import check_exists, check_outputs
 
 STANDARD_STREAM = Path("-")
 DEFAULT_PAGE = Path("baho-report.html")
+
+_STANDARD_INPUT = Path("/dev/stdin")
 _PAGE_MARK = b'<meta name="generator" content="baho'
 
 
-def check_outputs(outputs: Mapping[str, Path], inputs: Iterable[Path]) -> None:
-    """`outputs` maps each flag to its path."""
+def check_paths(outputs: Mapping[str, Path], inputs: Iterable[Path | None]) -> None:
+    """Refuses an input that is missing, and an output that would fail or do harm. `outputs` maps flags to paths."""
+    read = [_STANDARD_INPUT if path == STANDARD_STREAM else path for path in filter(None, inputs)]
+    for path in read:
+        if path != _STANDARD_INPUT:
+            check_exists(path)
     printed = [flag for flag, path in outputs.items() if path == STANDARD_STREAM]
     if len(printed) > 1:
         raise InputError(f"{printed[0]} and {printed[1]} cannot share standard output. Give one of them a path.")
-    taken = {_identity(Path("/dev/stdin") if path == STANDARD_STREAM else path): "" for path in inputs}
-    for flag, path in outputs.items():
-        if flag in printed or path.is_char_device():
-            continue
-        _check_writable(flag, path)
-        if (other := taken.setdefault(_identity(path), flag)) != flag:
-            clash = f"is also the path of {other}" if other else "is an input of this run, and would be lost"
-            raise InputError(f'"{path}" {clash}. Give {flag} another path.')
+    check_outputs({flag: path for flag, path in outputs.items() if flag not in printed}, read)
+
+
+def beside(path: Path, mark: str) -> Path:
+    """A name next to the path: report.json with the mark "failed" is report.failed.json."""
+    return path.parent / f"{path.stem}.{mark}{path.suffix}"
 
 
 def check_default_page() -> None:
@@ -32,29 +35,3 @@ def check_default_page() -> None:
         with DEFAULT_PAGE.open("rb") as page:
             if _PAGE_MARK not in page.read(4096):
                 raise InputError(f'"{DEFAULT_PAGE}" exists, and is no baho report. Pass --html PATH, or --no-html.')
-
-
-def _identity(path: Path) -> object:
-    """What all links to a file, and all spellings of its path, share."""
-    try:
-        status = path.stat()
-    except OSError:
-        return os.path.realpath(path)
-    return status.st_dev, status.st_ino
-
-
-def _check_writable(flag: str, path: Path) -> None:
-    try:
-        if path.is_dir():
-            cause = "it is a folder"
-        elif path.exists() and not os.access(path, os.W_OK):
-            cause = "it is read-only"
-        elif path.is_fifo():
-            return None
-        else:
-            return TemporaryFile(dir=path.resolve().parent).close()
-    except FileNotFoundError:
-        cause = "its folder does not exist"
-    except (OSError, RuntimeError) as error:  # Python 3.11 raises the second for a loop of links
-        cause = getattr(error, "strerror", str(error))
-    raise InputError(f'Cannot write "{path}": {cause}. Give {flag} another path.')

@@ -58,11 +58,12 @@ def score(
       baho score pets.csv --truth kind --proba p_cat --proba p_dog --proba p_fish
       baho score predictions.csv --truth label --proba p --require "recall.low>=0.8"
     """
+    delivery = Delivery(output, [table, review.tags], require=require, metric=problem.metric, errors=review.errors)
+
     from baho.evaluation.labelling import StrayLabelError
     from baho.reading import open_table
     from baho.workflows.score import score_table
 
-    delivery = Delivery(output, [table, review.tags], require=require, metric=problem.metric, errors=review.errors)
     if pred is None and not proba and lower is None and upper is None:
         raise InputError("There is nothing to judge. Name the predictions with --pred COL, --proba COL or both.")
     columns: dict[str, Any] = given(truth=truth, pred=pred, lower=lower, upper=upper) | role_columns(problem)

@@ -31,10 +31,11 @@ def forecast(
       baho forecast curve.csv --at 50000
       baho forecast curve.csv --metric rmse --goal 2.5
     """
+    delivery = Delivery(output, [curve])
+
     from baho.reading import read_table
     from baho.workflows.forecast import forecast_report
 
-    delivery = Delivery(output, [curve])
     sizes = parse_numbers(at, int, "--at") or ()
     table = read_table(curve, read_options(reading, ["rows", "validation"], others="try"))
     rows, validation = table.frame[table.find("rows")], table.frame[table.find("validation")]
@@ -62,8 +63,7 @@ def show(
     """
     saved = baho.load(report)
     delivery = Delivery(output, [report], require=require, metric=saved.metric, opens_test=True)
-    delivery.show(saved)
-    delivery.judge(saved, saved=True)
+    delivery.deliver(saved)
 
 
 def diff(

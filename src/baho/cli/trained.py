@@ -13,7 +13,7 @@ from baho.cli import flags
 from baho.cli.delivery import Delivery, reader_may_leave
 from baho.cli.flags import FittingFlags, OutputFlags, ProblemFlags, ReadingFlags, ReviewFlags, flag
 from baho.cli.models import importable
-from baho.cli.paths import STANDARD_STREAM, check_outputs
+from baho.cli.paths import STANDARD_STREAM, check_paths
 from baho.cli.running import running
 from baho.cli.tables import (
     keep_spellings,
@@ -56,15 +56,16 @@ def audit(
       baho audit model.skops june.csv --train train.csv --target churned
       baho audit model.joblib june.csv --target churned --require "roc_auc>=0.8"
     """
-    from baho.models.files import open_trained
-    from baho.reading import read_table
-
     inputs = [model, table, train, review.tags]
     delivery = Delivery(output, inputs, require=require, metric=problem.metric, opens_test=True, errors=review.errors)
     if target is None:
         raise InputError(
             "Name the column to predict with --target. If only the training rows have it, pass --train too."
         )
+
+    from baho.models.files import open_trained
+    from baho.reading import read_table
+
     with running(FittingFlags(jobs=jobs)) as how:
         trained = replace(open_trained(model, importable(trust_module)), guard=None)
         roles = role_columns(problem) | given(time=time)
@@ -106,6 +107,8 @@ def predict(
     Examples:
       baho predict model.skops new.csv --out predictions.csv --key customer
     """
+    check_paths({"--out": out or STANDARD_STREAM}, [model, table])
+
     from baho.models.files import open_trained
     from baho.report.sheets import check_table_path, write_table, write_text
     from baho.views.words import printable
@@ -113,7 +116,6 @@ def predict(
 
     if out is not None and out != STANDARD_STREAM:
         check_table_path(out)
-        check_outputs({"--out": out}, [model, table])
     with redirect_stdout(sys.stderr):
         trained = open_trained(model, importable(trust_module))
     with predicting(trained, table, read_options(reading, ()), key) as (pieces, notes):

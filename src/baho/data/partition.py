@@ -48,6 +48,19 @@ class SealedRows:
     _development: Dataset
     _training: Rows | None  # where the user marked validation rows, the last fit keeps to the training rows
 
+    @property
+    def are_given(self) -> bool:
+        """Whether the user chose the test rows."""
+        return self._roles.parts is not None
+
+    def all_rows(self, repaired: Dataset) -> Dataset:
+        """Every row that has a target, for a last fit once the test is over. Columns that were left out stay so."""
+        target = as_vector(self._roles.target, "y")
+        rows = np.flatnonzero(has_target(target))
+        y = Classes(repaired.classes).encode(target[rows]) if repaired.classes else target_numbers(target, rows)
+        everything = _dataset(self._roles, rows, y, repaired.task, repaired.classes).ignoring(repaired.ignored)
+        return everything.take(_final_order(everything))
+
     def open(self, repaired: Dataset | None = None) -> tuple[Dataset, Dataset]:
         """The rows to fit the final model on, and the test rows. Both follow any repairs to the table."""
         target = as_vector(self._roles.target, "y")

@@ -4,6 +4,7 @@ from msgspec.structs import replace as amend
 
 from baho.comparison import experiments
 from baho.comparison.runs import row_scores
+from baho.data.dataset import Dataset
 from baho.evaluation.over_time import naive_forecasts, windows
 from baho.fitting.lab import Lab
 from baho.fitting.problem import Problem
@@ -38,6 +39,7 @@ def run_part(problem: Problem, lab: Lab, model: Model | None = None) -> RunPart:
         classes=data.classes,
         class_shares=tuple((data.class_counts / len(data)).tolist()),
         positive=data.classes[1] if data.task == "binary" else None,
+        positive_is_guessed=problem.positive_is_guessed,
         partial=clock.interrupted,
         notes=tuple(notes),
         source=Source(columns=columns, rows_left_out=problem.rows_left_out),
@@ -74,4 +76,11 @@ def score_part(trial: Trial, headline: Metric, test: Predictions | None = None) 
         windows=windows(trial, headline),
         naive_forecasts=naive_forecasts(trial, headline),
         rounds=tuple(trial.rounds),
+    )
+
+
+def refit_note(tested: Dataset, everything: Dataset) -> str:
+    return (
+        f"The test score belongs to a fit on {len(tested):,} rows. The model that is kept was then fitted again "
+        f"on all {len(everything):,}; --as-tested keeps the one that was tested."
     )

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -120,19 +120,30 @@ class Lab:
     def note(self, *notes: str) -> None:
         self.notes.extend(note for note in notes if note not in self.notes)
 
+    def fit(self, model: Model, training: Dataset) -> Estimator:
+        """The model fitted on these rows, in this process. It predicts the user's own labels."""
+        with self._last_fit(f"The model {model.label} failed to fit"):
+            fitted = estimators.seeded_clone(model.estimator, self.seed)
+            fit_model(fitted, training.X, training, self.seed)
+            return estimators.with_users_labels(fitted, training)
+
     def fit_and_test(self, model: Model, training: Dataset, test: Dataset) -> tuple[Estimator, Predictions]:
-        """The model's last fit, made in this process, and its predictions of the test rows."""
-        doing = "to fit"
+        """The model fitted on the training rows, and its predictions of the test rows."""
+        with self._last_fit(f"The model {model.label} failed to fit"):
+            fitted = estimators.seeded_clone(model.estimator, self.seed)
+            fit_model(fitted, training.X, training, self.seed)
+        with self._last_fit(f"The model {model.label} failed on the test rows"):
+            prediction = estimators.predict(fitted, test.X, training, decisions=self.decisions)
+            kept = estimators.with_users_labels(fitted, training)
+        return kept, as_predictions(test, np.arange(len(test)), prediction)
+
+    @contextmanager
+    def _last_fit(self, failure: str) -> Iterator[None]:
         try:
             with self.clock.fitting(), estimators.single_threaded(), estimators.captured_output():
-                fitted = estimators.seeded_clone(model.estimator, self.seed)
-                fit_model(fitted, training.X, training, self.seed)
-                doing = "on the test rows"
-                predicted = estimators.predict(fitted, test.X, training, decisions=self.decisions)
-                kept = estimators.with_users_labels(fitted, training)
-                return kept, as_predictions(test, np.arange(len(test)), predicted)
+                yield
         except UserCodeError as error:
-            raise InputError(f"The model {model.label} failed {doing}. {error}.") from error
+            raise InputError(f"{failure}. {error}.") from error
 
     def inputs(self, model: Model, sample: Dataset) -> list[Features | None]:
         """The sample as each learner in the model gets it; None, with a note, if a step before that fails on it."""

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import csv, parquet
 
 from baho.errors import InputError
-from baho.report.files import AnyPath, replacing
+from baho.report.files import AnyPath, check_outputs, replacing
 
 SUFFIXES = (".csv", ".tsv", ".parquet")
 # Apostrophes may come first, so that the reader can take exactly one away from whatever was written.
@@ -27,12 +27,7 @@ def as_plain_text(cell: object) -> object:
 def check_table_path(path: AnyPath) -> None:
     if Path(path).suffix.lower() not in SUFFIXES:
         raise InputError(f'"{path}" must end in .csv, .tsv or .parquet, which says how to write it.')
-    check_folder(path)
-
-
-def check_folder(path: AnyPath) -> None:
-    if not Path(path).parent.is_dir():
-        raise InputError(f'Cannot write "{path}": there is no folder "{Path(path).parent}". Choose another path.')
+    check_outputs({"it": path})
 
 
 def write_table(path: AnyPath, pieces: Iterable[pd.DataFrame]) -> None:

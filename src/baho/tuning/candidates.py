@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby, product
 from math import prod
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
@@ -60,6 +61,9 @@ class GridSearch:
     def fit_and_test(self, chosen: Settings, training: Dataset, test: Dataset) -> tuple[Estimator, Predictions]:
         return self.lab.fit_and_test(self.model(chosen), training, test)
 
+    def fit(self, chosen: Settings, training: Dataset) -> Estimator:
+        return self.lab.fit(self.model(chosen), training)
+
     def code(self, chosen: Settings) -> str:
         objects = _objects(chosen)
         model = self.model({name: value for name, value in chosen.items() if name not in objects})
@@ -113,6 +117,13 @@ class PolynomialSearch(GridSearch):
         if self.path is None:
             return super().fit_and_test(chosen, training, test)
         return self.path.test(chosen["degree"], chosen["lambda"], training, test)
+
+    def fit(self, chosen: Settings, training: Dataset) -> Estimator:
+        if self.path is None:
+            return super().fit(chosen, training)
+        rows = training.take(np.argsort(training.rows))
+        path = LinearPath(self.lab.on(rows, ()), Polynomials(self.base, rows))
+        return path.test(chosen["degree"], chosen["lambda"], rows, rows.take(np.arange(1)))[0]
 
 
 def plan_search(

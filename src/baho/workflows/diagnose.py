@@ -22,7 +22,7 @@ from baho.inspection.importance import shuffling
 from baho.inspection.worst import ImageShape
 from baho.models.spec import ModelLike
 from baho.remedies.catalogue import RemediesLike, choose_remedies
-from baho.report.files import AnyPath
+from baho.report.files import AnyPath, check_outputs
 from baho.report.report import Report
 
 
@@ -56,6 +56,7 @@ def diagnose(
     fn_cost, predictions, seed, n_jobs, budget, cache, progress.
     """
     check_tolerance(tolerance)
+    check_outputs({"errors": errors, "predictions": options.get("predictions")}, [tags])
     own = own_checks(checks)
     asked = DiagnosisOptions(
         choose_remedies(remedies), own, check_ignore(ignore, own), tolerance, reference, goal, image, errors, tags

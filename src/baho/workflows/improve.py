@@ -15,7 +15,7 @@ from baho.diagnosis.drafts import Drafts
 from baho.diagnosis.improvement import follow_advice
 from baho.diagnosis.testing import judge_test
 from baho.evaluation.out_of_fold import write_predictions
-from baho.evaluation.trial_summary import run_part, score_part
+from baho.evaluation.trial_summary import refit_note, run_part, score_part
 from baho.fitting.holdout import hold_out
 from baho.fitting.options import Options
 from baho.fitting.problem import open_lab
@@ -35,6 +35,7 @@ def improve(
     y: ColumnLike,
     *,
     keep_model: bool = False,
+    as_tested: bool = False,
     tolerance: float = TOLERANCE,
     remedies: RemediesLike = None,
     checks: ChecksLike = None,
@@ -43,8 +44,9 @@ def improve(
 ) -> tuple[Report, Estimator]:
     """Combines the advice that helps, for this model and for its best rival, and tunes the winner.
 
-    Gives a report on the last model, with the steps in `improvement`, and that model as it was fitted for the
-    test. `keep_model` stays within the kind of model given. The other keywords are those of `diagnose`.
+    Gives a report on the last model, with the steps in `improvement`, and that model. It is fitted again on all rows
+    after the test, unless `as_tested` is set or you gave the test rows. `keep_model` stays within the kind of model
+    given. The other keywords are those of `diagnose`.
     """
     check_tolerance(tolerance)
     own = own_checks(checks)
@@ -62,10 +64,15 @@ def improve(
         with lab.clock.reserving(_FOR_THE_LAST_FITS):
             last, steps, stopped = follow_advice(trust.repaired.lab, first, metric, asked, keep_model=keep_model)
         diagnosis = explain(problem, trust, last, asked)
-        write_predictions(problem, last, options.get("predictions"))
+        if not lab.clock.interrupted:
+            write_predictions(problem, last, options.get("predictions"))
         training, test = sealed.open(last.data)
         fitted, after = lab.fit_and_test(last.model, training, test)
         before = lab.fit_and_test(first.model, training, test)[1] if steps else after
+        if not (as_tested or sealed.are_given or lab.clock.interrupted):
+            everything = sealed.all_rows(last.data)
+            fitted = lab.fit(last.model, everything)
+            lab.note(refit_note(training, everything))
         if steps:
             lab.note("The validation rows chose each step, so their score is optimistic. Quote the test score.")
         improvement = Improvement(

@@ -11,15 +11,16 @@ from baho.data.kinds import Features
 from baho.data.vectors import ColumnLike
 from baho.diagnosis.testing import judge_test
 from baho.evaluation.out_of_fold import write_predictions
-from baho.evaluation.trial_summary import run_part, score_part
+from baho.evaluation.trial_summary import refit_note, run_part, score_part
 from baho.fitting.holdout import hold_out
 from baho.fitting.options import JUDGING, Options
 from baho.fitting.problem import open_lab
 from baho.fitting.validation import resolve_model, validate
 from baho.inspection.segments import pieces_of, score_segments
 from baho.models.files import save_model
+from baho.models.protocols import Estimator
 from baho.models.spec import ModelLike
-from baho.report.files import AnyPath
+from baho.report.files import AnyPath, check_outputs
 from baho.report.parts import JudgedPart
 from baho.report.report import Report
 from baho.tuning import selection
@@ -35,6 +36,7 @@ def select(
     lambdas: Iterable[float] | float | None = None,
     grid: Mapping[str, object] | None = None,
     save: AnyPath | None = None,
+    as_tested: bool = False,
     checks: ChecksLike = None,
     ignore: Iterable[str] = (),
     **options: Unpack[Options],
@@ -43,8 +45,41 @@ def select(
 
     For a linear model the candidates are `degrees` × `lambdas`. `grid` maps any settings of any model to their
     values. With neither, the usual grid for the model is tried, and widened while the best lies on its edge.
-    `save` is a file for the model that was tested. The table is checked first, and repaired, as in `diagnose`.
+    `save` is a file for the chosen model, which is fitted again on all rows after the test, unless `as_tested` is set
+    or you gave the test rows. The table is checked first, and repaired, as in `diagnose`.
     """
+    check_outputs({"save": save, "predictions": options.get("predictions")})
+    report, fitted = select_and_fit(
+        model,
+        X,
+        y,
+        degrees=degrees,
+        lambdas=lambdas,
+        grid=grid,
+        as_tested=as_tested or save is None,
+        checks=checks,
+        ignore=ignore,
+        **options,
+    )
+    if save is not None and not report.partial:
+        save_model(fitted, save, report.classes, X, **{key: options.get(key) for key in JUDGING})
+    return report
+
+
+def select_and_fit(
+    model: ModelLike,
+    X: Features,
+    y: ColumnLike,
+    *,
+    as_tested: bool,
+    degrees: Iterable[int] | int | None = None,
+    lambdas: Iterable[float] | float | None = None,
+    grid: Mapping[str, object] | None = None,
+    checks: ChecksLike = None,
+    ignore: Iterable[str] = (),
+    **options: Unpack[Options],
+) -> tuple[Report, Estimator]:
+    """The report of `select`, and the chosen model, fitted."""
     own = own_checks(checks)
     muted = check_ignore(ignore, own)
     problem, sealed = hold_out([model], X, y, options)
@@ -61,10 +96,15 @@ def select(
         best = selection.choose(trials, metric)
         chosen = selection.describe(search, trials, best, metric)
         lab.note(*selection.remarks(search, trials, best))
-        write_predictions(problem, trials[best], options.get("predictions"))
+        if not lab.clock.interrupted:
+            write_predictions(problem, trials[best], options.get("predictions"))
         segments = score_segments(pieces_of(trials[best].validation, problem.by), trials[best].validation[0], metric)
         training, test = sealed.open(lab.data)
         fitted, on_test = search.fit_and_test(search.settings(best), training, test)
+        if not (as_tested or sealed.are_given or lab.clock.interrupted):
+            everything = sealed.all_rows(lab.data)
+            fitted = search.fit(search.settings(best), everything)
+            lab.note(refit_note(training, everything))
         scores = trust.scores(
             selection.corrected(score_part(trials[best], metric, on_test), trials[best], chosen.optimism, metric)
         )
@@ -80,6 +120,4 @@ def select(
             selection=chosen,
             segments=segments,
         )
-    if save is not None and not report.partial:
-        save_model(fitted, save, report.classes, X, **{key: options.get(key) for key in JUDGING})
-    return report
+    return report, fitted
