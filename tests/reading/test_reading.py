@@ -531,6 +531,8 @@ def test_a_row_of_dashes_under_the_header_is_named(read):
         ("Made by,me\n\n,city,size,price\n0,Oslo,3,1.5\n1,Rome,4,2\n2,Bern,5,3\n", 3),
         ("Sales by year\ncity,2023,2024\nOslo,1,2\nRome,3,4\nBern,5,6\n", 3),
         ("x,y\nr1,1,2\nr2,2,3\nr3,3,4\n", 3),
+        ("colour,shape\nash,red,round\nelm,blue,flat\noak,red,flat\n", 3),
+        ('"place" "n"\n"1" "Oslo, Norway" 5\n"2" "Rome, Italy" 6\n"3" "Bern" 7\n', 3),
         ('n,address,x,y\n1,"a, b, c\nd, e",2,3\n2,"f\ng",2,3\n3,"h\ni",2,3\n', 3),
         ('n,address\n1,"High Street\nLeeds, UK"\n2,York\n', 2),
     ],
@@ -543,6 +545,7 @@ def test_data_is_told_from_titles_remarks_and_stray_quotes(read, content, rows):
     ("content", "message"),
     [
         ("a,b\n" + "1,2\n" * 200 + "1\n" * 5, "Line 202 has 1 cell"),
+        ('n,text\n1,"big\n' + "2,fine\n" * 9 + '3,well, well\n4,12"\n', "opens on line 2 and closes on line 13"),
         (column(*["1.5 kg", "2.5 kg", "3.5 lb"] * 3), '"3.5 lb"'),
         (column(*range(20), *["unknown"] * 10), '"unknown"'),
         (column(*(row + 0.5 for row in range(20)), "low", "high", "lost", "late", "void"), '"low"'),

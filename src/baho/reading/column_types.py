@@ -76,8 +76,7 @@ class ColumnReader:
         if _has_strays(found):
             raise self._stray(name, self._batch, found)
         kind, words = found.fits[0].notation.kind, self._words(name, cells, Survey(found.text))
-        is_mostly_words = found.misfits > 0.75 * (len(cells) - found.text.null_count)
-        if is_mostly_words or found.fits[0].notation.unit:  # names and ranks such as "1st" need no note
+        if found.fits[0].notation.unit:  # ranks and ranges, such as "1st" and "10+ years", need no note
             return words
         return words._replace(
             detail=f"{kind}s mixed with words", note=f'"{name}" mixes {kind}s and words, so it was read as categories.'

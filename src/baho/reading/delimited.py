@@ -93,6 +93,7 @@ def _find_separator(sample: str, options: ReadOptions) -> str:
     is_aligned = (
         best == "\t" and words > width and all(re.search(r"\d  +[-\d?]", line) for line in lines[1:] if line.strip())
     )
+    # R quotes its text, in which commas may part most rows alike.
     if spaced >= 1 and (share < 0.5 or is_aligned or ('"' in sample and share < 1)):
         return " "
     if share < 0.5 and options.header and len(options.needed) < 2 and set(top).isdisjoint(_SEPARATORS):

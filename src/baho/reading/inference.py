@@ -23,7 +23,7 @@ from baho.reading.notations import (
 from baho.reading.read_options import Notation
 
 _SAMPLE = 300  # cells on which each notation is tried first
-_LEAST_SHARE = 0.2  # of a sample, that a notation must fit to be tried on all
+_LEAST_SHARE = 0.2  # a notation that fits less of the sample is not worth a pass over every cell
 _FEW_VERSIONS, _MOST_VERSIONS = 20, 100  # more distinct values are likely, and then surely, measurements
 _LARGEST_WHOLE = 1e15  # a float may lose the last digit of a longer number
 CATEGORY, BOOLEAN = Notation("category"), Notation("boolean")
@@ -131,9 +131,7 @@ def _by_trying(text: Column, sample: Column) -> Survey:
     notations = number_notations(sample)
     if any_match(sample, r"\d.*[-/.年 ].*\d|\pL{3}[-. ]+\d{4}"):
         notations += [Notation("date", order) for order in ORDERS]
-    likely = [
-        one for one in notations if 1 - parse(sample, one).null_count / len(sample) >= _LEAST_SHARE or len(sample) < 10
-    ]
+    likely = [one for one in notations if len(parse(sample, one).drop_null()) >= _LEAST_SHARE * len(sample)]
     likely = [replace(one, first_year=first_year(text, one.name)) if one.kind == "date" else one for one in likely]
     fits = sorted((Parsed(one, parse(text, one)) for one in likely), key=lambda fit: fit.values.null_count)
     best = [

@@ -27,7 +27,6 @@ from baho.report.sheets import FORMULA
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
 SAMPLE_ROWS = 100  # in which the header and the separator are sought
-_MOST_TITLE_ROWS = 30
 
 _TOTAL = re.compile(
     r"((grand|sub) ?)?(totals?|sum|average|mean)|summe|gesamt|totale|totaal|somme|итого|всего|合計|合计|总计|합계",
@@ -138,7 +137,7 @@ def _table_start(rows: list[list[str]], needed: tuple[str, ...]) -> int:
     used = {position for position, count in fill.items() if 2 * count >= len(lower)}
     named = used - {min(used)} if len(used) > 2 else used  # pandas and R write no name over the row numbers
     start = next((index for index, row in enumerate(rows) if len(_filled(row)) > 1), 0) if len(used) > 2 else 0
-    for index, row in enumerate(rows[: min(_MOST_TITLE_ROWS, len(rows) - 1)]):
+    for index, row in enumerate(rows[:-1]):
         if named <= _filled(row):
             return start if any(map(is_number, row)) else index
     return start
