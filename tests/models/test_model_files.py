@@ -321,6 +321,17 @@ def test_trust_reaches_only_what_your_own_module_defines(own_code, module, name)
         baho.predict("m.skops", X, trust_modules=[module])
 
 
+@pytest.mark.parametrize("typed", ["", "./own_code"])
+def test_a_name_that_is_no_module_trusts_nothing(typed):
+    dump(FunctionTransformer(np.ravel))
+    rewrite("schema.json", lambda text: json.dumps(renamed(json.loads(text), "own_code", "doubled")))
+    Path("own_code.py").write_text(OWN_CODE)
+    sys.path.append(str(Path.cwd()))
+    with pytest.raises(baho.InputError, match=r"holds own_code\.doubled"):
+        baho.predict("m.skops", X, trust_modules=[typed])
+    assert not Path("imported").exists()
+
+
 def run(command):
     with pytest.raises(SystemExit) as stop:
         main(command.split())

@@ -145,14 +145,14 @@ def read_schema(text: bytes) -> Node:
 
 def own_packages(root: Node) -> list[str]:
     """The packages and lone modules that the file names, and that a user may choose to trust."""
-    return sorted({_package(node.module) for node in _nodes(root)} - _NEVER_WHOLE - {"_loss"})
+    return sorted(_trustable({_package(node.module) for node in _nodes(root)}))
 
 
 def modules_to_import(root: Node, trusted: Collection[str]) -> list[str]:
     """Those of the listed libraries and of the `trusted` packages that the file needs."""
     named = {node.module for node in _nodes(root)}
     libraries = {module for name in named for module in _IMPORTS.get(_package(name), ())}
-    packages = set(trusted) - _NEVER_WHOLE
+    packages = _trustable(trusted)
     return sorted(libraries | {name for name in named if _package(name) in packages})
 
 
@@ -161,8 +161,13 @@ def refused(root: Node, trusted: Collection[str]) -> list[str]:
 
     A name counts as unknown, and is refused, unless `modules_to_import` have been imported.
     """
-    packages = set(trusted) - _NEVER_WHOLE
+    packages = _trustable(trusted)
     return sorted({*(reason for node in _nodes(root) for reason in _refusals(node, packages)), *_misplaced(root)})
+
+
+def _trustable(packages: Collection[str]) -> set[str]:
+    """Whatever has no module has the empty name, and some versions of scikit-learn put their losses in `_loss`."""
+    return set(packages) - _NEVER_WHOLE - {"", "_loss"}
 
 
 def _misplaced(root: Node) -> Iterator[str]:
@@ -200,6 +205,8 @@ def _refusals(node: Node, trusted: Collection[str]) -> Iterator[str]:
 
 def _is_allowed(node: Node, trusted: Collection[str]) -> bool:
     found = _find(node)
+    if found is None:
+        return False
     name = _full_name(found)  # not the file's name for it, since a module also holds whatever it has imported
     if _package(name) in trusted:
         return True
