@@ -55,7 +55,9 @@ def test_labels_of_another_width_are_one_class():
 
 
 @pytest.mark.parametrize(("flags", "expected"), [([], 2), (["--category=city"], 3)])
-def test_category_keeps_spellings_apart_in_a_file(tmp_path, flags, expected):
+@pytest.mark.parametrize("most_rows", [5, 5_000])
+def test_category_keeps_spellings_apart_in_a_file(tmp_path, monkeypatch, most_rows, flags, expected):
+    monkeypatch.setattr("baho.reading.read_options.MOST_ROWS_IN_MEMORY", most_rows)
     table = pd.DataFrame({"city": ["oslo", *CITIES[1:]], "t": TRUTH, "p": TRUTH[::-1]})
     table.to_csv(path := tmp_path / "t.csv", index=False)
     with pytest.raises(SystemExit):

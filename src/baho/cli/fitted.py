@@ -292,7 +292,7 @@ def _opened(
         if not opens_test:
             options = replace(options, sealed_by=fitting.split_column, unsealed=tuple(roles.values()))
         table = read_table(path, replace(options, key=problem.key))
-        keep_spellings(table, reading)
+        keep_spellings(table)
         table.frame[table.find(target)] = labels_of(table, target, reading)
         columns = {role: table.find(name) for role, name in roles.items()}
         if fitting.budget and fitting.budget > 0:  # starting and reading have taken their share

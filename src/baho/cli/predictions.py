@@ -77,7 +77,7 @@ def score(
             if read.is_large:
                 report = score_table(read, **columns, proba=proba or (), by=problem.by or (), **keywords)
             else:
-                keep_spellings(read, reading)
+                keep_spellings(read)
                 values = {role: read.frame[read.find(name)] for role, name in columns.items()}
                 values |= {"truth": labels_of(read, truth, reading), **segments_of(read, problem)}
                 values["proba"] = read.frame[list(map(read.find, proba))] if proba else None
@@ -101,7 +101,7 @@ def compare_predictions(
     table = read_table(
         path, read_options(reading, [truth, *columns, *roles.values(), *(problem.by or ())], others="skip")
     )
-    keep_spellings(table, reading)
+    keep_spellings(table)
     ready: dict[str, Any] = {}
     for number, name in enumerate(map(table.find, columns), 1):
         ready[f"{name} #{number}" if name in ready else name] = table.frame[name]

@@ -55,14 +55,14 @@ def labels_of(table: "Table", name: str, reading: ReadingFlags) -> Any:
     return column.astype("category") if column.name in map(table.find, reading.category or ()) else column
 
 
-def keep_spellings(table: "Table", reading: ReadingFlags) -> None:
+def keep_spellings(table: "Table") -> None:
     """Makes a column of --category categorical where two of its values would otherwise count as one."""
     from baho.data.spellings import commonest_spellings
+    from baho.reading.column_types import AS_ASKED
 
-    for name in reading.category or ():
-        for column in (column for column in table.names if column.casefold() == name.casefold()):
-            if commonest_spellings(table.frame[column]):
-                table.frame[column] = table.frame[column].astype("category")
+    for name, column in table.columns.items():
+        if column.detail == AS_ASKED and name not in table.unused and commonest_spellings(table.frame[name]):
+            table.frame[name] = table.frame[name].astype("category")
 
 
 def segments_of(table: "Table", problem: ProblemFlags) -> dict[str, Any]:

@@ -73,7 +73,7 @@ def audit(
         old = read_table(train, replace(options, needed=(*options.needed, target))) if train else None
         needed = (*options.needed, *roles.values(), *(problem.by or ()))
         new = read_table(table, replace(options, needed=needed, notations=old.notations if old else options.notations))
-        keep_spellings(new, reading)
+        keep_spellings(new)
         has_labels = not old or any(
             name.casefold() == target.casefold() and new.frame[name].notna().any() for name in new.names
         )

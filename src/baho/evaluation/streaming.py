@@ -24,6 +24,7 @@ from baho.metrics.registry import MetricLike
 from baho.metrics.stored import StoredPredictions
 from baho.reading import Table
 from baho.reading.cells import Batch
+from baho.reading.column_types import AS_ASKED
 from baho.report.estimates import Label
 
 _MOST_SPELLINGS = 10 * MOST_CLASSES
@@ -72,9 +73,8 @@ def streamed_codes(
 ) -> tuple[Sequence[str], Iterator[Rows]]:
     """The names of a column's parts, found on a sample that has each piece's common values; and each row's part."""
     columns = (pd.Series(part) for _, (part,) in _batches(table, [name]))
-    parts = find_parts(
-        pd.concat([each for column in columns for each in (column[::_STRIDE], column.drop_duplicates()[:_RARE])])
-    )
+    sample = pd.concat([each for column in columns for each in (column[::_STRIDE], column.drop_duplicates()[:_RARE])])
+    parts = find_parts(sample.astype("category") if table.columns[name].detail == AS_ASKED else sample)
     return parts.names, (parts.encode(pd.Series(part)) for _, (part,) in _batches(table, [name]))
 
 

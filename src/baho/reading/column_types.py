@@ -17,6 +17,7 @@ from baho.reading.read_options import Notation, ReadOptions
 
 _FEW_VALUES = 10  # so few numbers beside words may be a scale, such as 1, 2, 3 and "more"
 _STRAY_SHARE = 0.05  # words in so few rows are typing errors, however many kinds there are
+AS_ASKED = "as asked"  # the detail of a column that --category names
 _SPOKEN = {"point": "with decimal points", "comma": "with decimal commas"}
 
 
@@ -59,7 +60,7 @@ class ColumnReader:
         if self._cells.is_typed:
             return self._stored(name, cells, as_category)
         if as_category or known == CATEGORY or place in self._cells.categories:
-            return TypedColumn(CATEGORY, cleaned(cells, self._options.na), "as asked" if as_category else "")
+            return TypedColumn(CATEGORY, cleaned(cells, self._options.na), AS_ASKED if as_category else "")
         found = self._surveys[place]
         is_whole = bool(found.fits) and not found.misfits
         if known and not (is_whole and self._overrules(found, known)):
@@ -184,7 +185,8 @@ class ColumnReader:
             )
         if as_category or _is_opaque(kind) or "string" in str(kind) or pa.types.is_null(kind):
             text = _as_text(cells)
-            return TypedColumn(CATEGORY, without(text, pc.is_in(text, pa.array(na, pa.string()))))
+            text = without(text, pc.is_in(text, pa.array(na, pa.string())))
+            return TypedColumn(CATEGORY, text, AS_ASKED if as_category else "")
         if pa.types.is_boolean(kind):
             return TypedColumn(Notation("boolean"), _finished(Parsed(Notation("boolean"), cells)), "true or false")
         if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
