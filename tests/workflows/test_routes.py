@@ -351,3 +351,12 @@ def test_a_table_with_several_spellings_is_saved(tmp_path):
     baho.select("linear", X, y, degrees=[1], lambdas=[0.01], save=tmp_path / "m.skops", cv=2, n_jobs=1)
     found = baho.predict(tmp_path / "m.skops", X)["prediction"].tolist()
     assert found[-2:] == found[:2] == pytest.approx([1, 5], abs=0.4)
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_gaps_reach_an_encoder_as_it_saw_them(tmp_path, gap):
+    X = pd.DataFrame({"open": [True, False, gap] * 4, "shop": ["a", "b", "a", gap] * 3}, dtype=object)
+    fitted = make_pipeline(OneHotEncoder(), Ridge()).fit(X, np.arange(12))
+    X.assign(id=range(12)).to_csv(tmp_path / "t.csv", index=False)
+    for rows in (X.assign(tags=[["a", "list"]] * 12), tmp_path / "t.csv"):
+        assert baho.predict(fitted, rows)["prediction"].tolist() == pytest.approx(fitted.predict(X))

@@ -40,7 +40,12 @@ def known_columns(fitted: Estimator, present: Sequence[Any] = ()) -> list[str]:
 
 def known_levels(fitted: Estimator) -> dict[str, pd.Index]:
     """For each column that reaches one of scikit-learn's encoders as it is, but for its gaps or its type."""
-    return dict(_levels(fitted, known_columns(fitted)))
+    return {name: pd.Index(levels).dropna() for name, levels in _levels(fitted, known_columns(fitted))}
+
+
+def columns_with_none(fitted: Estimator) -> set[str]:
+    """Those in which an encoder saw None for a gap. It takes NaN for another value."""
+    return {name for name, levels in _levels(fitted, known_columns(fitted)) if any(one is None for one in levels)}
 
 
 def known_categories(fitted: Estimator, columns: Sequence[str], text: Collection[str] = ()) -> dict[str, Sequence[Any]]:
@@ -80,7 +85,7 @@ def _passed_through(step: Estimator) -> Iterator[tuple[str, str]]:
             yield from ((name, column) for column in np.ravel(_safe_indexing(names, own, axis=1)))
 
 
-def _levels(fitted: Estimator, columns: list[str]) -> Iterator[tuple[str, pd.Index]]:
+def _levels(fitted: Estimator, columns: list[str]) -> Iterator[tuple[str, list[Any]]]:
     for step in steps(fitted):
         for inner in fitted_inside(step):
             yield from _levels(inner, columns)
@@ -89,9 +94,7 @@ def _levels(fitted: Estimator, columns: list[str]) -> Iterator[tuple[str, pd.Ind
                 if isinstance(own, list | tuple | pd.Index) and set(own) <= set(columns):
                     yield from _levels(branch, list(own))
         elif isinstance(found := getattr(step, "categories_", None), list) and len(found) == len(columns):
-            yield from (
-                (str(name), pd.Index(list(levels)).dropna()) for name, levels in zip(columns, found, strict=True)
-            )
+            yield from zip(columns, map(list, found), strict=True)
         if not _keeps_values(step):
             return
 

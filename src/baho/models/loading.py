@@ -16,7 +16,15 @@ from baho.data.labels import label_key
 from baho.errors import InputError, UserCodeError, user_code
 from baho.models.columns import Column, as_trained, as_written, check_zone, describe, flag_levels
 from baho.models.labelling import unlabelled
-from baho.models.levels import known_categories, known_columns, known_levels, notations_for, respelt, unseen_notes
+from baho.models.levels import (
+    columns_with_none,
+    known_categories,
+    known_columns,
+    known_levels,
+    notations_for,
+    respelt,
+    unseen_notes,
+)
 from baho.models.library import library_of, library_of_part
 from baho.models.protocols import Estimator
 from baho.models.saving import Manifest
@@ -65,16 +73,17 @@ class SavedModel:
         if not names:
             return self
         frame = to_pandas(X) if is_frame(X) else pd.DataFrame()
-        text = [
-            name for name in frame if frame[name].dtype.kind == "O" and not flag_levels(frame[name].dropna().unique())
-        ]
+        text = [name for name in frame if pd.api.types.infer_dtype(frame[name]) in ("string", "categorical")]
         categories = dict.fromkeys(self.manifest.categorical, ()) | known_categories(self.estimator, names, text)
-        columns = tuple(
-            Column(name, "category", tuple(categories[name]))
-            if name in categories
-            else Column(name, levels=flag_levels(self.levels.get(name, ())))
-            for name in names
-        )
+        with_none = columns_with_none(self.estimator)
+
+        def column(name: str) -> Column:
+            if name in categories:
+                return Column(name, "category", tuple(categories[name]))
+            flags = flag_levels(self.levels.get(name, ()))
+            return Column(name, "object", flags, none_for_gaps=True) if name in with_none else Column(name, "", flags)
+
+        columns = tuple(map(column, names))
         return replace(self, manifest=amend(self.manifest, columns=columns))
 
     def trained_on(self, X: Features) -> "SavedModel":
