@@ -278,6 +278,18 @@ def test_times_that_gain_or_lose_their_zone_are_refused(tmp_path, source, zones)
     assert run("audit", path, tmp_path / "old.csv", "--target=y", "--time=at", "--require=mae<1") == 0
 
 
+@pytest.mark.parametrize("zone", ["America/New_York", "UTC", "-03:30"])
+def test_a_named_model_is_saved_with_its_zone(tmp_path, zone):
+    rows = hourly(zone)
+    save_model(fitted := last_fit("linear", rows[["at"]], rows["y"]), tmp_path / "m.skops", (), rows[["at"]])
+    elsewhere = rows.assign(at=rows["at"].dt.tz_convert("Asia/Tokyo"))
+    for found in (
+        baho.predict(tmp_path / "m.skops", elsewhere)["prediction"],
+        bare(tmp_path / "m.skops").predict(rows),
+    ):
+        assert found.tolist() == pytest.approx(fitted.predict(rows))
+
+
 def hour_of(X):
     return X["at"].dt.hour.to_frame()
 

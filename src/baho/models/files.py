@@ -27,10 +27,11 @@ from baho.data.kinds import Features, as_features, count_rows, take_rows
 from baho.data.spellings import with_one_spelling
 from baho.errors import InputError, UserCodeError, user_code
 from baho.models import safety
+from baho.models.columns import as_written
 from baho.models.labelling import unlabelled
 from baho.models.loading import SavedModel
 from baho.models.protocols import Estimator
-from baho.models.saving import FORMAT, GUARD, MANIFEST, Manifest, described
+from baho.models.saving import FORMAT, GUARD, MANIFEST, Destination, Manifest, described
 from baho.models.storable import stop_writing, storable
 from baho.models.wrappers import find_learner
 from baho.report.estimates import Label
@@ -79,7 +80,7 @@ def model_bytes(
     try:
         reopened = _from_skops(data, Path(path).name, trusted=None)
         # As for a file that `predict` reads itself, which needs no guard.
-        _compare(unlabelled(fitted)[0], replace(reopened, guard=None), X)
+        _compare(fitted, replace(reopened, guard=None), X, is_read=isinstance(path, Destination))
     except (InputError, UserCodeError) as error:
         raise InputError(
             f"The model was not saved, since its file would not work. {str(error).rstrip('.')}. Your own classes and "
@@ -88,8 +89,8 @@ def model_bytes(
     return data
 
 
-def _compare(fitted: Estimator, reopened: SavedModel, X: Features) -> None:
-    """Raises an error unless both models predict alike, for rows from all over the table."""
+def _compare(fitted: Estimator, reopened: SavedModel, X: Features, *, is_read: bool) -> None:
+    """Raises an error unless both models predict alike, for rows from all over X. `is_read` if it was a file."""
     if X is None:
         return
     X, fitted = with_one_spelling(as_features(X)), unlabelled(fitted)[0]  # as in training, and as `reopened` has it
@@ -99,6 +100,8 @@ def _compare(fitted: Estimator, reopened: SavedModel, X: Features) -> None:
         expected, again = _outputs(fitted, rows), _outputs(fitted, rows)
     except (InputError, UserCodeError):
         return  # the model does not say which of the table's columns it takes, so there is nothing to compare with
+    if is_read:
+        rows = as_written(rows, reopened.manifest.reading.notations)
     found = _outputs(reopened.estimator, reopened.meeting(rows).features(rows)[0])
     if _are_alike(expected, again) and not _are_alike(expected, found):  # some models predict at random
         raise InputError("It would predict other values than the model does")

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
+from datetime import timezone, tzinfo
 from inspect import ismodule
 from os import PathLike, fspath
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import joblib
 import numpy as np
@@ -27,6 +29,10 @@ def storable(model: Estimator) -> Estimator:
             plain[id(value)] = value.tolist()
         elif isinstance(value, PathLike):
             plain[id(value)] = fspath(value)
+        elif isinstance(value, pd.DatetimeTZDtype) and library(value.tz) == "pytz":
+            plain[id(value)] = pd.DatetimeTZDtype(value.unit, _standard_zone(value.tz))
+        elif isinstance(value, tzinfo) and library(value) == "pytz":
+            plain[id(value)] = _standard_zone(value)
         elif isinstance(value, joblib.Memory):
             plain[id(value)] = None
         elif library(value) == "scipy" and hasattr(value, "rvs"):  # a search's distribution
@@ -35,6 +41,11 @@ def storable(model: Estimator) -> Estimator:
     if not plain:
         return model
     return deepcopy(model, plain)  # which takes these for the copies that it has made already
+
+
+def _standard_zone(zone: Any) -> tzinfo:
+    """For one of pytz, which pandas 2 uses, and which skops cannot store."""
+    return ZoneInfo(zone.zone) if zone.zone else timezone(zone.utcoffset(None))
 
 
 def stop_writing(model: Estimator) -> None:
