@@ -27,12 +27,10 @@ def _exports():
 
 def _arguments(name, function):
     for place, parameter in enumerate(inspect.signature(function).parameters.values()):
-        if parameter.kind is parameter.VAR_KEYWORD:
-            yield from (f"{name}({keyword}=)" for keyword in get_args(parameter.annotation)[0].__annotations__)
-        else:
-            default = "" if parameter.default is parameter.empty else f", by default {parameter.default!r}"
-            position = f", number {place}" if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else ""
-            yield f"{name}({parameter.name}=){position}{default}"
+        default = "" if parameter.default is parameter.empty else f", by default {parameter.default!r}"
+        position = f", number {place}" if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else ""
+        yield f"{name}({parameter.name}=){position}{default}"
+        yield f"{name}({parameter.name}=)"
 
 
 def _fields(path, kind):

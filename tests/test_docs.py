@@ -1,5 +1,7 @@
 """The examples and the docs' code run."""
 
+import doctest
+import inspect
 import re
 import runpy
 import shlex
@@ -9,6 +11,7 @@ import pandas as pd
 import pytest
 from joblib import parallel_config
 
+import baho
 from baho.checks.catalogue import built_in_codes
 from baho.cli.app import main
 from baho.cli.demo import customers
@@ -75,3 +78,14 @@ def test_every_finding_code_has_an_entry():
     assert set(re.findall(r"^### `(\w+)`$", (ROOT / "docs" / "reports.md").read_text(encoding="utf-8"), re.M)) == set(
         built_in_codes()
     )
+
+
+@pytest.mark.parametrize(
+    "verb", ["diagnose", "improve", "select", "compare", "score", "audit", "predict", "diff", "forecast"]
+)
+def test_help_explains_every_keyword_and_its_example_runs(verb):
+    function = getattr(baho, verb)
+    explained = re.findall(r"^([\w, ]+) : .*\n    \w", inspect.getdoc(function), flags=re.MULTILINE)
+    assert set(inspect.signature(function).parameters) <= {name for line in explained for name in line.split(", ")}
+    example = doctest.DocTestParser().get_doctest(function.__doc__, {"baho": baho}, verb, None, None)
+    assert not doctest.DocTestRunner().run(example).failed

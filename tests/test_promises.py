@@ -88,7 +88,8 @@ def test_every_released_name_argument_flag_and_field_is_still_there(release):
     released = (FIXTURES.parent / f"surface-{release}.txt").read_text(encoding="utf-8").splitlines()
     now = runpy.run_path(str(Path(__file__).parent / "surface.py"))["surface"]()
     assert len(released) > 500
-    assert [item for item in released if item not in now] == []
+    always_refused = [f"baho.audit({name}=)" for name in ("cv", "gap", "predictions", "split", "trust")]
+    assert [item for item in released if item not in now and item not in always_refused] == []
 
 
 def test_every_piece_of_advice_of_version_1_builds_the_model_of_its_code():

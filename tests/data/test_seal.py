@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 import baho
 from baho.cli.app import main
 from baho.fitting.holdout import hold_out
+from baho.fitting.run import Run
 
 ROWS = 780
 
@@ -48,7 +49,7 @@ CHANGES = {
 
 
 def sealed(table, y="y", **options):
-    rows = hold_out([], table, y, options)[1].open()[1].rows
+    rows = hold_out([], table, y, Run(options))[1].open()[1].rows
     return set(table.index[rows] if isinstance(table, pd.DataFrame) else rows)
 
 
@@ -163,14 +164,14 @@ def test_with_a_key_no_column_moves_a_row(kind):
     assert before == sealed(table.assign(new=np.linspace(0, 1, len(table))), key="id")
     assert before == sealed(table.drop(columns=table.columns[1]), key="id")
     assert before == sealed(table.astype({"id": str}), key="id")
-    assert "id" not in hold_out([], table, "y", {"key": "id"})[0].data.kinds
+    assert "id" not in hold_out([], table, "y", Run({"key": "id"}))[0].data.kinds
 
 
 @pytest.mark.parametrize("copies", [20, ROWS])
 def test_with_a_key_no_copy_of_a_test_row_is_trained_on(copies):
     table = TABLES["numbers"](np.random.default_rng(0), ROWS)
     table = pd.concat([table, table[:copies]], ignore_index=True)
-    training, test = hold_out([], table, "y", {"key": table.index})[1].open()
+    training, test = hold_out([], table, "y", Run({"key": table.index}))[1].open()
     assert not set(training.rows % ROWS) & set(test.rows % ROWS)
     assert len(training) + len(test) >= len(table) - 20
 
@@ -185,7 +186,7 @@ def test_groups_are_sealed_by_their_names():
 )
 def test_a_key_names_each_row_once(key, message):
     with pytest.raises(baho.InputError, match=message):
-        hold_out([], np.arange(6.0), np.arange(6.0), {"key": key})
+        hold_out([], np.arange(6.0), np.arange(6.0), Run({"key": key}))
 
 
 def given_split():

@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge
 import baho
 from baho.fitting import clock
 from baho.fitting.holdout import hold_out
-from baho.fitting.problem import open_lab
+from baho.fitting.run import Run
 from baho.models.spec import resolve
 
 X = np.random.default_rng(0).normal(size=(100, 2))
@@ -74,10 +74,10 @@ def stopped_by(function):
 
 
 def run_optional(model):
-    problem = hold_out([model], X, Y, {})[0]
-    with open_lab(problem, {"budget": 3_600, "n_jobs": 1}) as lab:
-        (trial,) = lab.run([resolve(model, lab.data, 0)], lab.folds[:1], optional=True, stage="advice")
-    return trial.failure, lab.clock.left_out, lab.clock.interrupted
+    lab, _ = hold_out([model], X, Y, Run({"budget": 3_600, "n_jobs": 1}))
+    with lab.run:
+        (trial,) = lab.resample([resolve(model, lab.data, 0)], lab.folds[:1], optional=True, stage="advice")
+    return trial.failure, lab.run.clock.left_out, lab.run.clock.interrupted
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")

@@ -15,8 +15,8 @@ from baho.fitting import estimators, training
 from baho.fitting.estimators import Prediction
 from baho.fitting.holdout import hold_out
 from baho.fitting.lab import Request
-from baho.fitting.problem import open_lab
 from baho.fitting.queries import TRAINING
+from baho.fitting.run import Run
 from baho.fitting.validation import resolve_model
 
 X, Y = load_diabetes(return_X_y=True)
@@ -24,9 +24,9 @@ MODEL = make_pipeline(StandardScaler(), GradientBoostingRegressor(n_estimators=3
 
 
 def ask(query, **options):
-    problem, _ = hold_out([MODEL], X, Y, {})
-    with open_lab(problem, {"n_jobs": 1} | options) as lab:
-        return lab.run_all([Request(resolve_model(lab, MODEL), lab.folds[:2], [query])])[0]
+    lab, _ = hold_out([MODEL], X, Y, Run({"n_jobs": 1} | options))
+    with lab.run:
+        return lab.resample_all([Request(resolve_model(lab, MODEL), lab.folds[:2], [query])])[0]
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ def test_segments_of_a_file_stream(tmp_path):
     table = customers().assign(p=lambda table: 1 / (1 + np.exp(-table["x"])))
     table.to_parquet(tmp_path / "t.parquet")
     with open_table(tmp_path / "t.parquet", ReadOptions(streams=True)) as opened:
-        streamed = score_table(opened, truth="y", proba=["p"], by=["shop"], metric="roc_auc")
+        streamed = score_table(opened, truth="y", proba=["p"], by=["shop"], metric="roc_auc").build()
     assert (
         streamed.segments
         == baho.score(table["y"], proba=table["p"], features=table, by="shop", metric="roc_auc").segments

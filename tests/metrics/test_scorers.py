@@ -10,6 +10,7 @@ from sklearn.svm import SVC
 
 import baho
 from baho.fitting.holdout import hold_out
+from baho.fitting.run import Run
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 X, CLASSES = make_classification(600, 6, n_informative=4, n_classes=4, weights=[0.6, 0.2, 0.1], random_state=0)
@@ -71,9 +72,9 @@ def test_every_scorer_matches_scikit_learn_or_is_refused(task):
     ],
 )
 def test_no_score_is_ranked_or_squashed_on_the_way(y, scorer):
-    problem, _ = hold_out([], X, y, {})
-    rows = problem.data.rows
-    folds = [(rows[fold.train], rows[fold.validation]) for fold in problem.folds]
+    lab, _ = hold_out([], X, y, Run({}))
+    rows = lab.data.rows
+    folds = [(rows[fold.train], rows[fold.validation]) for fold in lab.folds]
     expected = cross_val_score(LogisticRegression(), X, y, scoring=scorer, cv=folds).mean()
     assert diagnose(LogisticRegression(), y, scorer, split=None).scores.validation.value == pytest.approx(
         expected, rel=1e-3

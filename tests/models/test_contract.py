@@ -106,14 +106,14 @@ def test_diagnose_runs_the_model_as_its_user_does(name, monkeypatch, check_code)
     classes = is_classifier(model)
     X, y = table(classes)
     before, failures = pickle.dumps(model), []
-    run_all = Lab.run_all
+    run_all = Lab.resample_all
 
     def watched(lab, requests, **options):
         trials = run_all(lab, requests, **options)
         failures.extend(f"{trial.model.label}: {trial.failure}" for trial in trials if trial.failure)
         return trials
 
-    monkeypatch.setattr("baho.fitting.lab.Lab.run_all", watched)
+    monkeypatch.setattr("baho.fitting.lab.Lab.resample_all", watched)
     split = np.where(np.arange(ROWS) < SEALED, "test", "train")
     report = baho.diagnose(model, X, y, cv=CV, split=split, remedies=REMEDIES, n_jobs=1)
     assert failures == []

@@ -18,7 +18,7 @@ from baho import InputError
 from baho.comparison import experiments
 from baho.fitting.cache import fingerprint
 from baho.fitting.holdout import hold_out
-from baho.fitting.problem import open_lab
+from baho.fitting.run import Run
 from baho.fitting.validation import resolve_model, validate
 from baho.models import edits
 from baho.models.library import hyperparameters
@@ -42,10 +42,10 @@ NUMBERS = np.column_stack([Y * 6 + RNG.normal(size=ROWS), RNG.normal(size=ROWS)]
 
 
 def validated(model, X, y, **options):
-    problem, _ = hold_out([model], X, y, options)
-    with open_lab(problem, {"n_jobs": 1}) as lab:
-        trial = validate(lab.on(lab.data, lab.folds[:2]), resolve_model(lab, model), problem.metric)
-        return experiments.score(trial, problem.metric), lab
+    lab, _ = hold_out([model], X, y, Run({"n_jobs": 1} | options))
+    with lab.run:
+        trial = validate(lab.on(lab.data, lab.folds[:2]), resolve_model(lab, model), lab.metric)
+        return experiments.score(trial, lab.metric), lab
 
 
 def last_fit(lab, model):
@@ -88,14 +88,14 @@ def test_a_users_estimator_gets_the_kind_of_frame_that_the_user_gave():
 
     score, lab = validated(NeedsPolars(), pl.DataFrame(NUMBERS, schema=["a", "b"]), Y)
     assert score > 0.9
-    assert not lab.notes
+    assert not lab.run.notes
 
 
 @pytest.mark.parametrize("model", [XGBClassifier(n_estimators=5), LGBMClassifier(n_estimators=20), svm.SVC()])
 def test_a_bare_estimator_gets_preprocessing_and_text_labels(model):
     score, lab = validated(model, MIXED.drop(columns="day"), np.where(Y, "yes", "no"), metric="roc_auc", positive="no")
     assert score > 0.9
-    assert "preprocessing comes first" in lab.notes[0]
+    assert "preprocessing comes first" in lab.run.notes[0]
 
 
 def test_preprocessing_is_fitted_inside_the_fold():

@@ -19,6 +19,7 @@ from xgboost import XGBRegressor
 import baho
 from baho.data.lags import lag_features
 from baho.fitting.holdout import hold_out
+from baho.fitting.run import Run
 from baho.models.files import save_model
 
 ROWS = 900
@@ -137,7 +138,7 @@ def test_lags_help_and_their_code_makes_the_columns_that_were_tried(model, check
     table, roles = sales(0.9, shops=3), {"time": "day", "groups": "shop", "gap": 1}
     advice = advised("lags", model, table, "sold", **roles)
     assert advice.outcome == "helps"
-    data = hold_out([model], table, "sold", roles)[0].data
+    data = hold_out([model], table, "sold", Run(roles))[0].data
     rows, scope = table.iloc[data.rows], {"model": model}
     exec(advice.code, scope)
     lagged = scope["add_lags"](rows[["price"]], rows.sold, rows.day, rows.shop)
@@ -155,7 +156,7 @@ def test_a_lag_holds_only_what_is_known_before_the_gap():
         ["linear"],
         table.assign(sold=table.day.rank(method="dense")),
         "sold",
-        {"time": "day", "groups": "shop", "gap": 3},
+        Run({"time": "day", "groups": "shop", "gap": 3}),
     )[0].data
     lagged = lag_features(data).added_to(data).frame.filter(like="lag_")
     late = data.y > 100

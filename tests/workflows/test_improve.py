@@ -15,7 +15,7 @@ import baho
 from baho.comparison import experiments
 from baho.diagnosis.tuning import tuning
 from baho.fitting.holdout import hold_out
-from baho.fitting.problem import open_lab
+from baho.fitting.run import Run
 from baho.fitting.validation import resolve_model, validate
 from baho.models.files import save_model
 from baho.models.saving import MANIFEST
@@ -106,13 +106,13 @@ def test_steps_combine_and_no_remedy_fails_on_what_they_built():
 def test_tuning_finds_settings_that_no_single_change_would():
     X, y = make_friedman1(600, noise=0.5, random_state=0)
     stiff = HistGradientBoostingRegressor(learning_rate=0.01, max_iter=10, max_leaf_nodes=2)
-    problem, _ = hold_out([stiff], X, y, {"split": np.resize(PARTS, 600)})
-    with open_lab(problem, {"n_jobs": 1}) as lab:
-        first = validate(lab, resolve_model(lab, stiff), problem.metric)
-        proposal = tuning(RemedyContext(lab, first, problem.metric))
-        (found,) = search(lab, first.model, [proposal], problem.metric, "tuning")
+    lab, _ = hold_out([stiff], X, y, Run({"split": np.resize(PARTS, 600), "n_jobs": 1}))
+    with lab.run:
+        first = validate(lab, resolve_model(lab, stiff), lab.metric)
+        proposal = tuning(RemedyContext(lab, first, lab.metric))
+        (found,) = search(lab, first.model, [proposal], lab.metric, "tuning")
     assert len(proposal.candidates) == 16
-    assert experiments.score(found.trials[0], problem.metric) < 0.55 * experiments.score(first, problem.metric)
+    assert experiments.score(found.trials[0], lab.metric) < 0.55 * experiments.score(first, lab.metric)
 
 
 def test_it_leaves_the_true_model_alone():

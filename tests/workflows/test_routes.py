@@ -28,7 +28,7 @@ from xgboost import XGBClassifier, XGBRegressor
 import baho
 from baho.cli.app import main
 from baho.fitting.holdout import hold_out
-from baho.fitting.problem import open_lab
+from baho.fitting.run import Run
 from baho.models.files import open_trained, save_model
 from baho.models.spec import resolve
 
@@ -45,8 +45,8 @@ def bare(path):
 
 def last_fit(model, X, y):
     """What `improve` and `select` end with, without their searches."""
-    problem, _ = hold_out([model], X, y, {"split": ["train"] * len(y)})
-    with open_lab(problem, {"n_jobs": 1}) as lab:
+    lab, _ = hold_out([model], X, y, Run({"split": ["train"] * len(y), "n_jobs": 1}))
+    with lab.run:
         return lab.fit_and_test(resolve(model, lab.data, 0), lab.data, lab.data)[0]
 
 

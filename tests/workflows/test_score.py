@@ -270,7 +270,7 @@ def large(tmp_path_factory):
 def test_a_file_is_scored_as_its_rows_are_in_memory(large, columns):
     frame, path = large
     with open_table(path) as table:
-        on_disk = score_table(table, **columns)
+        on_disk = score_table(table, **columns).build()
     in_memory = baho.score(**{role: frame[name] for role, name in columns.items()})
     for ours, theirs in zip(flat(on_disk.to_dict()), flat(in_memory.to_dict()), strict=True):
         assert ours == theirs or math.isclose(ours, theirs, rel_tol=1e-7, abs_tol=1e-10)

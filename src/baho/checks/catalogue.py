@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 from baho.checks.check import Check, NoFinding, Result
 from baho.discovery import module_names, records_in
 from baho.errors import InputError, UserCodeError, suggest, user_code
+from baho.options import Options
 from baho.report.findings import Finding
 
 if TYPE_CHECKING:
@@ -42,14 +43,12 @@ def own_checks(given: ChecksLike) -> tuple[AnyCheck, ...]:
     return tuple(sorted(map(_guarded, listed), key=lambda check: check.priority))
 
 
-def check_ignore(ignore: str | Iterable[str] | None, own: Iterable[AnyCheck] = ()) -> frozenset[str]:
-    """The codes to ignore. An unknown one is refused: mistyped, it would seem to work."""
-    codes = [ignore] if isinstance(ignore, str) else list(ignore or ())
-    known = [*built_in_codes(), *(check.code for check in own)]
-    for code in codes:
+def refuse_unknown_checks(options: Options) -> None:
+    """Refuses a bad check of the user's, and an unknown code to ignore, which would seem to work."""
+    known = [*built_in_codes(), *(check.code for check in own_checks(options["checks"]))]
+    for code in options["ignore"]:
         if code not in known:
             raise InputError(f'There is no finding "{code}" to ignore. {suggest(str(code), known)}')
-    return frozenset(codes)
 
 
 def _guarded(check: AnyCheck) -> AnyCheck:

@@ -64,19 +64,19 @@ class CheckContext:
     @cached_property
     def screen(self) -> ScreeningSample:
         """A sample of the rows, in which copies count once."""
-        return screen(self.data, np.unique(self.data.copies, return_index=True)[1], self.lab.seed)
+        return screen(self.data, np.unique(self.data.copies, return_index=True)[1], self.lab.run.seed)
 
     @cached_property
     def originals(self) -> ScreeningSample:
         """As `screen`, with one row of each family of near copies, and none that was interpolated."""
         is_plain = self.data.near_copies is None and self.data.made_from is None
-        return self.screen if is_plain else screen(self.data, self.data.originals, self.lab.seed)
+        return self.screen if is_plain else screen(self.data, self.data.originals, self.lab.run.seed)
 
     @cached_property
     def probe(self) -> Trial:
         """A quick model that memorises well. It shows a defect that the user's model is too simple to exploit."""
         folds = [fold.subsample(_PROBE_ROWS, _PROBE_ROWS) for fold in self.lab.folds if not fold.repeat]
-        return self.run(resolve(_PROBE, self.data, self.lab.seed), folds)
+        return self.run(resolve(_PROBE, self.data, self.lab.run.seed), folds)
 
     def values(self, name: str) -> Floats:
         """A whole column, in the table's order."""
@@ -84,7 +84,7 @@ class CheckContext:
         return values_of(self.data.frame[name], self.data.kinds[name])
 
     def run(self, model: Model, folds: Sequence[Fold], *, train: bool = False) -> Trial:
-        (trial,) = self.lab.run([model], folds, train=train, optional=True, stage="trust checks")
+        (trial,) = self.lab.resample([model], folds, train=train, optional=True, stage="trust checks")
         if trial.failure == OUT_OF_TIME:
             raise OutOfTimeError
         return trial
@@ -104,13 +104,13 @@ class CheckContext:
         if any(repair.unfreezes for repair in repairs):
             model = model.unfrozen
         if data.ignored != self.data.ignored:
-            model = ignoring(model, data, self.lab.seed)
+            model = ignoring(model, data, self.lab.run.seed)
         return replace(self, lab=self.lab.on(data, folds), model=model)
 
     def on_originals_without(self, columns: Sequence[str]) -> "CheckContext":
         """For baho's own models: the screened rows, in four folds, less some columns."""
         data, rows = self.data.ignoring(columns), np.sort(self.originals.rows)
-        planned = plan_folds(replace(data.take(rows), times=None, groups=None), self.lab.seed, repeats=1)
+        planned = plan_folds(replace(data.take(rows), times=None, groups=None), self.lab.run.seed, repeats=1)
         return replace(self, lab=self.lab.on(data, [Fold(rows[fold.train], rows[fold.validation]) for fold in planned]))
 
     @cached_property
@@ -142,4 +142,4 @@ class CheckContext:
                 data.times is None or all(data.times[f.train].max() <= data.times[f.validation].min() for f in kept)
             ):
                 return kept
-        return plan_folds(data, self.lab.seed)
+        return plan_folds(data, self.lab.run.seed)

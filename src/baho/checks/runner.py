@@ -1,29 +1,13 @@
 """Runs checks, and records what became of each."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 from baho.checks.check import Check, Context, NoFinding, OutOfTimeError
 from baho.errors import UserCodeError
-from baho.report.findings import CheckResult, CheckStatus, Finding
-from baho.report.parts import CheckPart
+from baho.report.findings import Checked, CheckResult, CheckStatus, Finding
 
 
-@dataclass(frozen=True)
-class Checked:
-    findings: tuple[Finding, ...] = ()  # the serious ones first
-    results: tuple[CheckResult, ...] = ()  # one for every check
-
-    @property
-    def part(self) -> CheckPart:
-        return CheckPart(findings=self.findings, checks=self.results)
-
-    def __add__(self, other: "Checked") -> "Checked":
-        findings = sorted(self.findings + other.findings, key=lambda finding: not finding.serious)
-        return Checked(tuple(findings), self.results + other.results)
-
-
-def run_checks(checks: Iterable[Check[Context]], context: Context, ignore: Collection[str] = ()) -> Checked:
+def run_checks(checks: Iterable[Check[Context]], context: Context, ignore: Iterable[str] = ()) -> Checked:
     return sum(
         (_quiet(check, "ignored") if check.code in ignore else _run(check, context) for check in checks), Checked()
     )

@@ -1,27 +1,26 @@
 """Can the score be believed? Each check runs on the table as repaired so far, and a refit measures each defect."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec.structs import replace as amend
 
-from baho.checks.catalogue import AnyCheck, built_in
-from baho.checks.check import Check, OutOfTimeError
+from baho.checks.catalogue import built_in, own_checks
+from baho.checks.check import OutOfTimeError
 from baho.checks.context import CheckContext
 from baho.checks.inflation import ScoreInflation
 from baho.checks.repair import SERIOUS, Repair, leave_out
-from baho.checks.runner import Checked, run_checks
+from baho.checks.runner import run_checks
 from baho.comparison import experiments
 from baho.data.ablation import find_features
 from baho.errors import UserCodeError
 from baho.fitting.lab import Lab
-from baho.fitting.problem import Problem
 from baho.models.spec import Model
 from baho.report import numbers
+from baho.report.builder import ReportBuilder
 from baho.report.diagnosis import Verdict
-from baho.report.findings import CheckResult, Finding
-from baho.report.parts import FittedScorePart
+from baho.report.findings import Checked, CheckResult, Finding
 
 
 @dataclass(frozen=True)
@@ -33,11 +32,12 @@ class Trust:
     suspicion: Verdict | None
     unrepaired: tuple[str, ...] = ()  # the codes of the findings whose repair failed
 
-    def with_own(self, own: Sequence[Check[CheckContext]], model: Model, ignore: Collection[str]) -> Checked:
+    def with_own(self, model: Model) -> Checked:
         """Its findings, and those of the user's checks that repair nothing."""
-        with self.repaired.lab.clock.without_budget():
-            plain = [check for check in own if not check.repair]
-            return self.checked + run_checks(plain, replace(self.repaired, model=model), ignore)
+        options = self.given.lab.run.options
+        plain = [check for check in own_checks(options["checks"]) if not check.repair]
+        with self.repaired.lab.run.clock.without_budget():
+            return self.checked + run_checks(plain, replace(self.repaired, model=model), options["ignore"])
 
     def verdict(self, after_repair: Verdict | None = None) -> Verdict | None:
         if after_repair and self.unrepaired:
@@ -45,38 +45,29 @@ class Trust:
             after_repair = Verdict("inconclusive", message)
         return amend(self.suspicion, after_repair=after_repair) if self.suspicion else after_repair
 
-    def scores(self, measured: FittedScorePart) -> FittedScorePart:
-        """Of scores that were measured on the repaired table: they are the trusted ones."""
+    def mark_trusted(self, report: ReportBuilder) -> None:
+        """Moves a score that was measured on the repaired table to `trusted`, beside that of the table as given."""
         if not self.repairs:
-            return measured
+            return
         as_given = experiments.validation_estimate(self.given.trial, self.given.metric)
-        scores = amend(measured["scores"], validation=as_given, trusted=measured["scores"].validation)
-        on_test = measured["test_metrics"]
+        report.scores = amend(report.scores, validation=as_given, trusted=report.scores.validation)
         if ways := [each.way_out for each in self.repairs if each.groups is not None or each.times is not None]:
             warning = f"The test rows were sealed at random, so this score has the defect still. {' '.join(ways)}"
-            on_test = {name: amend(estimate, warning=warning) for name, estimate in on_test.items()}
-            scores = amend(scores, test=on_test.get(self.given.metric.name))
-        return {**measured, "scores": scores, "test_metrics": on_test}
+            report.test_metrics = {name: amend(each, warning=warning) for name, each in report.test_metrics.items()}
+            report.scores = amend(report.scores, test=report.test_metrics.get(report.metric))
 
 
-def check_table(
-    problem: Problem,
-    lab: Lab,
-    model: Model,
-    *,
-    trust: Iterable[object] | str | None,
-    own: Sequence[AnyCheck] = (),
-    ignore: Collection[str] = (),
-) -> Trust:
-    """Runs the checks of the table, and those of the user's `own` that have a repair. No budget cuts them short."""
-    named = [trust] if isinstance(trust, str | int) else list(trust or ())
+def check_table(lab: Lab, model: Model) -> Trust:
+    """Runs the checks of the table, and those of the user's own that have a repair. No budget cuts them short."""
+    options = lab.run.options
+    own, ignore, named = own_checks(options["checks"]), options["ignore"], list(options["trust"])
     trusted = frozenset(find_features(lab.data, named) if named else ())
-    given = CheckContext(lab, model, problem.metric, trusted, lab.folds if problem.folds_are_given else None)
+    given = CheckContext(lab, model, lab.metric, trusted, lab.folds if lab.folds_are_given else None)
     checks = sorted([*built_in("table"), *(check for check in own if check.repair)], key=lambda check: check.priority)
     context, checked, repairs = given, Checked(), dict[int, Repair]()
     findings: list[Finding] = []
     unrepaired: list[str] = []
-    with lab.clock.without_budget():
+    with lab.run.clock.without_budget():
         for check in checks:
             found = run_checks([check], context, ignore)
             try:
@@ -124,7 +115,7 @@ def _weigh(
             causes.append(place)
     overall, how = given.inflation(repaired), _labels(repairs.values())
     if not (causes or (overall and overall.reaches(SERIOUS))):
-        given.lab.note(f"All figures are measured {how}.")
+        given.lab.run.note(f"All figures are measured {how}.")
         return None
     before, after = (experiments.validation_estimate(each.trial, given.metric) for each in (given, repaired))
     causes = causes or list(repairs)

@@ -7,7 +7,7 @@ import typer
 
 from baho import __version__
 from baho.cli import demo, fitted, predictions, reports, trained
-from baho.cli.groups import spread
+from baho.cli.flags import with_flags
 from baho.errors import InputError
 
 BAD_INPUT = 2
@@ -32,7 +32,7 @@ for command in (
     reports.show,
     demo.demo,
 ):
-    app.command()(spread(command))
+    app.command()(with_flags(command))
 
 
 def _print_version(asked: bool) -> None:

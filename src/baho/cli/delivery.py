@@ -4,68 +4,71 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
-from baho.cli.flags import OutputFlags
 from baho.cli.paths import DEFAULT_PAGE, STANDARD_STREAM, beside, check_default_page, check_paths
 from baho.cli.requirements import Rule, Ruling, parse_requirement
-from baho.cli.values import given
 from baho.errors import InputError
 from baho.report.files import write_atomically
 
 if TYPE_CHECKING:
+    from baho.reading import Table
     from baho.report.report import Report
+    from baho.report.source import Origin
 
 UNMET = 1
 INTERRUPTED = 130
-_NO_BEARING_ON_THE_RESULT = {"jobs", "scheduler", "cache", "json", "html", "no_html", "markdown", "save", "errors"}
+_NO_BEARING_ON_THE_RESULT = {"n_jobs", "scheduler", "cache", "json", "html", "no_html", "markdown", "save", "errors"}
 
 
 class Delivery:
+    """Checks a command's paths and rules when it is made, and later writes, shows and judges its report."""
+
     def __init__(
         self,
-        output: OutputFlags,
+        context: typer.Context,
+        output: Mapping[str, Any],
         inputs: Iterable[Path | None],
+        options: Mapping[str, Any],
         *,
-        require: list[str] | None = None,
-        metric: str | None = None,
         opens_test: bool = False,
         default_page: bool = False,
-        save: Path | None = None,
-        errors: Path | None = None,
-        predictions: Path | None = None,
     ) -> None:
         self.started = time.time()
-        self._no_rows, self._save = output.no_rows, save
-        self._paths: dict[str, Path] = given(json=output.json, html=output.html, markdown=output.markdown)
-        if default_page and output.html is None and output.json != STANDARD_STREAM:
+        self._context, self._no_rows, self._save = context, output.get("no_rows"), options.get("save")
+        self._paths: dict[str, Path] = {name: output[name] for name in ("json", "html", "markdown") if name in output}
+        if default_page and "html" not in output and output.get("json") != STANDARD_STREAM:
             check_default_page()
             self._paths["html"] = DEFAULT_PAGE
-        if STANDARD_STREAM in (save, errors, predictions):
+        files = {name: options[name] for name in ("save", "errors", "predictions") if name in options}
+        if STANDARD_STREAM in files.values():
             raise InputError("--save, --errors and --predictions write files, never standard output. Give a path.")
-        outputs = self._paths | given(save=save, errors=errors, predictions=predictions)
-        self._inputs = list(filter(None, inputs))
-        check_paths({f"--{name}": path for name, path in outputs.items()}, self._inputs)
-        self._requirements = [parse_requirement(rule, metric, opens_test) for rule in require or ()]
+        self._inputs = list(filter(None, [*inputs, options.get("tags")]))
+        check_paths({f"--{name}": path for name, path in (self._paths | files).items()}, self._inputs)
+        rules = output.get("require", ())
+        self._requirements = [parse_requirement(rule, options.get("metric"), opens_test) for rule in rules]
+
+    def origin(self, table: "Table | None" = None) -> "Origin":
+        """For the report: the command that repeats the run, and how the table was read."""
+        from baho.report.source import Origin, Source
+
+        if table is None:
+            return Origin(_command(self._context))
+        columns = tuple(column for column in table.source.columns if column.name not in table.unused)
+        source = Source(table.source.name, columns, table.source.rows_left_out)
+        return Origin(_command(self._context), source, tuple(table.notes))
 
     @property
     def prints_screen(self) -> bool:
         return STANDARD_STREAM not in self._paths.values()
 
-    def deliver(self, report: "Report", context: typer.Context | None = None) -> None:
-        """Writes and shows the report. It returns only if the run was finished and met every rule.
-
-        `context` is that of the command that made the report; a report that was read from a file has none.
-        """
-        from msgspec.structs import replace
-
-        if context is not None:
-            report = replace(report, run=replace(report.run, command=_command(context)))
+    def deliver(self, report: "Report") -> None:
+        """Writes and shows the report. It returns only if the run was finished and met every rule."""
         try:
             rulings = [(rule.text, ruling) for rule in self._requirements for ruling in _rulings(rule, report)]
         except InputError:
@@ -78,7 +81,7 @@ class Delivery:
                 _tell(f"{'Met' if ruling.is_met else 'Not met'}: {text}; {ruling.why}.")
         if self._save and (report.partial or not is_met):
             _tell(f'The model was not saved, so "{self._save}" is as it was.')
-        if report.partial and context is not None:
+        if report.partial and self._context.info_name != "show":
             raise typer.Exit(INTERRUPTED)
         if not is_met:
             raise typer.Exit(UNMET)

@@ -1,20 +1,28 @@
 """A first run that needs no table of the user's."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import baho
-from baho.cli import flags
 from baho.cli.delivery import Delivery, reader_may_leave
-from baho.cli.flags import FittingFlags, OutputFlags
+from baho.cli.flags import OutputFlags, flag
 from baho.cli.running import running
+from baho.options import (
+    DiagnoseOptions,
+    declared,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def demo(context: typer.Context, *, jobs: flags.Jobs = None, output: OutputFlags) -> None:
+def demo(
+    context: typer.Context,
+    *,
+    n_jobs: Annotated[int | None, flag("N", declared(DiagnoseOptions)["n_jobs"].help, "--jobs")] = None,
+    output: OutputFlags,
+) -> None:
     """Diagnose a tree's pipeline on a made-up table of customers that has a leak in it.
 
     It writes baho-report.html.
@@ -24,11 +32,16 @@ def demo(context: typer.Context, *, jobs: flags.Jobs = None, output: OutputFlags
     from sklearn.tree import DecisionTreeClassifier
     from skrub import TableVectorizer
 
+    from baho.report.source import Source
+
     model = make_pipeline(TableVectorizer(), DecisionTreeClassifier())
-    delivery = Delivery(output, [], default_page=True)
-    with running(FittingFlags(jobs=jobs)) as how:
-        report = baho.diagnose(model, customers(), "churned", metric="roc_auc", **how)
-    delivery.deliver(replace(report, source=replace(report.source, name="made-up customers")), context)
+    delivery = Delivery(context, output, [], {}, default_page=True)
+    origin = replace(delivery.origin(), source=Source("made-up customers"))
+    with running() as progress:
+        report = baho.diagnose(
+            model, customers(), "churned", metric="roc_auc", n_jobs=n_jobs, progress=progress, origin=origin
+        )
+    delivery.deliver(report)
     if delivery.prints_screen and report.advice:
         with reader_may_leave():
             print(f"\n# The top advice, for a pipeline named model:\n{report.advice[0].code}", end="")

@@ -1,40 +1,26 @@
-"""The flags that commands share, each declared once."""
+"""The flags that only the command has, and the making of flags from declared options."""
 
-from dataclasses import dataclass
+import inspect
+from collections.abc import Callable, Sequence
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypedDict, is_typeddict
 
 import typer
 
-
-def flag(metavar: str, help: str, *names: str, **limits: Any) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, show_default=False, **limits)
-
-
-def switch(name: str, help: str) -> Any:
-    return typer.Option(name, help=help)
-
+from baho.options import COUNT, Option, Valid, declared, names_option
 
 _MODELS = "linear (the default), knn, tree, forest, boosting, mlp, constant, or file.py:name."
+_LINES = Valid(list, lambda lines: min(lines, default=1) >= 1, "line numbers, counted from 1")
+
+
+def flag(metavar: str, help: str, *names: str) -> object:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
 
 TableFile = Annotated[
     Path,
     typer.Argument(metavar="TABLE", help="CSV, TSV, Parquet, JSON, ARFF or a workbook; - for standard input."),
-]
-Target = Annotated[str, flag("COL", "The column to predict.")]
-Model = Annotated[str, flag("NAME", _MODELS)]
-Models = Annotated[list[str] | None, flag("NAME", f"Repeatable; the first is the one to beat. {_MODELS}")]
-Params = Annotated[list[str] | None, flag("KEY=VALUE", "A setting of the model. Repeatable.")]
-Tolerance = Annotated[
-    float | None, flag("SHARE", "The least gain that matters, as a share of the way from a constant guess to the best.")
-]
-Save = Annotated[Path | None, flag("FILE", "Write the fitted model, as a skops file.")]
-AsTested = Annotated[bool, switch("--as-tested", "Keep the model that was tested; do not fit it again on all rows.")]
-Goal = Annotated[float | None, flag("SCORE", "Say how many rows this score would need.")]
-Jobs = Annotated[int | None, flag("N", "Worker processes. By default one a core.")]
-Ignore = Annotated[list[str] | None, flag("CODE", "Mute a finding. Repeatable.")]
-Remedies = Annotated[
-    list[str] | None, flag("NAME", "Try only this remedy; none leaves the score and the checks. Repeatable.")
 ]
 SavedModelFile = Annotated[
     Path,
@@ -43,84 +29,91 @@ SavedModelFile = Annotated[
         help="A model that --save wrote, or a skops file. Or a joblib or pickle file: opening those runs code.",
     ),
 ]
-TrustModule = Annotated[
-    list[str] | None, flag("NAME", "Let the model use your own code: a module's name, or a .py file. Repeatable.")
-]
-MinRecall = Annotated[float | None, flag("SHARE", "Choose a threshold with at least this recall.")]
-MinPrecision = Annotated[float | None, flag("SHARE", "Choose a threshold with at least this precision.")]
-Require = Annotated[
-    list[str] | None, flag("RULE", 'Exit 1 unless it holds: "recall>=0.8", or "recall.low>=0.8". Repeatable.')
-]
+Target = Annotated[str, flag("COL", "The column to predict.")]
+Model = Annotated[str, flag("NAME", _MODELS)]
+Models = Annotated[list[str] | None, flag("NAME", f"Repeatable; the first is the one to beat. {_MODELS}")]
+Params = Annotated[list[str] | None, flag("KEY=VALUE", "A setting of the model. Repeatable.")]
+Scheduler = Annotated[str | None, flag("ADDRESS", "Fit on the Dask cluster at this address.")]
 
 
-@dataclass(frozen=True)
-class ProblemFlags:
-    metric: Annotated[str | None, flag("NAME", "The headline metric. By default it suits the task and skew.")] = None
-    task: Annotated[
-        Literal["classification", "binary", "multiclass", "regression"] | None,
-        flag("KIND", "classification, binary, multiclass or regression."),
-    ] = None
-    positive: Annotated[
-        str | None, flag("LABEL", "The positive one of two classes. By default 1, yes or true, else the rarer.")
-    ] = None
-    group: Annotated[str | None, flag("COL", "Rows that share a value here belong together.")] = None
-    weight: Annotated[str | None, flag("COL", "The weight of each row.")] = None
-    drop: Annotated[list[str] | None, flag("COL", "Leave a column out. Repeatable.")] = None
-    key: Annotated[str | None, flag("COL", "Names each row, so that the test rows and diff survive other changes.")] = (
-        None
-    )
-    by: Annotated[list[str] | None, flag("COL", "Score each value or band of this column. Repeatable.")] = None
-    fp_cost: Annotated[float | None, flag("COST", "The cost of a false alarm, for two classes.")] = None
-    fn_cost: Annotated[float | None, flag("COST", "The cost of a missed positive.")] = None
-    seed: Annotated[int, flag("N", "The same seed gives the same report. By default 0.", min=0)] = 0
+class OutputFlags(TypedDict, total=False):
+    json: Annotated[Path, Option("Write the report as JSON; - for standard output.", "PATH", Path)]
+    html: Annotated[Path, Option("Write the report as one page.", "PATH", Path)]
+    markdown: Annotated[Path, Option("Print a summary for a pull request, or write it to PATH.", "[PATH]", Path)]
+    no_rows: Annotated[bool, Option("Leave the table's rows out of the report.", default=False)]
 
 
-@dataclass(frozen=True)
-class FittingFlags:
-    time: Annotated[str | None, flag("COL", "Split by time, and never train on the future.")] = None
-    gap: Annotated[int, flag("N", "With --time: leave out this many distinct times before each window.", min=0)] = 0
-    split_column: Annotated[str | None, flag("COL", "Your own split: train, validation or test for each row.")] = None
-    trust: Annotated[
-        list[str] | None, flag("COL", "This column is known when you predict, however telling. Repeatable.")
-    ] = None
-    predictions: Annotated[Path | None, flag("FILE", "Write the out-of-fold predictions: .csv, .tsv or .parquet.")] = (
-        None
-    )
-    budget: Annotated[float | None, flag("SECONDS", "Do the most useful work first, and stop in time.")] = None
-    jobs: Jobs = None
-    cache: Annotated[Path | None, flag("DIR", "Keep finished fits here, so that a run can resume.")] = None
-    scheduler: Annotated[str | None, flag("ADDRESS", "Fit on the Dask cluster at this address.")] = None
+class GateFlags(OutputFlags, total=False):
+    require: Annotated[
+        Sequence[str], names_option('Exit 1 unless it holds: "recall>=0.8", or "recall.low>=0.8".', "RULE")
+    ]
 
 
-@dataclass(frozen=True)
-class ReviewFlags:
-    image: Annotated[str | None, flag("HxW", "The columns are pixels: draw the worst errors. Such as 28x28.")] = None
-    errors: Annotated[Path | None, flag("FILE", "Write the errors as CSV, with an empty tags column.")] = None
-    tags: Annotated[Path | None, flag("FILE", "Count the tags that you typed into a file of errors.")] = None
+class ReadingFlags(TypedDict, total=False):
+    """Under the names of the reader's `ReadOptions`."""
 
-
-@dataclass(frozen=True)
-class OutputFlags:
-    json: Annotated[Path | None, flag("PATH", "Write the report as JSON; - for standard output.")] = None
-    html: Annotated[Path | None, flag("PATH", "Write the report as one page.")] = None
-    markdown: Annotated[Path | None, flag("[PATH]", "Print a summary for a pull request, or write it to PATH.")] = None
-    no_rows: Annotated[bool, switch("--no-rows", "Leave the table's rows out of the report.")] = False
-
-
-@dataclass(frozen=True)
-class ReadingFlags:
-    sheet: Annotated[str | None, flag("NAME", "The workbook's sheet. By default the first with the table.")] = None
-    encoding: Annotated[str, flag("NAME", "The text's encoding, if it is not UTF-8.")] = "utf-8"
-    separator: Annotated[str | None, flag("MARK", "What parts the cells: a character, tab or space.")] = None
-    no_quotes: Annotated[bool, switch("--no-quotes", "A quote is a character like any other.")] = False
-    no_header: Annotated[bool, switch("--no-header", "Name the columns column1, column2 and so on.")] = False
-    skip_rows: Annotated[int | None, flag("N", "The number of lines above the header.", min=0)] = None
-    skip_line: Annotated[list[int] | None, flag("N", "Leave out this line. Repeatable.", min=1)] = None
-    pad_rows: Annotated[bool, switch("--pad-rows", "A short row lacks only its last cells.")] = False
-    na: Annotated[list[str] | None, flag("TEXT", "A cell that means missing. Repeatable.")] = None
-    decimal: Annotated[Literal["point", "comma"] | None, flag("point|comma", "The mark before decimals.")] = None
+    sheet: Annotated[str, Option("The workbook's sheet. By default the first with the table.", "NAME")]
+    encoding: Annotated[str, Option("The text's encoding, if it is not UTF-8.", "NAME")]
+    separator: Annotated[str, Option("What parts the cells: a character, tab or space.", "MARK")]
+    quotes: Annotated[bool, Option("A quote is a character like any other.", default=True)]
+    header: Annotated[bool, Option("Name the columns column1, column2 and so on.", default=True)]
+    skip_rows: Annotated[int, Option("The number of lines above the header.", "N", int, valid=COUNT)]
+    skip_lines: Annotated[tuple[int, ...], Option("Leave out this line.", "N", list[int], (), ("--skip-line",), _LINES)]
+    pad_rows: Annotated[bool, Option("A short row lacks only its last cells.", default=False)]
+    na: Annotated[tuple[str, ...], names_option("A cell that means missing.", "TEXT")]
+    decimal: Annotated[str, Option("The mark before decimals.", "point|comma", Literal["point", "comma"])]
     date_order: Annotated[
-        Literal["day-first", "month-first", "year-first"] | None,
-        flag("ORDER", "day-first, month-first or year-first, for 01/02/03."),
-    ] = None
-    category: Annotated[list[str] | None, flag("COL", "Read this column as categories. Repeatable.")] = None
+        str,
+        Option(
+            "day-first, month-first or year-first, for 01/02/03.",
+            "ORDER",
+            Literal["day-first", "month-first", "year-first"],
+        ),
+    ]
+    categories: Annotated[tuple[str, ...], names_option("Read this column as categories.", "COL", "--category")]
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as Typer needs it. A parameter whose type is a group of options becomes a flag for each of them.
+
+    The command then gets, for each group, the checked values of the flags that were given.
+    """
+    parameters, groups = [], {}
+    for name, parameter in inspect.signature(command).parameters.items():
+        if is_typeddict(parameter.annotation):
+            options = declared(parameter.annotation).items()
+            groups[name] = {key: one for key, one in options if one.metavar or isinstance(one.default, bool)}
+            parameters += [_as_parameter(key, one) for key, one in groups[name].items()]
+        else:
+            parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
+
+    @wraps(command)
+    def gathered(**values: object) -> None:
+        for name, options in groups.items():
+            typed = {key: values.pop(key) for key in options}
+            values[name] = {
+                key: not options[key].default if value is True else options[key].checked(key, value)
+                for key, value in typed.items()
+                if value is not None and value is not False and value != []
+            }
+        command(**values)
+
+    vars(gathered)["__signature__"] = inspect.Signature(parameters)
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathered
+
+
+def _as_parameter(name: str, option: Option) -> inspect.Parameter:
+    """A switch whose option is True by default begins with "no"."""
+    flags = option.flags or (f"--{'no-' if option.default is True else ''}{name.replace('_', '-')}",)
+    help = option.help
+    if option.kind in (list[str], list[int]):
+        help += " Repeatable."
+    elif option.metavar and option.default is not None:
+        help += f" By default {option.default}."
+    kind: Any = option.kind
+    if option.metavar:
+        annotation, default = Annotated[kind | None, flag(option.metavar, help, *flags)], None
+    else:
+        annotation, default = Annotated[bool, typer.Option(*flags, help=help)], False
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

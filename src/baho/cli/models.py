@@ -4,6 +4,7 @@ import re
 import runpy
 import sys
 import traceback
+from collections.abc import Iterable
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -50,10 +51,10 @@ def load_models(models: list[str], params: list[str] | None) -> dict[str, "Model
     return named
 
 
-def importable(modules: list[str] | None) -> list[str]:
+def importable(modules: Iterable[str]) -> list[str]:
     """The names of the modules that --trust-module gives. The folder of each .py file is put on the import path."""
     names = []
-    for module in modules or ():
+    for module in modules:
         if module.lower().endswith(".py"):
             file = Path(module)
             if not file.is_file():

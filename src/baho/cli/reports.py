@@ -1,17 +1,22 @@
 """The commands that need no table of the user's rows."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import baho
-from baho.cli import flags
 from baho.cli.delivery import Delivery
-from baho.cli.flags import OutputFlags, ReadingFlags, flag
-from baho.cli.tables import read_options, with_source
+from baho.cli.flags import GateFlags, OutputFlags, ReadingFlags, flag
+from baho.cli.tables import (
+    read_options,
+)
 from baho.cli.values import parse_numbers
 from baho.errors import InputError
+from baho.options import (
+    GoalOptions,
+)
 
 
 def forecast(
@@ -20,7 +25,7 @@ def forecast(
     *,
     at: Annotated[list[str] | None, flag("N,N", "Training rows. By default 2, 4 and 10 times the most.")] = None,
     metric: Annotated[str | None, flag("NAME", "What the scores measure. By default accuracy.")] = None,
-    goal: flags.Goal = None,
+    options: GoalOptions,
     output: OutputFlags,
     reading: ReadingFlags,
 ) -> None:
@@ -31,27 +36,35 @@ def forecast(
       baho forecast curve.csv --at 50000
       baho forecast curve.csv --metric rmse --goal 2.5
     """
-    delivery = Delivery(output, [curve])
+    delivery = Delivery(context, output, [curve], options)
 
     from baho.reading import read_table
     from baho.workflows.forecast import forecast_report
 
     sizes = parse_numbers(at, int, "--at") or ()
-    table = read_table(curve, read_options(reading, ["rows", "validation"], others="try"))
+    table = read_table(curve, replace(read_options(reading, ["rows", "validation"], {}), others="try"))
     rows, validation = table.frame[table.find("rows")], table.frame[table.find("validation")]
     train = next((table.frame[name] for name in table.names if name.casefold() in ("train", "training")), None)
-    report = forecast_report(rows, validation, train, at=sizes, metric=metric or "accuracy", goal=goal)
+    report = forecast_report(
+        rows,
+        validation,
+        train,
+        at=sizes,
+        metric=metric or "accuracy",
+        goal=options.get("goal"),
+        origin=delivery.origin(table),
+    )
     first, last = (report.learning_curve[end].validation.value or 0 for end in (0, -1))
     if metric is None and last < first:
         raise InputError("The scores fall as the rows grow, so they may be errors. Say what they are with --metric.")
-    delivery.deliver(with_source(report, table), context)
+    delivery.deliver(report)
 
 
 def show(
+    context: typer.Context,
     report: Annotated[Path, typer.Argument(metavar="REPORT", help="A report that --json wrote.")],
     *,
-    require: flags.Require = None,
-    output: OutputFlags,
+    output: GateFlags,
 ) -> None:
     """Show a saved report, or turn it into another format.
 
@@ -62,8 +75,7 @@ def show(
       baho show report.json --markdown
     """
     saved = baho.load(report)
-    delivery = Delivery(output, [report], require=require, metric=saved.metric, opens_test=True)
-    delivery.deliver(saved)
+    Delivery(context, output, [report], {"metric": saved.metric}, opens_test=True).deliver(saved)
 
 
 def diff(
@@ -71,8 +83,7 @@ def diff(
     old: Annotated[Path, typer.Argument(metavar="OLD", help="A report that --json wrote.")],
     new: Annotated[Path, typer.Argument(metavar="NEW", help="A later one, with the same target and metric.")],
     *,
-    require: flags.Require = None,
-    output: OutputFlags,
+    output: GateFlags,
 ) -> None:
     """Tell whether a run is worse than an earlier one.
 
@@ -81,5 +92,6 @@ def diff(
       baho diff main.json branch.json
       baho diff main.json branch.json --require "gain.low>=-0.01" --markdown
     """
-    report = baho.diff(old, new)
-    Delivery(output, [old, new], require=require, metric=report.metric).deliver(report, context)
+    before, after = baho.load(old), baho.load(new)
+    delivery = Delivery(context, output, [old, new], {"metric": after.metric})
+    delivery.deliver(baho.diff(before, after, origin=delivery.origin()))

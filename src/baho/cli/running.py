@@ -3,28 +3,24 @@
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
-from typing import Any
+from typing import TYPE_CHECKING
 
-from baho.cli.flags import FittingFlags
 from baho.errors import InputError
+
+if TYPE_CHECKING:
+    from baho.report.progress import Progress
 
 _CONNECT_SECONDS = 10
 
 
 @contextmanager
-def running(fitting: FittingFlags) -> Iterator[dict[str, Any]]:
-    """Gives the verbs' keywords for how to run. Whatever a model prints is kept off standard output."""
-    with _cluster(fitting.scheduler), _watching() as progress, redirect_stdout(sys.stderr):
-        yield {
-            "gap": fitting.gap,
-            "n_jobs": fitting.jobs,
-            "budget": fitting.budget,
-            "cache": fitting.cache,
-            "progress": progress,
-        }
+def running(scheduler: str | None = None) -> Iterator["Progress | None"]:
+    """Gives the progress bar, on a terminal. Whatever a model prints is kept off standard output."""
+    with _cluster(scheduler), _watching() as progress, redirect_stdout(sys.stderr):
+        yield progress
 
 
-def _watching() -> AbstractContextManager[object]:
+def _watching() -> AbstractContextManager["Progress | None"]:
     if not sys.stderr.isatty():
         return nullcontext()
     from baho.views.live import in_terminal

@@ -1,85 +1,67 @@
-"""From flags to a table, and from the table's reading back into the report."""
+"""From the flags that name columns to a table, and to the options that a verb takes for it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from baho.cli.flags import FittingFlags, ProblemFlags, ReadingFlags
-from baho.cli.values import given
+from baho.cli.flags import ReadingFlags
+from baho.options import Options, declared
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from baho.reading import ReadOptions, Table
-    from baho.report.report import Report
-    from baho.report.source import ColumnReading
+
+# Options that name columns of the table. One that is dropped need not be readable.
+_COLUMNS = {name: one for name, one in declared(Options).items() if one.metavar == "COL" and name != "drop"}
 
 
-def read_options(
-    reading: ReadingFlags, needed: Iterable[str | None], *, unused: Iterable[str] = (), others: str = "read"
-) -> "ReadOptions":
+def role_columns(options: Mapping[str, Any]) -> dict[str, str]:
+    """The options that each name one column, such as `groups`, with that name."""
+    return {name: options[name] for name, option in _COLUMNS.items() if name in options and option.kind is str}
+
+
+def named_columns(options: Mapping[str, Any]) -> list[str]:
+    """Every column that an option names, and that must be read."""
+    listed = [column for name, option in _COLUMNS.items() if option.kind is not str for column in options.get(name, ())]
+    return [*role_columns(options).values(), *listed]
+
+
+def read_options(reading: ReadingFlags, needed: Iterable[str], options: Mapping[str, Any]) -> "ReadOptions":
+    """How to read a table that must hold the `needed` columns, and those that the options name."""
     from baho.reading import ReadOptions
 
-    return ReadOptions(
-        sheet=reading.sheet,
-        encoding=reading.encoding,
-        separator=reading.separator,
-        quotes=not reading.no_quotes,
-        header=not reading.no_header,
-        skip_rows=reading.skip_rows,
-        skip_lines=tuple(reading.skip_line or ()),
-        pad_rows=reading.pad_rows,
-        na=tuple(reading.na or ()),
-        decimal=reading.decimal,
-        date_order=reading.date_order,
-        categories=tuple(reading.category or ()),
-        needed=tuple(name for name in needed if name is not None),
-        unused=tuple(unused),
-        others=others,
-    )
+    given = ReadOptions(**reading, needed=(*needed, *named_columns(options)))
+    return replace(given, unused=options.get("drop", ()), key=options.get("key"))
 
 
-def role_columns(problem: ProblemFlags, fitting: FittingFlags | None = None) -> dict[str, str]:
-    """The columns that have a role, under the verbs' keywords."""
-    roles = {"groups": problem.group, "weights": problem.weight, "key": problem.key}
-    if fitting:
-        roles |= {"time": fitting.time, "split": fitting.split_column}
-    return {role: name for role, name in roles.items() if name is not None}
+def as_in_table(options: Mapping[str, Any], table: "Table") -> dict[str, Any]:
+    """The options, with each column spelt as the table has it, and the columns of `by` as values."""
+    found = dict(options)
+    for name in _COLUMNS.keys() & options.keys():
+        found[name] = table.find(options[name]) if _COLUMNS[name].kind is str else list(map(table.find, options[name]))
+    if "by" in found:
+        found["by"] = table.frame[list(dict.fromkeys(found["by"]))]
+    return found
 
 
-def problem_keywords(problem: ProblemFlags) -> dict[str, Any]:
-    costs = given(fp_cost=problem.fp_cost, fn_cost=problem.fn_cost)
-    return {"metric": problem.metric, "task": problem.task, "positive": problem.positive, "seed": problem.seed, **costs}
+def with_role_values(options: Mapping[str, Any], table: "Table") -> dict[str, Any]:
+    """As `as_in_table`, for a verb that gets no table: each role's column is given as its values."""
+    found = as_in_table(options, table) | {"drop": ()}
+    return found | {role: table.frame[name] for role, name in role_columns(found).items()}
 
 
-def labels_of(table: "Table", name: str, reading: ReadingFlags) -> Any:
+def labels_of(table: "Table", name: str, reading: ReadingFlags) -> "pd.Series":
     """A column of the target. Under --category its labels are compared as they are written."""
     column = table.frame[table.find(name)]
-    return column.astype("category") if column.name in map(table.find, reading.category or ()) else column
+    return column.astype("category") if column.name in map(table.find, reading.get("categories", ())) else column
 
 
-def keep_spellings(table: "Table") -> None:
+def keep_spellings(table: "Table", reading: ReadingFlags) -> None:
     """Makes a column of --category categorical where two of its values would otherwise count as one."""
     from baho.data.spellings import commonest_spellings
-    from baho.reading.column_types import AS_ASKED
 
-    for name, column in table.columns.items():
-        if column.detail == AS_ASKED and name not in table.unused and commonest_spellings(table.frame[name]):
-            table.frame[name] = table.frame[name].astype("category")
-
-
-def segments_of(table: "Table", problem: ProblemFlags) -> dict[str, Any]:
-    return {"by": table.frame[list(dict.fromkeys(map(table.find, problem.by)))]} if problem.by else {}
-
-
-def with_source(report: "Report", table: "Table") -> "Report":
-    """The report, with how the file was read. The verb tells free text from categories, and counts unsealed gaps."""
-    from msgspec.structs import replace
-
-    seen = {column.name: column for column in report.source.columns}
-
-    def described(column: "ColumnReading") -> "ColumnReading":
-        own = seen.get(column.name, column)
-        return replace(column, kind="text" if own.kind == "text" else column.kind, missing=own.missing)
-
-    columns = tuple(described(column) for column in table.source.columns if column.name not in table.unused)
-    rows_left_out = table.source.rows_left_out + report.source.rows_left_out
-    source = replace(table.source, columns=columns, rows_left_out=rows_left_out)
-    return replace(report, source=source, notes=(*table.notes, *report.notes))
+    for name in reading.get("categories", ()):
+        for column in (column for column in table.names if column.casefold() == name.casefold()):
+            if commonest_spellings(table.frame[column]):
+                table.frame[column] = table.frame[column].astype("category")

@@ -38,11 +38,6 @@ def parse_numbers(lists: list[str] | None, kind: Callable[[str], Number], flag: 
         raise InputError(f'{flag} takes {what} with commas between, not "{",".join(lists or ())}".') from None
 
 
-def given(**keywords: Any) -> dict[str, Any]:
-    """The keywords that the user set, so that each default has one home: the verb."""
-    return {key: value for key, value in keywords.items() if value is not None}
-
-
 def _pairs(texts: list[str] | None, flag: str, example: str) -> dict[str, str]:
     pairs = {}
     for text in texts or ():

@@ -39,15 +39,15 @@ def challenge(
 
 def _attempt(lab: Lab, as_given: Lab, model: Model, metric: Metric) -> Trial | str:
     """The model's trial, or why there is none."""
-    if lab.clock.over:
-        lab.clock.leave_out(model.label)
+    if lab.run.clock.over:
+        lab.run.clock.leave_out(model.label)
         return OUT_OF_TIME
     try:
         if (unfrozen := model.unfrozen) is not model:
-            lab.note(f"{model.label} is frozen, and may know these rows. A fresh fit of it was compared.")
+            lab.run.note(f"{model.label} is frozen, and may know these rows. A fresh fit of it was compared.")
             model = unfrozen
         if lab.data.ignored:  # validating it first shows whether it needs preprocessing
-            model = ignoring(model if model.name else validate(as_given, model, metric).model, lab.data, lab.seed)
+            model = ignoring(model if model.name else validate(as_given, model, metric).model, lab.data, lab.run.seed)
         return validate(lab, model, metric)
     except InputError as error:
         return str(error)

@@ -4,10 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from baho.comparison.gains import Gain
-from baho.errors import InputError
 from baho.report.estimates import Outcome
 
-TOLERANCE = 0.02
 TOO_SMALL = "too small to matter"
 _LEVEL = 0.05
 # A gain from a remedy that no fault calls for is far more often the luck of a few fits, which rows do not show.
@@ -46,8 +44,3 @@ def _grade(gain: Gain, level: float, min_gain: float, sure: bool, tried: int) ->
     if not sure:
         return Grade("unclear", f"may be luck, with {tried} tried")
     return Grade("helps" if gain.value > 0 else "hurts")
-
-
-def check_tolerance(tolerance: float) -> None:
-    if not (isinstance(tolerance, int | float) and 0 <= tolerance < 1):
-        raise InputError(f"The tolerance is {tolerance!r}. Give a share from 0 up to 1, such as 0.02.")

@@ -1,7 +1,7 @@
 """Features and a target, row by row, with the roles of the other columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -50,13 +50,18 @@ class Dataset:
     gap: int = 0  # the distinct times that are left out before each window
     ids: np.ndarray | None = None  # hashes by which `diff` pairs the rows of two runs
     ignored: tuple[str, ...] = ()  # columns of X that `frame` leaves out, and that no model of baho's reads
+    target_name: str | None = None
+    # These two are indexed by position in the user's input, and `take` leaves them whole.
+    by: pd.DataFrame = field(default_factory=pd.DataFrame)  # the columns whose segments are scored
+    row_names: pd.Series | None = None  # for a file of predictions: each row's key, or else its index
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getstate__(self) -> dict[str, object]:
-        """Workers need none of the cached views."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        """Workers need none of the cached views, nor the columns that only a report reads."""
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        return state | {"by": pd.DataFrame(), "row_names": None}
 
     @cached_property
     def frame(self) -> pd.DataFrame | None:

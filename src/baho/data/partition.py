@@ -28,18 +28,6 @@ from baho.report.numbers import counted
 
 
 @dataclass(frozen=True)
-class Development:
-    """The rows that are not sealed, with their folds."""
-
-    data: Dataset
-    folds: tuple[Fold, ...]
-    split: Split
-    rows_left_out: int
-    notes: tuple[str, ...]
-    folds_are_given: bool
-
-
-@dataclass(frozen=True)
 class SealedRows:
     """The test rows. No model or score reads them until `open`, which a workflow calls once, at its end."""
 
@@ -107,13 +95,13 @@ def _unrelated(roles: Roles, training: Dataset, test: Dataset) -> tuple[Dataset,
 
 
 def partition(
-    roles: Roles, task: str | None, positive: Label | None, seed: int, cv: SplitterLike | None = None
-) -> tuple[Development, SealedRows]:
+    roles: Roles, task: str | None, positive: Label | None, seed: int, cv: SplitterLike | None, notes: list[str]
+) -> tuple[Dataset, tuple[Fold, ...], Split, SealedRows]:
     """Only the task, the classes and which rows are related come from all rows; with a split column, not even those."""
     target = as_vector(roles.target, "y")
     given_test = np.zeros(len(target), dtype=bool) if roles.parts is None else roles.parts == "test"
     known = np.flatnonzero(~given_test)[has_target(target[~given_test])]
-    notes = _note_missing(np.setdiff1d(np.flatnonzero(~given_test), known, assume_unique=True))
+    notes += _note_missing(np.setdiff1d(np.flatnonzero(~given_test), known, assume_unique=True))
     if len(known) + given_test.sum() < FEWEST_ROWS or not len(known):
         raise InputError(f"Only {len(known)} rows have a target. At least {FEWEST_ROWS} are needed to split them.")
     kind, classes, y = read_target(roles, target, known, task, positive, notes)
@@ -150,9 +138,7 @@ def partition(
         split = amend(
             split, description=f"by your {name}, on the rows that are not sealed: {counted(len(folds), 'fold')}"
         )
-    left_out = len(target) - len(rows) - len(test)
-    development = Development(data, folds, split, left_out, tuple(notes), fixed or cv is not None)
-    return development, SealedRows(roles, test, data, folds[0].train if fixed else None)
+    return data, folds, split, SealedRows(roles, test, data, folds[0].train if fixed else None)
 
 
 def _ids(roles: Roles, rows: Rows) -> np.ndarray:

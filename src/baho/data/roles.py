@@ -1,8 +1,7 @@
 """Sorting the user's arguments into features, the target, and columns with other roles."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -52,7 +51,7 @@ def assign_roles(
     time: ColumnLike | None,
     weights: ColumnLike | None,
     split: ColumnLike | None,
-    drop: Sequence[str],
+    drop: Iterable[str],
     key: ColumnLike | None = None,
     gap: int = 0,
 ) -> Roles:
@@ -70,7 +69,7 @@ def assign_roles(
         raise InputError("The table has no rows.")
 
     undropped = drop_columns(features, list(dict.fromkeys(named.values())))
-    dropped = {find_column(features, name) for name in ([drop] if isinstance(drop, str) else drop)}
+    dropped = {find_column(features, name) for name in drop}
     kept = drop_columns(undropped, [name for name in column_names(undropped) if name in dropped])
     if not is_flat(kept) and kept.shape[1] == 0:
         raise InputError("No column is left to predict from. The table needs a feature beside the target.")
@@ -78,10 +77,8 @@ def assign_roles(
     times, stamps = (None, None) if time is None else _time_ranks(values["time"])
     codes = None if groups is None else group_codes(values["groups"]).astype(np.intp)
     are_series = codes is not None and times is not None and _run_through_time(codes, times)
-    if not isinstance(gap, Integral) or gap < 0 or (gap and time is None):
-        raise InputError(
-            f"The gap is {gap!r}. Give a number of distinct times to leave out, 0 or more, with time (--time)."
-        )
+    if gap and time is None:
+        raise InputError(f"The gap is {gap}, but a gap counts distinct times. Give it with time (--time).")
     return Roles(
         X=kept,
         undropped=undropped,

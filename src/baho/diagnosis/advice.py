@@ -137,7 +137,7 @@ def clear_blends(lab: Lab, finalists: Sequence[Finalist], yardstick: Yardstick, 
         return gain.is_clear and gain.value > min_gain
 
     promising = [each for each in finalists if each.role == "blend" and is_clear(each.trial)]
-    fitted = lab.run([each.trial.model for each in promising], lab.first_repeat, optional=True, stage="blend")
+    fitted = lab.resample([each.trial.model for each in promising], lab.first_repeat, optional=True, stage="blend")
     return [replace(each, trial=trial) for each, trial in zip(promising, fitted, strict=True) if is_clear(trial)]
 
 

@@ -1,10 +1,8 @@
 """The parts of a report on predictions that were made elsewhere."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypeVar
-
-import numpy as np
 
 from baho.checks.catalogue import built_in
 from baho.checks.check import PredictionContext
@@ -13,24 +11,17 @@ from baho.checks.segments.weak_segment import check_segments
 from baho.comparison.runs import row_scores
 from baho.data.labels import find_strays, is_positive_guessed, quoted, stray_note
 from baho.errors import InputError
-from baho.evaluation.performance import performance_part
-from baho.evaluation.threshold_rule import ThresholdRule
+from baho.evaluation.performance import add_performance
+from baho.evaluation.threshold_rule import read_rule
 from baho.inspection.segments import Piece, score_segments
 from baho.metrics.predictions import Predictions, Scored
-from baho.metrics.registry import Headline, MetricLike, baseline_estimates, choose_metric, estimate_all
-from baho.report.estimates import Estimate, Label, Scores
-from baho.report.inspection import Segment
-from baho.report.parts import CheckPart, PerformancePart, RunPart, ScorePart
-from baho.report.provenance import describe_run
-from baho.report.source import Source
+from baho.metrics.registry import Headline, MetricLike, baseline_estimates, choose_metric, estimate_all, positive_class
+from baho.options import Options
+from baho.report.builder import ReportBuilder, provenance
+from baho.report.estimates import Estimate, Scores
+from baho.report.report import Verb
 
 S = TypeVar("S", bound=Scored)
-
-
-class Assessment(RunPart, ScorePart, CheckPart, PerformancePart):
-    """All that one set of predictions shows by itself."""
-
-    segments: tuple[Segment, ...]
 
 
 def with_strays(p: S) -> S:
@@ -57,55 +48,37 @@ def choose_headline(
 
 
 def assess(
-    p: Scored,
-    headline: Headline,
-    *,
-    notes: tuple[str, ...],
-    target: object,
-    seed: int,
-    positive: Label | None,
-    rule: ThresholdRule | None = None,
-    ignore: Collection[str] = (),
-    pieces: Iterable[Piece] = (),
-) -> Assessment:
-    metric = headline.metric
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"The seed is {seed!r}, but must be a whole number, 0 or more.")
-    if rule is not None and not (p.task == "binary" and p.has_score):
+    verb: Verb, p: Scored, headline: Headline, options: Options, target: object, pieces: Iterable[Piece] = ()
+) -> ReportBuilder:
+    """A report with all that one set of predictions shows by itself. `pieces` are the rows of each segment."""
+    metric, rule = headline.metric, read_rule(options)
+    if rule is not None and verb != "compare" and not (p.task == "binary" and p.has_score):
         raise InputError("Floors and costs choose a threshold, which needs two classes and their scores. Pass proba.")
-    metrics, baselines = estimate_all(p, metric), baseline_estimates(p, metric)
-    segments = score_segments(pieces, p, metric)
-    checked = run_checks(built_in("predictions"), PredictionContext(p, metric), ignore)
-    checked += check_segments(segments, metrics[metric.name], metric, ignore)
-    return Assessment(
+    report = ReportBuilder(
+        verb=verb,
         task=p.task,
         metric=metric.name,
         metric_reason=headline.reason,
         higher_is_better=metric.higher_is_better,
         rows=len(p),
-        target=str(target) if isinstance(target, str) and target else None,
+        target=target if isinstance(target, str) and target else None,
         classes=p.classes,
-        class_shares=()
-        if p.task == "regression"
-        else tuple((p.confusion.support / p.confusion.support.sum()).tolist()),
         positive=p.classes[1] if p.task == "binary" else None,
-        positive_is_guessed=is_positive_guessed(p.classes, positive),
-        partial=False,
-        notes=notes + stray_note(p.classes, p.strays) + _backwards(p, metrics.get("roc_auc", Estimate())),
-        source=Source(),
-        split=None,
-        run=describe_run(seed),
-        model=None,
-        scores=Scores(metrics[metric.name], baselines[metric.name]),
-        metrics=metrics,
-        train_metrics={},
-        test_metrics={},
-        baseline_metrics=baselines,
+        positive_is_guessed=is_positive_guessed(p.classes, positive_class(options["positive"], options["metric"])),
+        run=provenance(options["seed"]),
+        metrics=estimate_all(p, metric),
+        baseline_metrics=baseline_estimates(p, metric),
         row_scores={"validation": row_scores([p], metric)},
-        segments=segments,
-        **checked.part,
-        **performance_part(p, headline, rule, seed),
+        segments=score_segments(pieces, p, metric),
     )
+    if p.task != "regression":
+        report.class_shares = tuple((p.confusion.support / p.confusion.support.sum()).tolist())
+    report.scores = Scores(report.metrics[metric.name], report.baseline_metrics[metric.name])
+    report.note(*stray_note(p.classes, p.strays), *_backwards(p, report.metrics.get("roc_auc", Estimate())))
+    report.add_checks(run_checks(built_in("predictions"), PredictionContext(p, metric), options["ignore"]))
+    report.add_checks(check_segments(report.segments, report.scores.validation, metric, options["ignore"]))
+    add_performance(report, p, headline, None if verb == "compare" else rule, options["seed"])
+    return report
 
 
 def _backwards(p: Scored, auc: Estimate) -> tuple[str, ...]:

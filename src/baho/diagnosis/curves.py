@@ -27,7 +27,7 @@ def learning_curve(lab: Lab, current: Trial, metric: Metric) -> tuple[LearningPo
         lab.first_repeat if current.model.has_many_trees or experiments.is_stable(current, metric) else current.folds
     )
     requests = _on_samples(lab, current.model, folds, current.train_rows)
-    trials = [*lab.run_all(requests, optional=True, stage="learning curve"), current]
+    trials = [*lab.resample_all(requests, optional=True, stage="learning curve"), current]
     return tuple(
         LearningPoint(
             trial.train_rows,
@@ -41,7 +41,7 @@ def learning_curve(lab: Lab, current: Trial, metric: Metric) -> tuple[LearningPo
 
 def for_idle_workers(lab: Lab, model: Model) -> list[Request]:
     """A lone fold keeps one worker busy. Meanwhile the others can fit the learning curve, which takes about as long."""
-    is_idle = len(lab.folds) == 1 < lab.workers.count and lab.clock.deadline is None
+    is_idle = len(lab.folds) == 1 < lab.run.workers.count and lab.run.clock.deadline is None
     return _on_samples(lab, model, lab.folds, len(lab.folds[0].train)) if is_idle else []
 
 
@@ -63,7 +63,7 @@ def validation_curve(lab: Lab, current: Trial, parameter: Hyperparameter, metric
     ]
     models[place] = current.model.edited(label=format_value(parameter.current))
     screened, folds = [model.for_screening for model in models], folds_for(lab, CLOSE)
-    trials = lab.run(screened, folds, train=True, optional=True, stage="validation curve")
+    trials = lab.resample(screened, folds, train=True, optional=True, stage="validation curve")
     curve = setting_curve(parameter.name, [trial for trial in trials if not trial.failure], trials[place], metric)
     savings = ["fewer trees"] * (screened != models) + ["fewer folds"] * (folds != current.folds)
     note = f"These fits have {' and '.join(savings)} than the headline score." if savings else None

@@ -1,125 +1,91 @@
 """Explains a validated model: its checks, its errors, the verdict and the advice. It sees development rows alone."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from math import isfinite
+from dataclasses import replace
 
 from msgspec.structs import replace as amend
 
-from baho.checks.catalogue import AnyCheck, built_in
+from baho.checks.catalogue import built_in, own_checks
 from baho.checks.runner import run_checks
 from baho.checks.segments.weak_segment import check_segments
 from baho.checks.trust import Trust
 from baho.comparison import experiments
 from baho.comparison.gains import REFIT_ALLOWANCE
-from baho.comparison.grading import TOLERANCE
 from baho.diagnosis import advice, curves, verdict, yardstick
 from baho.diagnosis.examination import Examination, examine
 from baho.diagnosis.ranking import with_forecast
 from baho.diagnosis.shortfall import explain_shortfall
-from baho.errors import InputError
-from baho.evaluation.performance import performance_part
+from baho.evaluation.performance import add_performance
 from baho.evaluation.threshold_rule import read_rule
 from baho.fitting.lab import Lab
-from baho.fitting.problem import Problem
 from baho.fitting.trial import Trial
 from baho.forecasting.extrapolation import USUAL_GROWTHS, extend
-from baho.inspection.importance import importance_part
+from baho.inspection.importance import importance_of_refits
 from baho.inspection.mistakes import ErrorAnalysis
-from baho.inspection.review import check_review, review_mistakes
+from baho.inspection.review import review_mistakes
 from baho.inspection.segments import pieces_of, score_segments
-from baho.inspection.worst import ImageShape
-from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS
+from baho.options import Options
 from baho.remedies.catalogue import ChosenRemedies
 from baho.remedies.context import RemedyContext
+from baho.report.builder import ReportBuilder
 from baho.report.diagnosis import ValidationCurve
-from baho.report.files import AnyPath
-from baho.report.parts import NO_ERROR_ANALYSIS, AdvicePart, DiagnosisPart
 
 _MORE_DATA = 4  # times the rows
 
 
-@dataclass(frozen=True)
-class DiagnosisOptions:
-    remedies: ChosenRemedies
-    checks: tuple[AnyCheck, ...] = ()  # the user's own
-    ignore: frozenset[str] = frozenset()
-    tolerance: float = TOLERANCE
-    reference: float | None = None
-    goal: float | None = None
-    image: ImageShape | None = None
-    errors: AnyPath | None = None
-    tags: AnyPath | None = None
-    is_thorough: bool = False  # in its search for another model
-
-    @property
-    def wants_curve(self) -> bool:
-        return self.remedies.more_data or self.goal is not None
-
-    def check(self, problem: Problem) -> None:
-        """Refuses, before any fit, what the problem cannot answer."""
-        metric = problem.metric
-        for name, score in {"reference": self.reference, "goal": self.goal}.items():
-            if score is not None and not (isfinite(score) and metric.low <= score <= metric.high):
-                raise InputError(
-                    f"The {name} is {score:g}, but {metric.name} runs from {metric.low:g} to {metric.high:g}."
-                )
-        check_review(problem.data.frame, image=self.image, errors=self.errors, tags=self.tags)
+def wants_curve(remedies: ChosenRemedies, options: Options) -> bool:
+    return remedies.more_data or options["goal"] is not None
 
 
 def explain(
-    problem: Problem,
+    report: ReportBuilder,
     trust: Trust,
     current: Trial,
-    asked: DiagnosisOptions,
+    remedies: ChosenRemedies,
     so_far: Callable[[Examination], None] | None = None,
-) -> DiagnosisPart:
-    """`current` is a trial on the repaired table: of the user's model, or of one that has improved on it."""
-    lab, metric = trust.repaired.lab, problem.metric
-    checks = *built_in("model"), *built_in("predictions"), *(check for check in asked.checks if not check.repair)
-    with lab.clock.without_budget():
-        checked = trust.checked + run_checks(checks, replace(trust.repaired, model=current.model), asked.ignore)
-    segments = score_segments(pieces_of(current.validation, problem.by), current.validation[0], metric)
-    checked += check_segments(segments, experiments.validation_estimate(current, metric), metric, asked.ignore)
-    rule = read_rule(None, None, *problem.costs) if problem.costs else None
-    performance = performance_part(current.validation[0], problem.headline, rule, lab.seed)
-    importance = importance_part(lab, current.model, metric)
-    if (repeats := len(current.validation)) > 1 and performance["performance"]:
+) -> None:
+    """Adds the checks, the error analysis, the verdict and the advice.
+
+    `current` is on the repaired table: of the user's model, or of one that has improved on it.
+    """
+    lab = trust.repaired.lab
+    metric, options = lab.metric, lab.run.options
+    own = (check for check in own_checks(options["checks"]) if not check.repair)
+    report.add_checks(trust.checked)
+    with lab.run.clock.without_budget():
+        checks = *built_in("model"), *built_in("predictions"), *own
+        report.add_checks(run_checks(checks, replace(trust.repaired, model=current.model), options["ignore"]))
+    add_segments(report, current, lab)
+    add_performance(report, current.validation[0], lab.headline, read_rule(options), lab.run.seed)
+    report.importance, report.profiles = importance_of_refits(lab, current.model, metric)
+    if (repeats := len(current.validation)) > 1 and report.performance:
         note = f"Details such as the matrix come from the first of {repeats} repeats of the folds. Scores are means."
-        performance["performance"] = amend(performance["performance"], note=note)
-    wants_errors = (asked.remedies and not lab.clock.over) or asked.image or asked.errors or asked.tags
-    errors = analyse_errors(lab, current, metric, asked) if wants_errors else None
-    context = RemedyContext(lab, current, metric, errors.mistakes.markers if errors else (), asked.is_thorough)
-    exam = examine(context, asked.remedies.experiments, asked.tolerance, so_far)
+        report.performance = amend(report.performance, note=note)
+
+    is_asked = options["image"] or options["errors"] or options["tags"]
+    errors = analyse_errors(lab, current) if is_asked or (remedies and not lab.run.clock.over) else None
+    context = RemedyContext(lab, current, metric, errors.mistakes.markers if errors else (), report.verb == "improve")
+    exam = examine(context, remedies.experiments, options["tolerance"], so_far)
+    _add_advice(report, context, exam, remedies)
+    report.verdict = trust.verdict(report.verdict)
     if errors:
-        errors = errors.with_suspects(_best_predictions(exam))
-    advised = _advice_part(context, exam, problem.rows_given, asked)
-    advised["verdict"] = trust.verdict(advised["verdict"])
-    lab.note(*(errors.notes if errors else ()))
-    return DiagnosisPart(
-        **checked.part,
-        **performance,
-        **(errors.part if errors else NO_ERROR_ANALYSIS),
-        **importance,
-        **advised,
-        segments=segments,
-    )
+        errors.with_suspects(_best_predictions(exam)).add_to(report)
+        lab.run.note(*errors.notes)
 
 
-def analyse_errors(lab: Lab, current: Trial, metric: Metric, asked: DiagnosisOptions) -> ErrorAnalysis:
-    data = lab.data
-    return review_mistakes(
-        current.validation[0],
-        None if data.frame is None else data.frame.iloc[current.positions],
-        metric,
-        seed=lab.seed,
-        kinds=data.kinds,
-        image=asked.image,
-        errors=asked.errors,
-        tags=asked.tags,
-    )
+def add_segments(report: ReportBuilder, trial: Trial, lab: Lab) -> None:
+    """Adds the score of each segment of `by`, and the check for a weak one."""
+    metric = lab.metric
+    report.segments = score_segments(pieces_of(trial.validation, lab.data.by), trial.validation[0], metric)
+    overall = report.metrics.get(metric.name) or experiments.validation_estimate(trial, metric)
+    report.add_checks(check_segments(report.segments, overall, metric, lab.run.options["ignore"]))
+
+
+def analyse_errors(lab: Lab, current: Trial) -> ErrorAnalysis:
+    frame = None if lab.data.frame is None else lab.data.frame.iloc[current.positions]
+    return review_mistakes(current.validation[0], frame, lab.metric, lab.run.options, lab.data.kinds)
 
 
 def _best_predictions(exam: Examination) -> Predictions | None:
@@ -133,33 +99,31 @@ def _best_predictions(exam: Examination) -> Predictions | None:
     return None if best is None else best.validation[0]
 
 
-def _advice_part(context: RemedyContext, exam: Examination, rows: int, asked: DiagnosisOptions) -> AdvicePart:
+def _add_advice(report: ReportBuilder, context: RemedyContext, exam: Examination, remedies: ChosenRemedies) -> None:
     lab, current, metric = context.lab, context.trial, context.metric
+    options, rows = lab.run.options, lab.rows_given
     scale = yardstick.most_sensitive(exam.yardstick, exam.finalists)
-    gap = verdict.score_gap(scale, asked.reference if scale is exam.yardstick else None)
-    judged = verdict.judge(gap, headline=metric.name, untried=exam.untried)
-    curve = curves.learning_curve(lab, current, metric) if asked.wants_curve else ()
-    ahead = extend(curve, metric, experiments.baseline(current, metric).value, widened=REFIT_ALLOWANCE)
+    gap = verdict.score_gap(scale, options["reference"] if scale is exam.yardstick else None)
+    report.verdict = verdict.judge(gap, headline=metric.name, untried=exam.untried)
+
+    if wants_curve(remedies, options):
+        report.learning_curve = curves.learning_curve(lab, current, metric)
+    ahead = extend(report.learning_curve, metric, experiments.baseline(current, metric).value, widened=REFIT_ALLOWANCE)
+    if wants_curve(remedies, options):
+        report.forecast = tuple(ahead.at(growth * rows) for growth in USUAL_GROWTHS)
+    report.goal = None if options["goal"] is None else ahead.goal(options["goal"])
     from_rows = ahead.gain(rows, _MORE_DATA * rows)
     more_data = advice.more_data(
         from_rows, ahead.at(rows).score, metric, _MORE_DATA, exam.min_gain, has_signal=scale.shows_signal
     )
-    shortfall = (
-        explain_shortfall(exam.context.lab, gap, judged, from_rows, complete=not exam.untried)
-        if scale is exam.yardstick
-        else None
-    )
-    lab.note(*exam.notes)
-    lab.timings.extend(each.timing for each in exam.tried)
-    return AdvicePart(
-        verdict=judged,
-        shortfall=shortfall,
-        advice=tuple(with_forecast(exam.advice, more_data) if asked.remedies.more_data else exam.advice),
-        learning_curve=curve,
-        validation_curve=_validation_curve(exam),
-        forecast=tuple(ahead.at(growth * rows) for growth in USUAL_GROWTHS if asked.wants_curve),
-        goal=None if asked.goal is None else ahead.goal(asked.goal),
-    )
+    report.advice = tuple(with_forecast(exam.advice, more_data) if remedies.more_data else exam.advice)
+    if scale is exam.yardstick:
+        report.shortfall = explain_shortfall(
+            exam.context.lab, gap, report.verdict, from_rows, complete=not exam.untried
+        )
+    lab.run.note(*exam.notes)
+    lab.run.timings.extend(each.timing for each in exam.tried)
+    report.validation_curve = _validation_curve(exam)
 
 
 def _validation_curve(exam: Examination) -> ValidationCurve | None:

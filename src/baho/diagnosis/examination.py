@@ -44,7 +44,7 @@ class Examination:
     def untried(self) -> str | None:
         """Why the yardstick may be too low, if it may."""
         if any(found.failure == OUT_OF_TIME for found in self.searches.values()):
-            cause = "The run was interrupted" if self.context.lab.clock.interrupted else "The budget ran out"
+            cause = "The run was interrupted" if self.context.lab.run.clock.interrupted else "The budget ran out"
             return f"{cause} before every stronger model was tried"
         return None if any(each.remedy.is_baseline for each in self.finalists) else "No stronger model was tried"
 
@@ -73,7 +73,7 @@ def examine(
             context, searches, [f for f in scale.finalists if f.is_confirmed], scale, min_gain, tried, notes
         )
 
-    for wave in _waves(remedies, one_by_one=lab.clock.deadline is not None):
+    for wave in _waves(remedies, one_by_one=lab.run.clock.deadline is not None):
         searches |= _search(context, wave, notes, measured(advice.find_finalists(searches))[1])
         if so_far:
             so_far(graded(advice.find_finalists(searches)))
@@ -119,7 +119,7 @@ def _on_a_sample(context: RemedyContext, notes: list[str]) -> RemedyContext:
     if context.trial.train_rows <= _MOST_TRAINING_ROWS:
         return context
     sample = lab.on(lab.data, [fold.subsample(_MOST_TRAINING_ROWS, _MOST_VALIDATION_ROWS) for fold in lab.folds])
-    (trial,) = sample.run([context.model], train=True, optional=True, stage="validation on a sample")
+    (trial,) = sample.resample([context.model], train=True, optional=True, stage="validation on a sample")
     if trial.failure:
         return context
     notes.append(f"The verdict and the advice come from fits on a sample of {_MOST_TRAINING_ROWS:,} training rows.")
@@ -131,8 +131,8 @@ def _search(
 ) -> dict[Remedy, RemedySearch]:
     proposals = {}
     for remedy in remedies:
-        if remedy.refits and context.lab.clock.over:  # on a wide table, even proposing takes time
-            context.lab.clock.leave_out(remedy.name.replace("_", " "))
+        if remedy.refits and context.lab.run.clock.over:  # on a wide table, even proposing takes time
+            context.lab.run.clock.leave_out(remedy.name.replace("_", " "))
             return {each: RemedySearch(Proposal(reason=OUT_OF_TIME), [], failure=OUT_OF_TIME) for each in remedies}
         try:
             proposed = remedy.propose(context)

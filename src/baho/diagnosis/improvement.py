@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from baho.comparison import experiments
 from baho.diagnosis.advice import Tried, advise_one
-from baho.diagnosis.diagnosis import DiagnosisOptions, analyse_errors
+from baho.diagnosis.diagnosis import analyse_errors
 from baho.diagnosis.examination import Examination, examine
 from baho.diagnosis.tuning import TUNING, tuning
 from baho.diagnosis.yardstick import Finalist
@@ -13,6 +13,7 @@ from baho.fitting.lab import Lab
 from baho.fitting.trial import Trial
 from baho.fitting.validation import validate
 from baho.metrics.metric import Metric
+from baho.remedies.catalogue import ChosenRemedies
 from baho.remedies.context import RemedyContext
 from baho.remedies.remedy import Remedy
 from baho.remedies.search import Candidate, search, trials_of
@@ -25,21 +26,20 @@ _HOPELESS = 3.0  # standard errors
 Path = list[Tried]  # each step builds on the one before
 
 
-def follow_advice(
-    lab: Lab, first: Trial, metric: Metric, asked: DiagnosisOptions, *, keep_model: bool
-) -> tuple[Trial, tuple[Step, ...], str]:
+def follow_advice(lab: Lab, first: Trial, chosen: ChosenRemedies) -> tuple[Trial, tuple[Step, ...], str]:
     """The last model's trial, the steps to it, and why there is no further step."""
-    allowed = [remedy for remedy in asked.remedies.experiments if remedy.keeps_model or not keep_model]
+    metric, keep_model = lab.metric, lab.run.options["keep_model"]
+    allowed = [remedy for remedy in chosen.experiments if remedy.keeps_model or not keep_model]
     remedies = [remedy for remedy in allowed if not remedy.adds_columns]
     if not remedies:
         return first, (), "no remedy that it can follow was to be tried"
-    improver = _Improver(lab, first, metric, asked)
+    improver = _Improver(lab, first, metric, chosen)
     start = improver.examine([], remedies)
     path = improver.best_path(start, remedies)
-    if asked.remedies.are_all:
+    if chosen.are_all:
         path = improver.tuned(path, start)
     path, stopped = improver.finished(_or_blend(path, start), remedies)
-    lab.timings.extend(step.timing for step in path)
+    lab.run.timings.extend(step.timing for step in path)
     ends = [
         improver.end_of(path[:n]) if step.finalist.remedy.refits else step.finalist.trial
         for n, step in enumerate(path, 1)
@@ -55,7 +55,7 @@ class _Improver:
     lab: Lab
     first: Trial
     metric: Metric
-    asked: DiagnosisOptions
+    chosen: ChosenRemedies
 
     def best_path(self, start: Examination, remedies: Sequence[Remedy]) -> Path:
         """Another model discards the steps before it, so it gets a path of its own."""
@@ -71,7 +71,7 @@ class _Improver:
         if not lead.value > -lead.error:
             return own
         # Tuning will see to its settings.
-        rest = [remedy for remedy in keeping if not (self.asked.remedies.are_all and start.tunes(remedy))]
+        rest = [remedy for remedy in keeping if not (self.chosen.are_all and start.tunes(remedy))]
         other = self._greedy([rival], self.examine([rival], rest), rest)
         other = other if rival.helps else _as_one_step(other, start)
         gain = experiments.trial_gain(_last(own, start), _last(other, start), self.metric)
@@ -109,15 +109,15 @@ class _Improver:
                 break
         else:
             return path, f"{_MOST_STEPS} steps is the most that it takes"
-        cut_short = "the run was interrupted" if self.lab.clock.interrupted else "the budget ran out"
-        return path, cut_short if self.lab.clock.left_out else "nothing more helps"
+        cut_short = "the run was interrupted" if self.lab.run.clock.interrupted else "the budget ran out"
+        return path, cut_short if self.lab.run.clock.left_out else "nothing more helps"
 
     def examine(self, path: Path, remedies: Sequence[Remedy]) -> Examination:
         current = self.end_of(path)
-        markers = analyse_errors(self.lab, current, self.metric, self.asked).mistakes.markers
-        context = RemedyContext(self.lab, current, self.metric, markers, self.asked.is_thorough)
-        exam = examine(context, remedies, self.asked.tolerance)
-        self.lab.note(*exam.notes)
+        markers = analyse_errors(self.lab, current).mistakes.markers
+        context = RemedyContext(self.lab, current, self.metric, markers, is_thorough=True)
+        exam = examine(context, remedies, self.lab.run.options["tolerance"])
+        self.lab.run.note(*exam.notes)
         return exam
 
     def end_of(self, path: Path) -> Trial:

@@ -26,7 +26,7 @@ def repeat_until_settled(
     planned = lab.folds[-1].repeat + 1
     can_plan = planned > 1 and not lab.folds[0].is_fitted_in_table_order and lab.most_folds is None
     most = _MOST_OF_MANY_TREES if yardstick.current.model.has_many_trees else _MOST_REPEATS
-    folds = plan_folds(lab.data, lab.seed, most) if can_plan else lab.folds
+    folds = plan_folds(lab.data, lab.run.seed, most) if can_plan else lab.folds
     latest = {each: each for each in finalists}
     for repeats in range(2, folds[-1].repeat + 2):
         unsettled = [
@@ -37,7 +37,7 @@ def repeat_until_settled(
             and (repeats <= planned or each.role == "advice")
             and _is_open(each, yardstick, faults, min_gain, sets_verdict=first is yardstick.best and repeats <= planned)
         ]
-        if not unsettled or lab.clock.over:
+        if not unsettled or lab.run.clock.over:
             break
         candidates = [Candidate(yardstick.current.model), *(each.candidate for each in unsettled)]
         before, *trials = trials_of(lab, candidates, [fold for fold in folds if fold.repeat < repeats], "repeats")

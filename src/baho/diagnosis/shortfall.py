@@ -75,7 +75,7 @@ def _best_has_levelled(lab: Lab, gap: ScoreGap) -> bool:
     best = experiments.best_of([yardstick.current, *singles], yardstick.metric) or yardstick.current
     folds = folds_for(lab, _ENOUGH)
     halves = [fold.subsample(len(fold.train) // 2) for fold in folds]
-    trials = lab.run_all(
+    trials = lab.resample_all(
         [Request(best.model, some) for some in (halves, folds)], optional=True, stage="large-data check"
     )
     if any(trial.failure for trial in trials):

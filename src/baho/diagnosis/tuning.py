@@ -16,7 +16,7 @@ _SHARE_OF_TIME = 0.15  # of what is left, for the first round; drawn settings ar
 def tuning(context: RemedyContext) -> Proposal:
     space = search_space(context.estimator, context.trial.train_rows)
     draws = min(_affordable_draws(context), prod(map(len, space.values()))) if space else 0
-    drawn = ParameterSampler(space, draws, random_state=context.lab.seed) if draws else []
+    drawn = ParameterSampler(space, draws, random_state=context.lab.run.seed) if draws else []
     return Proposal(
         [context.with_settings(settings, "Tuned by successive halving") for settings in drawn], is_always_confirmed=True
     )
@@ -24,10 +24,10 @@ def tuning(context: RemedyContext) -> Proposal:
 
 def _affordable_draws(context: RemedyContext) -> int:
     lab = context.lab
-    if lab.clock.deadline is None:
+    if lab.run.clock.deadline is None:
         return _DRAWS
-    each = max(context.trial.fit_seconds, 1e-3) * len(folds_for(lab, QUICK)) / lab.workers.count
-    return min(max(int(_SHARE_OF_TIME * lab.clock.seconds_left / each), 0), _MOST_DRAWS)
+    each = max(context.trial.fit_seconds, 1e-3) * len(folds_for(lab, QUICK)) / lab.run.workers.count
+    return min(max(int(_SHARE_OF_TIME * lab.run.clock.seconds_left / each), 0), _MOST_DRAWS)
 
 
 TUNING = Remedy("tuning", tuning, called_for_by=("high_bias", "high_variance"))

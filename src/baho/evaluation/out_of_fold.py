@@ -4,20 +4,19 @@ import numpy as np
 import pandas as pd
 
 from baho.data.labels import Classes
-from baho.fitting.problem import Problem
 from baho.fitting.trial import Trial
 from baho.report.files import AnyPath
 from baho.report.sheets import write_table
 
 
-def write_predictions(problem: Problem, trial: Trial, path: AnyPath | None) -> None:
-    if path is None or problem.labels is None:
+def write_predictions(trial: Trial, path: AnyPath | None) -> None:
+    if path is None or trial.data.row_names is None:
         return
     p = trial.validation[0]
     folds = np.zeros(len(trial.data), dtype=int)
     for number, fold in enumerate(trial.folds, 1):
         folds[fold.validation] = number
-    table = {"row": problem.labels.loc[p.positions].array, "fold": folds[trial.positions]}
+    table = {"row": trial.data.row_names.loc[p.positions].array, "fold": folds[trial.positions]}
     if p.task == "regression":
         table |= {"truth": p.truth, "prediction": p.pred}
     else:

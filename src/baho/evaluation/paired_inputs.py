@@ -10,24 +10,19 @@ from numpy.typing import ArrayLike
 from baho.data.vectors import as_array, as_vector
 from baho.errors import InputError
 from baho.evaluation.inputs import read_predictions
-from baho.fitting.options import dropped
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import own_metric
 
 _READING = ("task", "metric", "positive", "weights", "groups")
-_HARMLESS = ("by", "fp_cost", "fn_cost", "seed", "n_jobs", "budget", "cache", "progress")
+_NEED_A_TABLE = ("time", "gap", "cv", "split", "key", "drop", "trust", "predictions")
 
 
 def read_alike(
     ready: Mapping[str, object], truth: ArrayLike, options: Mapping[str, object]
 ) -> tuple[dict[str, Predictions], tuple[str, ...]]:
     """All with one task and one positive class, though each alone might suggest another; and notes."""
-    for keyword, value in options.items():
-        if (
-            keyword not in _READING + _HARMLESS
-            and value is not None
-            and not (keyword == "drop" and not dropped(options))
-        ):
+    for keyword in _NEED_A_TABLE:
+        if options[keyword] is not None and not (isinstance(options[keyword], int | tuple) and not options[keyword]):
             raise InputError(f'"{keyword}" does not apply to ready predictions. Leave it out, or pass models and X.')
     reading = {keyword: options.get(keyword) for keyword in _READING}
 

@@ -11,12 +11,14 @@ from baho.metrics.of_labels import precision_shares, recall_shares, share_bounds
 from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.ranking import thinned
 from baho.metrics.registry import METRICS, Headline, Metric
+from baho.report.builder import ReportBuilder
 from baho.report.estimates import Estimate
-from baho.report.parts import PerformancePart
 from baho.report.performance import ClassScore, Curve, Performance
 
 
-def performance_part(p: Scored, headline: Headline, rule: ThresholdRule | None, seed: int) -> PerformancePart:
+def add_performance(
+    report: ReportBuilder, p: Scored, headline: Headline, rule: ThresholdRule | None, seed: int
+) -> None:
     """Without a rule, the threshold is the best for the metric that the user named, or else for F1."""
     rule = rule or ThresholdRule.best_for(headline.metric if headline.is_named else None)
     threshold = choose_threshold(p, rule, seed) if p.task == "binary" and p.has_score else None
@@ -27,7 +29,7 @@ def performance_part(p: Scored, headline: Headline, rule: ThresholdRule | None, 
         and np.array_equal((first.pred == 1)[first.score != 0.5], (first.score > 0.5)[first.score != 0.5])
     ):
         threshold = amend(threshold, given=0.5)
-    return PerformancePart(performance=describe_performance(p, headline.metric), threshold=threshold)
+    report.performance, report.threshold = describe_performance(p, headline.metric), threshold
 
 
 def describe_performance(p: Scored, metric: Metric) -> Performance:

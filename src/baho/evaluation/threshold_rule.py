@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 from math import inf
-from numbers import Real
 
 import numpy as np
 
 from baho.data.vectors import Floats
-from baho.errors import InputError
 from baho.metrics.of_agreement import cost_metric, read_costs
 from baho.metrics.of_labels import LabelMetric, Margins
 from baho.metrics.registry import METRICS, Metric
 from baho.metrics.summaries import ratio
+from baho.options import Options
 from baho.report.numbers import metric_name
 
 _ROUNDING = 1e-12
@@ -49,14 +48,10 @@ class ThresholdRule:
         return np.where(allowed, np.round(merit / self.metric.high, 12), -inf)
 
 
-def read_rule(
-    min_recall: float | None, min_precision: float | None, fp_cost: float | None, fn_cost: float | None
-) -> ThresholdRule | None:
-    """The rule that the user's options describe, if any was given."""
-    for name, value in {"min_recall": min_recall, "min_precision": min_precision}.items():
-        if value is not None and not (isinstance(value, Real) and 0 <= value <= 1):
-            raise InputError(f"{name} is {value!r}, but must be a share from 0 to 1, such as 0.9.")
-    if costs := read_costs(fp_cost, fn_cost):
+def read_rule(options: Options) -> ThresholdRule | None:
+    """The rule that the user's floors and costs describe, if there are any."""
+    min_recall, min_precision = options["min_recall"], options["min_precision"]
+    if costs := read_costs(options["fp_cost"], options["fn_cost"]):
         goal = f"least cost, at {costs[0]:g} a false positive and {costs[1]:g} a false negative"
         return ThresholdRule(cost_metric(*costs), goal, min_recall, min_precision)
     if min_recall is None and min_precision is None:

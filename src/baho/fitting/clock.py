@@ -9,8 +9,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from baho.errors import InputError
-
 _GRACE = 0.05  # of the budget: how long a fit that has begun may run past it
 
 
@@ -19,10 +17,8 @@ class _Overdue(BaseException):
 
 
 class Clock:
-    def __init__(self, budget: float | None = None, started: float | None = None) -> None:
-        if budget is not None and not (isinstance(budget, int | float) and budget > 0):
-            raise InputError(f"The budget is {budget!r}. Give a positive number of seconds.")
-        self.started = started or time.time()
+    def __init__(self, budget: float | None = None) -> None:
+        self.started = time.time()
         self.deadline = None if budget is None else self.started + budget
         self._end = self.deadline or math.inf  # which no block moves
         self.interrupted = False

@@ -1,6 +1,5 @@
-"""From the user's arguments to a problem and its sealed test rows. Only a workflow may import this."""
+"""From the user's arguments to folds and sealed test rows. Only a verb may import this."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,84 +8,81 @@ import pandas as pd
 from sklearn.model_selection import TimeSeriesSplit
 
 from baho.data.by import by_columns
+from baho.data.dataset import Dataset
 from baho.data.kinds import Features, as_features, count_rows
-from baho.data.labels import is_positive_guessed
 from baho.data.partition import SealedRows, partition
-from baho.data.roles import assign_roles
+from baho.data.roles import Roles, assign_roles
 from baho.data.spellings import spelling_notes, with_one_spelling
 from baho.data.vectors import ColumnLike
 from baho.errors import InputError
-from baho.fitting.options import Options, check_options, dropped, metric_and_costs
-from baho.fitting.problem import Problem
-from baho.metrics.registry import Headline, choose_metric, own_metric, positive_class
+from baho.fitting.lab import Lab
+from baho.fitting.run import Run
+from baho.metrics.registry import Headline, choose_metric, metric_and_costs, own_metric, positive_class
 from baho.models.spec import declared_objective, declared_role
+from baho.options import Options
 from baho.report.sheets import check_table_path
 
 
 def hold_out(
-    models: Sequence[object], X: Features, y: ColumnLike, options: Options, *, as_written: bool = False
-) -> tuple[Problem, SealedRows]:
-    """Splits the table. The models, as the user gave them, only help to decide the task and the metric.
+    models: Sequence[object], X: Features, y: ColumnLike, run: Run, *, as_written: bool = False
+) -> tuple[Lab, SealedRows]:
+    """Splits the table into folds and sealed test rows. The models only help to decide the task and the metric.
 
     Each category gets one spelling, unless a model was already trained on the features `as_written`.
     """
-    started = time.time()
-    check_options(options)
-    task = _declared_task(models, options)
-    cv = options.get("cv")
-    in_order = isinstance(cv, TimeSeriesSplit) and X is not None  # which says that the rows are in time order
-    roles = assign_roles(
-        X,
-        y,
-        groups=options.get("groups"),
-        time=np.arange(count_rows(as_features(X))) if in_order and options.get("time") is None else options.get("time"),
-        gap=options.get("gap") or 0,
-        weights=options.get("weights"),
-        split=options.get("split"),
-        key=options.get("key"),
-        drop=dropped(options),
-    )
+    options = run.options
+    task, roles = _declared_task(models, options), _roles(X, y, options)
     given = None if as_written else roles.X
     if given is not None:
         roles = replace(roles, X=with_one_spelling(given), undropped=with_one_spelling(roles.undropped))
-    positive = positive_class(options.get("positive"), options.get("metric"))
-    parts, sealed = partition(roles, task, positive, options.get("seed", 0), cv)
-    data = parts.data
+    positive = positive_class(options["positive"], options["metric"])
+    data, folds, split, sealed = partition(roles, task, positive, run.seed, options["cv"], run.notes)
+    rows = count_rows(roles.X)
+    by = by_columns(options["by"], X, rows, y)
+    run.note(*spelling_notes(given, by))
+    data = replace(data, target_name=roles.target_name, by=by.iloc[data.rows])
+    are_given = options["cv"] is not None or (roles.parts is not None and "validation" in roles.parts[data.rows])
+    lab = Lab(data, folds, run, _headline(models, data, options), split, rows - len(data) - split.test_rows, are_given)
+    if options["predictions"] is not None:
+        check_table_path(options["predictions"])
+        index = X.index.to_flat_index() if isinstance(X, pd.DataFrame | pd.Series) else np.arange(rows)
+        lab = _for_a_file(lab, pd.Series(index if roles.keys is None else roles.keys))
+    return lab, sealed
+
+
+def _roles(X: Features, y: ColumnLike, options: Options) -> Roles:
+    time = options["time"]
+    if time is None and X is not None and isinstance(options["cv"], TimeSeriesSplit):  # the rows are in time order
+        time = np.arange(count_rows(as_features(X)))
+    return assign_roles(
+        X,
+        y,
+        groups=options["groups"],
+        time=time,
+        gap=options["gap"],
+        weights=options["weights"],
+        split=options["split"],
+        key=options["key"],
+        drop=options["drop"],
+    )
+
+
+def _headline(models: Sequence[object], data: Dataset, options: Options) -> Headline:
     metric, costs = metric_and_costs(options)
     if costs and data.task != "binary":
         raise InputError(f"Costs are for two classes, but the task is {data.task}. Leave out fp_cost and fn_cost.")
-    counts = np.delete(data.class_counts, data.strays)
-    headline = choose_metric(metric, data.task, counts, costs)
+    headline = choose_metric(metric, data.task, np.delete(data.class_counts, data.strays), costs)
     if not headline.is_named and data.task == "regression":
-        headline = _trained_for(models) or headline
-    rows, folds, labels = count_rows(roles.X), parts.folds, None
-    if (path := options.get("predictions")) is not None:
-        # The file has one prediction for each row, and must give the same score as the report.
-        check_table_path(path)
-        folds = tuple(fold for fold in folds if fold.repeat == 0)
-        headline = headline._replace(
-            metric=replace(headline.metric, is_ranked_by_fold=False)
-            if headline.metric.is_ranked_by_fold
-            else headline.metric
-        )
-        own = X.index.to_flat_index() if isinstance(X, pd.DataFrame | pd.Series) else np.arange(rows)
-        labels = pd.Series(own if roles.keys is None else roles.keys).iloc[data.rows]
-    by = by_columns(options.get("by"), X, rows, y)
-    return Problem(
-        data,
-        folds,
-        parts.split,
-        headline,
-        roles.target_name,
-        parts.rows_left_out,
-        parts.notes + spelling_notes(given, by),
-        parts.folds_are_given,
-        by.iloc[data.rows],
-        costs,
-        labels,
-        is_positive_guessed(data.classes, positive),
-        started,
-    ), sealed
+        return _trained_for(models) or headline
+    return headline
+
+
+def _for_a_file(lab: Lab, row_names: pd.Series) -> Lab:
+    """A file has one prediction a row, and must score as the report does. So folds are neither repeated nor ranked."""
+    lab = lab.with_fewer_folds(len(lab.first_repeat))
+    if lab.metric.is_ranked_by_fold:
+        lab = replace(lab, headline=lab.headline._replace(metric=replace(lab.metric, is_ranked_by_fold=False)))
+    return replace(lab, data=replace(lab.data, row_names=row_names))
 
 
 def _trained_for(models: Sequence[object]) -> Headline | None:
@@ -100,13 +96,13 @@ def _declared_task(models: Sequence[object], options: Options) -> str | None:
     """The user's word, else the model's, else what the other arguments imply. None leaves it to the data."""
     roles = {declared_role(model) for model in models} & {"classifier", "regressor"}
     implied = {"regression" if role == "regressor" else "classification" for role in roles}
-    if task := options.get("task"):
+    if task := options["task"]:
         implied.add("regression" if task == "regression" else "classification")
     if len(implied) > 1:
         raise InputError("The task and the models disagree: a classifier predicts classes, and a regressor numbers.")
     if task or implied:
         return task or implied.pop()
-    name = options.get("metric")
+    name = options["metric"]
     if isinstance(name, str) and (metric := own_metric(name)):
         return "regression" if "regression" in metric.tasks else "classification"
     return "classification" if any(options.get(key) is not None for key in ("positive", "fp_cost", "fn_cost")) else None

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
@@ -20,18 +19,17 @@ from baho.errors import InputError, UserCodeError
 from baho.fitting import estimators
 from baho.fitting.batch import OUT_OF_TIME, Batch, Fit, Job
 from baho.fitting.cache import FitCache, digest, fingerprint
-from baho.fitting.clock import Clock
 from baho.fitting.inputs import columns_read
 from baho.fitting.preparation import Step, as_step
 from baho.fitting.queries import TRAINING, Query
+from baho.fitting.run import Run
 from baho.fitting.training import fit_model, fitted_apart, learner_inputs, reads_relations
 from baho.fitting.trial import Trial, as_predictions
-from baho.fitting.workers import Workers
 from baho.metrics.predictions import Predictions
+from baho.metrics.registry import Headline, Metric
 from baho.models.protocols import Estimator
 from baho.models.spec import Model
-from baho.report.progress import Progress
-from baho.report.source import Timing
+from baho.report.diagnosis import Split
 
 _SLOW_ROWS = 3_000  # with more, a fit outweighs the cost of sending it alone
 _MOST_JOBS_A_BATCH = 12
@@ -48,18 +46,23 @@ class Request:
 class Lab:
     data: Dataset
     folds: tuple[Fold, ...]
-    seed: int
-    workers: Workers
-    clock: Clock
-    cache_folder: str | Path | None = None
-    progress: Progress | None = None
-    notes: list[str] = field(default_factory=list)  # for the report, from this lab and all that `on` makes of it
-    decisions: bool = False  # whether the metric may ask for decision values where there are probabilities too
-    timings: list[Timing] = field(default_factory=list)  # for the report, and shared as the notes are
+    run: Run
+    headline: Headline
+    split: Split  # as it was first planned
+    rows_left_out: int = 0
+    folds_are_given: bool = False  # by the user
     most_folds: int | None = None  # where a budget cannot pay for them all
     _fingerprints: WeakKeyDictionary[Fold, tuple[str, ...]] = field(default_factory=WeakKeyDictionary)
 
-    def run(
+    @property
+    def metric(self) -> Metric:
+        return self.headline.metric
+
+    @property
+    def rows_given(self) -> int:
+        return len(self.data) + self.split.test_rows + self.rows_left_out
+
+    def resample(
         self,
         models: Sequence[Model],
         folds: Sequence[Fold] | None = None,
@@ -70,9 +73,11 @@ class Lab:
     ) -> list[Trial]:
         """Each model on the same folds. A model that fails gives a trial with a `failure`."""
         requests = [Request(model, self.folds if folds is None else folds, [TRAINING] * train) for model in models]
-        return self.run_all(requests, optional=optional, stage=stage)
+        return self.resample_all(requests, optional=optional, stage=stage)
 
-    def run_all(self, requests: Sequence[Request], *, optional: bool = False, stage: str = "fitting") -> list[Trial]:
+    def resample_all(
+        self, requests: Sequence[Request], *, optional: bool = False, stage: str = "fitting"
+    ) -> list[Trial]:
         """No fit is made twice. Optional ones fail as OUT_OF_TIME once the budget is spent or Ctrl-C is pressed."""
         missing: dict[str, tuple[Fold, Job]] = {}
         for request in requests:
@@ -82,65 +87,57 @@ class Lab:
                     earlier = missing[key][1].queries if key in missing else {}
                     queries = {**earlier, **{repr(query): query for query in request.queries}}
                     missing[key] = fold, Job(request.model.estimator, self._steps(request.model), queries)
-        if missing and not (optional and self.clock.over):
+        if missing and not (optional and self.run.clock.over):
             self._fit_missing(missing, optional, stage)
         trials = [self._trial(request) for request in requests]
         if any(trial.failure == OUT_OF_TIME for trial in trials):
-            self.clock.leave_out(stage)
+            self.run.clock.leave_out(stage)
         return trials
 
     def on(self, data: Dataset, folds: Sequence[Fold] | None = None) -> "Lab":
         """A lab for another table, such as this one with other groups, with the same workers and clock."""
-        lab = replace(self, data=data, folds=self.folds if folds is None else tuple(folds[: self.most_folds]))
-        if data.fits_like(self.data):
-            vars(lab)["_cache"] = self._cache
-        return lab
+        return replace(self, data=data, folds=self.folds if folds is None else tuple(folds[: self.most_folds]))
 
     def with_fewer_folds(self, most: int) -> "Lab":
-        lab = replace(self, folds=self.folds[:most], most_folds=most)
-        vars(lab)["_cache"] = self._cache
-        return lab
+        return replace(self, folds=self.folds[:most], most_folds=most)
 
     def solved(self, models: Sequence[Model], solve: Callable[[Sequence[Fold]], list[list[Fit]]]) -> list[list[Fit]]:
         """Each fold's fits of some models that are solved together, from the cache folder where it has them all."""
-        if self.cache_folder is None:
+        if self.run.options["cache"] is None:
             return solve(self.folds)
         keys = {fold: [digest(self._key(model, fold), "together") for model in models] for fold in self.folds}
         missing = [fold for fold in self.folds if not all(map(self._cache.get, keys[fold]))]
         for fold, fits in zip(missing, solve(missing) if missing else (), strict=True):
             for key, fit in zip(keys[fold], fits, strict=True):
                 self._cache.put(key, fit)
-        self.note(*self._cache.notes)
+        self.run.note(*self._cache.notes)
         return [list(filter(None, map(self._cache.get, keys[fold]))) for fold in self.folds]
 
     @property
     def first_repeat(self) -> tuple[Fold, ...]:
         return tuple(fold for fold in self.folds if fold.repeat == 0)
 
-    def note(self, *notes: str) -> None:
-        self.notes.extend(note for note in notes if note not in self.notes)
-
     def fit(self, model: Model, training: Dataset) -> Estimator:
         """The model fitted on these rows, in this process. It predicts the user's own labels."""
         with self._last_fit(f"The model {model.label} failed to fit"):
-            fitted = estimators.seeded_clone(model.estimator, self.seed)
-            fit_model(fitted, training.X, training, self.seed)
+            fitted = estimators.seeded_clone(model.estimator, self.run.seed)
+            fit_model(fitted, training.X, training, self.run.seed)
             return estimators.with_users_labels(fitted, training)
 
     def fit_and_test(self, model: Model, training: Dataset, test: Dataset) -> tuple[Estimator, Predictions]:
         """The model fitted on the training rows, and its predictions of the test rows."""
         with self._last_fit(f"The model {model.label} failed to fit"):
-            fitted = estimators.seeded_clone(model.estimator, self.seed)
-            fit_model(fitted, training.X, training, self.seed)
+            fitted = estimators.seeded_clone(model.estimator, self.run.seed)
+            fit_model(fitted, training.X, training, self.run.seed)
         with self._last_fit(f"The model {model.label} failed on the test rows"):
-            prediction = estimators.predict(fitted, test.X, training, decisions=self.decisions)
+            prediction = estimators.predict(fitted, test.X, training, decisions=self.metric.reads_decisions)
             kept = estimators.with_users_labels(fitted, training)
         return kept, as_predictions(test, np.arange(len(test)), prediction)
 
     @contextmanager
     def _last_fit(self, failure: str) -> Iterator[None]:
         try:
-            with self.clock.fitting(), estimators.single_threaded(), estimators.captured_output():
+            with self.run.clock.fitting(), estimators.single_threaded(), estimators.captured_output():
                 yield
         except UserCodeError as error:
             raise InputError(f"{failure}. {error}.") from error
@@ -149,22 +146,22 @@ class Lab:
         """The sample as each learner in the model gets it; None, with a note, if a step before that fails on it."""
         try:
             with estimators.single_threaded(), estimators.captured_output():
-                return learner_inputs(estimators.seeded_clone(model.estimator, self.seed), sample)
+                return learner_inputs(estimators.seeded_clone(model.estimator, self.run.seed), sample)
         except UserCodeError as error:
-            self.note(f"The model's preprocessing failed on a sample of {len(sample):,} training rows. {error}.")
+            self.run.note(f"The model's preprocessing failed on a sample of {len(sample):,} training rows. {error}.")
             return [None]
 
     def columns_read(self, model: Model, sample: Dataset, names: Sequence[str]) -> list[str]:
         """Which of these columns get through the model's preprocessing; all of them, if that fails on the sample."""
         try:
             with estimators.single_threaded(), estimators.captured_output():
-                return columns_read(estimators.seeded_clone(model.estimator, self.seed), sample, names)
+                return columns_read(estimators.seeded_clone(model.estimator, self.run.seed), sample, names)
         except UserCodeError:
             return list(names)
 
     @cached_property
     def _cache(self) -> FitCache:
-        return FitCache(self.data, self.seed, self.cache_folder)
+        return self.run.cache_for(self.data)
 
     def _steps(self, model: Model) -> tuple[Step, ...]:
         if model not in self._known_steps:
@@ -184,8 +181,8 @@ class Lab:
         try:
             return fingerprint(step)
         except UserCodeError as error:
-            if self.cache_folder is not None:
-                self.note(
+            if self.run.options["cache"] is not None:
+                self.run.note(
                     f"{type(step).__name__} cannot be pickled, so its fits are not reused from the cache. {error}."
                 )
             return uuid4().hex  # equal to no other
@@ -193,7 +190,12 @@ class Lab:
     def _key(self, model: Model, fold: Fold) -> str:
         if fold not in self._fingerprints:
             self._fingerprints[fold] = (digest(fold.fitted, fold.validation),)
-        return digest([step.key for step in self._steps(model)], self._fingerprints[fold], self.decisions, self._config)
+        return digest(
+            [step.key for step in self._steps(model)],
+            self._fingerprints[fold],
+            self.metric.reads_decisions,
+            self._config,
+        )
 
     @cached_property
     def _relations(self) -> str:
@@ -217,23 +219,23 @@ class Lab:
         return Trial(request.model, self.data, tuple(request.folds), fits)
 
     def _fit_missing(self, missing: dict[str, tuple[Fold, Job]], optional: bool, stage: str) -> None:
-        planned = list(self._batches(missing, self.clock.deadline if optional else None))
-        report = self.progress or (lambda *_: None)
+        planned = list(self._batches(missing, self.run.clock.deadline if optional else None))
+        report = self.run.progress or (lambda *_: None)
         report(stage, 0, len(missing))
 
         def collect() -> None:
             done = 0
             for place, fits in finished:
-                self.clock.raise_if_stopped()
+                self.run.clock.raise_if_stopped()
                 for key, fit in zip(planned[place][0], fits, strict=True):
                     if fit.failure != OUT_OF_TIME:
                         self._cache.put(key, fit)
                 done += len(fits)
                 report(stage, done, len(missing))
 
-        with closing(self.workers.run(self.data, [batch for _, batch in planned])) as finished:
-            self.clock.run(collect, optional=optional)
-        self.note(*self.workers.notes, *self._cache.notes)
+        with closing(self.run.workers.run(self.data, [batch for _, batch in planned])) as finished:
+            self.run.clock.run(collect, optional=optional)
+        self.run.note(*self.run.workers.notes, *self._cache.notes)
 
     def _batches(
         self, missing: dict[str, tuple[Fold, Job]], deadline: float | None
@@ -242,10 +244,19 @@ class Lab:
         by_fold: dict[Fold, list[str]] = defaultdict(list)
         for key, (fold, _) in missing.items():
             by_fold[fold].append(key)
-        size = min(_MOST_JOBS_A_BATCH, math.ceil(len(missing) / (3 * self.workers.count - 2)))
+        size = min(_MOST_JOBS_A_BATCH, math.ceil(len(missing) / (3 * self.run.workers.count - 2)))
         for fold, keys in sorted(by_fold.items(), key=lambda entry: -len(entry[0].train)):
             keys.sort(key=lambda key: missing[key][1].front_keys)
-            step = 1 if self.workers.count > 1 and len(fold.train) > _SLOW_ROWS else size
+            step = 1 if self.run.workers.count > 1 and len(fold.train) > _SLOW_ROWS else size
             for start in range(0, len(keys), step):
                 chunk = keys[start : start + step]
-                yield chunk, Batch(fold, tuple(missing[key][1] for key in chunk), self.seed, deadline, self.decisions)
+                yield (
+                    chunk,
+                    Batch(
+                        fold,
+                        tuple(missing[key][1] for key in chunk),
+                        self.run.seed,
+                        deadline,
+                        self.metric.reads_decisions,
+                    ),
+                )

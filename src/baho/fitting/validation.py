@@ -28,16 +28,16 @@ _NEGLIGIBLE = 0.3  # seconds
 
 def resolve_model(lab: Lab, given: object) -> Model:
     """The model that a name or an estimator stands for, with notes on how it will be treated."""
-    model = resolve(given, lab.data, lab.seed)
+    model = resolve(given, lab.data, lab.run.seed)
     if model.name and (counts := _infinite(lab.data)):
         listed = ", ".join(f'"{name}" ({count:,})' for name, count in islice(counts.items(), 5))
-        lab.note(f"Infinite values count as missing: {listed}.")
+        lab.run.note(f"Infinite values count as missing: {listed}.")
     if is_fitted(given):
-        lab.note("The model given was already fitted. A clone of it was fitted afresh on each fold.")
+        lab.run.note("The model given was already fitted. A clone of it was fitted afresh on each fold.")
     if lab.data.weights is not None and not takes_weights(model.estimator):
         takes_them = all(map(takes_weights, learners(model.estimator)))
         cause = "cannot be given weights through its wrappers" if takes_them else "takes no weights"
-        lab.note(f"{model.label} {cause}, so they reach its score but not its fit.")
+        lab.run.note(f"{model.label} {cause}, so they reach its score but not its fit.")
     if lab.data.inner_groups is None and takes_groups(model.estimator):
         raise InputError(f"A splitter inside {model.label} needs groups. Pass groups (--group).")
     return model
@@ -60,7 +60,7 @@ def validate(
     def run(one: Model) -> Trial:
         requests = [Request(one, lab.folds, [TRAINING]), Request(one, lab.first_repeat, queries)]
         requests += [replace(request, model=one) for request in meanwhile]
-        return lab.run_all(requests, stage="validation")[0]
+        return lab.resample_all(requests, stage="validation")[0]
 
     trial = run(model)
     bare = not model.is_ours and len(steps(model.estimator)) == 1 and lab.data.frame is not None
@@ -68,7 +68,7 @@ def validate(
         prepared = replace(model.edited(edits.prepare(preprocessing_for(model.estimator, lab.data))), is_prepared=True)
         second = run(prepared)
         if not second.failure:
-            lab.note(f"{model.label} cannot read these columns as they are, so baho's preprocessing comes first.")
+            lab.run.note(f"{model.label} cannot read these columns as they are, so baho's preprocessing comes first.")
             trial = second
     if trial.failure and not model.is_ours and re.search(r"not (a )?columns? of|not in index|KeyError", trial.failure):
         raise InputError(
@@ -88,12 +88,14 @@ def validate(
 
 def within_budget(lab: Lab, model: Model, metric: Metric, queries: Sequence[Query] = ()) -> Lab:
     """The lab with as many of its folds as a budget can pay for, judged by how long the first fits take."""
-    if lab.clock.deadline is None or len(lab.folds) <= (first := lab.workers.count):
+    if lab.run.clock.deadline is None or len(lab.folds) <= (first := lab.run.workers.count):
         return lab
     seconds = validate(lab.on(lab.data, lab.folds[:first]), model, metric, queries).fit_seconds
-    affordable = first * (1 + int(max(_VALIDATION_SHARE * lab.clock.seconds_left, _NEGLIGIBLE) / max(seconds, 1e-3)))
+    affordable = first * (
+        1 + int(max(_VALIDATION_SHARE * lab.run.clock.seconds_left, _NEGLIGIBLE) / max(seconds, 1e-3))
+    )
     if affordable >= len(lab.folds):
         return lab
     kept = affordable if affordable < (repeat := len(lab.first_repeat)) else affordable // repeat * repeat
-    lab.note(f"The budget paid for {kept} of the {len(lab.folds)} validation fits.")
+    lab.run.note(f"The budget paid for {kept} of the {len(lab.folds)} validation fits.")
     return lab.with_fewer_folds(kept)

@@ -20,7 +20,6 @@ import joblib
 from joblib.parallel import LokyBackend, get_active_backend
 
 from baho.data.dataset import Dataset
-from baho.errors import InputError
 from baho.fitting.batch import Batch, Fit, run_batch
 from baho.fitting.estimators import captured_output
 
@@ -35,8 +34,6 @@ class Workers:
     """Each table is sent once, however many batches read it."""
 
     def __init__(self, n_jobs: int | None) -> None:
-        if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
-            raise InputError(f"The number of jobs is {n_jobs!r}. Give a positive whole number, or -1 for all cores.")
         self._backend, configured = get_active_backend()
         self._client: Any = getattr(self._backend, "client", None)  # Dask's
         self._n_jobs = n_jobs or configured or -1

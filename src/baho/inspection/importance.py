@@ -27,8 +27,7 @@ from baho.inspection.profiles import profiles_of
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
 from baho.models.spec import Model
-from baho.report.inspection import Importance
-from baho.report.parts import ImportancePart
+from baho.report.inspection import Importance, Profile
 
 _MOST_GROUPS = 40
 _MOST_PREDICTIONS, _FEWEST_ROWS, _MOST_ROWS = 40_000, 1_000, 4_000
@@ -47,12 +46,12 @@ def shuffling(data: Dataset, folds: int, seed: int) -> list[Shuffled]:
     return [Shuffled(tuple(tuple(data.addresses[name] for name in group) for group in groups), -(-rows // folds), seed)]
 
 
-def importance_part(
+def importance_of_refits(
     lab: Lab, model: Model, metric: Metric, queries: Sequence[Shuffled] | None = None
-) -> ImportancePart:
+) -> tuple[tuple[Importance, ...], tuple[Profile, ...]]:
     """From the fits that exist, if they were asked the `queries` already."""
-    for query in shuffling(lab.data, len(lab.first_repeat), lab.seed) if queries is None else queries:
-        (trial,) = lab.run_all([Request(model, lab.first_repeat, [query])], optional=True, stage="importance")
+    for query in shuffling(lab.data, len(lab.first_repeat), lab.run.seed) if queries is None else queries:
+        (trial,) = lab.resample_all([Request(model, lab.first_repeat, [query])], optional=True, stage="importance")
         if trial.failure or not all(answers := trial.answers(query)):
             break
         kept = [query.rows(len(fold.validation)) for fold in trial.folds]
@@ -66,21 +65,21 @@ def importance_part(
         # A chance likeness of two rows counts twice where each in turn is taught by the other.
         wider = sqrt(2) / REFIT_ALLOWANCE if len(folds) > 1 and lab.data.times is None else 1
         found = _ranked(lab.data, query, [replace(gain, error=wider * gain.error) for gain in gains])
-        return ImportancePart(
-            importance=found, profiles=profiles_of(lab.data, trial.positions, trial.validation[0], found)
-        )
-    return ImportancePart(importance=(), profiles=())
+        return found, profiles_of(lab.data, trial.positions, trial.validation[0], found)
+    return (), ()
 
 
-def importance_of_trained(trained: Trained, rows: Dataset, p: Predictions, metric: Metric, seed: int) -> ImportancePart:
+def importance_of_trained(
+    trained: Trained, rows: Dataset, p: Predictions, metric: Metric, seed: int
+) -> tuple[tuple[Importance, ...], tuple[Profile, ...]]:
     for query in shuffling(rows, 1, seed):
         kept = query.rows(len(rows))
         if shuffled := predict_each(trained.predict, query.tables(rows.X)):
             usual = p.take(kept)
             gains = [paired_gain([as_predictions(rows, kept, each)], [usual], metric) for each in shuffled]
             found = _ranked(rows, query, gains)
-            return ImportancePart(importance=found, profiles=profiles_of(rows, kept, usual, found))
-    return ImportancePart(importance=(), profiles=())
+            return found, profiles_of(rows, kept, usual, found)
+    return (), ()
 
 
 def _ranked(data: Dataset, query: Shuffled, gains: Sequence[Gain]) -> tuple[Importance, ...]:

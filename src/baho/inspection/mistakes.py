@@ -18,8 +18,8 @@ from baho.inspection.suspects import find_suspects, probability_of
 from baho.inspection.worst import ImageShape, worst_errors
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
+from baho.report.builder import ReportBuilder
 from baho.report.mistakes import ConfusedPair, Mistakes, Slice, Suspect
-from baho.report.parts import ErrorPart
 from baho.report.source import ColumnKind
 
 _LEAST_LIFT = 1.2
@@ -41,9 +41,8 @@ class ErrorAnalysis:
         suspects, by_chance = ((), None) if evidence is None else find_suspects(evidence)
         return replace(self, suspects=suspects, mistakes=amend(self.mistakes, suspects_by_chance=by_chance))
 
-    @property
-    def part(self) -> ErrorPart:
-        return ErrorPart(slices=self.slices, suspects=self.suspects, mistakes=self.mistakes)
+    def add_to(self, report: ReportBuilder) -> None:
+        report.slices, report.suspects, report.mistakes = self.slices, self.suspects, self.mistakes
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,47 +9,37 @@ import pandas as pd
 
 from baho.inspection.mistakes import ErrorAnalysis, Errors, analyse_mistakes
 from baho.inspection.review_sheet import check_writable, count_tags, read_review, write_errors
-from baho.inspection.worst import ImageShape, pixel_columns
+from baho.inspection.worst import pixel_columns
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
-from baho.report.files import AnyPath
+from baho.options import Options
 from baho.report.source import ColumnKind
 
 
-def check_review(
-    frame: pd.DataFrame | None,
-    *,
-    image: ImageShape | None = None,
-    errors: AnyPath | None = None,
-    tags: AnyPath | None = None,
-) -> None:
+def check_review(frame: pd.DataFrame | None, options: Options) -> None:
     """Refuses, before any work is done, what `review_mistakes` would refuse after it."""
-    if image is not None:
-        pixel_columns(frame, image)
-    if tags is not None:
-        read_review(tags)
-    if errors is not None:
-        check_writable(Path(errors))
+    if options["image"] is not None:
+        pixel_columns(frame, options["image"])
+    if options["tags"] is not None:
+        read_review(options["tags"])
+    if options["errors"] is not None:
+        check_writable(Path(options["errors"]))
 
 
 def review_mistakes(
     predictions: Predictions,
     frame: pd.DataFrame | None,
     metric: Metric,
-    *,
-    seed: int,
+    options: Options,
     kinds: Mapping[str, ColumnKind] | None = None,
-    image: ImageShape | None = None,
-    errors: AnyPath | None = None,
-    tags: AnyPath | None = None,
 ) -> ErrorAnalysis:
     """The whole error analysis. It counts the tags in the file `tags`, and writes the file `errors`."""
-    analysis = analyse_mistakes(predictions, frame, metric, seed=seed, image=image, kinds=kinds)
+    analysis = analyse_mistakes(predictions, frame, metric, seed=options["seed"], image=options["image"], kinds=kinds)
     found = Errors(predictions, metric)
     notes: list[str] = []
-    if tags is not None:
-        counts, notes = count_tags(found, tags)
+    if options["tags"] is not None:
+        counts, notes = count_tags(found, options["tags"])
         analysis = replace(analysis, mistakes=msgspec.structs.replace(analysis.mistakes, tags=counts))
-    if errors is not None:
-        notes.append(write_errors(found, frame, Path(errors)))
+    if options["errors"] is not None:
+        notes.append(write_errors(found, frame, Path(options["errors"])))
     return replace(analysis, notes=tuple(notes))

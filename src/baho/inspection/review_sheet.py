@@ -15,7 +15,7 @@ from baho.inspection.worst import confidences_of, labels_of
 from baho.metrics.predictions import Predictions
 from baho.reading import ReadOptions, read_table
 from baho.reading.delimited import strict_csv
-from baho.report.files import AnyPath, check_outputs, write_atomically
+from baho.report.files import AnyPath, write_atomically
 from baho.report.mistakes import TagCount
 from baho.report.sheets import as_plain_text
 
@@ -26,7 +26,6 @@ _MOST_ROWS, _MOST_COLUMNS = 100_000, 1_000
 def check_writable(path: Path) -> None:
     if path.suffix.lower() not in _SEPARATORS:
         raise InputError(f'--errors writes a CSV or TSV file, so "{path}" must end in .csv or .tsv.')
-    check_outputs({"errors": path})
     if path.exists() and not (path.is_file() and _is_untagged(path)):
         raise InputError(
             f'"{path}" already holds tags or other data, which would be lost. Give --errors another path; '

@@ -3,12 +3,11 @@
 from dataclasses import dataclass, replace
 from functools import cache
 from math import nan
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from baho.data.vectors import LARGEST_NUMBER, Floats
+from baho.data.vectors import Floats
 from baho.errors import InputError
 from baho.metrics.metric import Interval, Metric, MetricFamily
 from baho.metrics.of_labels import LabelMetric, Margins, class_share
@@ -78,18 +77,13 @@ def cost_metric(fp_cost: float, fn_cost: float) -> Metric:
     return LabelMetric(name="cost", needs="labels", kernel=kernel, higher_is_better=False, high=most, tasks=("binary",))
 
 
-def read_costs(fp_cost: object, fn_cost: object) -> tuple[float, float] | None:
-    """A cost that is left out is 1."""
+def read_costs(fp_cost: float | None, fn_cost: float | None) -> tuple[float, float] | None:
+    """Both costs, or None if neither is given. One that is left out is 1."""
     if fp_cost is None and fn_cost is None:
         return None
-    costs = []
-    for name, cost in {"fp_cost": fp_cost, "fn_cost": fn_cost}.items():
-        if cost is not None and not (isinstance(cost, Real) and 0 <= float(cost) <= LARGEST_NUMBER):
-            raise InputError(f"{name} is {cost!r}, but must be a finite number, 0 or more.")
-        costs.append(1.0 if cost is None else float(cost))
-    if not any(costs):
+    if fp_cost == fn_cost == 0:
         raise InputError("Both costs are 0, so no threshold is better than another. Give at least one a cost.")
-    return costs[0], costs[1]
+    return (1.0 if fp_cost is None else float(fp_cost)), (1.0 if fn_cost is None else float(fn_cost))
 
 
 _KAPPA: dict[str, Any] = {

@@ -10,7 +10,7 @@ from baho.errors import InputError
 from baho.metrics.baselines import baseline_estimate, constant_guess
 from baho.metrics.intervals import standard_error
 from baho.metrics.metric import Metric, Needs
-from baho.metrics.of_agreement import F_BETA, KAPPAS, cost_metric
+from baho.metrics.of_agreement import F_BETA, KAPPAS, cost_metric, read_costs
 from baho.metrics.of_calibration import ECE
 from baho.metrics.of_labels import LABEL_METRICS
 from baho.metrics.of_losses import DEVIANCES, LOSS_FAMILIES, LOSS_METRICS, RMSLE
@@ -18,6 +18,7 @@ from baho.metrics.of_quantiles import MEDIAN_AE
 from baho.metrics.of_rankings import RANKING_METRICS
 from baho.metrics.of_shares import OF_BOUNDS, SHARE_FAMILIES
 from baho.metrics.predictions import Predictions, Scored
+from baho.options import Options
 from baho.report.estimates import CHOSEN_BY_USER, Estimate, Label, TaskKind
 from baho.report.numbers import percent
 
@@ -32,6 +33,7 @@ __all__ = [
     "choose_metric",
     "constant_guess",
     "estimate_all",
+    "metric_and_costs",
     "own_metric",
     "positive_class",
     "standard_error",
@@ -162,3 +164,9 @@ def positive_class(given: Label | None, metric: MetricLike) -> Label | None:
         raise InputError(f'The positive class is "{given}", but the scorer has pos_label={own!r}. Make them agree.')
     is_binary = getattr(metric, "_kwargs", {}).get("average", "binary") == "binary"
     return own if given is None and is_binary else given
+
+
+def metric_and_costs(options: Options) -> tuple[MetricLike, tuple[float, float] | None]:
+    """The metric that the user named, and the costs of the two errors. With costs and no metric, it is the cost."""
+    costs = read_costs(options["fp_cost"], options["fn_cost"])
+    return "cost" if costs and options["metric"] is None else options["metric"], costs

@@ -30,7 +30,7 @@ def fewer_features(context: RemedyContext) -> Proposal:
         candidates.append(context.candidate(f"the best {share}%", edits.insert("select", selector), why=_WHY))
     if 2 < width <= _WIDEST_FOR_TREES and not is_linear(context.estimator):
         # The test above sees only straight lines, and would drop a column such as the hour of the day.
-        trees = learner("forest", context.data, context.lab.seed).set_params(
+        trees = learner("forest", context.data, context.lab.run.seed).set_params(
             n_estimators=10, max_depth=8, max_features=0.3
         )
         selector = chain(imputer, SelectFromModel(trees))

@@ -39,7 +39,7 @@ class Rival(NamedTuple):
 
 
 def rivals(context: RemedyContext) -> Iterator[Rival]:
-    data, rows, seed = context.data, context.trial.train_rows, context.lab.seed
+    data, rows, seed = context.data, context.trial.train_rows, context.lab.run.seed
     regression, wordy = data.task == "regression", bool(data.columns("text")) or sparse.issparse(data.X)
 
     yield Rival("linear", "linear", learner("linear", data, seed))
@@ -71,7 +71,7 @@ def rivals(context: RemedyContext) -> Iterator[Rival]:
     ):
         trees = extra_trees(**options | {"max_features": "sqrt" if wordy or width > 100 else 0.3})
         yield Rival("forest", "calibrated extra trees", _calibrated(trees, context))
-    is_affordable = rows <= _MOST_KERNEL_ROWS and rows**2 * width < _KERNEL_WORK * context.lab.clock.seconds_left
+    is_affordable = rows <= _MOST_KERNEL_ROWS and rows**2 * width < _KERNEL_WORK * context.lab.run.clock.seconds_left
     if is_affordable and (context.is_thorough or not wordy):  # on words, a line does as well
         is_large = rows * width >= _LARGE
         classifier = _calibrated(svm.SVC(C=5.0), context, folds=2 if is_large else 3)
@@ -106,7 +106,7 @@ def _boosting(context: RemedyContext, width: int, leaves: int, rate: float, roun
     affordable = min(rounds, max(most // _trees_a_round(context), _FEWEST_ROUNDS))
     if affordable * _trees_a_round(context) * width * leaves > _BOOSTING_WORK * most / _MOST_TREES:
         return None
-    return learner("boosting", context.data, context.lab.seed).set_params(
+    return learner("boosting", context.data, context.lab.run.seed).set_params(
         max_leaf_nodes=leaves,
         learning_rate=round(min(rate * rounds / affordable, 0.25), 2),
         max_iter=affordable,
@@ -118,7 +118,7 @@ def _boosting(context: RemedyContext, width: int, leaves: int, rate: float, roun
 
 def _installed(context: RemedyContext, width: int) -> Iterator[Rival]:
     kind = "Classifier" if context.data.classes else "Regressor"
-    seed, is_small = context.lab.seed, context.trial.train_rows < 3_000
+    seed, is_small = context.lab.run.seed, context.trial.train_rows < 3_000
     if _trees_a_round(context) * width < 20 * _CATBOOST_WORK and (lightgbm := _library("lightgbm", context)):
         booster = getattr(lightgbm, f"LGBM{kind}")(
             n_estimators=250 if _trees_a_round(context) <= 5 else 100,
@@ -149,7 +149,7 @@ def _library(name: str, context: RemedyContext) -> ModuleType | None:
         with user_code():
             return import_module(name)
     except UserCodeError as error:
-        context.lab.note(f"{name} is installed, but was not tried, since it cannot be imported. {error}.")
+        context.lab.run.note(f"{name} is installed, but was not tried, since it cannot be imported. {error}.")
         return None
 
 

@@ -129,7 +129,7 @@ def search(
 def trials_of(lab: Lab, candidates: Sequence[Candidate], folds: Sequence[Fold], stage: str) -> list[Trial]:
     """The candidates as they are, on any folds."""
     models = list(dict.fromkeys(model for each in candidates for model in each.members or [each.model]))
-    fitted = dict(zip(models, lab.run(models, folds, optional=True, stage=stage), strict=True))
+    fitted = dict(zip(models, lab.resample(models, folds, optional=True, stage=stage), strict=True))
     return [_trial_of(candidate, fitted) for candidate in candidates]
 
 
@@ -182,7 +182,9 @@ def _try(
             )
     fitted: list[dict[Model, Trial]] = [{} for _ in searches]
     for data, requests in wanted.items():
-        trials = (lab if data is None else lab.on(data)).run_all(list(requests.values()), optional=True, stage=stage)
+        trials = (lab if data is None else lab.on(data)).resample_all(
+            list(requests.values()), optional=True, stage=stage
+        )
         for (place, model), trial in zip(requests, trials, strict=True):
             fitted[place][model] = replace(trial, model=model)
 
@@ -194,7 +196,7 @@ def _try(
         scores = {candidate: metric.merit(experiments.score(trial, metric)) for candidate, trial in tried.items()}
         each.running = sorted((c for c in tried if not isnan(scores[c])), key=lambda candidate: -scores[candidate])
         each.trials = [tried[candidate] for candidate in each.running]
-        each.optimism = max(each.optimism, share * optimism(each.trials, metric, lab.seed))
+        each.optimism = max(each.optimism, share * optimism(each.trials, metric, lab.run.seed))
         each.before = fitted[place][current]
         each.is_confirmed = not smaller[place] and tuple(folds) in (lab.first_repeat, lab.folds)
 

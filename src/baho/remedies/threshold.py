@@ -33,7 +33,7 @@ def threshold(context: RemedyContext) -> Proposal | None:
     wrapper = FixedThresholdClassifier(None, threshold=value, pos_label=positive)
     why = f"This threshold gave the best {metric_name(context.metric.name)} on the validation rows."
     model = context.model.edited(edits.explained(edits.wrap(wrapper), why), label=f"positive from {value:.3g}")
-    return Proposal([Candidate(model, members=(context.model,), derive=partial(_held_out, rule, context.lab.seed))])
+    return Proposal([Candidate(model, members=(context.model,), derive=partial(_held_out, rule, context.lab.run.seed))])
 
 
 def _held_out(rule: ThresholdRule, seed: int, model: Model, members: Sequence[Trial]) -> Trial:

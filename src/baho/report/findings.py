@@ -21,3 +21,14 @@ class CheckResult(Record, frozen=True):
     code: str
     status: CheckStatus
     detail: str = ""
+
+
+class Checked(Record, frozen=True):
+    """What some checks found. Adding two puts the serious findings first."""
+
+    findings: tuple[Finding, ...] = ()
+    results: tuple[CheckResult, ...] = ()  # one for every check
+
+    def __add__(self, other: "Checked") -> "Checked":
+        findings = sorted(self.findings + other.findings, key=lambda finding: not finding.serious)
+        return Checked(tuple(findings), self.results + other.results)

@@ -17,19 +17,20 @@ from baho.report.over_time import NaiveForecast, Window
 from baho.report.performance import Performance, Threshold
 from baho.report.selection import Comparison, Selection
 from baho.report.shift import Change, RowScores, Shift
-from baho.report.source import Run, Source
+from baho.report.source import Provenance, Source
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SCHEMA = 1
+Verb = Literal["diagnose", "score", "select", "compare", "improve", "forecast", "audit", "diff"]
 
 
-class Report(Record, frozen=True, kw_only=True):
-    """Frozen plain data. A part that a verb does not make is None or empty."""
+class ReportFields(msgspec.Struct, kw_only=True):
+    """The fields that a report and its builder share."""
 
     schema: int = SCHEMA
-    verb: Literal["diagnose", "score", "select", "compare", "improve", "forecast", "audit", "diff"]
+    verb: Verb
     task: TaskKind
     metric: str
     metric_reason: str = ""
@@ -46,10 +47,10 @@ class Report(Record, frozen=True, kw_only=True):
     findings: tuple[Finding, ...] = ()
     checks: tuple[CheckResult, ...] = ()
     scores: Scores
-    metrics: dict[str, Estimate] = {}  # noqa: RUF012
-    train_metrics: dict[str, Estimate] = {}  # noqa: RUF012
-    test_metrics: dict[str, Estimate] = {}  # noqa: RUF012
-    baseline_metrics: dict[str, Estimate] = {}  # noqa: RUF012
+    metrics: dict[str, Estimate] = {}
+    train_metrics: dict[str, Estimate] = {}
+    test_metrics: dict[str, Estimate] = {}
+    baseline_metrics: dict[str, Estimate] = {}
     windows: tuple[Window, ...] = ()
     naive_forecasts: tuple[NaiveForecast, ...] = ()
     rounds: tuple[int, ...] = ()  # that early stopping kept, on each fold
@@ -80,8 +81,12 @@ class Report(Record, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
     source: Source = Source()
     split: Split | None = None
-    run: Run
-    row_scores: dict[str, RowScores] = {}  # noqa: RUF012 - of the "validation" and the "test" score
+    run: Provenance
+    row_scores: dict[str, RowScores] = {}
+
+
+class Report(ReportFields, frozen=True):  # type: ignore[misc]  # msgspec lets a subclass freeze its base's fields
+    """What a verb found, as frozen plain data. A part that the verb does not make is None or empty."""
 
     @property
     def lead_score(self) -> Estimate:

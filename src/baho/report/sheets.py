@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import csv, parquet
 
 from baho.errors import InputError
-from baho.report.files import AnyPath, check_outputs, replacing
+from baho.report.files import AnyPath, replacing
 
 SUFFIXES = (".csv", ".tsv", ".parquet")
 # Apostrophes may come first, so that the reader can take exactly one away from whatever was written.
@@ -27,7 +27,6 @@ def as_plain_text(cell: object) -> object:
 def check_table_path(path: AnyPath) -> None:
     if Path(path).suffix.lower() not in SUFFIXES:
         raise InputError(f'"{path}" must end in .csv, .tsv or .parquet, which says how to write it.')
-    check_outputs({"it": path})
 
 
 def write_table(path: AnyPath, pieces: Iterable[pd.DataFrame]) -> None:

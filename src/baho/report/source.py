@@ -22,6 +22,14 @@ class Source(Record, frozen=True):
     rows_left_out: int = 0
 
 
+class Origin(Record, frozen=True):
+    """What the command knows of a run before it calls the verb. The builder puts it into the report."""
+
+    command: str | None = None
+    source: Source | None = None  # how the file was read
+    notes: tuple[str, ...] = ()  # the reader's
+
+
 class Timing(Record, frozen=True):
     """What one piece of advice costs: the median seconds on one fold and one core, with it and before it."""
 
@@ -33,8 +41,8 @@ class Timing(Record, frozen=True):
     predict_seconds_before: float
 
 
-class Run(Record, frozen=True):
-    """The timings are all that the same seed does not repeat, so two runs are equal whatever theirs are."""
+class Provenance(Record, frozen=True):
+    """What it takes to repeat a run. The same seed does not repeat the timings, so `==` leaves them out."""
 
     seed: int
     versions: dict[str, str]
@@ -43,7 +51,7 @@ class Run(Record, frozen=True):
     timings: tuple[Timing, ...] = ()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Run) and astuple(self)[:-1] == astuple(other)[:-1]
+        return isinstance(other, Provenance) and astuple(self)[:-1] == astuple(other)[:-1]
 
     def __ne__(self, other: object) -> bool:
         return not self == other

@@ -6,7 +6,7 @@ from math import isfinite, nan
 import numpy as np
 
 from baho.comparison.gains import Gain, paired_gain
-from baho.comparison.grading import TOLERANCE, grade
+from baho.comparison.grading import grade
 from baho.data.columns import stack_rows
 from baho.data.dataset import Dataset
 from baho.data.splits import Fold
@@ -44,7 +44,7 @@ def try_actions(lab: Lab, evidence: Evidence, cause: Cause, metric: Metric) -> t
         tried += _refits(lab, evidence, evidence.scored, cause, metric)
     now = metric.value(evidence.scored) if evidence.scored else nan
     span = abs(metric.value(evidence.validation) - (baseline_estimate(evidence.validation, metric).value or 0))
-    grades = grade([gain for *_, gain in tried], TOLERANCE * span, foreseen=range(len(tried)))
+    grades = grade([gain for *_, gain in tried], lab.run.options["tolerance"] * span, foreseen=range(len(tried)))
     advice = [
         Advice(
             remedy,
@@ -78,7 +78,7 @@ def _refits(
         own = np.arange(len(new)) if new.groups is None else new.groups
         both = replace(both, series=np.concatenate([old.groups, old.groups.max() + 1 + own]))
     units = np.arange(len(new)) if new.groups is None else new.groups
-    turn = np.random.default_rng(lab.seed).permutation(units.max() + 1)[units] % _FOLDS
+    turn = np.random.default_rng(lab.run.seed).permutation(units.max() + 1)[units] % _FOLDS
     sides = [(count + np.flatnonzero(turn != one), count + np.flatnonzero(turn == one)) for one in np.unique(turn)]
 
     plans = [(RETRAIN, "on the old and the new rows", both, [Fold(np.append(places[:count], a), b) for a, b in sides])]
@@ -92,9 +92,9 @@ def _refits(
 
     gains: dict[str, tuple[str, str, Gain]] = {}
     for remedy, summary, data, folds in plans:
-        (trial,) = lab.on(data, folds).run([model], optional=True, stage=remedy)
+        (trial,) = lab.on(data, folds).resample([model], optional=True, stage=remedy)
         if trial.failure:
-            lab.note(f"The model could not be refitted {summary.removeprefix('refit ')}. {trial.failure}.")
+            lab.run.note(f"The model could not be refitted {summary.removeprefix('refit ')}. {trial.failure}.")
             continue
         p = trial.validation[0]
         gain = paired_gain(

@@ -70,13 +70,13 @@ def gather(
     queries: Sequence[Query],
 ) -> Evidence:
     """`queries` are others that the same fits should answer."""
-    rng = np.random.default_rng(lab.seed)
+    rng = np.random.default_rng(lab.run.seed)
     validated = np.sort(np.concatenate([fold.validation for fold in lab.first_repeat]))
     old = lab.data.take(np.sort(rng.permutation(validated)[:_MOST_ROWS]))
     new = new.take(np.sort(rng.choice(len(new), min(len(new), _MOST_ROWS), replace=False)))
     vars(old)["kinds"] = lab.data.kinds
     pairs = pair_columns(old, new.X)
-    faults = sorted(FaultFinder(old, new.X, pairs, lab.seed).faults(), key=lambda fault: not fault.is_evident)
+    faults = sorted(FaultFinder(old, new.X, pairs, lab.run.seed).faults(), key=lambda fault: not fault.is_evident)
     faults = [fault for place, fault in enumerate(faults) if fault.is_evident or (has_labels and place < _MOST_FAULTS)]
 
     versions = [_altered(old, fault) for fault in faults]
@@ -91,9 +91,11 @@ def gather(
     sound = [pair for pair in pairs if pair not in faulty and pair.kind != "date"]
     prediction = trained.predict(new.X)
     features = feature_matrix(sound, validation, prediction)
-    weights = importance_weights(features, _sensitive(validation).influence(validation), lab.seed)
+    weights = importance_weights(features, _sensitive(validation).influence(validation), lab.run.seed)
     scored = as_predictions(new, slice(None), prediction) if has_labels else None
-    relation, correction = relation_change(features, validation, scored, weights, lab.seed) if scored else (None, None)
+    relation, correction = (
+        relation_change(features, validation, scored, weights, lab.run.seed) if scored else (None, None)
+    )
     return Evidence(trial, new, scored, pairs, tests, validation, weights, relation, correction)
 
 
@@ -107,7 +109,7 @@ def _altered(old: Dataset, fault: Fault) -> Altered:
 
 
 def _answers(lab: Lab, trial: Trial, query: Altered, old: Dataset) -> Predictions | None:
-    (asked,) = lab.run_all([Request(trial.model, lab.first_repeat, [query])])
+    (asked,) = lab.resample_all([Request(trial.model, lab.first_repeat, [query])])
     answers = asked.answers(query)
     if not all(answers):
         return None

@@ -1,6 +1,6 @@
 """From the arguments of an audit to two tables with the model's own columns and classes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -35,13 +35,13 @@ from baho.data.roles import Roles, assign_roles
 from baho.data.target import has_target, target_numbers
 from baho.data.vectors import ColumnLike, as_vector
 from baho.errors import InputError, UserCodeError
-from baho.fitting.options import JUDGING, Options, check_options, metric_and_costs
 from baho.fitting.trained import Trained
 from baho.metrics.predictions import Predictions
-from baho.metrics.registry import Headline, choose_metric, positive_class
+from baho.metrics.registry import Headline, choose_metric, metric_and_costs, positive_class
 from baho.models.library import library_of
 from baho.models.loading import SavedModel
 from baho.models.structure import role
+from baho.options import JUDGING, Options
 from baho.report.estimates import Label, TaskKind
 from baho.report.numbers import counted
 from baho.report.source import ColumnReading, Source
@@ -70,12 +70,7 @@ class NewRows:
         return Source(columns=columns, rows_left_out=self.rows_given - len(self.data))
 
 
-def check_audit(y: object, train: object, options: Options) -> None:
-    check_options(options)
-    for name in ("cv", "split", "gap", "trust", "predictions"):
-        value = options.get(name)
-        if value is not None and not (isinstance(value, int | tuple | list) and not value):
-            raise InputError(f'"{name}" does not apply to a model that is already trained. Leave it out.')
+def check_audit(y: object, train: object) -> None:
     if train is None and y is None:
         raise InputError("An audit needs the new rows' labels (--target), the training rows (--train), or both.")
     if train is not None and not (isinstance(train, tuple | list) and len(train) == 2):
@@ -86,7 +81,7 @@ def as_saved(model: SavedModel, options: Options) -> Options:
     """The options, with the positive class, metric and costs that the model was saved with where they name none."""
     saved = model.manifest.judged_by
     own = saved.get("positive") if model.manifest.positive is None else model.manifest.positive
-    asked = positive_class(options.get("positive"), options.get("metric"))
+    asked = positive_class(options["positive"], options["metric"])
     if asked is not None and (own is None or label_key(asked) != label_key(own)):
         return options  # the saved costs would change places
     is_judged = any(options.get(key) is not None for key in JUDGING if key != "positive")
@@ -100,7 +95,7 @@ def model_columns(
     if names := model.columns:
         return list(names)
     table, y = (X, None) if train is None else train
-    others = [y, *(options.get(name) for name in ("groups", "weights", "time", "key")), *(options.get("drop") or ())]
+    others = [y, *(options.get(name) for name in ("groups", "weights", "time", "key")), *options["drop"]]
     return (
         []
         if train is None
@@ -145,7 +140,7 @@ def _with_roles(
     y: ColumnLike | None,
     columns: Sequence[Any],
     what: str,
-    drop: Sequence[str],
+    drop: Iterable[str],
     **roles: Any,
 ) -> tuple[Roles, list[Any], list[str]]:
     """The table with the model's `columns`, those that are ignored, and notes. A role's column may be both."""
@@ -169,8 +164,8 @@ def read_new_rows(
     options: Options,
 ) -> NewRows:
     given = {name: options.get(name) for name in ("groups", "weights", "time", "key")}
-    roles, extra, notes = _with_roles(model, X, y, columns, "The new rows", options.get("drop") or (), **given)
-    extra = [name for name in extra if str(name) not in by_columns(options.get("by"), X, count_rows(roles.X))]
+    roles, extra, notes = _with_roles(model, X, y, columns, "The new rows", options["drop"], **given)
+    extra = [name for name in extra if str(name) not in by_columns(options["by"], X, count_rows(roles.X))]
     target = as_vector(roles.target, "y")
     if extra:
         notes.append(f"The model does not take {named(extra)}, so that was ignored.")
@@ -208,7 +203,7 @@ def _no_target(training: Dataset | None, rows: Rows) -> tuple[TaskKind, tuple[La
 def _target(
     target: np.ndarray, rows: Rows, training: Dataset | None, model: SavedModel, options: Options
 ) -> tuple[TaskKind, tuple[Label, ...], np.ndarray]:
-    known, task = training.classes if training else model.labels, options.get("task")
+    known, task = training.classes if training else model.labels, options["task"]
     if task is None and not known:
         declared = {"classifier": "classification", "regressor": "regression"}.get(role(model.estimator) or "")
         task = declared or ("regression" if task_is_uncertain(target[rows]) else guess_task(target[rows]))
@@ -232,6 +227,6 @@ def _target(
     if training is None:
         counts = np.bincount(Classes(classes).encode(labels), minlength=len(classes)).tolist()
         classes = classes_from_counts(
-            dict(zip(classes, counts, strict=True)), positive_class(options.get("positive"), options.get("metric"))
+            dict(zip(classes, counts, strict=True)), positive_class(options["positive"], options["metric"])
         ).labels
     return "binary" if len(classes) == 2 else "multiclass", classes, Classes(classes).encode(labels)

@@ -54,9 +54,9 @@ class GridSearch:
     def run(self, candidates: Sequence[Settings], *, optional: bool) -> list[Trial]:
         """The first is fitted whatever the budget, unless all are optional, so that there is something to choose."""
         models = [self.model(chosen) for chosen in candidates]
-        if not optional and self.lab.clock.deadline is not None:
-            self.lab.run(models[:1], train=True, stage="candidates")
-        return self.lab.run(models, train=True, optional=True, stage="candidates")
+        if not optional and self.lab.run.clock.deadline is not None:
+            self.lab.resample(models[:1], train=True, stage="candidates")
+        return self.lab.resample(models, train=True, optional=True, stage="candidates")
 
     def fit_and_test(self, chosen: Settings, training: Dataset, test: Dataset) -> tuple[Estimator, Predictions]:
         return self.lab.fit_and_test(self.model(chosen), training, test)
@@ -175,7 +175,7 @@ def best_point(trials: Mapping[Point, Trial], metric: Metric) -> Point | None:
 
 def _plan_polynomials(lab: Lab, base: Model, degrees: object, lambdas: Axis, rest: Settings) -> GridSearch:
     family, rows = Polynomials(base, lab.data), len(lab.data)
-    path = LinearPath(lab, family) if family.has_path and not (rest or lab.decisions) else None
+    path = LinearPath(lab, family) if family.has_path and not (rest or lab.metric.reads_decisions) else None
     if degrees is None:
         axis = grids.default_degrees(family, rows, on_path=path is not None)
     else:

@@ -15,9 +15,9 @@ from baho.errors import InputError
 from baho.fitting.batch import OUT_OF_TIME
 from baho.fitting.trial import Trial
 from baho.metrics.registry import METRICS, Metric, standard_error
+from baho.report.builder import ReportBuilder
 from baho.report.diagnosis import SettingPoint, ValidationCurve
 from baho.report.estimates import Estimate
-from baho.report.parts import FittedScorePart
 from baho.report.selection import CandidateScore, Selection
 from baho.tuning.candidates import GridSearch, Point, best_point
 from baho.tuning.grids import Axis
@@ -52,27 +52,27 @@ def describe(search: GridSearch, trials: Trials, best: Point, metric: Metric) ->
             for point, trial in trials.items()
         ),
         curves=tuple(_curves(search, trials, best, metric)),
-        optimism=optimism(list(trials.values()), metric, search.lab.seed),
+        optimism=optimism(list(trials.values()), metric, search.lab.run.seed),
         code=search.code(search.settings(best)),
     )
 
 
-def corrected(scores: FittedScorePart, winner: Trial, optimism: float, headline: Metric) -> FittedScorePart:
-    """The winner's scores, less what being picked added. Other metrics move as far as they vary with the headline."""
+def correct_scores(report: ReportBuilder, winner: Trial, optimism: float, headline: Metric) -> None:
+    """Takes the selection bias off the winner's scores. Other metrics move as far as they vary with the headline."""
 
     def influence(metric: Metric) -> Floats:
         return metric.influence(experiments.predictions_for(winner, metric)[0])
 
     luck = influence(headline)
     if not (optimism and luck @ luck):
-        return scores
+        return
     inflation = headline.sign * optimism * luck / (luck @ luck)
     known = METRICS | {headline.name: headline}
-    metrics = {
+    report.metrics = {
         name: _less(each, float(influence(known[name]) @ inflation), known[name])
-        for name, each in scores["metrics"].items()
+        for name, each in report.metrics.items()
     }
-    return {**scores, "metrics": metrics, "scores": amend(scores["scores"], validation=metrics[headline.name])}
+    report.scores = amend(report.scores, validation=report.metrics[headline.name])
 
 
 def _less(estimate: Estimate, amount: float, metric: Metric) -> Estimate:

@@ -1,13 +1,14 @@
 """A trained model on new rows: how it does, and why worse."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
+import pandas as pd
 from msgspec.structs import replace as amend
 
-from baho.checks.catalogue import check_ignore
+from baho.checks.catalogue import refuse_unknown_checks
 from baho.comparison import experiments
 from baho.comparison.runs import unpaired_gain
 from baho.data.by import by_columns
@@ -15,22 +16,28 @@ from baho.data.kinds import Features, count_rows
 from baho.data.spellings import spelling_notes
 from baho.data.vectors import ColumnLike
 from baho.diagnosis.assessment import assess
-from baho.evaluation.threshold_rule import read_rule
-from baho.evaluation.trial_summary import run_part
+from baho.evaluation.trial_summary import add_run, start_report
 from baho.fitting.holdout import hold_out
 from baho.fitting.lab import Lab
-from baho.fitting.options import Options, dropped
-from baho.fitting.problem import Problem, open_lab
 from baho.fitting.queries import TRAINING_ROWS_SCORED
+from baho.fitting.run import Run
 from baho.fitting.trained import Trained
-from baho.inspection.importance import importance_of_trained, importance_part, shuffling
+from baho.inspection.importance import importance_of_refits, importance_of_trained, shuffling
 from baho.inspection.review import check_review, review_mistakes
 from baho.inspection.segments import pieces_of
-from baho.inspection.worst import ImageShape
+from baho.metrics.predictions import Predictions
+from baho.metrics.registry import Headline
 from baho.models.files import open_trained
 from baho.models.loading import SavedModel
 from baho.models.protocols import Predictor
 from baho.models.spec import resolve
+from baho.options import (
+    AuditOptions,
+    Options,
+    check_options,
+    takes_options,
+)
+from baho.report.builder import ReportBuilder
 from baho.report.estimates import Scores
 from baho.report.files import AnyPath
 from baho.report.report import Report
@@ -51,128 +58,114 @@ from baho.shift.inputs import (
 from baho.shift.periods import periods
 
 
+@takes_options
 def audit(
     fitted: Predictor | SavedModel | AnyPath,
     X: Features,
     y: ColumnLike | None = None,
     train: tuple[Features, ColumnLike] | None = None,
-    *,
-    min_recall: float | None = None,
-    min_precision: float | None = None,
-    ignore: Iterable[str] = (),
-    image: ImageShape | None = None,
-    errors: AnyPath | None = None,
-    tags: AnyPath | None = None,
-    trust_modules: Iterable[str] = (),
-    **options: Unpack[Options],
+    **options: Unpack[AuditOptions],
 ) -> Report:
-    """Scores `fitted` on the rows `X` as it is. That object is never fitted or changed; it may be a saved model's file.
+    """Scores a trained model on new rows as it is, and finds why it does worse on them.
 
-    With `train`, the rows and the target that it was trained on, fresh copies of it are cross-validated, and `shift`
-    says why the new rows score worse. Without `y`, `shift.expected` estimates their score. `time` gives the score by
-    period. Columns are matched by name. `trust_modules` is as for `predict`. The other keywords are those of `score`
-    and `diagnose`.
+    Parameters
+    ----------
+    fitted : estimator or path
+        The trained model, or its file. It is never fitted or changed.
+    X : frame, array, sparse matrix or list of texts
+        The new rows. Columns are matched by name.
+    y : column name or values, optional
+        Their target. Without it, `shift.expected` estimates their score.
+    train : (X, y), optional
+        The rows that it was trained on, on which fresh copies of it are cross-validated.
+
+    Returns
+    -------
+    Report
+        With the new rows' score in `scores.test`; with `train`, also the cause of any drop in `shift`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> baho.audit(GaussianNB().fit(X[::2], y[::2]), X[1::2], y[1::2], train=(X[::2], y[::2])).shift.kind
+    'none'
     """
-    check_audit(y, train, options)
-    options["drop"] = dropped(options)
-    model = open_trained(fitted, trust_modules).meeting(X if train is None else train[0])
+    asked = check_options(options)
+    check_audit(y, train)
+    refuse_unknown_checks(asked)
+    model = open_trained(fitted, asked["trust_modules"]).meeting(X if train is None else train[0])
     if train is not None:
         model = model.trained_on(train[0])
-    options = as_saved(model, options)
-    rule, muted = (
-        read_rule(min_recall, min_precision, options.get("fp_cost"), options.get("fn_cost")),
-        check_ignore(ignore),
-    )
-    columns = model_columns(model, X, train, options)
-    problem = None if train is None else _training_problem(model, train, columns, options)
-    training = problem.data if problem else None
-    new = read_new_rows(model, X, y, columns, training, options)
-    data, seed = new.data, int(options.get("seed", 0))
-    check_review(data.frame if image or errors else None, image=image, errors=errors, tags=tags)
-    headline = problem.headline if problem else headline_for(data, options)
-    metric = headline.metric
-    known = model.one_row_a_class(data) if problem is None else replace(problem.data, classes=data.classes)
-    trained = Trained(model.estimator, known, metric.reads_decisions)
+    asked = as_saved(model, asked)
+    columns = model_columns(model, X, train, asked)
+    lab = None if train is None else _training_folds(model, train, columns, asked)
+    training = lab.data if lab else None
+    new = read_new_rows(model, X, y, columns, training, asked)
+    check_review(new.data.frame if asked["image"] or asked["errors"] else None, asked)
+    headline = lab.headline if lab else headline_for(new.data, asked)
+    known = replace(lab.data, classes=new.data.classes) if lab else model.one_row_a_class(new.data)
+    trained = Trained(model.estimator, known, headline.metric.reads_decisions)
     p = score_new_rows(trained, new, training, model.notes)
 
-    parts: dict[str, Any] = {}
-    if new.has_labels:
-        by = by_columns(options.get("by"), X, new.rows_given, y)
-        pieces = pieces_of([p], by)
-        found = review_mistakes(p, data.frame, metric, seed=seed, image=image, errors=errors, tags=tags)
-        assessed = assess(
-            p,
-            headline,
-            notes=(*found.notes, *spelling_notes(by)),
-            target=new.target,
-            seed=seed,
-            positive=options.get("positive"),
-            rule=rule,
-            ignore=muted,
-            pieces=pieces,
-        )
-        parts = {**assessed, **found.part, "test_metrics": assessed["metrics"], "windows": periods(new, p, metric)}
-        parts["scores"] = amend(assessed["scores"], test=assessed["scores"].validation)
-        parts["row_scores"] = {"test": assessed["row_scores"]["validation"]}
-    if problem is None:
-        parts |= importance_of_trained(trained, data, p, metric, seed)
-        parts["notes"] += ("Pass the training rows too (--train), to see whether this is worse than it was, and why.",)
+    if lab and not new.has_labels:
+        report = start_report("audit", lab)
     else:
-        with open_lab(problem, options) as lab:
-            parts = _explained(parts, problem, lab, trained, new)
-    described: dict[str, Any] = {
-        "model": model.label,
-        "rows": len(data),
-        "source": new.source,
-        "notes": (*model.notes, *new.notes, *parts["notes"]),
-    }
-    return Report(verb="audit", **parts | described)
+        report = _assess_new_rows(new, p, headline, by_columns(asked["by"], X, new.rows_given, y), asked)
+    if lab:
+        with lab.run:
+            _add_shift(report, lab, trained, new)
+    else:
+        report.importance, report.profiles = importance_of_trained(trained, new.data, p, headline.metric, asked["seed"])
+        report.note("Pass the training rows too (--train), to see whether this is worse than it was, and why.")
+    report.model, report.rows, report.source = model.label, len(new.data), new.source
+    report.notes = (*model.notes, *new.notes, *report.notes)
+    return report.build(asked["origin"])
 
 
-def _training_problem(
+def _training_folds(
     model: SavedModel, train: tuple[Features, ColumnLike], columns: Sequence[Any], options: Options
-) -> Problem:
+) -> Lab:
     """No training row is sealed: the new rows are the test."""
     roles = training_roles(model, *train, columns, options)
-    shared: Any = {name: value for name, value in options.items() if name not in ("time", "by", "drop")}
-    shared |= {
-        "groups": roles.group_names,
-        "weights": roles.weights,
-        "key": None,
-        "split": ["train"] * count_rows(roles.X),
-    }
-    problem, _ = hold_out([model.estimator], roles.X, roles.target, shared, as_written=True)
-    return replace(problem, data=model.spelling(problem.data))
+    shared = {name: value for name, value in options.items() if name not in ("time", "by", "drop", "key")}
+    shared |= {"groups": roles.group_names, "weights": roles.weights, "split": ["train"] * count_rows(roles.X)}
+    lab, _ = hold_out([model.estimator], roles.X, roles.target, Run(shared), as_written=True)
+    how = "the new rows as they are; the training rows in folds, with fresh fits"
+    return replace(lab, data=model.spelling(lab.data), split=amend(lab.split, description=how))
 
 
-def _explained(parts: dict[str, Any], problem: Problem, lab: Lab, trained: Trained, new: NewRows) -> dict[str, Any]:
-    """`parts` are those of the new rows by themselves; there are none without labels."""
-    metric, model = problem.metric, resolve(trained.estimator, lab.data, lab.seed).unfrozen
-    queries = shuffling(lab.data, len(lab.first_repeat), lab.seed)
+def _assess_new_rows(
+    new: NewRows, p: Predictions, headline: Headline, by: pd.DataFrame, options: Options
+) -> ReportBuilder:
+    """All that the new rows show by themselves. Their scores are the test scores."""
+    report = assess("audit", p, headline, options, new.target, pieces_of([p], by))
+    found = review_mistakes(p, new.data.frame, headline.metric, options)
+    found.add_to(report)
+    report.notes = (*found.notes, *spelling_notes(by), *report.notes)
+    report.scores, report.test_metrics = amend(report.scores, test=report.scores.validation), report.metrics
+    report.row_scores = {"test": report.row_scores["validation"]}
+    report.windows = periods(new, p, headline.metric)
+    return report
+
+
+def _add_shift(report: ReportBuilder, lab: Lab, trained: Trained, new: NewRows) -> None:
+    metric, model = lab.metric, resolve(trained.estimator, lab.data, lab.run.seed).unfrozen
+    queries = shuffling(lab.data, len(lab.first_repeat), lab.run.seed)
     evidence = gather(lab, model, trained, new.data, metric, has_labels=new.has_labels, queries=queries)
     cause = find_cause(evidence, metric)
-    advice = try_actions(lab, evidence, cause, metric)
-    importance = importance_part(lab, model, metric, queries)
+    report.advice = try_actions(lab, evidence, cause, metric)
+    report.importance, report.profiles = importance_of_refits(lab, model, metric, queries)
 
-    own: Scores | None = parts.get("scores")
-    scores = Scores(
-        experiments.validation_estimate(evidence.trial, metric),
-        own.baseline if own else experiments.baseline(evidence.trial, metric),
-        metric.estimate(trained.score(lab.data.take(np.arange(len(lab.data))[-TRAINING_ROWS_SCORED:]))),
-        own.test if own else None,
-    )
-    if scores.train and (unpaired_gain(scores.train, scores.validation, metric.sign).low or 0) > 0:
-        lab.note(
+    validation = experiments.validation_estimate(evidence.trial, metric)
+    train = metric.estimate(trained.score(lab.data.take(np.arange(len(lab.data))[-TRAINING_ROWS_SCORED:])))
+    baseline = report.scores.baseline if new.has_labels else experiments.baseline(evidence.trial, metric)
+    report.scores = Scores(validation, baseline, train, report.scores.test)
+    if (unpaired_gain(train, validation, metric.sign).low or 0) > 0:
+        lab.run.note(
             "The model does worse on its training rows than fresh copies do on unseen ones. "
             "Check that it was trained on these rows, read in the same way."
         )
-    run = run_part(problem, lab, model)
-    how = "the new rows as they are; the training rows in folds, with fresh fits"
-    shared = {
-        "split": run["split"] and amend(run["split"], description=how),
-        "run": run["run"],
-        "partial": run["partial"],
-        "notes": (*parts.get("notes", ()), *run["notes"]),
-    }
-    shift = describe_shift(evidence, cause, scores, metric)
-    return {**run, **parts, **shared, **importance, "scores": scores, "shift": shift, "advice": advice}
+    report.shift = describe_shift(evidence, cause, report.scores, metric)
+    add_run(report, lab, model)

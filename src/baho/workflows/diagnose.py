@@ -1,89 +1,93 @@
 """How good a model really is, why it is not better, and what to try next."""
 
-from collections.abc import Iterable
+from math import isfinite
 from typing import Unpack
 
-from baho.checks.catalogue import ChecksLike, check_ignore, own_checks
+from baho.checks.catalogue import refuse_unknown_checks
 from baho.checks.trust import check_table
-from baho.comparison.grading import TOLERANCE, check_tolerance
 from baho.data.kinds import Features
 from baho.data.vectors import ColumnLike
 from baho.diagnosis.curves import for_idle_workers
-from baho.diagnosis.diagnosis import DiagnosisOptions, explain
+from baho.diagnosis.diagnosis import explain, wants_curve
 from baho.diagnosis.drafts import Drafts
-from baho.diagnosis.testing import judge_test
+from baho.diagnosis.testing import check_test
+from baho.errors import InputError
 from baho.evaluation.out_of_fold import write_predictions
-from baho.evaluation.trial_summary import run_part, score_part
+from baho.evaluation.trial_summary import add_run, add_scores, start_report
 from baho.fitting.holdout import hold_out
-from baho.fitting.options import Options
-from baho.fitting.problem import open_lab
+from baho.fitting.lab import Lab
+from baho.fitting.run import Run
 from baho.fitting.validation import resolve_model, within_budget
 from baho.inspection.importance import shuffling
-from baho.inspection.worst import ImageShape
+from baho.inspection.review import check_review
 from baho.models.spec import ModelLike
-from baho.remedies.catalogue import RemediesLike, choose_remedies
-from baho.report.files import AnyPath, check_outputs
+from baho.options import (
+    DiagnoseOptions,
+    takes_options,
+)
+from baho.remedies.catalogue import choose_remedies
 from baho.report.report import Report
 
 
-def diagnose(
-    model: ModelLike,
-    X: Features,
-    y: ColumnLike,
-    *,
-    test: bool = False,
-    reference: float | None = None,
-    goal: float | None = None,
-    tolerance: float = TOLERANCE,
-    remedies: RemediesLike = None,
-    checks: ChecksLike = None,
-    ignore: Iterable[str] = (),
-    image: ImageShape | None = None,
-    errors: AnyPath | None = None,
-    tags: AnyPath | None = None,
-    **options: Unpack[Options],
-) -> Report:
-    """Scores `model`, a name or an estimator, gives a verdict, and runs each piece of advice as an experiment.
+@takes_options
+def diagnose(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[DiagnoseOptions]) -> Report:
+    """Checks the table, scores the model, gives a verdict, and runs each piece of advice as an experiment.
 
-    The test rows stay sealed unless `test` is set. `reference` is a score known to be possible, such as an
-    expert's; `goal` asks how many rows a score needs. A gain under `tolerance`, as a share of the distance from a
-    constant guess to the best score seen, is too small to matter. `remedies` are the names or `Remedy` records to
-    try: `()` leaves the score and the checks alone. `checks` are `Check` records to run beside baho's, and `ignore`
-    mutes finding codes. `errors` is a file to write the errors to, `tags` such a file after review, and `image` a
-    shape such as "28x28".
+    Parameters
+    ----------
+    model : str or estimator
+        A scikit-learn-compatible estimator or pipeline, which is cloned, or a name: linear, knn, tree, forest,
+        boosting, mlp or constant.
+    X : frame, array, sparse matrix or list of texts
+        The features.
+    y : column name or values
+        The target.
 
-    Shared keywords: metric, task, positive, groups, time, gap, cv, weights, split, key, drop, trust, by, fp_cost,
-    fn_cost, predictions, seed, n_jobs, budget, cache, progress.
+    Returns
+    -------
+    Report
+        With `scores`, `findings`, `verdict` and `advice`. The test rows stay sealed unless `test` is set.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> baho.diagnose("knn", X, y, remedies=()).scores.test is None
+    True
     """
-    check_tolerance(tolerance)
-    check_outputs({"errors": errors, "predictions": options.get("predictions")}, [tags])
-    own = own_checks(checks)
-    asked = DiagnosisOptions(
-        choose_remedies(remedies), own, check_ignore(ignore, own), tolerance, reference, goal, image, errors, tags
-    )
-    problem, sealed = hold_out([model], X, y, options)
-    asked.check(problem)
-    with open_lab(problem, options) as lab:
+    run = Run(options)
+    remedies = choose_remedies(run.options["remedies"])
+    refuse_unknown_checks(run.options)
+    lab, sealed = hold_out([model], X, y, run)
+    _refuse_impossible_scores(lab)
+    check_review(lab.data.frame, run.options)
+    report = start_report("diagnose", lab)
+    with run:
         resolved = resolve_model(lab, model)
-        queries = shuffling(lab.data, len(lab.first_repeat), lab.seed)
-        lab = within_budget(lab, resolved, problem.metric, queries)
-        drafts = Drafts(problem, lab, foresees_end=bool(asked.remedies))
-        given = drafts.validate(resolved, queries, for_idle_workers(lab, resolved) if asked.wants_curve else ())
-        trust = check_table(problem, lab, given.model, trust=options.get("trust"), own=own, ignore=asked.ignore)
+        queries = shuffling(lab.data, len(lab.first_repeat), run.seed)
+        lab = within_budget(lab, resolved, lab.metric, queries)
+        drafts = Drafts(lab, foresees_end=bool(remedies))
+        meanwhile = for_idle_workers(lab, resolved) if wants_curve(remedies, run.options) else ()
+        trust = check_table(lab, drafts.validate(resolved, queries, meanwhile).model)
         drafts.checked(trust)
         current = trust.repaired.trial
-        diagnosis = explain(problem, trust, current, asked, drafts.examining(trust))
-        write_predictions(problem, current, options.get("predictions"))
-        if not test or lab.clock.interrupted:
-            return Report(
-                verb="diagnose",
-                **run_part(problem, lab, current.model),
-                **trust.scores(score_part(current, problem.metric)),
-                **diagnosis,
-            )
-        training, test_rows = sealed.open(current.data)
-        scores = trust.scores(
-            score_part(current, problem.metric, lab.fit_and_test(current.model, training, test_rows)[1])
-        )
-        judge_test(diagnosis, trust, test_rows, scores["scores"], asked.ignore)
-        return Report(verb="diagnose", **run_part(problem, lab, current.model), **scores, **diagnosis)
+        explain(report, trust, current, remedies, drafts.examining(trust))
+        write_predictions(current, run.options["predictions"])
+
+        test = on_test = None
+        if run.options["test"] and not run.clock.interrupted:
+            training, test = sealed.open(current.data)
+            on_test = lab.fit_and_test(current.model, training, test)[1]
+        add_scores(report, current, lab.metric, on_test)
+        trust.mark_trusted(report)
+        if test is not None:
+            check_test(report, trust, test)
+        add_run(report, lab, current.model)
+    return report.build(run.options["origin"])
+
+
+def _refuse_impossible_scores(lab: Lab) -> None:
+    metric, options = lab.metric, lab.run.options
+    for name, score in (("reference", options["reference"]), ("goal", options["goal"])):
+        if score is not None and not (isfinite(score) and metric.low <= score <= metric.high):
+            raise InputError(f"The {name} is {score:g}, but {metric.name} runs from {metric.low:g} to {metric.high:g}.")

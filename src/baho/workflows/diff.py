@@ -1,23 +1,45 @@
 """Is this run worse than that one?"""
 
+from typing import Unpack
+
 from baho.comparison.changes import changes_between
 from baho.comparison.runs import paired_runs, unpaired_gain
 from baho.data.labels import label_key
 from baho.errors import InputError
 from baho.metrics.registry import own_metric
+from baho.options import (
+    CommandOptions,
+    takes_options,
+)
+from baho.report.builder import ReportBuilder, provenance
 from baho.report.estimates import Estimate, Outcome, Scores
 from baho.report.files import AnyPath
 from baho.report.numbers import percent
-from baho.report.provenance import describe_run
 from baho.report.report import Report, load
 from baho.report.selection import Comparison
 from baho.report.shift import RowScores
 
 
-def diff(old: Report | AnyPath, new: Report | AnyPath) -> Report:
-    """The new run's gain over the old, in `comparison[0].gain`, and what changed. Each is a report or its JSON file.
+@takes_options
+def diff(old: Report | AnyPath, new: Report | AnyPath, **options: Unpack[CommandOptions]) -> Report:
+    """Tells whether a run is worse than an earlier one. Rows that both scored are paired.
 
-    Rows that both scored are paired. The scores are those on test rows where both runs end with a test.
+    Parameters
+    ----------
+    old, new : Report or path
+        Two reports, or their JSON files, with the same target and metric. Their test scores are compared where both
+        end with a test, and otherwise their validation scores.
+
+    Returns
+    -------
+    Report
+        With the new run's gain in `comparison[0].gain`, and what else differs in `changes`.
+
+    Examples
+    --------
+    >>> truth = [0, 1, 0, 1]
+    >>> baho.diff(baho.score(truth, [0, 1, 1, 1]), baho.score(truth, truth)).comparison[0].gain.value
+    0.25
     """
     old, new = (run if isinstance(run, Report) else load(run) for run in (old, new))
     _check_comparable(old, new)
@@ -27,7 +49,7 @@ def diff(old: Report | AnyPath, new: Report | AnyPath) -> Report:
     low, high = gain.low or 0, gain.high or 0
     outcome: Outcome = "helps" if low > 0 else "hurts" if high < 0 else "unclear"
     metrics = new.test_metrics if are_tested else new.metrics
-    return Report(
+    return ReportBuilder(
         verb="diff",
         task=new.task,
         metric=new.metric,
@@ -45,16 +67,16 @@ def diff(old: Report | AnyPath, new: Report | AnyPath) -> Report:
         scores=Scores(before, old.scores.baseline),
         comparison=(Comparison("the new run", gain, outcome, after, metrics=metrics),),
         changes=changes_between(old, new),
-        notes=(note, *["The scores are those on the test rows."] * (are_tested and new.verb != "audit")),
-        run=describe_run(new.run.seed),
-    )
+        notes=(note, "The scores are those on the test rows.") if are_tested and new.verb != "audit" else (note,),
+        run=provenance(new.run.seed),
+    ).build(options.get("origin"))
 
 
 def _check_comparable(old: Report, new: Report) -> None:
     for run in (old, new):
         lacks_labels = run.verb == "audit" and run.scores.test is None
         if lacks_labels or run.verb in ("forecast", "diff"):
-            kind = run.verb + " without labels" * lacks_labels
+            kind = "audit without labels" if lacks_labels else run.verb
             raise InputError(f"A report of {kind} holds no score to compare. Give another.")
     sides: dict[str, tuple[object, object]] = {
         "target": (old.target or new.target, new.target or old.target),

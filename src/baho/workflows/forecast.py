@@ -7,11 +7,12 @@ from baho.data.vectors import Codes, Floats, as_array, as_numbers, check_pairing
 from baho.errors import InputError, suggest
 from baho.forecasting.extrapolation import FEWEST_SIZES, USUAL_GROWTHS, extend
 from baho.metrics.registry import METRICS, Metric, own_metric
+from baho.report.builder import ReportBuilder, provenance
 from baho.report.diagnosis import LearningPoint
 from baho.report.estimates import Estimate, Scores
 from baho.report.forecasts import ForecastPoint
-from baho.report.provenance import describe_run
 from baho.report.report import Report
+from baho.report.source import Origin
 
 _MOST_ROWS = 10**15
 _ROUNDING = 1e-9  # a mean of perfect scores may pass the bound by this much
@@ -20,10 +21,30 @@ _ROUNDING = 1e-9  # a mean of perfect scores may pass the bound by this much
 def forecast(
     rows: ArrayLike, validation: ArrayLike, train: ArrayLike | None = None, *, at: ArrayLike, metric: str
 ) -> tuple[ForecastPoint, ...]:
-    """The score to expect with each number of training rows in `at`, with a 95% interval.
+    """Extends a learning curve that was measured anywhere.
 
-    `rows`, `validation` and `train` hold one entry for each measured point, in any order and in the metric's own
-    units, never negated. Scores at the same size are averaged. Training scores are optional, and sharpen the forecast.
+    Parameters
+    ----------
+    rows, validation : values
+        The training rows and the validation score of each measured point, in any order. Scores are in the metric's
+        own units, never negated, and those at the same size are averaged.
+    train : values, optional
+        The training scores, which sharpen the forecast.
+    at : values
+        The numbers of training rows to forecast the score at.
+    metric : str
+        What the scores measure.
+
+    Returns
+    -------
+    tuple of ForecastPoint
+        For each of `at`, the `rows` and the `score` with its 95% interval.
+
+    Examples
+    --------
+    >>> (point,) = baho.forecast([100, 200, 400, 800], [0.70, 0.76, 0.80, 0.82], at=[3200], metric="accuracy")
+    >>> point.score.value > 0.82
+    True
     """
     chosen = _metric(metric)
     curve = _curve(rows, validation, train, chosen)
@@ -39,6 +60,7 @@ def forecast_report(
     at: ArrayLike = (),
     metric: str,
     goal: float | None = None,
+    origin: Origin | None = None,
 ) -> Report:
     """`forecast` as a report, with the rows that the score `goal` needs. `at` defaults to 2, 4 and 10 × the rows."""
     chosen = _metric(metric)
@@ -46,7 +68,7 @@ def forecast_report(
     last = curve[-1]
     sizes = _horizons(at, curve) if np.size(at) else [growth * last.rows for growth in USUAL_GROWTHS]
     extrapolation = extend(curve, chosen)
-    return Report(
+    return ReportBuilder(
         verb="forecast",
         task=chosen.tasks[0],
         metric=chosen.name,
@@ -60,8 +82,8 @@ def forecast_report(
         learning_curve=curve,
         forecast=tuple(extrapolation.at(size) for size in sizes),
         goal=None if goal is None else extrapolation.goal(_scores([goal], "goal", chosen)[0]),
-        run=describe_run(seed=0),
-    )
+        run=provenance(seed=0),
+    ).build(origin)
 
 
 def _metric(name: object) -> Metric:

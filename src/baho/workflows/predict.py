@@ -1,11 +1,12 @@
 """A saved model's predictions for a file or a frame, read as in training."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Unpack, cast
 
 import numpy as np
 import pandas as pd
@@ -17,21 +18,35 @@ from baho.fitting.trained import raw_predictions
 from baho.models.files import open_trained
 from baho.models.loading import SavedModel
 from baho.models.protocols import Predictor
+from baho.options import (
+    PredictOptions,
+    check_options,
+    takes_options,
+)
 from baho.reading import WRITTEN_KEY, ReadOptions, open_table
 from baho.report.files import AnyPath
 
 _PIECE_ROWS = 100_000
 
 
-def predict(
-    path: AnyPath | Predictor, table: AnyPath | Features, *, key: str | None = None, trust_modules: Iterable[str] = ()
-) -> pd.DataFrame:
-    """A frame with `prediction`, in the user's own labels, and `p_CLASS` for each class. `key` is carried through.
+@takes_options
+def predict(path: AnyPath | Predictor, table: AnyPath | Features, **options: Unpack[PredictOptions]) -> pd.DataFrame:
+    """Predicts with a saved model. The table is read as the training table was.
 
-    `path` is a model that baho saved, or a skops, joblib or pickle file. The last two run code as they are opened.
-    `trust_modules` names modules of your own, whose classes and functions a skops file may use.
+    Parameters
+    ----------
+    path : path or estimator
+        A model that baho saved, or a skops, joblib or pickle file. The last two run code as they are opened.
+    table : path or frame
+        The new rows.
+
+    Returns
+    -------
+    DataFrame
+        A row for each row given, with `prediction` in your own labels, and `p_CLASS` for each class.
     """
-    model = open_trained(path, trust_modules)
+    asked = check_options(options)
+    model, key = open_trained(path, asked["trust_modules"]), cast(str | None, asked["key"])
     _check_key(key, model)
     if isinstance(table, str | PathLike):
         with predicting(model, table, ReadOptions(), key) as (pieces, notes):
@@ -91,7 +106,7 @@ def _check_key(key: str | None, model: SavedModel) -> None:
 
 def _warn(notes: list[str]) -> None:
     for note in notes:
-        warnings.warn(note, stacklevel=3)
+        warnings.warn(note, stacklevel=4)
 
 
 def _predicted(model: SavedModel, X: Features) -> pd.DataFrame:

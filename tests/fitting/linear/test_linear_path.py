@@ -15,7 +15,7 @@ from baho.fitting.holdout import hold_out
 from baho.fitting.linear.expansion import Expansion
 from baho.fitting.linear.path import LinearPath
 from baho.fitting.linear.power_sums import moments_by_sums
-from baho.fitting.problem import open_lab
+from baho.fitting.run import Run
 from baho.fitting.validation import resolve_model
 from baho.models.polynomial import Polynomials
 
@@ -24,8 +24,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 def plain_scores(X, y, weights, degree, learner):
     """The validation and test scores that `select` should report."""
-    problem, sealed = hold_out([learner], X, y, {"weights": weights})
-    data, folds, (training, test) = problem.data, problem.folds, sealed.open()
+    lab, sealed = hold_out([learner], X, y, Run({"weights": weights}))
+    data, folds, (training, test) = lab.data, lab.folds, sealed.open()
     model = make_pipeline(PolynomialFeatures(degree, include_bias=False), StandardScaler(), learner)
     loss, answer = (log_loss, model.predict_proba) if data.classes else (mean_squared_error, model.predict)
 
@@ -102,11 +102,11 @@ def test_on_a_mixed_table_the_path_gives_the_trials_of_the_lab(classes):
         y[:2] = "rare"  # some folds train without it
     X.loc[::7, "b"] = np.nan
     learner = LogisticRegression(solver="newton-cg", tol=1e-9) if classes else Ridge()
-    problem, sealed = hold_out([learner], X, y, {})
-    with open_lab(problem, {"n_jobs": 1}) as lab:
+    lab, sealed = hold_out([learner], X, y, Run({"n_jobs": 1}))
+    with lab.run:
         family = Polynomials(resolve_model(lab, learner), lab.data)
         path = LinearPath(lab, family)
-        (quick,), (plain,) = path.run(2, [0.5], optional=False), lab.run([family.model(2, 0.5)], train=True)
+        (quick,), (plain,) = path.run(2, [0.5], optional=False), lab.resample([family.model(2, 0.5)], train=True)
         fitted, on_test = path.test(2, 0.5, *sealed.open())
         refitted, expected = lab.fit_and_test(family.model(2, 0.5), *sealed.open())
     pairs = zip(

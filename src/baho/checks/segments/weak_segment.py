@@ -1,14 +1,14 @@
 """One segment scores worse than the others, and by more than so many segments would by chance."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from baho.checks.check import Check, Passed, Result
-from baho.checks.runner import Checked, run_checks
+from baho.checks.runner import run_checks
 from baho.metrics.metric import Metric
 from baho.report import numbers
 from baho.report.estimates import Estimate
-from baho.report.findings import Finding
+from baho.report.findings import Checked, Finding
 from baho.report.inspection import Segment
 
 _CODE = "weak_segment"
@@ -43,7 +43,7 @@ def weak_segment(context: SegmentContext) -> Result:
     return findings or Passed(f"None of the {len(context.segments):,} segments is clearly worse than the others.")
 
 
-def check_segments(segments: Sequence[Segment], overall: Estimate, metric: Metric, ignore: Collection[str]) -> Checked:
+def check_segments(segments: Sequence[Segment], overall: Estimate, metric: Metric, ignore: Iterable[str]) -> Checked:
     return run_checks([CHECK], SegmentContext(segments, overall, metric), ignore) if segments else Checked()
 
 

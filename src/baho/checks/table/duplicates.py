@@ -96,7 +96,7 @@ def _of_a_random_split(context: CheckContext) -> tuple[str, dict[str, float]]:
     data = context.data
     if data.groups is not None or data.times is not None or context.given_folds or context.failure:
         return "", {}
-    folds = plan_folds(replace(data, copies=np.arange(len(data))), context.lab.seed)[: len(context.lab.folds)]
+    folds = plan_folds(replace(data, copies=np.arange(len(data))), context.lab.run.seed)[: len(context.lab.folds)]
     if not (found := measure_inflation(context.run(context.trial.model, folds), context.trial, context.metric)):
         return "", {}
     if not np.isfinite(found.inflated + found.honest):

@@ -85,7 +85,7 @@ def _matched_by_the_rest(context: CheckContext, signs: Sequence[Sign], names: Se
     If those tell nearly as much, the table is merely easy. If they tell nothing, these are its only real features.
     """
     rest = context.on_originals_without(names)
-    linear = rest.run(resolve("linear", rest.data, rest.lab.seed), rest.probe.folds)
+    linear = rest.run(resolve("linear", rest.data, rest.lab.run.seed), rest.probe.folds)
     metric = METRICS["brier" if context.data.classes else "mse"]
     lefts = {
         trial: metric.value(trial.validation[0]) / (baseline_estimate(trial.validation[0], metric).value or np.inf)

@@ -33,7 +33,7 @@ def one_column(context: CheckContext) -> Result:
     passed = Passed("The score does not rest on one column.")
     if name in context.trusted or first < max(_LEAST_EXPLAINED, _LEAD * second):
         return passed
-    left = context.lab.clock.budget_left
+    left = context.lab.run.clock.budget_left
     if isfinite(left) and max(left, _NEGLIGIBLE) < _FITS * context.trial.fit_seconds:  # it gives only a note
         raise OutOfTimeError
     without = context.repaired(leave_out([name]))

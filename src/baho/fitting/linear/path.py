@@ -42,7 +42,7 @@ class LinearPath:
         lab, stage = self.lab, f"degree {degree}"
         by_fold = [[Fit(failure=OUT_OF_TIME)] * len(lambdas)] * len(lab.folds)
         report, models = (
-            lab.progress or (lambda *_: None),
+            lab.run.progress or (lambda *_: None),
             [self.family.model(degree, strength) for strength in lambdas],
         )
 
@@ -53,13 +53,13 @@ class LinearPath:
         def fit() -> None:
             by_fold[:] = lab.solved(models, solve)
 
-        if not (optional and lab.clock.over):
+        if not (optional and lab.run.clock.over):
             report(stage, 0, len(lab.folds))
             with estimators.single_threaded(), estimators.captured_output():
-                lab.clock.run(fit, optional=optional)
+                lab.run.clock.run(fit, optional=optional)
             report(stage, len(lab.folds), len(lab.folds))
         if by_fold[0][0].failure == OUT_OF_TIME:
-            lab.clock.leave_out(stage)
+            lab.run.clock.leave_out(stage)
         return [
             Trial(model, lab.data, lab.folds, fits)
             for model, fits in zip(models, zip(*by_fold, strict=True), strict=True)
@@ -73,8 +73,8 @@ class LinearPath:
         """
         data = self.lab.data
         rows, test_rows = np.searchsorted(data.rows, training.rows), np.arange(len(test))
-        model = estimators.seeded_clone(self.family.model(degree, strength).estimator, self.lab.seed)
-        with self.lab.clock.fitting(), estimators.single_threaded(), estimators.captured_output():
+        model = estimators.seeded_clone(self.family.model(degree, strength).estimator, self.lab.run.seed)
+        with self.lab.run.clock.fitting(), estimators.single_threaded(), estimators.captured_output():
             try:
                 y = estimators.target(model, training)
                 prepared = estimators.fit_transform(model[0], training.X, y)
@@ -107,7 +107,7 @@ class LinearPath:
         if self.family.is_complete:
             return self._table
         if fold not in self._prepared:
-            data, step = self.lab.data, estimators.seeded_clone(self.family.prepare, self.lab.seed)
+            data, step = self.lab.data, estimators.seeded_clone(self.family.prepare, self.lab.run.seed)
             training = data.take(fold.train)
             prepared = estimators.fit_transform(step, training.X, estimators.target(self.family.learner, training))
             matrix = np.zeros((len(data), prepared.shape[1]))
@@ -161,7 +161,7 @@ class LinearPath:
 
     def _map(self, work: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
         """On threads: the work is numpy's, and a worker process would take longer to start than to do it."""
-        threads = min(self.lab.workers.count, len(self.lab.folds), joblib.cpu_count())
+        threads = min(self.lab.run.workers.count, len(self.lab.folds), joblib.cpu_count())
         return list(joblib.Parallel(threads, backend="threading")(map(joblib.delayed(work), items)))
 
 
