@@ -282,5 +282,5 @@ def test_the_demo_finds_its_leak_and_ends_in_a_few_lines_of_advice(tmp_path, mon
     screen, _, code = capsys.readouterr().out.partition("# The top advice")
     assert "Suspect" in screen and '"final_refund"' in screen
     assert len(screen.splitlines()) <= 30 and max(map(len, screen.splitlines())) <= 80
-    assert "min_samples_leaf" in code and len(code.splitlines()) <= 15
+    assert "min_samples_leaf" in screen and "set_params" in code and len(code.splitlines()) <= 15
     assert (tmp_path / "baho-report.html").exists()

@@ -78,7 +78,7 @@ def test_which_class_a_score_means():
     assert (reversed_.positive, reversed_.metrics["roc_auc"].value, reversed_.metrics["f1"].value) == ("fraud", 1, 1)
     assert baho.score(["fraud", "ok", "ok"], proba=[0.1, 0.8, 0.9], classes=["ok"]).positive == "ok"
     assert baho.score([0, 1, 1], proba=[0.2, 0.6, 0.9]).metrics["roc_auc"].value == 1
-    assert "backwards" in baho.score(["no"] * 20 + ["yes"] * 30, proba=np.linspace(0, 1, 50)).notes[0]
+    assert "backwards" in baho.score(["cat"] * 20 + ["dog"] * 30, proba=np.linspace(0, 1, 50)).notes[0]
 
 
 def test_nullable_labels():
