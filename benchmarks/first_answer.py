@@ -101,7 +101,7 @@ def importance():
     case = "forest", pd.read_csv(DATA / "adult.csv.gz"), "income"
     whole = timed(baho.diagnose, *case, n_jobs=1, clock=time.process_time)
     with (
-        patch("baho.workflows.diagnose.shuffling", return_value=[]),
+        patch("baho.api.diagnose.shuffling", return_value=[]),
         patch("baho.inspection.importance.shuffling", return_value=[]),
     ):
         without = timed(baho.diagnose, *case, n_jobs=1, clock=time.process_time)

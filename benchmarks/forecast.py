@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares, minimize
 
-from baho.forecasting import curve_model as model
-from baho.forecasting.curve_model import Floats, Likelihood, MarginWeights, Prior, Projection, Trend
+from baho.advice.forecasting import curve_model as model
+from baho.advice.forecasting.curve_model import Floats, Likelihood, MarginWeights, Prior, Projection, Trend
 
 CURVES = Path(__file__).resolve().parents[2] / "shared" / "data" / "lcdb_curves.parquet"
 CUTS = (64, 256, 1024, 4096)

@@ -12,7 +12,7 @@ NUMERIC = ["round(random() * 1000, 4)"] * 4 + ["(random() * 1000)::INT"]
 MIXED = [*NUMERIC[2:], "'kind_' || (random() * 20)::INT", "DATE '2020-01-01' + (random() * 900)::INT"]
 READERS = {
     "pandas": "from pandas import read_csv as read",
-    "baho": "from baho.reading import read_table\nread = lambda path: read_table(path).frame",
+    "baho": "from baho.data.reading import read_table\nread = lambda path: read_table(path).frame",
 }
 MEASURE = """
 import resource, sys, time

@@ -20,8 +20,8 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from threadpoolctl import threadpool_limits
 
 import baho
-from baho.fitting.holdout import hold_out
-from baho.fitting.run import Run
+from baho.resampling.holdout import hold_out
+from baho.resampling.run import Run
 
 LAMBDAS = [0.0, *(0.01 * 2**doublings for doublings in range(11))]
 DEGREES = {"ridge": [1, 2, 3, 4], "logistic": [1, 2]}
@@ -46,9 +46,9 @@ def with_baho(kind, X, y):
 
 
 def with_grid_search(kind, X, y):
-    lab, sealed = hold_out(["linear"], X, y, Run({}))
-    development, test = lab.data, sealed.open()[1]
-    folds = [(fold.train, fold.validation) for fold in lab.folds]
+    resampling, sealed = hold_out(["linear"], X, y, Run({}))
+    development, test = resampling.data, sealed.open()[1]
+    folds = [(fold.train, fold.validation) for fold in resampling.folds]
     if kind == "ridge":
         model, penalties, scoring = Ridge(), {"model__alpha": LAMBDAS}, "neg_mean_squared_error"
     else:

@@ -4,24 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from baho.advice.remedies.remedy import Remedy as Remedy
+    from baho.api.apply import apply as apply
+    from baho.api.audit import audit as audit
+    from baho.api.compare import compare as compare
+    from baho.api.diagnose import diagnose as diagnose
+    from baho.api.diff import diff as diff
+    from baho.api.forecast import forecast as forecast
+    from baho.api.improve import improve as improve
+    from baho.api.predict import predict as predict
+    from baho.api.score import score as score
+    from baho.api.select import select as select
     from baho.checks.check import Check as Check
     from baho.errors import InputError as InputError
-    from baho.remedies.remedy import Remedy as Remedy
     from baho.report.estimates import Estimate as Estimate
     from baho.report.findings import Finding as Finding
     from baho.report.report import Report as Report
     from baho.report.report import load as load
     from baho.views.charts import plot as plot
-    from baho.workflows.apply import apply as apply
-    from baho.workflows.audit import audit as audit
-    from baho.workflows.compare import compare as compare
-    from baho.workflows.diagnose import diagnose as diagnose
-    from baho.workflows.diff import diff as diff
-    from baho.workflows.forecast import forecast as forecast
-    from baho.workflows.improve import improve as improve
-    from baho.workflows.predict import predict as predict
-    from baho.workflows.score import score as score
-    from baho.workflows.select import select as select
 
 __version__ = "0.2.0"
 
@@ -31,20 +31,20 @@ _HOMES = {
     "Estimate": "report.estimates",
     "Finding": "report.findings",
     "InputError": "errors",
-    "Remedy": "remedies.remedy",
+    "Remedy": "advice.remedies.remedy",
     "Report": "report.report",
-    "apply": "workflows.apply",
-    "audit": "workflows.audit",
-    "compare": "workflows.compare",
-    "diagnose": "workflows.diagnose",
-    "diff": "workflows.diff",
-    "forecast": "workflows.forecast",
-    "improve": "workflows.improve",
+    "apply": "api.apply",
+    "audit": "api.audit",
+    "compare": "api.compare",
+    "diagnose": "api.diagnose",
+    "diff": "api.diff",
+    "forecast": "api.forecast",
+    "improve": "api.improve",
     "load": "report.report",
     "plot": "views.charts",
-    "predict": "workflows.predict",
-    "score": "workflows.score",
-    "select": "workflows.select",
+    "predict": "api.predict",
+    "score": "api.score",
+    "select": "api.select",
 }
 __all__ = list(_HOMES)
 

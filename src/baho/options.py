@@ -18,6 +18,7 @@ from baho.report.files import AnyPath, check_outputs
 if TYPE_CHECKING:  # the command reads this file before it imports anything slow
     from numpy.typing import ArrayLike
 
+    from baho.advice.remedies.catalogue import RemediesLike
     from baho.checks.catalogue import ChecksLike
     from baho.data.by import ByLike
     from baho.data.kinds import Features
@@ -25,7 +26,6 @@ if TYPE_CHECKING:  # the command reads this file before it imports anything slow
     from baho.data.vectors import ColumnLike
     from baho.inspection.worst import ImageShape
     from baho.metrics.registry import MetricLike
-    from baho.remedies.catalogue import RemediesLike
     from baho.report.estimates import Label
     from baho.report.progress import Progress
     from baho.report.source import Origin

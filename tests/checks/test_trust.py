@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 
 import baho
 from baho.checks.table import grouped_rows
-from baho.models.files import save_model
-from baho.reading import read_table
+from baho.data.reading import read_table
+from baho.learners.files import save_model
 
 ROWS = 600
 

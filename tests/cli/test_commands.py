@@ -19,7 +19,7 @@ import baho
 from baho.cli.app import app, main
 from baho.cli.models import load_model, load_models
 from baho.cli.values import parse_grid, parse_params
-from baho.reading import read_options
+from baho.data.reading import read_options
 
 SCORE = "score p.csv --truth truth --pred pred"
 FIT = "t.csv --target y --jobs 1"
@@ -84,7 +84,7 @@ def test_score_says_how_the_file_was_read_and_how_to_repeat_the_run(report):
 def test_a_large_file_is_scored_without_loading_it(report, monkeypatch):
     in_memory = report(f"{SCORE} --proba p")
     monkeypatch.setattr(read_options, "MOST_ROWS_IN_MEMORY", 5)
-    monkeypatch.setattr("baho.reading.Table.frame", None)
+    monkeypatch.setattr("baho.data.reading.Table.frame", None)
     for name, estimate in report(f"{SCORE} --proba p")["metrics"].items():
         assert estimate["value"] == pytest.approx(in_memory["metrics"][name]["value"])
 

@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 
 import baho
 from baho.cli.app import main
-from baho.fitting.holdout import hold_out
-from baho.fitting.run import Run
+from baho.resampling.holdout import hold_out
+from baho.resampling.run import Run
 
 ROWS = 780
 

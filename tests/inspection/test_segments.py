@@ -4,8 +4,8 @@ import pytest
 from sklearn import metrics
 
 import baho
-from baho.reading import ReadOptions, open_table
-from baho.workflows.score import score_table
+from baho.api.score import score_table
+from baho.data.reading import ReadOptions, open_table
 
 
 def customers(rows=1_500, seed=0):

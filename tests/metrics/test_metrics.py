@@ -8,8 +8,8 @@ from sklearn import metrics as sk
 from sklearn.metrics import mean_pinball_loss
 
 import baho
-from baho.comparison.gains import paired_gain
 from baho.metrics import predictions as predictions_module
+from baho.metrics.gains import paired_gain
 from baho.metrics.of_agreement import cost_metric
 from baho.metrics.predictions import Predictions, labels_from
 from baho.metrics.registry import (

@@ -9,8 +9,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 
 import baho
-from baho.fitting.holdout import hold_out
-from baho.fitting.run import Run
+from baho.resampling.holdout import hold_out
+from baho.resampling.run import Run
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 X, CLASSES = make_classification(600, 6, n_informative=4, n_classes=4, weights=[0.6, 0.2, 0.1], random_state=0)
@@ -28,7 +28,7 @@ def diagnose(model, y, metric, **options):
 def quickly(monkeypatch):
     """For tests of the value alone: a scorer's interval and threshold are slow."""
     monkeypatch.setattr("baho.metrics.scorers._BLOCKS", 2)
-    monkeypatch.setattr("baho.evaluation.threshold._FOLDS", 2)
+    monkeypatch.setattr("baho.inspection.threshold._FOLDS", 2)
     monkeypatch.setattr("baho.data.partition.with_relatives", lambda data, *_: data)
 
 
@@ -72,9 +72,9 @@ def test_every_scorer_matches_scikit_learn_or_is_refused(task):
     ],
 )
 def test_no_score_is_ranked_or_squashed_on_the_way(y, scorer):
-    lab, _ = hold_out([], X, y, Run({}))
-    rows = lab.data.rows
-    folds = [(rows[fold.train], rows[fold.validation]) for fold in lab.folds]
+    resampling, _ = hold_out([], X, y, Run({}))
+    rows = resampling.data.rows
+    folds = [(rows[fold.train], rows[fold.validation]) for fold in resampling.folds]
     expected = cross_val_score(LogisticRegression(), X, y, scoring=scorer, cv=folds).mean()
     assert diagnose(LogisticRegression(), y, scorer, split=None).scores.validation.value == pytest.approx(
         expected, rel=1e-3

@@ -10,22 +10,22 @@ from baho.checks.check import OutOfTimeError
 from baho.checks.inflation import ScoreInflation, measure_inflation
 from baho.checks.repair import Repair, leave_out
 from baho.checks.screen import ScreeningSample, screen
-from baho.comparison.experiments import validation_estimate
-from baho.data.dataset import Dataset
 from baho.data.splits import Fold, can_train, plan_folds, restricted
+from baho.data.task import Task
 from baho.data.values import values_of
 from baho.data.vectors import Floats
 from baho.errors import InputError
-from baho.fitting.batch import OUT_OF_TIME
-from baho.fitting.lab import Lab
-from baho.fitting.trial import Trial
-from baho.fitting.validation import validate
+from baho.learners.ablation import ignoring
+from baho.learners.spec import Model, ModelSpec, resolve
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric
-from baho.models.ablation import ignoring
-from baho.models.spec import Model, ModelSpec, resolve
 from baho.report.estimates import Estimate
 from baho.report.numbers import metric_name
+from baho.resampling.batch import OUT_OF_TIME
+from baho.resampling.resampling import Resampling
+from baho.resampling.result import ResampleResult
+from baho.resampling.scoring import validation_estimate
+from baho.resampling.validation import validate
 
 _PROBE = ModelSpec("forest", {"n_estimators": 25, "max_features": 0.33, "min_samples_leaf": 2}, "a small forest")
 _PROBE_ROWS = 5_000
@@ -33,61 +33,61 @@ _PROBE_ROWS = 5_000
 
 @dataclass(frozen=True, eq=False)
 class CheckContext:
-    lab: Lab
+    resampling: Resampling
     model: Model
     metric: Metric
     trusted: frozenset[str] = frozenset()  # columns that are known at prediction time
     given_folds: tuple[Fold, ...] | None = None  # the user's own, which a repair keeps as far as it can
 
     @property
-    def data(self) -> Dataset:
-        return self.lab.data
+    def data(self) -> Task:
+        return self.resampling.data
 
     @property
     def metric_name(self) -> str:
         return metric_name(self.metric.name)
 
     @cached_property
-    def trial(self) -> Trial:
+    def result(self) -> ResampleResult:
         """The model on every fold. It is fitted only if a check, or the verb, asks for it."""
-        return validate(self.lab, self.model, self.metric)
+        return validate(self.resampling, self.model, self.metric)
 
     @property
     def predictions(self) -> Predictions:
-        """The model's out-of-fold predictions, of the rows of `data` at `trial.positions`."""
-        return self.trial.validation[0]
+        """The model's out-of-fold predictions, of the rows of `data` at `result.positions`."""
+        return self.result.validation[0]
 
     def estimate(self, metric: Metric) -> Estimate:
         """As the report gives it: over all repeats of the folds."""
-        return validation_estimate(self.trial, metric)
+        return validation_estimate(self.result, metric)
 
     @cached_property
     def screen(self) -> ScreeningSample:
         """A sample of the rows, in which copies count once."""
-        return screen(self.data, np.unique(self.data.copies, return_index=True)[1], self.lab.run.seed)
+        return screen(self.data, np.unique(self.data.copies, return_index=True)[1], self.resampling.run.seed)
 
     @cached_property
     def originals(self) -> ScreeningSample:
         """As `screen`, with one row of each family of near copies, and none that was interpolated."""
         is_plain = self.data.near_copies is None and self.data.made_from is None
-        return self.screen if is_plain else screen(self.data, self.data.originals, self.lab.run.seed)
+        return self.screen if is_plain else screen(self.data, self.data.originals, self.resampling.run.seed)
 
     @cached_property
-    def probe(self) -> Trial:
+    def probe(self) -> ResampleResult:
         """A quick model that memorises well. It shows a defect that the user's model is too simple to exploit."""
-        folds = [fold.subsample(_PROBE_ROWS, _PROBE_ROWS) for fold in self.lab.folds if not fold.repeat]
-        return self.run(resolve(_PROBE, self.data, self.lab.run.seed), folds)
+        folds = [fold.subsample(_PROBE_ROWS, _PROBE_ROWS) for fold in self.resampling.folds if not fold.repeat]
+        return self.run(resolve(_PROBE, self.data, self.resampling.run.seed), folds)
 
     def values(self, name: str) -> Floats:
         """A whole column, in the table's order."""
         assert self.data.frame is not None
         return values_of(self.data.frame[name], self.data.kinds[name])
 
-    def run(self, model: Model, folds: Sequence[Fold], *, train: bool = False) -> Trial:
-        (trial,) = self.lab.resample([model], folds, train=train, optional=True, stage="trust checks")
-        if trial.failure == OUT_OF_TIME:
+    def run(self, model: Model, folds: Sequence[Fold], *, train: bool = False) -> ResampleResult:
+        (result,) = self.resampling.resample([model], folds, train=train, optional=True, stage="trust checks")
+        if result.failure == OUT_OF_TIME:
             raise OutOfTimeError
-        return trial
+        return result
 
     def leave_out(self, columns: Sequence[str]) -> Repair:
         """The repair for a finding about some columns."""
@@ -98,43 +98,46 @@ class CheckContext:
         data = self.data
         for repair in repairs:
             data = repair.applied_to(data)
-        folds = self._folds_for(data) if any(repair.changes_rows for repair in repairs) else self.lab.folds
+        folds = self._folds_for(data) if any(repair.changes_rows for repair in repairs) else self.resampling.folds
         # Validating the user's own estimator shows whether it needs preprocessing.
-        model = self.model if data.ignored == self.data.ignored or self.model.name else self.trial.model
+        model = self.model if data.ignored == self.data.ignored or self.model.name else self.result.model
         if any(repair.unfreezes for repair in repairs):
             model = model.unfrozen
         if data.ignored != self.data.ignored:
-            model = ignoring(model, data, self.lab.run.seed)
-        return replace(self, lab=self.lab.on(data, folds), model=model)
+            model = ignoring(model, data, self.resampling.run.seed)
+        return replace(self, resampling=self.resampling.on(data, folds), model=model)
 
     def on_originals_without(self, columns: Sequence[str]) -> "CheckContext":
         """For baho's own models: the screened rows, in four folds, less some columns."""
         data, rows = self.data.ignoring(columns), np.sort(self.originals.rows)
-        planned = plan_folds(replace(data.take(rows), times=None, groups=None), self.lab.run.seed, repeats=1)
-        return replace(self, lab=self.lab.on(data, [Fold(rows[fold.train], rows[fold.validation]) for fold in planned]))
+        planned = plan_folds(replace(data.take(rows), times=None, groups=None), self.resampling.run.seed, repeats=1)
+        return replace(
+            self,
+            resampling=self.resampling.on(data, [Fold(rows[fold.train], rows[fold.validation]) for fold in planned]),
+        )
 
     @cached_property
     def failure(self) -> str | None:
         """Why the model cannot be validated here, if it cannot."""
-        if not all(can_train(self.data, fold) for fold in self.lab.folds):
+        if not all(can_train(self.data, fold) for fold in self.resampling.folds):
             return "Too few rows are left to train on."
         try:
-            self.run(self.model, self.lab.folds, train=True)
-            _ = self.trial
+            self.run(self.model, self.resampling.folds, train=True)
+            _ = self.result
         except InputError as error:
             return str(error)
         return None
 
     def inflation(self, honest: "CheckContext") -> ScoreInflation | None:
         """Of the model's score here, over its score in a repaired context."""
-        return None if self.failure or honest.failure else measure_inflation(self.trial, honest.trial, self.metric)
+        return None if self.failure or honest.failure else measure_inflation(self.result, honest.result, self.metric)
 
     def probe_inflation(self, honest: "CheckContext") -> ScoreInflation | None:
-        if self.data.frame is None or not all(can_train(honest.data, fold) for fold in honest.lab.folds):
+        if self.data.frame is None or not all(can_train(honest.data, fold) for fold in honest.resampling.folds):
             return None
         return measure_inflation(self.probe, honest.probe, self.metric)
 
-    def _folds_for(self, data: Dataset) -> tuple[Fold, ...]:
+    def _folds_for(self, data: Task) -> tuple[Fold, ...]:
         if self.given_folds is not None:
             kept = restricted(data, self.given_folds)
             pairs = zip(kept, self.given_folds, strict=True)
@@ -142,4 +145,4 @@ class CheckContext:
                 data.times is None or all(data.times[f.train].max() <= data.times[f.validation].min() for f in kept)
             ):
                 return kept
-        return plan_folds(data, self.lab.run.seed)
+        return plan_folds(data, self.resampling.run.seed)

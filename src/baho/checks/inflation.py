@@ -5,12 +5,12 @@ from math import hypot, inf, isfinite
 
 import numpy as np
 
-from baho.comparison import experiments
-from baho.comparison.gains import Gain, paired_gain
 from baho.data.kinds import Rows
-from baho.fitting.trial import Trial
+from baho.metrics.gains import Gain, paired_gain
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS, Metric, baseline_estimate
+from baho.resampling import scoring
+from baho.resampling.result import ResampleResult
 
 _FEWEST_SHARED_ROWS = 10
 _NEAR_PERFECT = 0.25  # of the honest model's errors
@@ -30,12 +30,12 @@ class ScoreInflation:
         return (self.share >= share or self.hides_errors) and self.margins >= margins
 
 
-def measure_inflation(inflated: Trial, honest: Trial, metric: Metric) -> ScoreInflation | None:
-    """None where either failed. The honest trial says which rows vary together."""
+def measure_inflation(inflated: ResampleResult, honest: ResampleResult, metric: Metric) -> ScoreInflation | None:
+    """None where either failed. The honest result says which rows vary together."""
     if inflated.failure or honest.failure:
         return None
-    scores = [experiments.score(trial, metric) for trial in (inflated, honest)]
-    constant = experiments.baseline(inflated, metric).value
+    scores = [scoring.score(result, metric) for result in (inflated, honest)]
+    constant = scoring.baseline(inflated, metric).value
     found = _inflation(inflated, honest, metric)
     if constant is None or (metric.higher_is_better and constant >= metric.high) or not isfinite(sum(scores)):
         # A constant guess has a perfect recall, for one, so another metric must give the scale.
@@ -43,12 +43,12 @@ def measure_inflation(inflated: Trial, honest: Trial, metric: Metric) -> ScoreIn
     return None if found is None else ScoreInflation(scores[0], scores[1], *found)
 
 
-def _inflation(inflated: Trial, honest: Trial, metric: Metric) -> tuple[float, bool, float] | None:
+def _inflation(inflated: ResampleResult, honest: ResampleResult, metric: Metric) -> tuple[float, bool, float] | None:
     shared = np.intersect1d(inflated.positions, honest.positions)
     if (honest.data.parents is None) != (inflated.data.parents is None) or len(shared) < _FEWEST_SHARED_ROWS:
-        first, second = (experiments.predictions_for(trial, metric) for trial in (inflated, honest))
-        difference = metric.sign * (experiments.score(inflated, metric) - experiments.score(honest, metric))
-        error = hypot(*(experiments.score_error(trial, metric) for trial in (inflated, honest)))
+        first, second = (scoring.predictions_for(result, metric) for result in (inflated, honest))
+        difference = metric.sign * (scoring.score(inflated, metric) - scoring.score(honest, metric))
+        error = hypot(*(scoring.score_error(result, metric) for result in (inflated, honest)))
         gain = Gain(difference, error, len(honest.positions) - 1)
     else:
         first, second = _on_rows(inflated, shared, metric), _on_rows(honest, shared, metric)
@@ -67,5 +67,5 @@ def _inflation(inflated: Trial, honest: Trial, metric: Metric) -> tuple[float, b
     )
 
 
-def _on_rows(trial: Trial, rows: Rows, metric: Metric) -> tuple[Predictions, ...]:
-    return tuple(p.take(np.searchsorted(trial.positions, rows)) for p in experiments.predictions_for(trial, metric))
+def _on_rows(result: ResampleResult, rows: Rows, metric: Metric) -> tuple[Predictions, ...]:
+    return tuple(p.take(np.searchsorted(result.positions, rows)) for p in scoring.predictions_for(result, metric))

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from baho.data.dataset import Dataset
 from baho.data.interpolation import REAL
 from baho.data.kinds import Rows
+from baho.data.task import Task
 
 # Shares of the distance from a constant guess to the inflated score.
 NOTABLE, SERIOUS = 0.05, 0.1
@@ -20,7 +20,7 @@ class Repair:
     label: str  # such as 'without "boat"'
     way_out: str  # what the user can do, as a sentence
     columns: tuple[str, ...] = ()  # to leave out
-    # One value for each row, to take the place of the `Dataset`'s own:
+    # One value for each row, to take the place of the `Task`'s own:
     copies: Rows | None = None
     groups: Rows | None = None
     times: Rows | None = None
@@ -36,7 +36,7 @@ class Repair:
     def changes_rows(self) -> bool:
         return any(role is not None for role in (self.copies, self.groups, self.times, self.parents))
 
-    def applied_to(self, data: Dataset) -> Dataset:
+    def applied_to(self, data: Task) -> Task:
         parents = data.parents if self.parents is None else self.parents
         if data.parents is not None and self.parents is not None:
             parents = np.where(data.parents == REAL, self.parents, data.parents)

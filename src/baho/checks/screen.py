@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from baho.data.dataset import Dataset
 from baho.data.kinds import Rows
+from baho.data.task import Task
 from baho.data.values import values_of
 from baho.data.vectors import Floats
 from baho.inspection.conditions import Mask
@@ -122,7 +122,7 @@ class ScreeningSample:
     columns: tuple[SampledColumn, ...]
 
 
-def screen(data: Dataset, rows: Rows, seed: int) -> ScreeningSample:
+def screen(data: Task, rows: Rows, seed: int) -> ScreeningSample:
     """A sample of some of the table's rows."""
     size = min(_MOST_ROWS, max(_MOST_CELLS // max(len(data.kinds), 1), _FEWEST_ROWS))
     rows = np.random.default_rng(seed).permutation(rows)[:size]

@@ -12,15 +12,15 @@ from baho.checks.context import CheckContext
 from baho.checks.inflation import ScoreInflation
 from baho.checks.repair import SERIOUS, Repair, leave_out
 from baho.checks.runner import run_checks
-from baho.comparison import experiments
 from baho.data.ablation import find_features
 from baho.errors import UserCodeError
-from baho.fitting.lab import Lab
-from baho.models.spec import Model
+from baho.learners.spec import Model
 from baho.report import numbers
 from baho.report.builder import ReportBuilder
 from baho.report.diagnosis import Verdict
 from baho.report.findings import Checked, CheckResult, Finding
+from baho.resampling import scoring
+from baho.resampling.resampling import Resampling
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class Trust:
 
     def with_own(self, model: Model) -> Checked:
         """Its findings, and those of the user's checks that repair nothing."""
-        options = self.given.lab.run.options
+        options = self.given.resampling.run.options
         plain = [check for check in own_checks(options["checks"]) if not check.repair]
-        with self.repaired.lab.run.clock.without_budget():
+        with self.repaired.resampling.run.clock.without_budget():
             return self.checked + run_checks(plain, replace(self.repaired, model=model), options["ignore"])
 
     def verdict(self, after_repair: Verdict | None = None) -> Verdict | None:
@@ -49,7 +49,7 @@ class Trust:
         """Moves a score that was measured on the repaired table to `trusted`, beside that of the table as given."""
         if not self.repairs:
             return
-        as_given = experiments.validation_estimate(self.given.trial, self.given.metric)
+        as_given = scoring.validation_estimate(self.given.result, self.given.metric)
         report.scores = amend(report.scores, validation=as_given, trusted=report.scores.validation)
         if ways := [each.way_out for each in self.repairs if each.groups is not None or each.times is not None]:
             warning = f"The test rows were sealed at random, so this score has the defect still. {' '.join(ways)}"
@@ -57,17 +57,19 @@ class Trust:
             report.scores = amend(report.scores, test=report.test_metrics.get(report.metric))
 
 
-def check_table(lab: Lab, model: Model) -> Trust:
+def check_table(resampling: Resampling, model: Model) -> Trust:
     """Runs the checks of the table, and those of the user's own that have a repair. No budget cuts them short."""
-    options = lab.run.options
+    options = resampling.run.options
     own, ignore, named = own_checks(options["checks"]), options["ignore"], list(options["trust"])
-    trusted = frozenset(find_features(lab.data, named) if named else ())
-    given = CheckContext(lab, model, lab.metric, trusted, lab.folds if lab.folds_are_given else None)
+    trusted = frozenset(find_features(resampling.data, named) if named else ())
+    given = CheckContext(
+        resampling, model, resampling.metric, trusted, resampling.folds if resampling.folds_are_given else None
+    )
     checks = sorted([*built_in("table"), *(check for check in own if check.repair)], key=lambda check: check.priority)
     context, checked, repairs = given, Checked(), dict[int, Repair]()
     findings: list[Finding] = []
     unrepaired: list[str] = []
-    with lab.run.clock.without_budget():
+    with resampling.run.clock.without_budget():
         for check in checks:
             found = run_checks([check], context, ignore)
             try:
@@ -115,9 +117,9 @@ def _weigh(
             causes.append(place)
     overall, how = given.inflation(repaired), _labels(repairs.values())
     if not (causes or (overall and overall.reaches(SERIOUS))):
-        given.lab.run.note(f"All figures are measured {how}.")
+        given.resampling.run.note(f"All figures are measured {how}.")
         return None
-    before, after = (experiments.validation_estimate(each.trial, given.metric) for each in (given, repaired))
+    before, after = (scoring.validation_estimate(each.result, given.metric) for each in (given, repaired))
     causes = causes or list(repairs)
     sentences = [
         f"{given.metric_name} {numbers.point(before)} cannot be believed.",

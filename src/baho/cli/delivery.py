@@ -17,7 +17,7 @@ from baho.errors import InputError
 from baho.report.files import write_atomically
 
 if TYPE_CHECKING:
-    from baho.reading import Table
+    from baho.data.reading import Table
     from baho.report.report import Report
     from baho.report.source import Origin
 

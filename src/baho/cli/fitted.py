@@ -35,8 +35,8 @@ from baho.options import (
 )
 
 if TYPE_CHECKING:
-    from baho.models.protocols import Estimator
-    from baho.reading import Table
+    from baho.data.reading import Table
+    from baho.learners.protocols import Estimator
     from baho.report.report import Report
 
 
@@ -131,8 +131,8 @@ def select(
     }
     spec = load_model(model, param)
 
-    from baho.fitting.run import Run
-    from baho.workflows.select import select_and_fit
+    from baho.api.select import select_and_fit
+    from baho.resampling.run import Run
 
     with _opened(delivery, table, target, options, reading, scheduler) as (read, keywords):
         report, fitted = select_and_fit(spec, read.frame, read.find(target), Run(keywords | values))
@@ -181,8 +181,8 @@ def compare(
 def _save(
     fitted: "Estimator", report: "Report", table: "Table", options: Mapping[str, Any], reading: ReadingFlags
 ) -> None:
-    from baho.models.files import save_model
-    from baho.models.saving import Destination, Reading
+    from baho.learners.files import save_model
+    from baho.learners.saving import Destination, Reading
 
     if "save" in options:
         how = Reading(table.notations, reading.get("na", ()), reading.get("header", True))
@@ -202,7 +202,7 @@ def _opened(
     opens_test: bool = True,
 ) -> Iterator[tuple["Table", dict[str, Any]]]:
     """The table, and the options as the verb takes them."""
-    from baho.reading import read_table
+    from baho.data.reading import read_table
 
     with running(scheduler) as progress:
         how = read_options(reading, [target], options)

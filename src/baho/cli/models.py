@@ -13,7 +13,7 @@ from baho.cli.values import parse_params
 from baho.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from baho.models.spec import ModelSpec
+    from baho.learners.spec import ModelSpec
 
 
 def model_file(model: str) -> Path | None:
@@ -25,7 +25,7 @@ def model_file(model: str) -> Path | None:
 
 
 def load_model(model: str, params: list[str] | None) -> "ModelSpec":
-    from baho.models.spec import ModelSpec
+    from baho.learners.spec import ModelSpec
 
     settings = parse_params(params)
     if (file := model_file(model)) is None:

@@ -57,9 +57,9 @@ def score(
     if "classes" in options:
         options["classes"] = [label.strip() for label in str(options["classes"]).split(",")]
 
-    from baho.evaluation.labelling import StrayLabelError
-    from baho.reading import open_table
-    from baho.workflows.score import score_table
+    from baho.api.score import score_table
+    from baho.data.reading import open_table
+    from baho.metrics.labelling import StrayLabelError
 
     judged = [truth, *filter(None, [pred]), *(proba or ())]
     may_stream = not options.keys() & {"groups", "key", "lower", "upper", "image", "errors", "tags"}
@@ -92,7 +92,7 @@ def score(
 def compare_predictions(
     delivery: Delivery, path: Path, truth: str, columns: list[str], options: CompareOptions, reading: ReadingFlags
 ) -> "Report":
-    from baho.reading import read_table
+    from baho.data.reading import read_table
 
     if len(columns) < 2:
         raise InputError("A comparison needs two columns of predictions. Give --pred twice, or --proba twice.")

@@ -38,8 +38,8 @@ def forecast(
     """
     delivery = Delivery(context, output, [curve], options)
 
-    from baho.reading import read_table
-    from baho.workflows.forecast import forecast_report
+    from baho.api.forecast import forecast_report
+    from baho.data.reading import read_table
 
     sizes = parse_numbers(at, int, "--at") or ()
     table = read_table(curve, replace(read_options(reading, ["rows", "validation"], {}), others="try"))

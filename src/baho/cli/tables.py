@@ -10,7 +10,7 @@ from baho.options import Options, declared
 if TYPE_CHECKING:
     import pandas as pd
 
-    from baho.reading import ReadOptions, Table
+    from baho.data.reading import ReadOptions, Table
 
 # Options that name columns of the table. One that is dropped need not be readable.
 _COLUMNS = {name: one for name, one in declared(Options).items() if one.metavar == "COL" and name != "drop"}
@@ -29,7 +29,7 @@ def named_columns(options: Mapping[str, Any]) -> list[str]:
 
 def read_options(reading: ReadingFlags, needed: Iterable[str], options: Mapping[str, Any]) -> "ReadOptions":
     """How to read a table that must hold the `needed` columns, and those that the options name."""
-    from baho.reading import ReadOptions
+    from baho.data.reading import ReadOptions
 
     given = ReadOptions(**reading, needed=(*needed, *named_columns(options)))
     return replace(given, unused=options.get("drop", ()), key=options.get("key"))

@@ -55,8 +55,8 @@ def audit(
             "Name the column to predict with --target. If only the training rows have it, pass --train too."
         )
 
-    from baho.models.files import open_trained
-    from baho.reading import read_table
+    from baho.data.reading import read_table
+    from baho.learners.files import open_trained
 
     with running() as progress:
         trained = replace(open_trained(model, importable(options.get("trust_modules", ()))), guard=None)
@@ -95,10 +95,10 @@ def predict(
     """
     check_paths({"--out": out or STANDARD_STREAM}, [model, table])
 
-    from baho.models.files import open_trained
+    from baho.api.predict import predicting
+    from baho.learners.files import open_trained
     from baho.report.sheets import check_table_path, write_table, write_text
     from baho.views.words import printable
-    from baho.workflows.predict import predicting
 
     if out is not None and out != STANDARD_STREAM:
         check_table_path(out)

@@ -6,12 +6,12 @@ from typing import Any
 import narwhals as nw
 import pandas as pd
 
-from baho.data.dataset import Dataset
 from baho.data.kinds import Features, column_names, find_column
+from baho.data.task import Task
 from baho.errors import InputError
 
 
-def find_features(data: Dataset, names: Sequence[object]) -> list[str]:
+def find_features(data: Task, names: Sequence[object]) -> list[str]:
     """The columns that the names mean, as `frame` names them. A matrix's columns may be given by position."""
     if data.frame is None:
         raise InputError("Columns can be named only in a table or a dense matrix. Drop them from X yourself.")

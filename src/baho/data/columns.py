@@ -10,7 +10,7 @@ from scipy import sparse
 
 from baho.data.kinds import Features, is_frame
 
-Address = str | int  # as in `Dataset.addresses`
+Address = str | int  # as in `Task.addresses`
 
 
 def column_of(X: Features, address: Address) -> Any:

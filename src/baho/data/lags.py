@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from baho.data.dataset import Dataset
 from baho.data.kinds import Rows, is_flat
+from baho.data.task import Task
 from baho.report.estimates import Label
 
 _SEASONS = {
@@ -30,7 +30,7 @@ class Lag:
     earlier: Rows  # for each row; -1 where it has none
 
 
-def lags(data: Dataset) -> list[Lag]:
+def lags(data: Task) -> list[Lag]:
     """The last value, then each season that could apply; none unless a series has one row for each time."""
     if data.times is None or (found := _series(data)) is None:
         return []
@@ -40,7 +40,7 @@ def lags(data: Dataset) -> list[Lag]:
     return [last, *(Lag(f"{same} {span} ago", _at(keys, data.times, then)) for span, then in _seasons(data))]
 
 
-def _series(data: Dataset) -> tuple[str | None, Rows] | None:
+def _series(data: Task) -> tuple[str | None, Rows] | None:
     """The column that helps to tell the series apart, if one does, and each row's series."""
     if data.times is None or data.stamps is None:
         return None
@@ -48,7 +48,7 @@ def _series(data: Dataset) -> tuple[str | None, Rows] | None:
     return next(((slot, keys) for slot, keys in _series_keys(data, given) if _is_unique(keys, data.times)), None)
 
 
-def _series_keys(data: Dataset, series: Rows) -> Iterator[tuple[str | None, Rows]]:
+def _series_keys(data: Task, series: Rows) -> Iterator[tuple[str | None, Rows]]:
     """Where rows share a time, a column may tell them apart, as the hour does within a date."""
     yield None, series
     if data.frame is not None:
@@ -72,7 +72,7 @@ def _last(keys: Rows, times: Rows, gap: int) -> Rows:
     return np.where((keys[earlier] == keys) & (times[earlier] < times - gap), earlier, -1)
 
 
-def _seasons(data: Dataset) -> Iterator[tuple[str, Rows]]:
+def _seasons(data: Task) -> Iterator[tuple[str, Rows]]:
     """Each season's length, and for each row the rank of the time one season before; -1 where there is none."""
     assert data.stamps is not None and data.times is not None
     stamps = data.stamps
@@ -103,7 +103,7 @@ class LagFeatures:
     classes: tuple[Label, ...]
     container: str  # "pandas", "polars" or "array"
 
-    def added_to(self, data: Dataset) -> Dataset:
+    def added_to(self, data: Task) -> Task:
         keys = [np.zeros(len(data)) if data.series is None else data.series]
         if self.slot is not None and data.frame is not None:
             name = next(name for name, address in data.addresses.items() if address == self.slot)
@@ -117,7 +117,7 @@ class LagFeatures:
         return replace(data, X=data.X.assign(**lagged) if self.container == "pandas" else data.X.with_columns(**lagged))
 
 
-def lag_features(data: Dataset) -> LagFeatures | None:
+def lag_features(data: Task) -> LagFeatures | None:
     """The last two values before the gap, and the seasons that the table is long enough for."""
     container = type(data.X).__module__.partition(".")[0].replace("numpy", "array")
     if container not in ("pandas", "polars", "array") or data.frame is None or is_flat(data.X):

@@ -9,7 +9,6 @@ from msgspec.structs import replace as amend
 
 from baho.data import splits
 from baho.data.copies import find_copies
-from baho.data.dataset import Dataset
 from baho.data.hashing import row_ids
 from baho.data.interpolation import REAL, UNKNOWN
 from baho.data.kinds import Rows, take_retyped, take_rows
@@ -20,6 +19,7 @@ from baho.data.seal import choose_test_rows
 from baho.data.splits import FEWEST_ROWS, Fold
 from baho.data.splitters import SplitterLike, splitter_folds
 from baho.data.target import has_target, read_target, target_numbers
+from baho.data.task import Task
 from baho.data.vectors import as_vector, name_row
 from baho.errors import InputError
 from baho.report.diagnosis import Split
@@ -33,7 +33,7 @@ class SealedRows:
 
     _roles: Roles
     _rows: Rows
-    _development: Dataset
+    _development: Task
     _training: Rows | None  # where the user marked validation rows, the last fit keeps to the training rows
 
     @property
@@ -41,7 +41,7 @@ class SealedRows:
         """Whether the user chose the test rows."""
         return self._roles.parts is not None
 
-    def all_rows(self, repaired: Dataset) -> Dataset:
+    def all_rows(self, repaired: Task) -> Task:
         """Every row that has a target, for a last fit once the test is over. Columns that were left out stay so."""
         target = as_vector(self._roles.target, "y")
         rows = np.flatnonzero(has_target(target))
@@ -49,7 +49,7 @@ class SealedRows:
         everything = _dataset(self._roles, rows, y, repaired.task, repaired.classes).ignoring(repaired.ignored)
         return everything.take(_final_order(everything))
 
-    def open(self, repaired: Dataset | None = None) -> tuple[Dataset, Dataset]:
+    def open(self, repaired: Task | None = None) -> tuple[Task, Task]:
         """The rows to fit the final model on, and the test rows. Both follow any repairs to the table."""
         target = as_vector(self._roles.target, "y")
         rows = self._rows[has_target(target[self._rows])]
@@ -76,7 +76,7 @@ class SealedRows:
         return _unrelated(self._roles, training, test)
 
 
-def _unrelated(roles: Roles, training: Dataset, test: Dataset) -> tuple[Dataset, Dataset]:
+def _unrelated(roles: Roles, training: Task, test: Task) -> tuple[Task, Task]:
     """The real test rows, each once, and the training rows that neither resemble one nor were made from one."""
     rows, y = np.concatenate([training.rows, test.rows]), np.concatenate([training.y, test.y])
     both = with_relatives(_dataset(roles, rows, y, test.task, test.classes))
@@ -96,7 +96,7 @@ def _unrelated(roles: Roles, training: Dataset, test: Dataset) -> tuple[Dataset,
 
 def partition(
     roles: Roles, task: str | None, positive: Label | None, seed: int, cv: SplitterLike | None, notes: list[str]
-) -> tuple[Dataset, tuple[Fold, ...], Split, SealedRows]:
+) -> tuple[Task, tuple[Fold, ...], Split, SealedRows]:
     """Only the task, the classes and which rows are related come from all rows; with a split column, not even those."""
     target = as_vector(roles.target, "y")
     given_test = np.zeros(len(target), dtype=bool) if roles.parts is None else roles.parts == "test"
@@ -107,7 +107,7 @@ def partition(
     kind, classes, y = read_target(roles, target, known, task, positive, notes)
     if roles.parts is None:
         copies = find_copies(roles.X)
-        table = Dataset(roles.X, y, kind, classes, np.arange(len(y)), copies, roles.weights, roles.groups, roles.times)
+        table = Task(roles.X, y, kind, classes, np.arange(len(y)), copies, roles.weights, roles.groups, roles.times)
         table = with_relatives(replace(table, series=roles.series, stamps=roles.stamps, gap=roles.gap), known)
         test = choose_test_rows(table, roles, known, seed)
         rows = splits.past_of(table, np.setdiff1d(known, test, assume_unique=True), test)
@@ -145,22 +145,22 @@ def _ids(roles: Roles, rows: Rows) -> np.ndarray:
     return row_ids(take_rows(roles.undropped, rows), None if roles.keys is None else roles.keys[rows])
 
 
-def _dataset(roles: Roles, rows: Rows, y: np.ndarray, task: TaskKind, classes: tuple[Label, ...]) -> Dataset:
+def _dataset(roles: Roles, rows: Rows, y: np.ndarray, task: TaskKind, classes: tuple[Label, ...]) -> Task:
     """Some rows, read as if there were no others."""
     X = take_retyped(roles.X, rows)
     given = roles.weights, roles.groups, roles.times, roles.series
     weights, groups, times, series = (None if role is None else role[rows] for role in given)
-    data = Dataset(X, y, task, classes, rows, find_copies(X), weights, groups, times)
+    data = Task(X, y, task, classes, rows, find_copies(X), weights, groups, times)
     return replace(data, series=series, stamps=roles.stamps, gap=roles.gap)
 
 
-def _planned(development: Dataset, seed: int) -> tuple[Fold, ...]:
+def _planned(development: Task, seed: int) -> tuple[Fold, ...]:
     if len(development) < splits.FOLDS:
         raise InputError(f"Only {len(development)} rows are left beside the test rows, too few to validate on.")
     return splits.plan_folds(development, seed)
 
 
-def _check_folds(development: Dataset, folds: tuple[Fold, ...]) -> None:
+def _check_folds(development: Task, folds: tuple[Fold, ...]) -> None:
     for fold in folds:
         if len(fold.train) < 2 or not len(fold.validation):
             raise InputError(
@@ -176,7 +176,7 @@ def _check_folds(development: Dataset, folds: tuple[Fold, ...]) -> None:
             )
 
 
-def _final_order(development: Dataset) -> Rows:
+def _final_order(development: Task) -> Rows:
     everything = np.arange(len(development))
     return splits.fixed_fold(development, everything, everything[:0], seed=0).train
 
@@ -187,7 +187,7 @@ def _note_missing(rows: Rows) -> list[str]:
     return [f"Left out for having no target: {counted(len(rows), 'row')}, from {name_row(int(rows[0]))}."]
 
 
-def _note_rare(development: Dataset) -> list[str]:
+def _note_rare(development: Task) -> list[str]:
     counts = zip(development.classes, development.class_counts, strict=True)
     rare = [quoted(label) for label, count in counts if count < splits.FOLDS]
     if not rare:
@@ -196,7 +196,7 @@ def _note_rare(development: Dataset) -> list[str]:
     return [f"Too few rows to be in every fold: class {', '.join(rare[:5])}{more}."]
 
 
-def _describe(data: Dataset, folds: tuple[Fold, ...], test_rows: int, *, from_column: bool, fixed: bool) -> Split:
+def _describe(data: Task, folds: tuple[Fold, ...], test_rows: int, *, from_column: bool, fixed: bool) -> Split:
     repeats = folds[-1].repeat + 1
     turns = len(folds) // repeats
     how = "one fold" if turns == 1 else f"{turns} folds" + (f", repeated {repeats} times" if repeats > 1 else "")

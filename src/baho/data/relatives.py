@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from baho.data.copies import without_identifiers
-from baho.data.dataset import Dataset
 from baho.data.interpolation import REAL, find_parents
 from baho.data.kinds import Rows
 from baho.data.near_copies import find_families
+from baho.data.task import Task
 from baho.data.values import explained_share, values_of
 
 _MOST_COLUMNS, _SAMPLE_ROWS = 100, 2_000
 _TELLING = 0.4  # of the target's variance
 
 
-def with_relatives(data: Dataset, rows: Rows | None = None) -> Dataset:
+def with_relatives(data: Task, rows: Rows | None = None) -> Task:
     """The table with `made_from` and `near_copies` filled in, where some of its `rows` show the signs."""
     if data.frame is None or not data.kinds or len(data) < 2:
         return data

@@ -7,13 +7,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from baho.data.copies import find_copies
-from baho.data.dataset import Dataset
 from baho.data.hashing import Hashes, column_hashes, mix, name_hashes
 from baho.data.kinds import Features, Rows, take_rows
 from baho.data.labels import Classes, guess_task
 from baho.data.relatives import with_relatives
 from baho.data.roles import Roles
 from baho.data.splits import FEWEST_ROWS, apart_from, by_unit, time_cut
+from baho.data.task import Task
 from baho.errors import InputError
 
 _TEST_SHARE = 1 / FEWEST_ROWS
@@ -22,7 +22,7 @@ _MOST_LEFT_OUT = 0.1  # of any stratum, to let keys alone decide the seal
 _RARE = 3  # rows that may share a value which names them: a row, and copies that a later column tells apart
 
 
-def choose_test_rows(table: Dataset, roles: Roles, known: Rows, seed: int) -> Rows:
+def choose_test_rows(table: Task, roles: Roles, known: Rows, seed: int) -> Rows:
     """The latest fifth of the `known` rows, or the fifth of each class whose seeded hash is lowest.
 
     A group, or a row with its copies and near copies, is sealed whole. The model and the metric have no say.

@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from baho.data.dataset import Dataset
 from baho.data.interpolation import REAL
 from baho.data.kinds import Rows
+from baho.data.task import Task
 from baho.errors import InputError
 
 FOLDS = 4
@@ -39,7 +39,7 @@ class Fold:
         return replace(self, train=self.train[-train_rows:], validation=self.validation[kept])
 
 
-def plan_folds(data: Dataset, seed: int, repeats: int | None = None) -> tuple[Fold, ...]:
+def plan_folds(data: Task, seed: int, repeats: int | None = None) -> tuple[Fold, ...]:
     """Four folds, repeated where rows are few and only one where they are plenty; or four windows in time."""
     if data.parents is not None:
         real = np.flatnonzero(data.parents[:, 0] == REAL)
@@ -61,7 +61,7 @@ def plan_folds(data: Dataset, seed: int, repeats: int | None = None) -> tuple[Fo
     return tuple(folds)
 
 
-def restricted(data: Dataset, folds: Sequence[Fold]) -> tuple[Fold, ...]:
+def restricted(data: Task, folds: Sequence[Fold]) -> tuple[Fold, ...]:
     """Given folds, less the rows that the table's copies, groups and parents rule out."""
     real = np.ones(len(data), dtype=bool) if data.parents is None else data.parents[:, 0] == REAL
     sides = [(fold.train[real[fold.train]], fold.validation[real[fold.validation]], fold.repeat) for fold in folds]
@@ -69,7 +69,7 @@ def restricted(data: Dataset, folds: Sequence[Fold]) -> tuple[Fold, ...]:
     return tuple(_with_offspring(data, fold) for fold in kept)
 
 
-def _with_offspring(data: Dataset, fold: Fold) -> Fold:
+def _with_offspring(data: Task, fold: Fold) -> Fold:
     """Adds the rows whose parents are both training rows, each just before them, so that every tail is fair."""
     if data.parents is None:
         return fold
@@ -78,7 +78,7 @@ def _with_offspring(data: Dataset, fold: Fold) -> Fold:
     return replace(fold, train=np.insert(fold.train, places[made], made))
 
 
-def _rolling_origins(data: Dataset, times: Rows) -> tuple[Fold, ...]:
+def _rolling_origins(data: Task, times: Rows) -> tuple[Fold, ...]:
     """The later half of the rows in windows, each predicted from all that came before it."""
     order = np.argsort(times, kind="stable")
     cuts = np.unique([time_cut(times, 0.5 + window / (2 * FOLDS)) for window in range(FOLDS)])
@@ -87,14 +87,14 @@ def _rolling_origins(data: Dataset, times: Rows) -> tuple[Fold, ...]:
     return tuple(fold for fold in folds if can_train(data, fold) or fold is folds[-1])
 
 
-def past_of(data: Dataset, rows: Rows, later: Rows) -> Rows:
+def past_of(data: Task, rows: Rows, later: Rows) -> Rows:
     """The rows that a model may train on to predict the later ones: apart from them, and before the gap."""
     if data.gap and data.times is not None and len(later):
         rows = rows[data.times[rows] < data.times[later].min() - data.gap]
     return apart_from(data, rows, later)
 
 
-def stopping_split(training: Dataset, seed: int) -> Fold | None:
+def stopping_split(training: Task, seed: int) -> Fold | None:
     """A share of a fit's own rows to stop early on: the latest, or else whole groups and copies, stratified."""
     rows = np.arange(len(training))
     if training.times is not None and np.ptp(training.times):
@@ -109,11 +109,11 @@ def stopping_split(training: Dataset, seed: int) -> Fold | None:
     return fold if can_train(training, fold) else None
 
 
-def can_train(data: Dataset, fold: Fold) -> bool:
+def can_train(data: Task, fold: Fold) -> bool:
     return len(fold.train) > 1 and len(fold.validation) > 0 and (not data.classes or np.ptp(data.y[fold.train]) > 0)
 
 
-def fixed_fold(data: Dataset, train: Rows, validation: Rows, seed: int) -> Fold:
+def fixed_fold(data: Task, train: Rows, validation: Rows, seed: int) -> Fold:
     """A fold whose two sides are given."""
     if data.times is not None:
         return Fold(train[np.argsort(data.times[train], kind="stable")], validation)
@@ -122,7 +122,7 @@ def fixed_fold(data: Dataset, train: Rows, validation: Rows, seed: int) -> Fold:
     return Fold(train[order], validation)
 
 
-def apart_from(data: Dataset, rows: Rows, others: Rows) -> Rows:
+def apart_from(data: Task, rows: Rows, others: Rows) -> Rows:
     """The rows that share neither a copy nor a group with the others."""
     for codes in (data.copies if data.has_copies else None, data.groups):
         if codes is not None:
@@ -130,16 +130,16 @@ def apart_from(data: Dataset, rows: Rows, others: Rows) -> Rows:
     return rows
 
 
-def _units(data: Dataset) -> Rows:
+def _units(data: Task) -> Rows:
     return data.copies if data.groups is None else data.groups
 
 
-def _repeats(data: Dataset) -> int:
+def _repeats(data: Task) -> int:
     rows = np.count_nonzero(np.bincount(data.copies))
     return 3 if rows < 400 else 2 if rows < 2_500 else 1
 
 
-def _is_large(data: Dataset) -> bool:
+def _is_large(data: Task) -> bool:
     counts = data.class_counts[data.class_counts > 0]
     rarest = counts.min() if len(counts) == 2 else len(data) / max(len(counts), 1)
     units = np.count_nonzero(np.bincount(_units(data)))

@@ -12,10 +12,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.model_selection import PredefinedSplit, check_cv
 
-from baho.data.dataset import Dataset
 from baho.data.kinds import Rows
 from baho.data.labels import Classes
 from baho.data.splits import Fold, fixed_fold, past_of
+from baho.data.task import Task
 from baho.errors import InputError, UserCodeError, user_code
 
 MOST_FOLDS = 1_000
@@ -34,7 +34,7 @@ def seed_splitter(cv: Any, seed: int) -> None:
         cv.random_state = seed
 
 
-def splitter_folds(cv: SplitterLike, data: Dataset, seed: int, notes: list[str]) -> tuple[Fold, ...]:
+def splitter_folds(cv: SplitterLike, data: Task, seed: int, notes: list[str]) -> tuple[Fold, ...]:
     try:
         with user_code(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The groups parameter is ignored")
@@ -60,7 +60,7 @@ def splitter_folds(cv: SplitterLike, data: Dataset, seed: int, notes: list[str])
     )
 
 
-def _pairs(cv: Any, data: Dataset, seed: int) -> Iterator[tuple[Rows, Rows]]:
+def _pairs(cv: Any, data: Task, seed: int) -> Iterator[tuple[Rows, Rows]]:
     """Positions in `data`. Ready-made folds count rows in the whole table; a splitter sees them in time order."""
     if isinstance(cv, PredefinedSplit) or not (hasattr(cv, "split") or isinstance(cv, int | np.integer)):
         places = pd.Index(data.rows)
@@ -79,7 +79,7 @@ def _pairs(cv: Any, data: Dataset, seed: int) -> Iterator[tuple[Rows, Rows]]:
         yield order[train], order[validation]
 
 
-def _check_sides(data: Dataset, train: Rows, validation: Rows) -> None:
+def _check_sides(data: Task, train: Rows, validation: Rows) -> None:
     if np.isin(validation, train).any():
         raise InputError("cv puts a row on both sides of a fold. A model cannot be validated on its training rows.")
     if data.groups is not None and np.isin(data.groups[validation], data.groups[train]).any():

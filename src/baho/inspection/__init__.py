@@ -1,1 +1,1 @@
-"""Where a model errs: slices, suspect labels, text markers and the worst errors."""
+"""Thresholds, calibration, importance, segments, slices and the worst errors."""

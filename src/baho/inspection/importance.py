@@ -12,31 +12,31 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from baho.comparison.experiments import trial_gain
-from baho.comparison.gains import REFIT_ALLOWANCE, Gain, paired_gain
-from baho.data.dataset import Dataset
 from baho.data.kinds import is_flat
+from baho.data.task import Task
 from baho.data.values import explained_share, values_of
 from baho.data.vectors import Floats
-from baho.fitting.estimators import Prediction
-from baho.fitting.lab import Lab, Request
-from baho.fitting.queries import Shuffled, predict_each
-from baho.fitting.trained import Trained
-from baho.fitting.trial import as_predictions
 from baho.inspection.profiles import profiles_of
+from baho.learners.spec import Model
+from baho.metrics.gains import REFIT_ALLOWANCE, Gain, paired_gain
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
-from baho.models.spec import Model
 from baho.report.inspection import Importance, Profile
+from baho.resampling.estimators import Prediction
+from baho.resampling.queries import Shuffled, predict_each
+from baho.resampling.resampling import Request, Resampling
+from baho.resampling.result import as_predictions
+from baho.resampling.scoring import gain_between
+from baho.resampling.trained import Trained
 
 _MOST_GROUPS = 40
 _MOST_PREDICTIONS, _FEWEST_ROWS, _MOST_ROWS = 40_000, 1_000, 4_000
 _SAMPLE, _MOST_RELATED, _MOST_MIXED = 1_000, 1_000, 40  # rows; columns; columns, where one of two is a category
 _CORRELATED = 0.8
-_GROUPS: WeakKeyDictionary[Dataset, list[list[str]]] = WeakKeyDictionary()
+_GROUPS: WeakKeyDictionary[Task, list[list[str]]] = WeakKeyDictionary()
 
 
-def shuffling(data: Dataset, folds: int, seed: int) -> list[Shuffled]:
+def shuffling(data: Task, folds: int, seed: int) -> list[Shuffled]:
     """The query for the fits of one repeat; none where the rows have no columns to shuffle."""
     if data.frame is None or is_flat(data.X) or not data.kinds:
         return []
@@ -47,30 +47,34 @@ def shuffling(data: Dataset, folds: int, seed: int) -> list[Shuffled]:
 
 
 def importance_of_refits(
-    lab: Lab, model: Model, metric: Metric, queries: Sequence[Shuffled] | None = None
+    resampling: Resampling, model: Model, metric: Metric, queries: Sequence[Shuffled] | None = None
 ) -> tuple[tuple[Importance, ...], tuple[Profile, ...]]:
     """From the fits that exist, if they were asked the `queries` already."""
-    for query in shuffling(lab.data, len(lab.first_repeat), lab.run.seed) if queries is None else queries:
-        (trial,) = lab.resample_all([Request(model, lab.first_repeat, [query])], optional=True, stage="importance")
-        if trial.failure or not all(answers := trial.answers(query)):
-            break
-        kept = [query.rows(len(fold.validation)) for fold in trial.folds]
-        folds = tuple(
-            replace(fold, validation=fold.validation[rows]) for fold, rows in zip(trial.folds, kept, strict=True)
+    for query in (
+        shuffling(resampling.data, len(resampling.first_repeat), resampling.run.seed) if queries is None else queries
+    ):
+        (result,) = resampling.resample_all(
+            [Request(model, resampling.first_repeat, [query])], optional=True, stage="importance"
         )
-        sample = replace(trial, folds=folds).with_predictions(model, map(Prediction.take, trial.predictions, kept))
+        if result.failure or not all(answers := result.answers(query)):
+            break
+        kept = [query.rows(len(fold.validation)) for fold in result.folds]
+        folds = tuple(
+            replace(fold, validation=fold.validation[rows]) for fold, rows in zip(result.folds, kept, strict=True)
+        )
+        sample = replace(result, folds=folds).with_predictions(model, map(Prediction.take, result.predictions, kept))
         gains = [
-            trial_gain(sample.with_predictions(model, each), sample, metric) for each in zip(*answers, strict=True)
+            gain_between(sample.with_predictions(model, each), sample, metric) for each in zip(*answers, strict=True)
         ]
         # A chance likeness of two rows counts twice where each in turn is taught by the other.
-        wider = sqrt(2) / REFIT_ALLOWANCE if len(folds) > 1 and lab.data.times is None else 1
-        found = _ranked(lab.data, query, [replace(gain, error=wider * gain.error) for gain in gains])
-        return found, profiles_of(lab.data, trial.positions, trial.validation[0], found)
+        wider = sqrt(2) / REFIT_ALLOWANCE if len(folds) > 1 and resampling.data.times is None else 1
+        found = _ranked(resampling.data, query, [replace(gain, error=wider * gain.error) for gain in gains])
+        return found, profiles_of(resampling.data, result.positions, result.validation[0], found)
     return (), ()
 
 
 def importance_of_trained(
-    trained: Trained, rows: Dataset, p: Predictions, metric: Metric, seed: int
+    trained: Trained, rows: Task, p: Predictions, metric: Metric, seed: int
 ) -> tuple[tuple[Importance, ...], tuple[Profile, ...]]:
     for query in shuffling(rows, 1, seed):
         kept = query.rows(len(rows))
@@ -82,7 +86,7 @@ def importance_of_trained(
     return (), ()
 
 
-def _ranked(data: Dataset, query: Shuffled, gains: Sequence[Gain]) -> tuple[Importance, ...]:
+def _ranked(data: Task, query: Shuffled, gains: Sequence[Gain]) -> tuple[Importance, ...]:
     names = {address: name for name, address in data.addresses.items()}
     found = [
         Importance(tuple(names[address] for address in group), gain.estimate())
@@ -91,7 +95,7 @@ def _ranked(data: Dataset, query: Shuffled, gains: Sequence[Gain]) -> tuple[Impo
     return tuple(sorted(found, key=lambda each: -(each.drop.value or 0)))
 
 
-def _groups(data: Dataset) -> list[list[str]]:
+def _groups(data: Task) -> list[list[str]]:
     """Columns that could stand in for each other go together. Of very many groups, the least telling make one."""
     assert data.frame is not None
     rows = np.arange(0, len(data), max(1, len(data) // _SAMPLE))

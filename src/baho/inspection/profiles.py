@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from baho.comparison.gains import Gain
 from baho.data.bands import find_parts
-from baho.data.dataset import Dataset
 from baho.data.kinds import Rows
 from baho.data.labels import quoted
+from baho.data.task import Task
+from baho.metrics.gains import Gain
 from baho.metrics.intervals import standard_error, wilson
 from baho.metrics.predictions import Predictions
 from baho.report.estimates import Estimate
@@ -19,7 +19,7 @@ from baho.report.source import ColumnKind
 _PROFILES, _BINS, _MOST_LEVELS = 4, 8, 10
 
 
-def profiles_of(data: Dataset, rows: Rows, p: Predictions, found: Sequence[Importance]) -> tuple[Profile, ...]:
+def profiles_of(data: Task, rows: Rows, p: Predictions, found: Sequence[Importance]) -> tuple[Profile, ...]:
     assert data.frame is not None
     leading = [each.columns[0] for each in found if (each.drop.low or 0) > 0 and len(each.columns) <= _MOST_LEVELS]
     names = [name for name in leading if data.kinds[name] in ("number", "category")][:_PROFILES]

@@ -9,12 +9,12 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
+from baho.data.reading import ReadOptions, read_table
+from baho.data.reading.delimited import strict_csv
 from baho.errors import InputError
 from baho.inspection.mistakes import Errors
 from baho.inspection.worst import confidences_of, labels_of
 from baho.metrics.predictions import Predictions
-from baho.reading import ReadOptions, read_table
-from baho.reading.delimited import strict_csv
 from baho.report.files import AnyPath, write_atomically
 from baho.report.mistakes import TagCount
 from baho.report.sheets import as_plain_text

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace as amend
 
-from baho.comparison.gains import paired_gain
-from baho.comparison.grading import grade
 from baho.data.bands import Parts, find_parts
 from baho.data.kinds import column_kinds
 from baho.data.values import values_of
+from baho.metrics.gains import paired_gain
+from baho.metrics.grading import grade
 from baho.metrics.intervals import Z, average
 from baho.metrics.metric import Metric
 from baho.metrics.of_labels import FALSE_POSITIVE_RATE, SELECTION_RATE

@@ -5,17 +5,17 @@ from math import isfinite, nan
 
 import numpy as np
 
-from baho.comparison.gains import Gain, paired_gain
-from baho.comparison.grading import grade
 from baho.data.columns import stack_rows
-from baho.data.dataset import Dataset
 from baho.data.splits import Fold
-from baho.fitting.lab import Lab
-from baho.fitting.routing import takes_weights
+from baho.data.task import Task
 from baho.metrics.baselines import baseline_estimate
+from baho.metrics.gains import Gain, paired_gain
+from baho.metrics.grading import grade
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
 from baho.report.diagnosis import Advice, not_tried
+from baho.resampling.resampling import Resampling
+from baho.resampling.routing import takes_weights
 from baho.shift.cause import Cause, fault_cost
 from baho.shift.evidence import Evidence
 
@@ -25,7 +25,7 @@ _FOLDS = 3
 _FEWEST_ROWS = 30
 
 
-def try_actions(lab: Lab, evidence: Evidence, cause: Cause, metric: Metric) -> tuple[Advice, ...]:
+def try_actions(resampling: Resampling, evidence: Evidence, cause: Cause, metric: Metric) -> tuple[Advice, ...]:
     if cause.kind == "none":
         return ()
     tried = [
@@ -41,10 +41,10 @@ def try_actions(lab: Lab, evidence: Evidence, cause: Cause, metric: Metric) -> t
         reason = _NO_LABELS if evidence.scored is None else "the new rows are too few"
         untried = [not_tried(name, reason) for name in (REWEIGHT, RETRAIN)]
     else:
-        tried += _refits(lab, evidence, evidence.scored, cause, metric)
+        tried += _refits(resampling, evidence, evidence.scored, cause, metric)
     now = metric.value(evidence.scored) if evidence.scored else nan
     span = abs(metric.value(evidence.validation) - (baseline_estimate(evidence.validation, metric).value or 0))
-    grades = grade([gain for *_, gain in tried], lab.run.options["tolerance"] * span, foreseen=range(len(tried)))
+    grades = grade([gain for *_, gain in tried], resampling.run.options["tolerance"] * span, foreseen=range(len(tried)))
     advice = [
         Advice(
             remedy,
@@ -64,21 +64,21 @@ def try_actions(lab: Lab, evidence: Evidence, cause: Cause, metric: Metric) -> t
 
 
 def _refits(
-    lab: Lab, evidence: Evidence, scored: Predictions, cause: Cause, metric: Metric
+    resampling: Resampling, evidence: Evidence, scored: Predictions, cause: Cause, metric: Metric
 ) -> list[tuple[str, str, Gain]]:
     """Copies of the model on one table, of the training rows and then the new ones. No fit sees its own rows."""
-    old, new, model = lab.data, evidence.new, evidence.trial.model
+    old, new, model = resampling.data, evidence.new, evidence.result.model
     count, places = len(old), np.arange(len(old) + len(new))
     masses = [np.ones(len(rows)) if rows.weights is None else rows.weights for rows in (old, new)]
     weights = None if old.weights is None else np.concatenate(masses)
-    both = Dataset(
+    both = Task(
         stack_rows([old.X, new.X]), np.concatenate([old.y, new.y]), new.task, new.classes, places, places, weights
     )
     if old.groups is not None:
         own = np.arange(len(new)) if new.groups is None else new.groups
         both = replace(both, series=np.concatenate([old.groups, old.groups.max() + 1 + own]))
     units = np.arange(len(new)) if new.groups is None else new.groups
-    turn = np.random.default_rng(lab.run.seed).permutation(units.max() + 1)[units] % _FOLDS
+    turn = np.random.default_rng(resampling.run.seed).permutation(units.max() + 1)[units] % _FOLDS
     sides = [(count + np.flatnonzero(turn != one), count + np.flatnonzero(turn == one)) for one in np.unique(turn)]
 
     plans = [(RETRAIN, "on the old and the new rows", both, [Fold(np.append(places[:count], a), b) for a, b in sides])]
@@ -92,11 +92,11 @@ def _refits(
 
     gains: dict[str, tuple[str, str, Gain]] = {}
     for remedy, summary, data, folds in plans:
-        (trial,) = lab.on(data, folds).resample([model], optional=True, stage=remedy)
-        if trial.failure:
-            lab.run.note(f"The model could not be refitted {summary.removeprefix('refit ')}. {trial.failure}.")
+        (result,) = resampling.on(data, folds).resample([model], optional=True, stage=remedy)
+        if result.failure:
+            resampling.run.note(f"The model could not be refitted {summary.removeprefix('refit ')}. {result.failure}.")
             continue
-        p = trial.validation[0]
+        p = result.validation[0]
         gain = paired_gain(
             [scored], [replace(scored, pred=p.pred, score=p.score, decision=p.decision)], metric, refitted=True
         )

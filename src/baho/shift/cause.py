@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import hypot, nan, sqrt
 
-from baho.comparison.gains import Gain, paired_gain
 from baho.data.vectors import Floats
 from baho.metrics.baselines import baseline_estimate
+from baho.metrics.gains import Gain, paired_gain
 from baho.metrics.intervals import standard_error
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from baho.data.bands import MISSING, bands, short_number
-from baho.data.dataset import Dataset
 from baho.data.kinds import Features, Rows, as_frame, is_flat
+from baho.data.task import Task
 from baho.data.values import numbers_of, values_of
 from baho.data.vectors import Floats
 from baho.report.estimates import Estimate
@@ -169,7 +169,7 @@ class ColumnPair:
         )
 
 
-def pair_columns(training: Dataset, new: Features) -> list[ColumnPair]:
+def pair_columns(training: Task, new: Features) -> list[ColumnPair]:
     frame = as_frame(new)
     if training.frame is None or frame is None or is_flat(new):
         return []

@@ -5,10 +5,10 @@ from math import sqrt
 
 from msgspec.structs import replace as amend
 
-from baho.comparison.runs import unpaired_gain
 from baho.data.values import explained_share
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
+from baho.metrics.row_scores import unpaired_gain
 from baho.report import numbers
 from baho.report.estimates import Estimate, Scores
 from baho.report.shift import ColumnShift, Shift

@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from baho.comparison.gains import Gain
 from baho.data.columns import with_columns
-from baho.data.dataset import Dataset
 from baho.data.hashing import quick_hashes
+from baho.data.task import Task
 from baho.data.vectors import Floats
 from baho.errors import UserCodeError
-from baho.fitting.cache import digest
-from baho.fitting.lab import Lab, Request
-from baho.fitting.queries import Altered, Query
-from baho.fitting.trained import Trained
-from baho.fitting.trial import Trial, as_predictions
-from baho.fitting.validation import validate
+from baho.learners.spec import Model
+from baho.metrics.gains import Gain
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS
-from baho.models.spec import Model
+from baho.resampling.cache import digest
+from baho.resampling.queries import Altered, Query
+from baho.resampling.resampling import Request, Resampling
+from baho.resampling.result import ResampleResult, as_predictions
+from baho.resampling.trained import Trained
+from baho.resampling.validation import validate
 from baho.shift.columns import ColumnPair, pair_columns
 from baho.shift.faults import Fault, FaultFinder
 from baho.shift.population import feature_matrix, importance_weights
@@ -39,8 +39,8 @@ class FaultTest:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    trial: Trial  # of a fresh copy of the model, on the training rows
-    new: Dataset  # a sample
+    result: ResampleResult  # of a fresh copy of the model, on the training rows
+    new: Task  # a sample
     scored: Predictions | None  # that sample, where it has labels
     pairs: Sequence[ColumnPair]
     tests: Sequence[FaultTest]
@@ -60,30 +60,34 @@ class Evidence:
 
 
 def gather(
-    lab: Lab,
+    resampling: Resampling,
     model: Model,
     trained: Trained,
-    new: Dataset,
+    new: Task,
     metric: Metric,
     *,
     has_labels: bool,
     queries: Sequence[Query],
 ) -> Evidence:
     """`queries` are others that the same fits should answer."""
-    rng = np.random.default_rng(lab.run.seed)
-    validated = np.sort(np.concatenate([fold.validation for fold in lab.first_repeat]))
-    old = lab.data.take(np.sort(rng.permutation(validated)[:_MOST_ROWS]))
+    rng = np.random.default_rng(resampling.run.seed)
+    validated = np.sort(np.concatenate([fold.validation for fold in resampling.first_repeat]))
+    old = resampling.data.take(np.sort(rng.permutation(validated)[:_MOST_ROWS]))
     new = new.take(np.sort(rng.choice(len(new), min(len(new), _MOST_ROWS), replace=False)))
-    vars(old)["kinds"] = lab.data.kinds
+    vars(old)["kinds"] = resampling.data.kinds
     pairs = pair_columns(old, new.X)
-    faults = sorted(FaultFinder(old, new.X, pairs, lab.run.seed).faults(), key=lambda fault: not fault.is_evident)
+    faults = sorted(
+        FaultFinder(old, new.X, pairs, resampling.run.seed).faults(), key=lambda fault: not fault.is_evident
+    )
     faults = [fault for place, fault in enumerate(faults) if fault.is_evident or (has_labels and place < _MOST_FAULTS)]
 
     versions = [_altered(old, fault) for fault in faults]
-    trial = validate(lab, model, metric, [*queries, *versions])
-    validation = trial.validation[0].take(np.searchsorted(trial.validation[0].positions, old.rows))
+    result = validate(resampling, model, metric, [*queries, *versions])
+    validation = result.validation[0].take(np.searchsorted(result.validation[0].positions, old.rows))
     tests = [
-        FaultTest(fault, _answers(lab, trial, version, old), _mended(trained, new, fault) if has_labels else None)
+        FaultTest(
+            fault, _answers(resampling, result, version, old), _mended(trained, new, fault) if has_labels else None
+        )
         for fault, version in zip(faults, versions, strict=True)
     ]
 
@@ -91,36 +95,36 @@ def gather(
     sound = [pair for pair in pairs if pair not in faulty and pair.kind != "date"]
     prediction = trained.predict(new.X)
     features = feature_matrix(sound, validation, prediction)
-    weights = importance_weights(features, _sensitive(validation).influence(validation), lab.run.seed)
+    weights = importance_weights(features, _sensitive(validation).influence(validation), resampling.run.seed)
     scored = as_predictions(new, slice(None), prediction) if has_labels else None
     relation, correction = (
-        relation_change(features, validation, scored, weights, lab.run.seed) if scored else (None, None)
+        relation_change(features, validation, scored, weights, resampling.run.seed) if scored else (None, None)
     )
-    return Evidence(trial, new, scored, pairs, tests, validation, weights, relation, correction)
+    return Evidence(result, new, scored, pairs, tests, validation, weights, relation, correction)
 
 
 def _sensitive(p: Predictions) -> Metric:
     return METRICS["mse" if p.task == "regression" else "brier" if p.is_probability else "error_rate"]
 
 
-def _altered(old: Dataset, fault: Fault) -> Altered:
+def _altered(old: Task, fault: Fault) -> Altered:
     X = with_columns(old.X, fault.broken)
     return Altered(digest(quick_hashes(X), list(fault.broken), fault.change), X, old.rows)
 
 
-def _answers(lab: Lab, trial: Trial, query: Altered, old: Dataset) -> Predictions | None:
-    (asked,) = lab.resample_all([Request(trial.model, lab.first_repeat, [query])])
+def _answers(resampling: Resampling, result: ResampleResult, query: Altered, old: Task) -> Predictions | None:
+    (asked,) = resampling.resample_all([Request(result.model, resampling.first_repeat, [query])])
     answers = asked.answers(query)
     if not all(answers):
         return None
     folds = [
-        replace(fold, validation=fold.validation[np.isin(lab.data.rows[fold.validation], old.rows)])
+        replace(fold, validation=fold.validation[np.isin(resampling.data.rows[fold.validation], old.rows)])
         for fold in asked.folds
     ]
-    return replace(asked, folds=tuple(folds)).with_predictions(trial.model, (one for (one,) in answers)).validation[0]
+    return replace(asked, folds=tuple(folds)).with_predictions(result.model, (one for (one,) in answers)).validation[0]
 
 
-def _mended(trained: Trained, new: Dataset, fault: Fault) -> Predictions | None:
+def _mended(trained: Trained, new: Task, fault: Fault) -> Predictions | None:
     try:
         return None if fault.mended is None else trained.score(new, with_columns(new.X, fault.mended))
     except UserCodeError:

@@ -16,9 +16,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from baho.data.columns import Address, column_of, stack_rows
-from baho.data.dataset import Dataset
 from baho.data.kinds import Features, Rows, take_rows
 from baho.data.labels import label_key
+from baho.data.task import Task
 from baho.data.vectors import Floats
 from baho.report.numbers import percent
 from baho.shift import links
@@ -44,7 +44,7 @@ class Fault:
 
 @dataclass(frozen=True, eq=False)
 class FaultFinder:
-    training: Dataset
+    training: Task
     new: Features
     pairs: Sequence[ColumnPair]
     seed: int

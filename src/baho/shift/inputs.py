@@ -9,7 +9,6 @@ import pandas as pd
 
 from baho.data.alignment import aligned, are_training_rows, named
 from baho.data.by import by_columns
-from baho.data.dataset import Dataset
 from baho.data.hashing import row_ids
 from baho.data.kinds import (
     Features,
@@ -33,18 +32,19 @@ from baho.data.labels import (
 )
 from baho.data.roles import Roles, assign_roles
 from baho.data.target import has_target, target_numbers
+from baho.data.task import Task
 from baho.data.vectors import ColumnLike, as_vector
 from baho.errors import InputError, UserCodeError
-from baho.fitting.trained import Trained
+from baho.learners.library import library_of
+from baho.learners.loading import SavedModel
+from baho.learners.structure import role
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Headline, choose_metric, metric_and_costs, positive_class
-from baho.models.library import library_of
-from baho.models.loading import SavedModel
-from baho.models.structure import role
 from baho.options import JUDGING, Options
 from baho.report.estimates import Label, TaskKind
 from baho.report.numbers import counted
 from baho.report.source import ColumnReading, Source
+from baho.resampling.trained import Trained
 from baho.shift.columns import pair_columns
 
 _MOST_NAMED = 5
@@ -53,7 +53,7 @@ _SAMPLE = 5_000
 
 @dataclass(frozen=True)
 class NewRows:
-    data: Dataset  # without labels, its target is all 0
+    data: Task  # without labels, its target is all 0
     has_labels: bool
     target: str | None
     times: Rows | None
@@ -117,12 +117,12 @@ def training_roles(model: SavedModel, X: Features, y: ColumnLike, columns: Seque
     return _with_roles(model, X, y, columns, "The training rows", (), **given)[0]
 
 
-def headline_for(data: Dataset, options: Options) -> Headline:
+def headline_for(data: Task, options: Options) -> Headline:
     metric, costs = metric_and_costs(options)
     return choose_metric(metric, data.task, data.class_counts, costs)
 
 
-def score_new_rows(trained: Trained, new: NewRows, training: Dataset | None, notes: Sequence[str]) -> Predictions:
+def score_new_rows(trained: Trained, new: NewRows, training: Task | None, notes: Sequence[str]) -> Predictions:
     """Without labels, it only makes sure that the model takes the first of them. `notes` may explain a failure."""
     try:
         return trained.score(new.data if new.has_labels else new.data.take(np.arange(min(len(new.data), _SAMPLE))))
@@ -160,7 +160,7 @@ def read_new_rows(
     X: Features,
     y: ColumnLike | None,
     columns: Sequence[Any],
-    training: Dataset | None,
+    training: Task | None,
     options: Options,
 ) -> NewRows:
     given = {name: options.get(name) for name in ("groups", "weights", "time", "key")}
@@ -189,19 +189,19 @@ def read_new_rows(
         None if one is None else one[rows] for one in (roles.weights, groups, roles.times, roles.keys)
     )
     strays = () if training is None else training.strays
-    data = Dataset(
+    data = Task(
         X, codes, kind, classes, rows, np.arange(len(rows)), weights, groups, strays=strays, ids=row_ids(X, keys)
     )
     return NewRows(data, y is not None, roles.target_name, times, roles.stamps, tuple(notes), len(target))
 
 
-def _no_target(training: Dataset | None, rows: Rows) -> tuple[TaskKind, tuple[Label, ...], np.ndarray]:
+def _no_target(training: Task | None, rows: Rows) -> tuple[TaskKind, tuple[Label, ...], np.ndarray]:
     assert training is not None
     return training.task, training.classes, np.zeros(len(rows), dtype=training.y.dtype)
 
 
 def _target(
-    target: np.ndarray, rows: Rows, training: Dataset | None, model: SavedModel, options: Options
+    target: np.ndarray, rows: Rows, training: Task | None, model: SavedModel, options: Options
 ) -> tuple[TaskKind, tuple[Label, ...], np.ndarray]:
     known, task = training.classes if training else model.labels, options["task"]
     if task is None and not known:

@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from baho.data.vectors import Floats
-from baho.fitting.estimators import Prediction, captured_output
 from baho.metrics.predictions import Predictions
+from baho.resampling.estimators import Prediction, captured_output
 from baho.shift.columns import ColumnPair
 
 _TREES, _LEAF, _TREE_ROWS = 60, 8, 2_500

@@ -9,11 +9,11 @@ from math import sqrt
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
-from baho.comparison.gains import Gain
 from baho.data.vectors import Floats
-from baho.fitting.estimators import captured_output
+from baho.metrics.gains import Gain
 from baho.metrics.intervals import standard_error
 from baho.metrics.predictions import Predictions
+from baho.resampling.estimators import captured_output
 
 _TREES, _LEAF = 50, 15
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from baho.checks.check import Check, NotApplicable, Passed, Result
 from baho.checks.repair import listed
-from baho.data.dataset import Dataset
+from baho.data.task import Task
 from baho.data.values import values_of
 from baho.metrics.metric import Metric
 from baho.report import numbers
@@ -22,8 +22,8 @@ _LEAST_SHIFT, _CHANCE = 0.1, 0.001
 
 @dataclass(frozen=True)
 class HoldoutContext:
-    development: Dataset
-    test: Dataset
+    development: Task
+    test: Task
     scores: Scores
     metric: Metric
 
@@ -54,7 +54,7 @@ def test_differs(context: HoldoutContext) -> Result:
     return Finding("test_differs", message[0].upper() + message[1:], tuple(moved), evidence, serious=True)
 
 
-def _moved_columns(development: Dataset, test: Dataset) -> list[str]:
+def _moved_columns(development: Task, test: Task) -> list[str]:
     """By the Kolmogorov-Smirnov distance, or for categories the total variation distance."""
     if development.frame is None or test.frame is None:
         return []

@@ -7,9 +7,9 @@ from baho.checks.check import Check, OutOfTimeError, Passed, Result
 from baho.checks.context import CheckContext
 from baho.checks.inflation import measure_inflation
 from baho.checks.repair import NOTABLE
-from baho.models import edits
-from baho.models.structure import settings
-from baho.models.wrappers import find_learner
+from baho.learners import edits
+from baho.learners.structure import settings
+from baho.learners.wrappers import find_learner
 from baho.report.findings import Finding
 from baho.report.numbers import alike
 
@@ -18,18 +18,18 @@ _FACTOR, _FEWEST_ITERATIONS = 5, 1_000
 
 
 def not_converged(context: CheckContext) -> Result:
-    trial = context.trial
-    if trial.converged:
+    result = context.result
+    if result.converged:
         return Passed("No fit warned that it had not converged.")
-    stopped = sum(not fit.converged for fit in trial.fits)
-    fact = f"The model stopped before it converged, in {stopped} of {len(trial.fits)} fits"
+    stopped = sum(not fit.converged for fit in result.fits)
+    fact = f"The model stopped before it converged, in {stopped} of {len(result.fits)} fits"
     evidence = {"fits": float(stopped)}
-    limit = settings(find_learner(trial.model.estimator)[1]).get("max_iter")
+    limit = settings(find_learner(result.model.estimator)[1]).get("max_iter")
     if isinstance(limit, int) and limit > 0:
         more = max(_FACTOR * limit, _FEWEST_ITERATIONS)
         with suppress(OutOfTimeError):
-            longer = context.run(trial.model.edited(edits.set_params(max_iter=more)), trial.folds)
-            if (found := measure_inflation(longer, trial, context.metric)) and isfinite(found.inflated + found.honest):
+            longer = context.run(result.model.edited(edits.set_params(max_iter=more)), result.folds)
+            if (found := measure_inflation(longer, result, context.metric)) and isfinite(found.inflated + found.honest):
                 after, before = alike(found.inflated, found.honest)
                 change = f"stays {before}" if after == before else f"goes from {before} to {after}"
                 still = "" if longer.converged else ", and it still does not converge: scale the columns, or regularize"

@@ -4,15 +4,15 @@ from math import hypot
 
 from baho.checks.check import Check, NotApplicable, Passed, Result
 from baho.checks.context import CheckContext
-from baho.comparison import experiments
 from baho.report.estimates import Estimate
 from baho.report.findings import Finding
 from baho.report.numbers import alike
+from baho.resampling import scoring
 
 
 def validation_above_train(context: CheckContext) -> Result:
-    train = experiments.training_estimate(context.trial, context.metric)
-    validation = experiments.validation_estimate(context.trial, context.metric)
+    train = scoring.training_estimate(context.result, context.metric)
+    validation = scoring.validation_estimate(context.result, context.metric)
     if train.value is None or validation.value is None:
         return NotApplicable("One of the two scores is undefined.")
     higher = context.metric.higher_is_better

@@ -1,7 +1,7 @@
 """A constant guess does as well as the model."""
 
 from baho.checks.check import Check, NotApplicable, Passed, PredictionContext, Result
-from baho.comparison.gains import paired_gain
+from baho.metrics.gains import paired_gain
 from baho.metrics.predictions import Scored
 from baho.metrics.registry import METRICS, Metric, baseline_estimate, constant_guess
 from baho.report.estimates import Estimate

@@ -10,10 +10,10 @@ from baho.checks.check import Check, Passed, Result
 from baho.checks.context import CheckContext
 from baho.checks.inflation import measure_inflation
 from baho.checks.repair import Repair
-from baho.data.dataset import Dataset
 from baho.data.interpolation import REAL
 from baho.data.kinds import Rows
 from baho.data.splits import plan_folds
+from baho.data.task import Task
 from baho.report.findings import Finding
 from baho.report.numbers import alike
 
@@ -61,12 +61,12 @@ def _repair(context: CheckContext, _: Finding) -> Repair | None:
     return None
 
 
-def _first_copies(data: Dataset) -> Rows:
+def _first_copies(data: Task) -> Rows:
     _, first, inverse = np.unique(data.copies, return_index=True, return_inverse=True)
     return np.asarray(first[inverse])
 
 
-def _but_for(data: Dataset, first: Rows) -> str:
+def _but_for(data: Task, first: Rows) -> str:
     """Names the columns, such as row numbers, in which the copies do differ."""
     frame, later = data.frame, np.flatnonzero(first != np.arange(len(data)))[:100]
     if frame is None:
@@ -76,7 +76,7 @@ def _but_for(data: Dataset, first: Rows) -> str:
     return f", but for {' and '.join(differing[:3])}" * bool(differing)
 
 
-def _are_oversampled(data: Dataset) -> bool:
+def _are_oversampled(data: Task) -> bool:
     """Whether the copies shift the target's distribution, and by more than chance."""
     first, counts = np.unique(data.copies, return_index=True, return_counts=True)[1:]
     y = data.y[first]
@@ -88,7 +88,7 @@ def _are_oversampled(data: Dataset) -> bool:
 
 def _are_parted(context: CheckContext) -> bool:
     copies = context.data.copies
-    return any(np.isin(copies[fold.train], copies[fold.validation]).any() for fold in context.lab.folds)
+    return any(np.isin(copies[fold.train], copies[fold.validation]).any() for fold in context.resampling.folds)
 
 
 def _of_a_random_split(context: CheckContext) -> tuple[str, dict[str, float]]:
@@ -96,8 +96,10 @@ def _of_a_random_split(context: CheckContext) -> tuple[str, dict[str, float]]:
     data = context.data
     if data.groups is not None or data.times is not None or context.given_folds or context.failure:
         return "", {}
-    folds = plan_folds(replace(data, copies=np.arange(len(data))), context.lab.run.seed)[: len(context.lab.folds)]
-    if not (found := measure_inflation(context.run(context.trial.model, folds), context.trial, context.metric)):
+    folds = plan_folds(replace(data, copies=np.arange(len(data))), context.resampling.run.seed)[
+        : len(context.resampling.folds)
+    ]
+    if not (found := measure_inflation(context.run(context.result.model, folds), context.result, context.metric)):
         return "", {}
     if not np.isfinite(found.inflated + found.honest):
         return "", {}

@@ -3,7 +3,7 @@
 from baho.checks.check import Check, Passed, Result
 from baho.checks.context import CheckContext
 from baho.checks.repair import Repair
-from baho.models.structure import frozen_parts
+from baho.learners.structure import frozen_parts
 from baho.report.findings import Finding
 
 

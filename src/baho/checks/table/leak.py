@@ -15,10 +15,10 @@ from baho.checks.repair import Repair, leave_out
 from baho.checks.screen import SampledColumn
 from baho.checks.table.id_column import identifiers
 from baho.data.vectors import Floats
-from baho.fitting.trial import Trial
+from baho.learners.spec import resolve
 from baho.metrics.registry import METRICS, baseline_estimate
-from baho.models.spec import resolve
 from baho.report.findings import Finding
+from baho.resampling.result import ResampleResult
 
 _HARDER = 4.0  # how many times as much the other columns must leave unexplained
 _NO_SIGNAL = 0.97
@@ -85,12 +85,12 @@ def _matched_by_the_rest(context: CheckContext, signs: Sequence[Sign], names: Se
     If those tell nearly as much, the table is merely easy. If they tell nothing, these are its only real features.
     """
     rest = context.on_originals_without(names)
-    linear = rest.run(resolve("linear", rest.data, rest.lab.run.seed), rest.probe.folds)
+    linear = rest.run(resolve("linear", rest.data, rest.resampling.run.seed), rest.probe.folds)
     metric = METRICS["brier" if context.data.classes else "mse"]
     lefts = {
-        trial: metric.value(trial.validation[0]) / (baseline_estimate(trial.validation[0], metric).value or np.inf)
-        for trial in (linear, rest.probe)
-        if not trial.failure
+        result: metric.value(result.validation[0]) / (baseline_estimate(result.validation[0], metric).value or np.inf)
+        for result in (linear, rest.probe)
+        if not result.failure
     }
     if not lefts:
         return list(signs)
@@ -107,11 +107,11 @@ def _matched_by_the_rest(context: CheckContext, signs: Sequence[Sign], names: Se
     ]
 
 
-def _for_the_sample(trial: Trial, context: CheckContext) -> Floats:
-    p = trial.validation[0]
+def _for_the_sample(result: ResampleResult, context: CheckContext) -> Floats:
+    p = result.validation[0]
     values = p.pred if p.score is None else p.score if p.score.ndim == 2 else np.column_stack([1 - p.score, p.score])
     aligned = np.full((len(context.data), *values.shape[1:]), np.nan)
-    aligned[trial.positions] = values
+    aligned[result.positions] = values
     return aligned[context.originals.rows]
 
 

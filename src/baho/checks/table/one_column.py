@@ -7,12 +7,12 @@ import numpy as np
 from baho.checks.check import Check, NotApplicable, OutOfTimeError, Passed, Result
 from baho.checks.context import CheckContext
 from baho.checks.repair import flag, leave_out
-from baho.comparison import experiments
 from baho.data.values import explained_share
-from baho.fitting.trial import Trial
 from baho.metrics.registry import METRICS
 from baho.report import numbers
 from baho.report.findings import Finding
+from baho.resampling import scoring
+from baho.resampling.result import ResampleResult
 
 _FEWEST_ROWS, _QUICK_ROWS = 100, 3_000
 _FITS, _NEGLIGIBLE = 4, 1.0  # that a budget must still pay for, unless they take less than these seconds
@@ -33,23 +33,23 @@ def one_column(context: CheckContext) -> Result:
     passed = Passed("The score does not rest on one column.")
     if name in context.trusted or first < max(_LEAST_EXPLAINED, _LEAD * second):
         return passed
-    left = context.lab.run.clock.budget_left
-    if isfinite(left) and max(left, _NEGLIGIBLE) < _FITS * context.trial.fit_seconds:  # it gives only a note
+    left = context.resampling.run.clock.budget_left
+    if isfinite(left) and max(left, _NEGLIGIBLE) < _FITS * context.result.fit_seconds:  # it gives only a note
         raise OutOfTimeError
     without = context.repaired(leave_out([name]))
     needed = np.clip(5.5 / len(sample.columns), _LOST, 0.9)
-    first_folds = context.lab.folds[: 1 if len(context.data) > 2 * _QUICK_ROWS else 2]
+    first_folds = context.resampling.folds[: 1 if len(context.data) > 2 * _QUICK_ROWS else 2]
     quick = [fold.subsample(_QUICK_ROWS, _QUICK_ROWS) for fold in first_folds]
-    for folds, luck in ((quick, _LUCK), (context.lab.first_repeat, 0)):
+    for folds, luck in ((quick, _LUCK), (context.resampling.first_repeat, 0)):
         whole, rest = (each.run(each.model, folds, train=not luck) for each in (context, without))
         if not (whole.failure or rest.failure) and _skill(rest) > (1 - needed + luck) * _skill(whole):
             return passed
     if not (found := context.inflation(without)):
         return passed
-    skill = _skill(context.trial)
-    if not (skill > _LEAST_EXPLAINED and skill - _skill(without.trial) >= needed * skill):
+    skill = _skill(context.result)
+    if not (skill > _LEAST_EXPLAINED and skill - _skill(without.result) >= needed * skill):
         return passed
-    before, after = (experiments.validation_estimate(each.trial, context.metric) for each in (context, without))
+    before, after = (scoring.validation_estimate(each.result, context.metric) for each in (context, without))
     if before.value is None or after.value is None:
         return passed
     message = (
@@ -59,13 +59,13 @@ def one_column(context: CheckContext) -> Result:
     return Finding("one_column", message, (name,), {"score": found.inflated, "score_without": found.honest})
 
 
-def _skill(trial: Trial) -> float:
+def _skill(result: ResampleResult) -> float:
     """R², or its like for classes, which no threshold or base rate affects."""
-    if not trial.data.classes:
-        return max(experiments.score(trial, METRICS["r2"]), 0)
-    metric = METRICS["roc_auc" if trial.validation[0].has_score else "balanced_accuracy"]
-    chance = experiments.baseline(trial, metric).value or 0.0
-    return max((experiments.score(trial, metric) - chance) / (1 - chance), 0) ** 2 if chance < 1 else 0.0
+    if not result.data.classes:
+        return max(scoring.score(result, METRICS["r2"]), 0)
+    metric = METRICS["roc_auc" if result.validation[0].has_score else "balanced_accuracy"]
+    chance = scoring.baseline(result, metric).value or 0.0
+    return max((scoring.score(result, metric) - chance) / (1 - chance), 0) ** 2 if chance < 1 else 0.0
 
 
 CHECK = Check("one_column", one_column, priority=110)

@@ -14,7 +14,7 @@ _FEWEST_GROUPS = 10
 
 
 def too_few_rows(context: CheckContext) -> Result:
-    data = context.data.take(np.unique(np.concatenate([fold.validation for fold in context.lab.folds])))
+    data = context.data.take(np.unique(np.concatenate([fold.validation for fold in context.resampling.folds])))
     distinct = np.unique(data.copies, return_index=True)[1]
     evidence = {"rows": float(len(distinct))}
     if len(distinct) < _FEWEST_ROWS:

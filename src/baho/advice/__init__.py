@@ -1,0 +1,1 @@
+"""The verdict, remedies, learning curves and their forecasts, and tuning."""

@@ -1,0 +1,90 @@
+"""Training and validation scores along the number of rows, and along one setting."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace as amend
+
+from baho.advice.remedies.search import CLOSE, folds_for
+from baho.data.splits import Fold
+from baho.learners import edits
+from baho.learners.hyperparameters import Hyperparameter, format_value
+from baho.learners.spec import Model
+from baho.metrics.registry import Metric
+from baho.report.diagnosis import LearningPoint, SettingPoint, ValidationCurve
+from baho.resampling import scoring
+from baho.resampling.queries import TRAINING
+from baho.resampling.resampling import Request, Resampling
+from baho.resampling.result import ResampleResult
+
+_HALVINGS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
+_BETWEEN = 0.71  # a small table's curve is noisy, and its fits are cheap
+_SMALL_ROWS = 5_000
+
+
+def learning_curve(resampling: Resampling, current: ResampleResult, metric: Metric) -> tuple[LearningPoint, ...]:
+    """Nested samples of each fold's training rows, all scored on the same validation rows."""
+    folds = (
+        resampling.first_repeat if current.model.has_many_trees or scoring.is_stable(current, metric) else current.folds
+    )
+    requests = _on_samples(resampling, current.model, folds, current.train_rows)
+    results = [*resampling.resample_all(requests, optional=True, stage="learning curve"), current]
+    return tuple(
+        LearningPoint(
+            result.train_rows,
+            scoring.training_estimate(result, metric),
+            scoring.validation_estimate(result, metric),
+        )
+        for result in results
+        if not result.failure  # such as five neighbours among three rows
+    )
+
+
+def for_idle_workers(resampling: Resampling, model: Model) -> list[Request]:
+    """A lone fold keeps one worker busy. Meanwhile the others can fit the learning curve, which takes about as long."""
+    is_idle = len(resampling.folds) == 1 < resampling.run.workers.count and resampling.run.clock.deadline is None
+    return _on_samples(resampling, model, resampling.folds, len(resampling.folds[0].train)) if is_idle else []
+
+
+def _on_samples(resampling: Resampling, model: Model, folds: Sequence[Fold], train_rows: int) -> list[Request]:
+    shares: tuple[float, ...] = _HALVINGS
+    if train_rows < _SMALL_ROWS:  # many trees cost as much on a few rows as on all
+        shares = (*_HALVINGS[model.has_many_trees :], _BETWEEN)
+    fewest, smallest_fold = max(3, len(resampling.data.classes)), min(len(fold.train) for fold in resampling.folds)
+    sizes = sorted({max(round(share * train_rows), fewest) for share in shares})
+    return [
+        Request(model, [fold.subsample(size) for fold in folds], [TRAINING]) for size in sizes if size < smallest_fold
+    ]
+
+
+def validation_curve(
+    resampling: Resampling, current: ResampleResult, parameter: Hyperparameter, metric: Metric
+) -> ValidationCurve | None:
+    place = len(parameter.simpler)
+    models = [
+        current.model.edited(edits.set_params(**{parameter.name: v}), label=format_value(v)) for v in parameter.ladder
+    ]
+    models[place] = current.model.edited(label=format_value(parameter.current))
+    screened, folds = [model.for_screening for model in models], folds_for(resampling, CLOSE)
+    results = resampling.resample(screened, folds, train=True, optional=True, stage="validation curve")
+    curve = setting_curve(parameter.name, [result for result in results if not result.failure], results[place], metric)
+    savings = ["fewer trees"] * (screened != models) + ["fewer folds"] * (folds != current.folds)
+    note = f"These fits have {' and '.join(savings)} than the headline score." if savings else None
+    return curve and amend(curve, note=note)
+
+
+def setting_curve(
+    setting: str, results: Sequence[ResampleResult], current: ResampleResult, metric: Metric
+) -> ValidationCurve | None:
+    """The results run from simple to flexible, and their models are labelled with the setting's values."""
+    best = scoring.best_of(results, metric)
+    if len(results) < 2 or best is None:
+        return None
+    points = tuple(
+        SettingPoint(
+            result.model.label,
+            scoring.training_estimate(result, metric),
+            scoring.validation_estimate(result, metric),
+        )
+        for result in results
+    )
+    return ValidationCurve(setting, points, results.index(current) if current in results else None, results.index(best))

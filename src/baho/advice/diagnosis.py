@@ -1,0 +1,147 @@
+"""Explains a validated model: its checks, its errors, the verdict and the advice. It sees development rows alone."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from msgspec.structs import replace as amend
+
+from baho.advice import curves, outcomes, verdict, yardstick
+from baho.advice.examination import Examination, examine
+from baho.advice.forecasting.extrapolation import USUAL_GROWTHS, extend
+from baho.advice.ranking import with_forecast
+from baho.advice.remedies.catalogue import ChosenRemedies
+from baho.advice.remedies.context import RemedyContext
+from baho.advice.shortfall import explain_shortfall
+from baho.checks.catalogue import built_in, own_checks
+from baho.checks.runner import run_checks
+from baho.checks.segments.weak_segment import check_segments
+from baho.checks.trust import Trust
+from baho.inspection.importance import importance_of_refits
+from baho.inspection.mistakes import ErrorAnalysis
+from baho.inspection.performance import add_performance
+from baho.inspection.review import review_mistakes
+from baho.inspection.segments import pieces_of, score_segments
+from baho.inspection.threshold_rule import read_rule
+from baho.metrics.gains import REFIT_ALLOWANCE
+from baho.metrics.predictions import Predictions
+from baho.metrics.registry import METRICS
+from baho.options import Options
+from baho.report.builder import ReportBuilder
+from baho.report.diagnosis import ValidationCurve
+from baho.resampling import scoring
+from baho.resampling.resampling import Resampling
+from baho.resampling.result import ResampleResult
+
+_MORE_DATA = 4  # times the rows
+
+
+def wants_curve(remedies: ChosenRemedies, options: Options) -> bool:
+    return remedies.more_data or options["goal"] is not None
+
+
+def explain(
+    report: ReportBuilder,
+    trust: Trust,
+    current: ResampleResult,
+    remedies: ChosenRemedies,
+    so_far: Callable[[Examination], None] | None = None,
+) -> None:
+    """Adds the checks, the error analysis, the verdict and the advice.
+
+    `current` is on the repaired table: of the user's model, or of one that has improved on it.
+    """
+    resampling = trust.repaired.resampling
+    metric, options = resampling.metric, resampling.run.options
+    own = (check for check in own_checks(options["checks"]) if not check.repair)
+    report.add_checks(trust.checked)
+    with resampling.run.clock.without_budget():
+        checks = *built_in("model"), *built_in("predictions"), *own
+        report.add_checks(run_checks(checks, replace(trust.repaired, model=current.model), options["ignore"]))
+    add_segments(report, current, resampling)
+    add_performance(report, current.validation[0], resampling.headline, read_rule(options), resampling.run.seed)
+    report.importance, report.profiles = importance_of_refits(resampling, current.model, metric)
+    if (repeats := len(current.validation)) > 1 and report.performance:
+        note = f"Details such as the matrix come from the first of {repeats} repeats of the folds. Scores are means."
+        report.performance = amend(report.performance, note=note)
+
+    is_asked = options["image"] or options["errors"] or options["tags"]
+    errors = analyse_errors(resampling, current) if is_asked or (remedies and not resampling.run.clock.over) else None
+    context = RemedyContext(
+        resampling, current, metric, errors.mistakes.markers if errors else (), report.verb == "improve"
+    )
+    exam = examine(context, remedies.experiments, options["tolerance"], so_far)
+    _add_advice(report, context, exam, remedies)
+    report.verdict = trust.verdict(report.verdict)
+    if errors:
+        errors.with_suspects(_best_predictions(exam)).add_to(report)
+        resampling.run.note(*errors.notes)
+
+
+def add_segments(report: ReportBuilder, result: ResampleResult, resampling: Resampling) -> None:
+    """Adds the score of each segment of `by`, and the check for a weak one."""
+    metric = resampling.metric
+    report.segments = score_segments(pieces_of(result.validation, resampling.data.by), result.validation[0], metric)
+    overall = report.metrics.get(metric.name) or scoring.validation_estimate(result, metric)
+    report.add_checks(check_segments(report.segments, overall, metric, resampling.run.options["ignore"]))
+
+
+def analyse_errors(resampling: Resampling, current: ResampleResult) -> ErrorAnalysis:
+    frame = None if resampling.data.frame is None else resampling.data.frame.iloc[current.positions]
+    return review_mistakes(
+        current.validation[0], frame, resampling.metric, resampling.run.options, resampling.data.kinds
+    )
+
+
+def _best_predictions(exam: Examination) -> Predictions | None:
+    """Of the model with the least log loss or MAE, if strong ones were tried. A weak one doubts right labels."""
+    if not any(each.remedy.is_baseline for each in exam.finalists):
+        return None
+    best = scoring.best_of(
+        [exam.context.result, *(each.result for each in exam.finalists)],
+        METRICS["log_loss" if exam.context.data.classes else "mae"],
+    )
+    return None if best is None else best.validation[0]
+
+
+def _add_advice(report: ReportBuilder, context: RemedyContext, exam: Examination, remedies: ChosenRemedies) -> None:
+    resampling, current, metric = context.resampling, context.result, context.metric
+    options, rows = resampling.run.options, resampling.rows_given
+    scale = yardstick.most_sensitive(exam.yardstick, exam.finalists)
+    gap = verdict.score_gap(scale, options["reference"] if scale is exam.yardstick else None)
+    report.verdict = verdict.judge(gap, headline=metric.name, untried=exam.untried)
+
+    if wants_curve(remedies, options):
+        report.learning_curve = curves.learning_curve(resampling, current, metric)
+    ahead = extend(report.learning_curve, metric, scoring.baseline(current, metric).value, widened=REFIT_ALLOWANCE)
+    if wants_curve(remedies, options):
+        report.forecast = tuple(ahead.at(growth * rows) for growth in USUAL_GROWTHS)
+    report.goal = None if options["goal"] is None else ahead.goal(options["goal"])
+    from_rows = ahead.gain(rows, _MORE_DATA * rows)
+    more_data = outcomes.more_data(
+        from_rows, ahead.at(rows).score, metric, _MORE_DATA, exam.min_gain, has_signal=scale.shows_signal
+    )
+    report.advice = tuple(with_forecast(exam.advice, more_data) if remedies.more_data else exam.advice)
+    if scale is exam.yardstick:
+        report.shortfall = explain_shortfall(
+            exam.context.resampling, gap, report.verdict, from_rows, complete=not exam.untried
+        )
+    resampling.run.note(*exam.notes)
+    resampling.run.timings.extend(each.timing for each in exam.tried)
+    report.validation_curve = _validation_curve(exam)
+
+
+def _validation_curve(exam: Examination) -> ValidationCurve | None:
+    """Along the hyperparameter whose change gained most, or else the usual one; None if no remedy tunes any."""
+    context = exam.context
+    tuning = {remedy.name for remedy in exam.searches if exam.tunes(remedy)}
+    if not tuning:
+        return None
+    helping = [each for each in exam.advice if each.remedy in tuning and each.outcome == "helps"]
+    names = [name for each in helping if each.change for name in each.change["edits"][-1].get("set", {})]
+    turned = (parameter for name in names for parameter in context.hyperparameters if parameter.name == name)
+    parameter = next(turned, next(iter(context.hyperparameters), None))
+    return (
+        None
+        if parameter is None
+        else curves.validation_curve(context.resampling, context.result, parameter, context.metric)
+    )

@@ -1,0 +1,71 @@
+"""The report as it forms, for whoever is watching the run."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from baho.advice.examination import Examination
+from baho.advice.verdict import judge, score_gap
+from baho.advice.yardstick import most_sensitive
+from baho.checks.trust import Trust
+from baho.inspection.reporting import add_run, add_scores, start_report
+from baho.learners.spec import Model
+from baho.report.builder import ReportBuilder
+from baho.report.progress import Watcher
+from baho.resampling.queries import Query
+from baho.resampling.resampling import Request, Resampling
+from baho.resampling.result import ResampleResult
+from baho.resampling.validation import validate
+
+# About what share of a diagnosis's time has passed by each of these points.
+_DONE = {"score": 0.06, "checks": 0.15, "rivals": 0.35, "remedies": 0.7}
+
+
+@dataclass
+class Drafts:
+    resampling: Resampling
+    foresees_end: bool = True  # of a run that has no budget
+    _latest: ReportBuilder | None = None
+    _began: float = field(default_factory=time.time)
+
+    def validate(
+        self, model: Model, queries: Sequence[Query] = (), meanwhile: Sequence[Request] = ()
+    ) -> ResampleResult:
+        """The model's result, of which the first repeat is shown before the others are fitted."""
+        resampling, metric = self.resampling, self.resampling.metric
+        if isinstance(resampling.run.progress, Watcher):
+            first = validate(resampling.on(resampling.data, resampling.first_repeat), model, metric, queries, meanwhile)
+            self._began = (
+                time.time() - first.fit_seconds * len(first.folds) / resampling.run.workers.count
+            )  # no start-up
+            self._latest = start_report("diagnose", resampling)
+            add_run(self._latest, resampling)
+            add_scores(self._latest, first, metric)
+            self._show("score")
+        return validate(resampling, model, metric, queries, meanwhile)
+
+    def checked(self, trust: Trust) -> None:
+        if self._latest:
+            add_scores(self._latest, trust.repaired.result, self.resampling.metric)
+            trust.mark_trusted(self._latest)
+            self._latest.add_checks(trust.checked)
+            self._latest.verdict = trust.verdict()
+            self._show("checks")
+
+    def examining(self, trust: Trust) -> Callable[[Examination], None] | None:
+        def show(exam: Examination) -> None:
+            assert self._latest is not None
+            scale = most_sensitive(exam.yardstick, exam.finalists)
+            verdict = judge(score_gap(scale, None), headline=self.resampling.metric.name, untried=exam.untried)
+            self._latest.verdict, self._latest.advice = trust.verdict(verdict), tuple(exam.advice)
+            self._show("rivals" if len(exam.searches) < 2 else "remedies")
+
+        return show if self._latest else None
+
+    def _show(self, point: str) -> None:
+        done = _DONE[point]
+        foreseen = (time.time() - self._began) * (1 - done) / done if self.foresees_end else math.inf
+        left = min(foreseen, self.resampling.run.clock.seconds_left)
+        if self._latest and isinstance(self.resampling.run.progress, Watcher):
+            self.resampling.run.progress.show(self._latest.build(), left if math.isfinite(left) else None)

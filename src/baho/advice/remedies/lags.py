@@ -1,0 +1,46 @@
+"""Add the target's own earlier values as columns, where rows are in time."""
+
+import pandas as pd
+from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.preprocessing import StandardScaler
+
+from baho.advice.remedies.context import RemedyContext
+from baho.advice.remedies.remedy import Remedy
+from baho.advice.remedies.search import Candidate, Proposal
+from baho.data.lags import lag_features
+from baho.data.task import Task
+from baho.learners import edits
+from baho.learners.edits import Edit
+from baho.learners.preprocessing import as_arrays
+from baho.report.diagnosis import LAGS
+
+_WHY = "Earlier targets predict later ones. Fit and predict on add_lags of a table that holds the past too."
+
+
+def lags(context: RemedyContext) -> Proposal | None:
+    data = context.data
+    if data.times is None:
+        return None
+    if data.task == "multiclass":
+        return Proposal(reason="the target has more than two classes")
+    if (features := lag_features(data)) is None:
+        return Proposal(reason="the rows are no series with one row for each time, or have lags already")
+    lagged = features.added_to(data)
+    *first, last = features.steps
+    summary = f"the target {', '.join(map(str, first))} and {last} steps earlier"
+    changes = [*_reading(context, lagged), edits.explained(edits.add_lags(features), _WHY)]
+    return Proposal([Candidate(context.model.edited(*changes, label=summary))], data=lagged)
+
+
+def _reading(context: RemedyContext, lagged: Task) -> list[Edit]:
+    """A model that picks its columns needs one more branch for the new ones."""
+    names = list(lagged.kinds)[len(context.data.kinds) :]
+    sample = lagged.take(context.resampling.folds[0].train[-len(context.sample) :])
+    if set(names) <= set(context.resampling.columns_read(context.model, sample, names)):
+        return []
+    is_pandas = isinstance(lagged.X, pd.DataFrame) and isinstance(lagged.addresses[names[0]], str)
+    columns = make_column_selector("^lag_[0-9]+$") if is_pandas else [lagged.addresses[name] for name in names]
+    return [edits.extend(as_arrays(ColumnTransformer([("lags", StandardScaler(), columns)])), frame=context.frame_kind)]
+
+
+REMEDY = Remedy(LAGS, lags, adds_columns=True, priority=45)

@@ -1,0 +1,38 @@
+"""The model that a piece of advice describes."""
+
+import warnings
+
+from baho.errors import InputError
+from baho.learners.editing import apply_edit
+from baho.learners.protocols import Estimator
+from baho.learners.recipes import from_recipe
+from baho.learners.spec import as_spec
+from baho.report.diagnosis import LAGS, MORE_DATA, Advice
+
+
+def apply(advice: Advice, model: str | Estimator) -> Estimator:
+    """An unfitted estimator: `model`, the name or estimator that was diagnosed, with the advice followed.
+
+    It is built from `advice.change`, which is plain data. `advice.code` is never run, and `model` is not changed.
+    """
+    if not isinstance(advice, Advice):
+        raise InputError("apply takes one piece of advice, such as report.advice[0], and then the model.")
+    if advice.remedy == MORE_DATA:
+        raise InputError("more_data changes no model: collect the rows, and fit the same one.")
+    if advice.change is None and advice.outcome != "not_tried":
+        raise InputError(f"{advice.remedy} changes the rows, and not the model: {advice.summary}.")
+    if advice.change is None:
+        raise InputError(f"{advice.remedy} was not tried ({advice.reason}), so there is no model to build.")
+    if advice.remedy == LAGS:
+        warnings.warn(
+            "Fit and predict on the table that add_lags, in advice.code, makes. Else nothing changes.", stacklevel=2
+        )
+    estimator, name = as_spec(model).model, advice.change.get("name")
+    if isinstance(estimator, str):
+        if estimator.strip().lower() != name:
+            diagnosed = f'"{name}"' if name else "an estimator"
+            raise InputError(f'This advice is about {diagnosed}, not "{estimator}". Pass the model that was diagnosed.')
+        estimator = from_recipe(advice.change["start"])
+    for edit in advice.change["edits"]:
+        estimator = apply_edit(edit, estimator)
+    return estimator

@@ -1,0 +1,173 @@
+"""A trained model on new rows: how it does, and why worse."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace as amend
+
+from baho.api.assessment import assess
+from baho.checks.catalogue import refuse_unknown_checks
+from baho.data.by import by_columns
+from baho.data.kinds import Features, count_rows
+from baho.data.spellings import spelling_notes
+from baho.data.vectors import ColumnLike
+from baho.inspection.importance import importance_of_refits, importance_of_trained, shuffling
+from baho.inspection.reporting import add_run, start_report
+from baho.inspection.review import check_review, review_mistakes
+from baho.inspection.segments import pieces_of
+from baho.learners.files import open_trained
+from baho.learners.loading import SavedModel
+from baho.learners.protocols import Predictor
+from baho.learners.spec import resolve
+from baho.metrics.predictions import Predictions
+from baho.metrics.registry import Headline
+from baho.metrics.row_scores import unpaired_gain
+from baho.options import (
+    AuditOptions,
+    Options,
+    check_options,
+    takes_options,
+)
+from baho.report.builder import ReportBuilder
+from baho.report.estimates import Scores
+from baho.report.files import AnyPath
+from baho.report.report import Report
+from baho.resampling import scoring
+from baho.resampling.holdout import hold_out
+from baho.resampling.queries import TRAINING_ROWS_SCORED
+from baho.resampling.resampling import Resampling
+from baho.resampling.run import Run
+from baho.resampling.trained import Trained
+from baho.shift.actions import try_actions
+from baho.shift.cause import find_cause
+from baho.shift.description import describe_shift
+from baho.shift.evidence import gather
+from baho.shift.inputs import (
+    NewRows,
+    as_saved,
+    check_audit,
+    headline_for,
+    model_columns,
+    read_new_rows,
+    score_new_rows,
+    training_roles,
+)
+from baho.shift.periods import periods
+
+
+@takes_options
+def audit(
+    fitted: Predictor | SavedModel | AnyPath,
+    X: Features,
+    y: ColumnLike | None = None,
+    train: tuple[Features, ColumnLike] | None = None,
+    **options: Unpack[AuditOptions],
+) -> Report:
+    """Scores a trained model on new rows as it is, and finds why it does worse on them.
+
+    Parameters
+    ----------
+    fitted : estimator or path
+        The trained model, or its file. It is never fitted or changed.
+    X : frame, array, sparse matrix or list of texts
+        The new rows. Columns are matched by name.
+    y : column name or values, optional
+        Their target. Without it, `shift.expected` estimates their score.
+    train : (X, y), optional
+        The rows that it was trained on, on which fresh copies of it are cross-validated.
+
+    Returns
+    -------
+    Report
+        With the new rows' score in `scores.test`; with `train`, also the cause of any drop in `shift`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> baho.audit(GaussianNB().fit(X[::2], y[::2]), X[1::2], y[1::2], train=(X[::2], y[::2])).shift.kind
+    'none'
+    """
+    asked = check_options(options)
+    check_audit(y, train)
+    refuse_unknown_checks(asked)
+    model = open_trained(fitted, asked["trust_modules"]).meeting(X if train is None else train[0])
+    if train is not None:
+        model = model.trained_on(train[0])
+    asked = as_saved(model, asked)
+    columns = model_columns(model, X, train, asked)
+    resampling = None if train is None else _training_folds(model, train, columns, asked)
+    training = resampling.data if resampling else None
+    new = read_new_rows(model, X, y, columns, training, asked)
+    check_review(new.data.frame if asked["image"] or asked["errors"] else None, asked)
+    headline = resampling.headline if resampling else headline_for(new.data, asked)
+    known = replace(resampling.data, classes=new.data.classes) if resampling else model.one_row_a_class(new.data)
+    trained = Trained(model.estimator, known, headline.metric.reads_decisions)
+    p = score_new_rows(trained, new, training, model.notes)
+
+    if resampling and not new.has_labels:
+        report = start_report("audit", resampling)
+    else:
+        report = _assess_new_rows(new, p, headline, by_columns(asked["by"], X, new.rows_given, y), asked)
+    if resampling:
+        with resampling.run:
+            _add_shift(report, resampling, trained, new)
+    else:
+        report.importance, report.profiles = importance_of_trained(trained, new.data, p, headline.metric, asked["seed"])
+        report.note("Pass the training rows too (--train), to see whether this is worse than it was, and why.")
+    report.model, report.rows, report.source = model.label, len(new.data), new.source
+    report.notes = (*model.notes, *new.notes, *report.notes)
+    return report.build(asked["origin"])
+
+
+def _training_folds(
+    model: SavedModel, train: tuple[Features, ColumnLike], columns: Sequence[Any], options: Options
+) -> Resampling:
+    """No training row is sealed: the new rows are the test."""
+    roles = training_roles(model, *train, columns, options)
+    shared = {name: value for name, value in options.items() if name not in ("time", "by", "drop", "key")}
+    shared |= {"groups": roles.group_names, "weights": roles.weights, "split": ["train"] * count_rows(roles.X)}
+    resampling, _ = hold_out([model.estimator], roles.X, roles.target, Run(shared), as_written=True)
+    how = "the new rows as they are; the training rows in folds, with fresh fits"
+    return replace(resampling, data=model.spelling(resampling.data), split=amend(resampling.split, description=how))
+
+
+def _assess_new_rows(
+    new: NewRows, p: Predictions, headline: Headline, by: pd.DataFrame, options: Options
+) -> ReportBuilder:
+    """All that the new rows show by themselves. Their scores are the test scores."""
+    report = assess("audit", p, headline, options, new.target, pieces_of([p], by))
+    found = review_mistakes(p, new.data.frame, headline.metric, options)
+    found.add_to(report)
+    report.notes = (*found.notes, *spelling_notes(by), *report.notes)
+    report.scores, report.test_metrics = amend(report.scores, test=report.scores.validation), report.metrics
+    report.row_scores = {"test": report.row_scores["validation"]}
+    report.windows = periods(new, p, headline.metric)
+    return report
+
+
+def _add_shift(report: ReportBuilder, resampling: Resampling, trained: Trained, new: NewRows) -> None:
+    metric, model = resampling.metric, resolve(trained.estimator, resampling.data, resampling.run.seed).unfrozen
+    queries = shuffling(resampling.data, len(resampling.first_repeat), resampling.run.seed)
+    evidence = gather(resampling, model, trained, new.data, metric, has_labels=new.has_labels, queries=queries)
+    cause = find_cause(evidence, metric)
+    report.advice = try_actions(resampling, evidence, cause, metric)
+    report.importance, report.profiles = importance_of_refits(resampling, model, metric, queries)
+
+    validation = scoring.validation_estimate(evidence.result, metric)
+    train = metric.estimate(
+        trained.score(resampling.data.take(np.arange(len(resampling.data))[-TRAINING_ROWS_SCORED:]))
+    )
+    baseline = report.scores.baseline if new.has_labels else scoring.baseline(evidence.result, metric)
+    report.scores = Scores(validation, baseline, train, report.scores.test)
+    if (unpaired_gain(train, validation, metric.sign).low or 0) > 0:
+        resampling.run.note(
+            "The model does worse on its training rows than fresh copies do on unseen ones. "
+            "Check that it was trained on these rows, read in the same way."
+        )
+    report.shift = describe_shift(evidence, cause, report.scores, metric)
+    add_run(report, resampling, model)

@@ -1,0 +1,93 @@
+"""How good a model really is, why it is not better, and what to try next."""
+
+from math import isfinite
+from typing import Unpack
+
+from baho.advice.curves import for_idle_workers
+from baho.advice.diagnosis import explain, wants_curve
+from baho.advice.drafts import Drafts
+from baho.advice.remedies.catalogue import choose_remedies
+from baho.advice.testing import check_test
+from baho.checks.catalogue import refuse_unknown_checks
+from baho.checks.trust import check_table
+from baho.data.kinds import Features
+from baho.data.vectors import ColumnLike
+from baho.errors import InputError
+from baho.inspection.importance import shuffling
+from baho.inspection.reporting import add_run, add_scores, start_report
+from baho.inspection.review import check_review
+from baho.learners.spec import ModelLike
+from baho.options import (
+    DiagnoseOptions,
+    takes_options,
+)
+from baho.report.report import Report
+from baho.resampling.holdout import hold_out
+from baho.resampling.out_of_fold import write_predictions
+from baho.resampling.resampling import Resampling
+from baho.resampling.run import Run
+from baho.resampling.validation import resolve_model, within_budget
+
+
+@takes_options
+def diagnose(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[DiagnoseOptions]) -> Report:
+    """Checks the table, scores the model, gives a verdict, and runs each piece of advice as an experiment.
+
+    Parameters
+    ----------
+    model : str or estimator
+        A scikit-learn-compatible estimator or pipeline, which is cloned, or a name: linear, knn, tree, forest,
+        boosting, mlp or constant.
+    X : frame, array, sparse matrix or list of texts
+        The features.
+    y : column name or values
+        The target.
+
+    Returns
+    -------
+    Report
+        With `scores`, `findings`, `verdict` and `advice`. The test rows stay sealed unless `test` is set.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> baho.diagnose("knn", X, y, remedies=()).scores.test is None
+    True
+    """
+    run = Run(options)
+    remedies = choose_remedies(run.options["remedies"])
+    refuse_unknown_checks(run.options)
+    resampling, sealed = hold_out([model], X, y, run)
+    _refuse_impossible_scores(resampling)
+    check_review(resampling.data.frame, run.options)
+    report = start_report("diagnose", resampling)
+    with run:
+        resolved = resolve_model(resampling, model)
+        queries = shuffling(resampling.data, len(resampling.first_repeat), run.seed)
+        resampling = within_budget(resampling, resolved, resampling.metric, queries)
+        drafts = Drafts(resampling, foresees_end=bool(remedies))
+        meanwhile = for_idle_workers(resampling, resolved) if wants_curve(remedies, run.options) else ()
+        trust = check_table(resampling, drafts.validate(resolved, queries, meanwhile).model)
+        drafts.checked(trust)
+        current = trust.repaired.result
+        explain(report, trust, current, remedies, drafts.examining(trust))
+        write_predictions(current, run.options["predictions"])
+
+        test = on_test = None
+        if run.options["test"] and not run.clock.interrupted:
+            training, test = sealed.open(current.data)
+            on_test = resampling.fit_and_test(current.model, training, test)[1]
+        add_scores(report, current, resampling.metric, on_test)
+        trust.mark_trusted(report)
+        if test is not None:
+            check_test(report, trust, test)
+        add_run(report, resampling, current.model)
+    return report.build(run.options["origin"])
+
+
+def _refuse_impossible_scores(resampling: Resampling) -> None:
+    metric, options = resampling.metric, resampling.run.options
+    for name, score in (("reference", options["reference"]), ("goal", options["goal"])):
+        if score is not None and not (isfinite(score) and metric.low <= score <= metric.high):
+            raise InputError(f"The {name} is {score:g}, but {metric.name} runs from {metric.low:g} to {metric.high:g}.")

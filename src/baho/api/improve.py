@@ -1,0 +1,104 @@
+"""Follow the advice until none helps, then open the test rows once."""
+
+from typing import Unpack
+
+from baho.advice.diagnosis import explain
+from baho.advice.drafts import Drafts
+from baho.advice.improvement import follow_advice
+from baho.advice.remedies.catalogue import choose_remedies
+from baho.advice.testing import check_test
+from baho.checks.catalogue import refuse_unknown_checks
+from baho.checks.trust import check_table
+from baho.data.kinds import Features
+from baho.data.vectors import ColumnLike
+from baho.inspection.reporting import add_run, add_scores, refit_note, start_report
+from baho.learners.protocols import Estimator
+from baho.learners.spec import ModelLike
+from baho.metrics.gains import paired_gain
+from baho.options import (
+    ImproveOptions,
+    takes_options,
+)
+from baho.report.diagnosis import Improvement
+from baho.report.report import Report
+from baho.resampling import scoring
+from baho.resampling.holdout import hold_out
+from baho.resampling.out_of_fold import write_predictions
+from baho.resampling.run import Run
+from baho.resampling.validation import resolve_model, within_budget
+
+_FOR_THE_LAST_FITS = 0.2  # of a budget
+
+
+@takes_options
+def improve(
+    model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[ImproveOptions]
+) -> tuple[Report, Estimator]:
+    """Combines the advice that helps, for this model and for its best rival, tunes the winner, and tests it once.
+
+    Parameters
+    ----------
+    model : str or estimator
+        A scikit-learn-compatible estimator or pipeline, which is cloned, or a name: linear, knn, tree, forest,
+        boosting, mlp or constant.
+    X : frame, array, sparse matrix or list of texts
+        The features.
+    y : column name or values
+        The target.
+
+    Returns
+    -------
+    report : Report
+        On the last model, with the steps that led to it in `improvement`.
+    fitted : estimator
+        That model, fitted again on all rows, unless `as_tested` is set or you gave the test rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> report, fitted = baho.improve("tree", X, y, remedies=["more_regularization"])
+    >>> len(fitted.predict(X))
+    178
+    """
+    run = Run(options)
+    remedies = choose_remedies(run.options["remedies"])
+    refuse_unknown_checks(run.options)
+    resampling, sealed = hold_out([model], X, y, run)
+    report, metric = start_report("improve", resampling), resampling.metric
+    with run:
+        resolved = resolve_model(resampling, model)
+        resampling = within_budget(resampling, resolved, metric)
+        drafts = Drafts(resampling, foresees_end=False)
+        trust = check_table(resampling, drafts.validate(resolved).model)
+        drafts.checked(trust)
+        first = trust.repaired.result
+        with run.clock.reserving(_FOR_THE_LAST_FITS):
+            last, steps, stopped = follow_advice(trust.repaired.resampling, first, remedies)
+        explain(report, trust, last, remedies)
+        if not run.clock.interrupted:
+            write_predictions(last, run.options["predictions"])
+
+        training, test = sealed.open(last.data)
+        fitted, after = resampling.fit_and_test(last.model, training, test)
+        before = resampling.fit_and_test(first.model, training, test)[1] if steps else after
+        if not (run.options["as_tested"] or sealed.are_given or run.clock.interrupted):
+            everything = sealed.all_rows(last.data)
+            fitted = resampling.fit(last.model, everything)
+            run.note(refit_note(training, everything))
+        if steps:
+            run.note("The validation rows chose each step, so their score is optimistic. Quote the test score.")
+        report.improvement = Improvement(
+            first_model=first.model.label,
+            first_validation=scoring.validation_estimate(first, metric),
+            steps=steps,
+            stopped=stopped,
+            first_test=metric.estimate(before),
+            test_gain=paired_gain([before], [after], metric).estimate(),
+            code=last.model.code,
+        )
+        add_scores(report, last, metric, after)
+        trust.mark_trusted(report)
+        check_test(report, trust, test)
+        add_run(report, resampling, last.model)
+    return report.build(run.options["origin"]), fitted

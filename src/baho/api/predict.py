@@ -1,0 +1,128 @@
+"""A saved model's predictions for a file or a frame, read as in training."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Unpack, cast
+
+import numpy as np
+import pandas as pd
+
+from baho.data.kinds import Features, as_features, count_rows, drop_columns, find_column
+from baho.data.labels import Classes
+from baho.data.reading import WRITTEN_KEY, ReadOptions, open_table
+from baho.errors import InputError, UserCodeError
+from baho.learners.files import open_trained
+from baho.learners.loading import SavedModel
+from baho.learners.protocols import Predictor
+from baho.options import (
+    PredictOptions,
+    check_options,
+    takes_options,
+)
+from baho.report.files import AnyPath
+from baho.resampling.trained import raw_predictions
+
+_PIECE_ROWS = 100_000
+
+
+@takes_options
+def predict(path: AnyPath | Predictor, table: AnyPath | Features, **options: Unpack[PredictOptions]) -> pd.DataFrame:
+    """Predicts with a saved model. The table is read as the training table was.
+
+    Parameters
+    ----------
+    path : path or estimator
+        A model that baho saved, or a skops, joblib or pickle file. The last two run code as they are opened.
+    table : path or frame
+        The new rows.
+
+    Returns
+    -------
+    DataFrame
+        A row for each row given, with `prediction` in your own labels, and `p_CLASS` for each class.
+    """
+    asked = check_options(options)
+    model, key = open_trained(path, asked["trust_modules"]), cast(str | None, asked["key"])
+    _check_key(key, model)
+    if isinstance(table, str | PathLike):
+        with predicting(model, table, ReadOptions(), key) as (pieces, notes):
+            whole = pd.concat(pieces, ignore_index=True)
+        _warn(notes)
+        return whole
+    X = as_features(table)
+    model = model.meeting(X)
+    features, notes = model.features(X if key is None or model.columns else drop_columns(X, [find_column(X, key)]))
+    _warn([*model.notes, *notes])
+    found = _predicted(model, features)
+    if key is not None:
+        found.insert(0, key, np.asarray(X[find_column(X, key)]))
+    return found.set_axis(X.index) if isinstance(X, pd.DataFrame | pd.Series) else found
+
+
+@contextmanager
+def predicting(
+    model: SavedModel, path: AnyPath, options: ReadOptions, key: str | None
+) -> Iterator[tuple[Iterator[pd.DataFrame], list[str]]]:
+    """The predictions of a file, piece by piece, so that memory does not grow with it; and notes, once all are read."""
+    _check_key(key, model)
+    model, names = replace(model, guard=None), [str(name) for name in model.columns]
+    options = replace(
+        model.read_options(options),
+        needed=(*names, *filter(None, [key])),
+        key=key,
+        keeps_rows=True,
+        streams=True,
+        others="skip" if model.columns else "read",
+    )
+    if key is not None and not {key.casefold(), key.casefold().replace(" ", "_")} & set(map(str.casefold, names)):
+        options = replace(options, categories=(*options.categories, key))  # so that it comes out as it went in
+    with open_table(Path(path), options) as table:
+        notes, model = list(model.notes), model.meeting(table.frame)
+
+        def pieces() -> Iterator[pd.DataFrame]:
+            first_notes: list[str] = []
+            for piece in table.pieces(table.names):
+                for start in range(0, len(piece), _PIECE_ROWS):
+                    frame = piece[start : start + _PIECE_ROWS].to_pandas()
+                    keys = None if key is None else frame.pop(WRITTEN_KEY).rename(table.find(key))
+                    features = frame if key is None or model.columns else frame.drop(columns=table.find(key))
+                    features, own_notes = model.features(model.frame_of(table, features))
+                    first_notes = first_notes or own_notes
+                    found = _predicted(model, features)
+                    yield found if key is None else pd.concat([keys, found], axis=1)
+            notes.extend([*table.notes, *first_notes])
+
+        yield pieces(), notes
+
+
+def _check_key(key: str | None, model: SavedModel) -> None:
+    if key is not None and str(key).casefold() in ("prediction", *(f"p_{label}".casefold() for label in model.labels)):
+        raise InputError(f'The key "{key}" is also the name of a column of the output. Rename it in the table.')
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, stacklevel=4)
+
+
+def _predicted(model: SavedModel, X: Features) -> pd.DataFrame:
+    try:
+        pred, proba = raw_predictions(model.estimator, X)
+    except UserCodeError as error:
+        way_out = " ".join(model.notes) or "Give it the columns that it was trained on."
+        raise InputError(f"The model failed on these rows. {error}. {way_out}") from error
+    if len(pred) != count_rows(X):
+        raise InputError(f"The model gave {len(pred):,} predictions for {count_rows(X):,} rows. Each needs one.")
+    if model.labels:
+        codes = Classes(tuple(np.asarray(model.estimator.classes_).tolist())).encode(pred)
+        if (codes < 0).any():
+            raise InputError(f"The model predicted {pred[codes.argmin()]}, which is none of its classes.")
+        pred = Classes(model.labels).decode(codes)
+    columns = (
+        {} if proba is None else {f"p_{label}": column for label, column in zip(model.labels, proba.T, strict=False)}
+    )
+    return pd.DataFrame({"prediction": pred, **columns})

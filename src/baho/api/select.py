@@ -1,0 +1,102 @@
+"""Choose settings on the validation rows, then test the choice once."""
+
+from dataclasses import replace
+from typing import Unpack
+
+from baho.advice.diagnosis import add_segments
+from baho.advice.testing import check_test
+from baho.advice.tuning import selection
+from baho.advice.tuning.candidates import plan_search, try_candidates
+from baho.checks.catalogue import refuse_unknown_checks
+from baho.checks.trust import check_table
+from baho.data.kinds import Features
+from baho.data.vectors import ColumnLike
+from baho.inspection.reporting import add_run, add_scores, refit_note, start_report
+from baho.learners.files import save_model
+from baho.learners.protocols import Estimator
+from baho.learners.spec import ModelLike
+from baho.options import (
+    JUDGING,
+    SelectOptions,
+    takes_options,
+)
+from baho.report.report import Report
+from baho.resampling.holdout import hold_out
+from baho.resampling.out_of_fold import write_predictions
+from baho.resampling.run import Run
+from baho.resampling.validation import resolve_model, validate
+
+
+@takes_options
+def select(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[SelectOptions]) -> Report:
+    """Tries every candidate on the same folds, picks the best, and scores it once on the test rows.
+
+    For a linear model the candidates are `degrees` × `lambdas`. With no values given, the usual grid for the model is
+    tried, and widened while the best lies on its edge. The table is checked first, as in `diagnose`.
+
+    Parameters
+    ----------
+    model : str or estimator
+        A scikit-learn-compatible estimator or pipeline, which is cloned, or a name: linear, knn, tree, forest,
+        boosting, mlp or constant.
+    X : frame, array, sparse matrix or list of texts
+        The features.
+    y : column name or values
+        The target.
+
+    Returns
+    -------
+    Report
+        With the candidates in `selection`. A model that is saved is first fitted again on all rows, unless
+        `as_tested` is set or you gave the test rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> baho.select("tree", X, y, grid={"max_depth": [1, 3]}).selection.best
+    {'max_depth': 3}
+    """
+    run = Run(options)
+    report, fitted = select_and_fit(model, X, y, run)
+    if run.options["save"] is not None and not report.partial:
+        save_model(fitted, run.options["save"], report.classes, X, **{key: options.get(key) for key in JUDGING})
+    return report
+
+
+def select_and_fit(model: ModelLike, X: Features, y: ColumnLike, run: Run) -> tuple[Report, Estimator]:
+    """The report of `select`, and the chosen model. It saves nothing, since the command first judges its rules."""
+    options = run.options
+    refuse_unknown_checks(options)
+    resampling, sealed = hold_out([model], X, y, run)
+    report, metric = start_report("select", resampling), resampling.metric
+    with run:
+        trust = check_table(resampling, resolve_model(resampling, model))
+        resampling = trust.repaired.resampling
+        search = plan_search(resampling, trust.repaired.model, options["degrees"], options["lambdas"], options["grid"])
+        results = try_candidates(search, metric)
+        if all(result.failure for result in results.values()):
+            # It may lack preprocessing. If not, validating it says what is wrong.
+            search = replace(search, base=validate(resampling, search.base, metric).model)
+            results = try_candidates(search, metric)
+        best = selection.choose(results, metric)
+        winner, report.selection = results[best], selection.describe(search, results, best, metric)
+        run.note(*selection.remarks(search, results, best))
+        if not run.clock.interrupted:
+            write_predictions(winner, options["predictions"])
+
+        training, test = sealed.open(resampling.data)
+        fitted, on_test = search.fit_and_test(search.settings(best), training, test)
+        if options["save"] and not (options["as_tested"] or sealed.are_given or run.clock.interrupted):
+            everything = sealed.all_rows(resampling.data)
+            fitted = search.fit(search.settings(best), everything)
+            run.note(refit_note(training, everything))
+        add_scores(report, winner, metric, on_test)
+        selection.correct_scores(report, winner, report.selection.optimism, metric)
+        trust.mark_trusted(report)
+        report.add_checks(trust.with_own(winner.model))
+        add_segments(report, winner, resampling)
+        report.verdict = trust.verdict()
+        check_test(report, trust, test)
+        add_run(report, resampling, winner.model)
+    return report.build(options["origin"]), fitted

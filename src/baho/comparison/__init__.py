@@ -1,1 +1,0 @@
-"""Paired differences between models, with their intervals and tests."""

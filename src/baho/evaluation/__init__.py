@@ -1,1 +1,0 @@
-"""One set of predictions in detail: thresholds, calibration and residuals."""

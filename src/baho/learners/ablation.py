@@ -1,0 +1,89 @@
+"""A model that no longer reads some columns, and still takes the table as the user has it."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from baho.data.ablation import with_constants
+from baho.data.kinds import column_names
+from baho.data.task import Task
+from baho.errors import InputError
+from baho.learners import edits
+from baho.learners.edits import Edit
+from baho.learners.library import library_of_part
+from baho.learners.named import named_model, preprocessing_for
+from baho.learners.protocols import Estimator
+from baho.learners.recipes import chosen_params, frame_step, to_recipe
+from baho.learners.spec import Model
+from baho.learners.structure import class_name, parts
+
+
+def ignoring(model: Model, data: Task, seed: int) -> Model:
+    """The model as the user gave it, without the columns `data.ignored`."""
+    if model.name is not None:
+        given = named_model(model.name, data, seed)
+        return Model(given, model.label, given, model.name).edited(*model.history)
+    own = Model(model.given, model.label, model.given).edited(
+        *(edit for edit in model.history if edit.keys() & {"set", "unfreeze"})
+    )
+    if model.is_prepared:
+        return replace(own.edited(edits.prepare(preprocessing_for(own.estimator, data))), is_prepared=True)
+    if not _may_address_columns(own):
+        return own.edited(edits.explained(_dropping(data), "Leave out what the score must not rest on."))
+    if edit := _assigning(data):
+        return own.edited(edits.explained(edit, "A constant tells nothing, and keeps the other columns in place."))
+    step = FunctionTransformer(partial(with_constants, constants=_constants(data)))
+    return own.replaced(make_pipeline(step, own.estimator), own.label)
+
+
+def _may_address_columns(model: Model) -> bool:
+    """Such a model would miss a dropped column, or read its neighbour instead, so it gets a constant one."""
+    return any(
+        class_name(part) in ("ColumnTransformer", "FunctionTransformer", "")
+        or library_of_part(part).addresses_columns
+        or chosen_params(part).keys() & {"categorical_features"}
+        for part in parts(model.estimator)
+    )
+
+
+def _dropping(data: Task) -> Edit:
+    names = [name for name in column_names(data.X) if str(name) in data.ignored]
+    if isinstance(data.X, pd.DataFrame):
+        kept = [name for name in column_names(data.X) if name not in names]
+        selector = {"drop": to_recipe(names), "keep": to_recipe(kept)}
+        return {"prepare": {"class": "FunctionTransformer", "params": {"func": selector}}}
+    if names:
+        return {"prepare": frame_step("drop", names)}
+    places = [data.addresses[name] for name in data.ignored]
+    return edits.prepare(FunctionTransformer(np.delete, kw_args={"obj": places, "axis": 1}))
+
+
+def _assigning(data: Task) -> Edit | None:
+    """None where the constants cannot be set by plain data."""
+    constants = _constants(data)
+    if not isinstance(data.X, pd.DataFrame) or not all(isinstance(address, str) for address in constants):
+        return None
+    try:
+        return {"prepare": frame_step("assign", **{str(name): value for name, value in constants.items()})}
+    except InputError:
+        return None
+
+
+def _constants(data: Task) -> dict[str | int, object]:
+    """One of each ignored column's own values."""
+    frame = replace(data, ignored=()).frame
+    assert frame is not None
+    return {data.addresses[name]: frame[name].iloc[frame[name].notna().argmax()] for name in data.ignored}
+
+
+def has_constant_columns(estimator: Estimator) -> bool:
+    """Whether `ignoring` had to give it constants, in a step that cannot be saved."""
+    functions = [getattr(part, "func", None) for part in parts(estimator)]
+    return any(
+        getattr(function, "func", None) is with_constants or repr(function).startswith("operator.methodcaller('assign'")
+        for function in functions
+    )

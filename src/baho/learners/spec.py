@@ -1,0 +1,187 @@
+"""A model as the user gave it, and as baho has edited it since."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from textwrap import indent
+from typing import Any, cast
+
+from baho.data.task import Task
+from baho.errors import InputError, UserCodeError, user_code
+from baho.learners import editing, edits
+from baho.learners.cloning import unfitted_copy
+from baho.learners.code import within
+from baho.learners.edit_code import write_changes, write_whole
+from baho.learners.edits import Edit
+from baho.learners.library import is_searched, library_of
+from baho.learners.named import NAMES, named_model, regressor
+from baho.learners.protocols import Estimator, Predictor
+from baho.learners.recipes import to_recipe
+from baho.learners.structure import base_classes, frozen_parts, parts, role
+from baho.learners.wrappers import find_learner, layers, members, takes_pairs
+
+_LINES_OF_A_CHANGE, _LINES_OF_A_MODEL = 15, 35
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A name or an estimator, with settings to apply to it."""
+
+    model: str | Estimator
+    params: Mapping[str, object] = field(default_factory=dict)
+    label: str | None = None
+
+
+ModelLike = str | Predictor | ModelSpec  # as the verbs take it
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    estimator: Estimator  # unfitted, with every edit carried out
+    label: str
+    given: Estimator  # before any edit
+    name: str | None = None  # of a named model
+    history: tuple[Edit, ...] = ()
+    is_prepared: bool = False  # baho's preprocessing was put in front of the user's bare estimator
+
+    def edited(self, *changes: Edit, label: str | None = None) -> "Model":
+        estimator, history = self.estimator, self.history
+        for change in changes:
+            for edit in editing.placed(change, estimator):
+                estimator, history = editing.apply_edit(edit, estimator), (*history, edit)
+        start = max((place for place, edit in enumerate(history) if "replace" in edit), default=0)
+        return replace(self, estimator=estimator, label=label or self.label, history=history[start:])
+
+    def replaced(self, estimator: Estimator, label: str) -> "Model":
+        """Another estimator altogether. One that is no plain data is still tried, but `apply` cannot rebuild it."""
+        try:
+            return self.edited(edits.replace(estimator), label=label)
+        except InputError:
+            return replace(self, estimator=estimator, label=label, history=({"custom": label},))
+
+    @property
+    def unfrozen(self) -> "Model":
+        """The model with a fresh fit in place of any frozen part that predicts the target."""
+        names = frozen_parts(self.estimator, predicting=True)
+        return self.edited(edits.unfreeze(names)) if names else self
+
+    @cached_property
+    def for_screening(self) -> "Model":
+        """The model with fewer trees, or else itself."""
+        fewer = library_of(self.estimator).for_screening()
+        if not fewer or is_searched(fewer, self.estimator):
+            return self
+        estimator = unfitted_copy(self.estimator)
+        with user_code():
+            library_of(estimator).set(fewer)
+        return replace(self, estimator=estimator)
+
+    @property
+    def has_many_trees(self) -> bool:
+        """Such a model is costly to fit, and varies little from one fit to the next."""
+        return self.for_screening is not self
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether baho built all of it."""
+        return self.name is not None or any("replace" in edit for edit in self.history)
+
+    @property
+    def has_our_preprocessing(self) -> bool:
+        """Whether baho made the preprocessing, and so may make another."""
+        return self.is_ours or self.is_prepared
+
+    @property
+    def change(self) -> dict[str, Any]:
+        """What `apply` needs in order to get here from the model given. A name's meaning depends on the table."""
+        named = {"name": self.name, "start": to_recipe(self.given)} if self.name else {}
+        return named | {"edits": list(self.history)}
+
+    @property
+    def code(self) -> str:
+        """Python that leaves this estimator in `model`. If the user gave an estimator, `model` is that at first."""
+        if any("custom" in edit for edit in self.history):
+            return f"# It has parts that cannot be written as code.\n{indent(repr(self.estimator), '# ')}\n"
+        write = write_whole if self.is_ours else write_changes
+        limits = (_LINES_OF_A_MODEL,) if self.name else (_LINES_OF_A_CHANGE, _LINES_OF_A_MODEL)
+        return within(limits, lambda script: write(script, self.given, self.history))
+
+
+def as_spec(model: object) -> ModelSpec:
+    spec = model if isinstance(model, ModelSpec) else ModelSpec("linear" if model is None else cast(Estimator, model))
+    if isinstance(spec.model, type):
+        raise InputError(f"The model is a class. Pass an instance of it: {spec.model.__name__}().")
+    if not isinstance(spec.model, str) and not (hasattr(spec.model, "fit") and _predicts(spec.model)):
+        raise InputError(
+            f"The model, a {type(spec.model).__name__}, has no fit and predict. "
+            f"Pass a scikit-learn-compatible estimator, or one of {', '.join(NAMES)}."
+        )
+    return spec
+
+
+def _predicts(model: object) -> bool:
+    """A stacking ensemble with the default final estimator has no `predict` until it is fitted."""
+    return hasattr(model, "predict") or bool(members(find_learner(cast(Estimator, model))[1]))
+
+
+def declared_role(model: object) -> str | None:
+    given = as_spec(model).model
+    try:
+        if not isinstance(given, str) and takes_pairs(given):
+            raise InputError(
+                "The model takes a precomputed kernel or distance matrix, whose columns are rows too, so the test rows "
+                "could not be sealed. Pass the features, and name the kernel or metric in the model."
+            )
+        return None if isinstance(given, str) else role(given)
+    except UserCodeError as error:
+        raise InputError(f"The model does not follow scikit-learn's estimator API. {error}.") from error
+
+
+def is_fitted(model: object) -> bool:
+    given = as_spec(model).model
+    return not isinstance(given, str) and any(map(_has_learned, parts(given)))
+
+
+def _has_learned(part: Estimator) -> bool:
+    state = getattr(part, "__dict__", {})
+    boosted = state.get("_Booster") is not None or "_random_seed" in state  # LightGBM, XGBoost and CatBoost
+    return boosted or any(name.endswith("_") and not name.startswith("_") for name in state)
+
+
+def resolve(model: object, data: Task, seed: int) -> Model:
+    """The model for this table. The user's own object is cloned, and never touched again."""
+    spec = as_spec(model)
+    name = spec.model.strip().lower() if isinstance(spec.model, str) else None
+    given = named_model(name, data, seed) if name is not None else _copy(spec.model)
+    chosen = ", ".join(f"{key}={value}" for key, value in spec.params.items())
+    title = spec.label or name or type(find_learner(given)[1]).__name__
+    label = f"{title} ({chosen})" if chosen and not spec.label else title
+    resolved = Model(given, label, given, name)
+    if overruled := [key for key in spec.params if is_searched([key], given)]:
+        raise InputError(f'"{overruled[0]}" is chosen by the search inside the model. Change its grid instead.')
+    return resolved.edited(edits.set_params(**spec.params)) if spec.params else resolved
+
+
+def _copy(estimator: object) -> Estimator:
+    try:
+        copied = unfitted_copy(cast(Estimator, estimator))
+    except UserCodeError as error:
+        raise InputError(f"The model cannot be copied. {error}. Its __init__ must only store its arguments.") from error
+    return copied
+
+
+def declared_objective(model: object) -> str | None:
+    """The metric that a regressor is trained for, unless that is squared error."""
+    spec = as_spec(model)
+    if isinstance(spec.model, str):
+        is_known = spec.params and spec.model.strip().lower() in NAMES
+        estimator = regressor(spec.model.strip().lower()) if is_known else None
+    else:
+        estimator = _copy(spec.model)
+    if estimator is None:
+        return None
+    own = {name: value for name, value in spec.params.items() if library_of(estimator).name_in_force(name)}
+    objective = library_of(editing.apply_edit(edits.set_params(**own), estimator) if own else estimator).objective
+    # Through a monotone transform of the target, a quantile is still that quantile, but a mean is no longer the mean.
+    is_transformed = any("TransformedTargetRegressor" in base_classes(layer) for _, layer in layers(estimator))
+    return None if is_transformed and not str(objective).startswith(("pinball", "mae")) else objective

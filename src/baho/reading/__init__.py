@@ -1,6 +1,0 @@
-"""The one reader: any format becomes cells, and one step decides from all rows what each column holds."""
-
-from baho.reading.read_options import ReadOptions
-from baho.reading.reader import WRITTEN_KEY, Table, open_table, read_table
-
-__all__ = ["WRITTEN_KEY", "ReadOptions", "Table", "open_table", "read_table"]

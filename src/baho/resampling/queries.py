@@ -1,0 +1,108 @@
+"""Questions for a fitted estimator. Its worker answers them, since only predictions are sent back and cached."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Protocol
+
+import numpy as np
+
+from baho.data.columns import Address, column_of, stack_rows, with_columns
+from baho.data.kinds import Features, Rows, count_rows, take_rows
+from baho.data.task import Task
+from baho.errors import UserCodeError
+from baho.learners.protocols import Estimator
+from baho.resampling import estimators
+from baho.resampling.estimators import Prediction
+from baho.resampling.preparation import Prepared
+
+TRAINING_ROWS_SCORED = 5_000
+_MOST_CELLS = 500_000  # in one call to predict
+
+
+@dataclass(frozen=True)
+class FittedFold:
+    """A model that was fitted on one fold, with that fold's rows."""
+
+    estimator: Estimator  # the last step
+    training: Task
+    validation: Task
+    prepared: Prepared  # both, as the last step gets them
+    decisions: bool = False  # whether predictions hold decision values beside probabilities
+
+    def predict_raw(self, X: Features) -> Prediction:
+        return self.predict(self.prepared.transform(X))
+
+    def predict(self, transformed: Features) -> Prediction:
+        return estimators.predict(
+            self.estimator,
+            estimators.defensive_copy(transformed, self.estimator),
+            self.training,
+            decisions=self.decisions,
+        )
+
+
+class Query(Protocol):
+    """A frozen dataclass, whose `repr` names its answer in the cache."""
+
+    def __call__(self, fitted: FittedFold) -> Sequence[Prediction]: ...
+
+
+@dataclass(frozen=True)
+class TrainingPredictions:
+    """The model's predictions of its last `TRAINING_ROWS_SCORED` training rows."""
+
+    def __call__(self, fitted: FittedFold) -> Sequence[Prediction]:
+        rows = np.arange(count_rows(fitted.prepared.train))[-TRAINING_ROWS_SCORED:]
+        return [fitted.predict(take_rows(fitted.prepared.train, rows))]
+
+
+TRAINING = TrainingPredictions()
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    """Predictions of some validation rows, once for each group of columns, with that group's rows shuffled."""
+
+    groups: tuple[tuple[Address, ...], ...]
+    most_rows: int
+    seed: int
+
+    def rows(self, count: int) -> Rows:
+        return np.sort(np.random.default_rng(self.seed).permutation(count)[: self.most_rows])
+
+    def tables(self, X: Features) -> Iterator[Features]:
+        X, rng = take_rows(X, self.rows(count_rows(X))), np.random.default_rng(self.seed)
+        for group in self.groups:
+            donor = take_rows(X, rng.permutation(count_rows(X)))
+            yield with_columns(X, {address: column_of(donor, address) for address in group})
+
+    def __call__(self, fitted: FittedFold) -> Sequence[Prediction]:
+        return predict_each(fitted.predict_raw, self.tables(fitted.validation.X))
+
+
+@dataclass(frozen=True)
+class Altered:
+    """Predictions of those validation rows that another version of the table holds."""
+
+    name: str  # for the cache: it stands for the table
+    X: Features = field(repr=False)
+    rows: Rows = field(repr=False)  # of the user's input, that the table holds
+
+    def __call__(self, fitted: FittedFold) -> Sequence[Prediction]:
+        altered = take_rows(self.X, np.flatnonzero(np.isin(self.rows, fitted.validation.rows)))
+        return predict_each(fitted.predict_raw, [altered])
+
+
+def predict_each(predict: Callable[[Features], Prediction], tables: Iterable[Features]) -> list[Prediction]:
+    """Tables of one shape, several in a call, since a call costs more than a few rows. Nothing, if it refuses one."""
+    found, waiting = [], iter(tables)
+    for first in waiting:
+        rows = count_rows(first)
+        together = [first, *islice(waiting, _MOST_CELLS // (rows * first.shape[1]))]
+        try:
+            stacked = predict(stack_rows(together))
+        except UserCodeError:
+            return []
+        found += [stacked.take(slice(start, start + rows)) for start in range(0, rows * len(together), rows)]
+    return found

@@ -1,0 +1,101 @@
+"""Scores of results, and paired differences between them, with honest intervals."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import isfinite, isnan, nan, sqrt
+
+import numpy as np
+from msgspec.structs import replace as amend
+
+from baho.metrics.gains import REFIT_ALLOWANCE, Gain, paired_gain
+from baho.metrics.intervals import average
+from baho.metrics.predictions import Predictions
+from baho.metrics.registry import Metric, baseline_estimate, standard_error
+from baho.report.estimates import Estimate
+from baho.resampling.result import ResampleResult
+
+_STABLE = 0.8  # a correlation
+
+
+def predictions_for(result: ResampleResult, metric: Metric) -> tuple[Predictions, ...]:
+    return result.rankings if metric.is_ranked_by_fold else result.validation
+
+
+def score(result: ResampleResult, metric: Metric) -> float:
+    """The validation score; NaN where it is undefined, or the model failed."""
+    return nan if result.failure else float(np.mean([metric.value(p) for p in predictions_for(result, metric)]))
+
+
+def best_of(results: Sequence[ResampleResult], metric: Metric) -> ResampleResult | None:
+    """The first of the best. A result without a score never wins."""
+    scored = [(metric.merit(value), result) for result in results if not isnan(value := score(result, metric))]
+    return max(scored, key=lambda pair: pair[0])[1] if scored else None
+
+
+def validation_estimate(result: ResampleResult, metric: Metric) -> Estimate:
+    found = average([metric.estimate(p) for p in predictions_for(result, metric)])
+    if found.value is None or found.low is None or found.high is None:
+        return found
+    low = max(found.value - REFIT_ALLOWANCE * (found.value - found.low), metric.low)
+    high = min(found.value + REFIT_ALLOWANCE * (found.high - found.value), metric.high)
+    return amend(found, low=low, high=high, method=f"{found.method}, widened for refitting")
+
+
+def score_error(result: ResampleResult, metric: Metric) -> float:
+    """The standard error of the validation score."""
+    first = predictions_for(result, metric)[0]
+    return REFIT_ALLOWANCE * standard_error(metric.influence(first), first.groups)[0]
+
+
+def training_estimate(result: ResampleResult, metric: Metric) -> Estimate:
+    return average([metric.estimate(p) for p in result.training])
+
+
+def baseline(result: ResampleResult, metric: Metric) -> Estimate:
+    """What the best constant guess gets on the result's validation rows."""
+    return baseline_estimate(result.validation[0], metric)
+
+
+def gain_between(first: ResampleResult, second: ResampleResult, metric: Metric) -> Gain:
+    """The gain of the second result over the first, on the repeats that both have. Their folds must be the same."""
+    if first.failure or second.failure:
+        return Gain(nan)
+    before, after = predictions_for(first, metric), predictions_for(second, metric)
+    return paired_gain(before[: len(after)], after[: len(before)], metric, refitted=True)
+
+
+def refit_error(first: ResampleResult, second: ResampleResult, metric: Metric) -> float | None:
+    """The part of the gain's standard error that further repeats would remove; None where there is only one."""
+    repeats = list(zip(predictions_for(first, metric), predictions_for(second, metric), strict=False))
+    if len(repeats) < 2:
+        return None
+    alone = np.mean([paired_gain([a], [b], metric, refitted=True).error ** 2 for a, b in repeats])
+    return sqrt(max(alone - gain_between(first, second, metric).error ** 2, 0) / (len(repeats) - 1))
+
+
+def is_stable(result: ResampleResult, metric: Metric) -> bool:
+    """Whether each row's loss is much the same in every repeat, so that one repeat tells nearly all."""
+    parts = [metric.influence(p) for p in predictions_for(result, metric)[:2]]
+    return bool(parts[0] @ parts[-1] >= _STABLE * sqrt((parts[0] @ parts[0]) * (parts[-1] @ parts[-1])))
+
+
+def gain_between_learners(first: ResampleResult, second: ResampleResult, metric: Metric) -> Gain:
+    """The gain of one learning algorithm over another, with the variance of refitting in its standard error.
+
+    The variance that averaging over repeats would remove measures how unstable the two are. It is added here.
+    """
+    gain = gain_between(first, second, metric)
+    if not isfinite(gain.value + gain.error):
+        return gain
+    repeats = zip(predictions_for(first, metric), predictions_for(second, metric), strict=True)
+    alone = np.mean([paired_gain([a], [b], metric, refitted=True).error ** 2 for a, b in repeats])
+    return replace(gain, error=float(np.sqrt(max(2 * alone - gain.error**2, 0))))
+
+
+def spread_between_fits(first: ResampleResult, second: ResampleResult, metric: Metric) -> float:
+    """The standard deviation of the gain from one pair of fits to the next, beyond what the folds' rows explain."""
+    gains = [gain_between(*pair, metric) for pair in zip(first.by_fold(), second.by_fold(), strict=False)]
+    known = np.array(
+        [(gain.value, gain.error / REFIT_ALLOWANCE) for gain in gains if isfinite(gain.value + gain.error)]
+    )
+    return sqrt(max(known[:, 0].var(ddof=1) - np.mean(known[:, 1] ** 2), 0)) if len(known) > 2 else 0.0

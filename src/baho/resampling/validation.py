@@ -1,0 +1,113 @@
+"""The user's own model on every fold: the fits that a run cannot do without."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from baho.data.task import Task
+from baho.data.values import numbers_of
+from baho.errors import InputError
+from baho.learners import edits
+from baho.learners.named import preprocessing_for
+from baho.learners.spec import Model, is_fitted, resolve
+from baho.learners.structure import steps
+from baho.learners.wrappers import learners
+from baho.metrics.metric import Metric
+from baho.resampling.queries import TRAINING, Query
+from baho.resampling.resampling import Request, Resampling
+from baho.resampling.result import ResampleResult
+from baho.resampling.routing import takes_groups, takes_weights
+
+_VALIDATION_SHARE = 0.35  # of a budget; the checks may need as much again
+_NEGLIGIBLE = 0.3  # seconds
+
+
+def resolve_model(resampling: Resampling, given: object) -> Model:
+    """The model that a name or an estimator stands for, with notes on how it will be treated."""
+    model = resolve(given, resampling.data, resampling.run.seed)
+    if model.name and (counts := _infinite(resampling.data)):
+        listed = ", ".join(f'"{name}" ({count:,})' for name, count in islice(counts.items(), 5))
+        resampling.run.note(f"Infinite values count as missing: {listed}.")
+    if is_fitted(given):
+        resampling.run.note("The model given was already fitted. A clone of it was fitted afresh on each fold.")
+    if resampling.data.weights is not None and not takes_weights(model.estimator):
+        takes_them = all(map(takes_weights, learners(model.estimator)))
+        cause = "cannot be given weights through its wrappers" if takes_them else "takes no weights"
+        resampling.run.note(f"{model.label} {cause}, so they reach its score but not its fit.")
+    if resampling.data.inner_groups is None and takes_groups(model.estimator):
+        raise InputError(f"A splitter inside {model.label} needs groups. Pass groups (--group).")
+    return model
+
+
+def _infinite(data: Task) -> dict[str, int]:
+    floats = pd.DataFrame() if data.frame is None else data.frame.select_dtypes("floating")
+    return {name: count for name in floats if (count := int(np.isinf(numbers_of(floats[name])).sum()))}
+
+
+def validate(
+    resampling: Resampling,
+    model: Model,
+    metric: Metric,
+    queries: Sequence[Query] = (),
+    meanwhile: Sequence[Request] = (),
+) -> ResampleResult:
+    """The model's result on every fold, with training scores. A bare estimator gets preprocessing if it needs it.
+
+    `queries` are asked of the first repeat's fits, so that the cache holds their answers for later. The fits of
+    `meanwhile` are for later too.
+    """
+
+    def run(one: Model) -> ResampleResult:
+        requests = [Request(one, resampling.folds, [TRAINING]), Request(one, resampling.first_repeat, queries)]
+        requests += [replace(request, model=one) for request in meanwhile]
+        return resampling.resample_all(requests, stage="validation")[0]
+
+    result = run(model)
+    bare = not model.is_ours and len(steps(model.estimator)) == 1 and resampling.data.frame is not None
+    if result.failure and bare:
+        prepared = replace(
+            model.edited(edits.prepare(preprocessing_for(model.estimator, resampling.data))), is_prepared=True
+        )
+        second = run(prepared)
+        if not second.failure:
+            resampling.run.note(
+                f"{model.label} cannot read these columns as they are, so baho's preprocessing comes first."
+            )
+            result = second
+    if (
+        result.failure
+        and not model.is_ours
+        and re.search(r"not (a )?columns? of|not in index|KeyError", result.failure)
+    ):
+        raise InputError(
+            f"The model {model.label} failed. {result.failure}. It names a column that it is not given. One that is "
+            "dropped, or is the target, key, group, time or weight, must be taken out of the pipeline too."
+        )
+    if result.failure:
+        raise InputError(
+            f"The model {model.label} failed. {result.failure}. Check its settings, and that it suits "
+            f"a {resampling.data.task} task with {result.train_rows:,} training rows; or try the model linear."
+        )
+    p = result.validation[0]
+    if lack := metric.lacks(p) or (None if metric.is_own else metric.estimate(p).reason):
+        raise InputError(f"{model.label} cannot be judged by {metric.name}: {lack.rstrip('.')}. Choose another metric.")
+    return result
+
+
+def within_budget(resampling: Resampling, model: Model, metric: Metric, queries: Sequence[Query] = ()) -> Resampling:
+    """The resampling with as many of its folds as a budget can pay for, judged by how long the first fits take."""
+    if resampling.run.clock.deadline is None or len(resampling.folds) <= (first := resampling.run.workers.count):
+        return resampling
+    seconds = validate(resampling.on(resampling.data, resampling.folds[:first]), model, metric, queries).fit_seconds
+    affordable = first * (
+        1 + int(max(_VALIDATION_SHARE * resampling.run.clock.seconds_left, _NEGLIGIBLE) / max(seconds, 1e-3))
+    )
+    if affordable >= len(resampling.folds):
+        return resampling
+    kept = affordable if affordable < (repeat := len(resampling.first_repeat)) else affordable // repeat * repeat
+    resampling.run.note(f"The budget paid for {kept} of the {len(resampling.folds)} validation fits.")
+    return resampling.with_fewer_folds(kept)

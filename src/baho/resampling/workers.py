@@ -1,0 +1,170 @@
+"""Running batches here, in worker processes, or on whatever joblib backend is active."""
+
+import logging
+import os
+import pickle
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Generator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import joblib
+from joblib.parallel import LokyBackend, get_active_backend
+
+from baho.data.task import Task
+from baho.resampling.batch import Batch, Fit, run_batch
+from baho.resampling.estimators import captured_output
+
+Finished = Generator[tuple[int, list[Fit]], None, None]  # a batch's position, and its fits
+
+_DIED = Fit(failure="its worker process died again and again, perhaps for want of memory")
+_TRIES = 3
+_log = logging.getLogger("baho")
+
+
+class Workers:
+    """Each table is sent once, however many batches read it."""
+
+    def __init__(self, n_jobs: int | None) -> None:
+        self._backend, configured = get_active_backend()
+        self._client: Any = getattr(self._backend, "client", None)  # Dask's
+        self._n_jobs = n_jobs or configured or -1
+        self._sent: dict[Task, Any] = {}
+        self._tables: list[Task] = []
+        self._resources = ExitStack()
+        self._are_ready = False
+        self.notes: list[str] = []
+
+    @cached_property
+    def count(self) -> int:
+        with captured_output():  # joblib warns where it can start no process, as in a multiprocessing pool
+            return max(int(joblib.effective_n_jobs(self._n_jobs)), 1)
+
+    def close(self) -> None:
+        self._sent.clear()
+        self._resources.close()
+
+    def run(self, data: Task, batches: Sequence[Batch]) -> Finished:
+        data = self._first_like(data)
+        if self._client is not None:
+            return self._on_dask(data, batches)
+        if self.count == 1:
+            return ((place, run_batch(data, batch)) for place, batch in enumerate(batches))
+        return self._with_retries(data, batches)
+
+    def _first_like(self, data: Task) -> Task:
+        """An earlier table that gives the same fits, and so has been sent already; or else this one."""
+        self._tables.append(data)
+        return next(table for table in self._tables if table.fits_like(data) and table.is_related_like(data))
+
+    def _with_retries(self, data: Task, batches: Sequence[Batch]) -> Finished:
+        waiting = dict(enumerate(batches))
+        for _ in range(_TRIES):
+            try:
+                for place, fits in self._on_joblib(data, dict(waiting)):
+                    del waiting[place]
+                    yield place, fits
+                return
+            except pickle.PicklingError as error:
+                cause = str(error.__cause__ or error).strip('\n"').splitlines()[-1].rstrip(".")
+                self.notes.append(f"The model cannot be pickled for worker processes, so one job ran. {cause}.")
+                self.count = 1
+                yield from ((place, run_batch(data, batch)) for place, batch in waiting.items())
+                return
+            except BrokenExecutor:
+                _log.warning("A worker process died. Its fits are tried again.")
+        for place, batch in waiting.items():
+            yield place, [self._alone(data, replace(batch, jobs=(job,))) for job in batch.jobs]
+
+    def _alone(self, data: Task, batch: Batch) -> Fit:
+        """One fit by itself, so that a fit which kills its worker fails alone."""
+        try:
+            ((_, (fit,)),) = self._on_joblib(data, {0: batch})
+        except BrokenExecutor:
+            return _DIED
+        return fit
+
+    def _on_joblib(self, data: Task, batches: dict[int, Batch]) -> Finished:
+        options: dict[str, Any] = {"batch_size": 1}
+        if self._backend.supports_return_generator:
+            options["return_as"] = "generator_unordered"
+        table: Task | Path = data
+        if isinstance(self._backend, LokyBackend):
+            table = self._as_file(data)
+            options |= {"initializer": _serve, "initargs": (os.getpid(),), "max_nbytes": None}
+        parallel = joblib.Parallel(self._n_jobs, **options)
+        tasks = [joblib.delayed(_work)(table, place, batch) for place, batch in batches.items()]
+        if isinstance(table, Path):  # a worker that would stand idle loads the libraries and the table meanwhile
+            tasks += [joblib.delayed(_get_ready)(table)] * (self.count - len(tasks)) * (not self._are_ready)
+            self._are_ready = True
+        with (
+            captured_output()
+        ):  # threads share the warning filters and standard output, and may restore them out of turn
+            yield from filter(None, parallel(tasks))
+
+    def _as_file(self, data: Task) -> Path:
+        if data not in self._sent:
+            folder = self._resources.enter_context(
+                tempfile.TemporaryDirectory(prefix="baho-", ignore_cleanup_errors=True)
+            )
+            self._sent[data] = Path(folder) / "table"
+            joblib.dump(data, self._sent[data])
+        return Path(self._sent[data])
+
+    def _on_dask(self, data: Task, batches: Sequence[Batch]) -> Finished:
+        """Straight to the client: joblib would send the table again with each call."""
+        from distributed import KilledWorker, as_completed
+
+        waiting = dict(enumerate(batches))
+        for _ in range(_TRIES):
+            if data not in self._sent or self._sent[data].status != "finished":  # its holders may all have died
+                (self._sent[data],) = self._client.scatter([data], broadcast=True, hash=False)
+            futures = [self._client.submit(_work, self._sent[data], *task, pure=False) for task in waiting.items()]
+            try:
+                for future in as_completed(futures):
+                    if future.status != "cancelled" and not isinstance(future.exception(), KilledWorker):
+                        place, fits = future.result()
+                        del waiting[place]
+                        yield place, fits
+            finally:
+                self._client.cancel(futures)
+            if not waiting:
+                return
+            _log.warning("A Dask worker died. Its fits are tried again.")
+        yield from ((place, [_DIED] * len(batch.jobs)) for place, batch in waiting.items())
+
+
+def _work(table: Task | Path, place: int, batch: Batch) -> tuple[int, list[Fit]]:
+    return place, run_batch(_open(table) if isinstance(table, Path) else table, batch)
+
+
+def _get_ready(table: Path) -> None:
+    import_module("baho.learners.named")
+    _open(table)
+
+
+@lru_cache(maxsize=1)
+def _open(path: Path) -> Task:
+    data: Task = joblib.load(path, mmap_mode="r")
+    return data
+
+
+def _serve(parent: int) -> None:
+    """Ctrl-C is the parent's to handle, and a worker does not outlive a parent that was killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

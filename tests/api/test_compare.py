@@ -1,0 +1,121 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import baho
+from baho.advice.challengers import Challenger, judge_challengers
+from baho.metrics.gains import Gain
+
+RNG = np.random.default_rng(0)
+X = pd.DataFrame(RNG.normal(size=(400, 3)), columns=["signal", "weak", "noise"])
+Y = (2 * X.signal + 0.15 * X.weak + RNG.normal(size=400)).to_numpy()
+SPLIT = np.repeat(["train", "validation", "test"], [200, 150, 50])
+
+
+def compare(models, X=X, y=Y, **keywords):
+    return baho.compare(models, X, y, **{"split": SPLIT, "n_jobs": 1} | keywords)
+
+
+def outcomes(report):
+    return {each.name: each.outcome for each in report.comparison}
+
+
+def test_each_model_is_judged_against_the_first():
+    report = compare({"now": Ridge(300), "same": Ridge(300), "looser": Ridge(), "guess": "constant", "bad": Ridge(-1)})
+    assert outcomes(report) == {"same": "unclear", "looser": "helps", "guess": "hurts", "bad": "not_tried"}
+    same, more_flexible = report.comparison[:2]
+    assert (report.model, same.gain.value, same.rows_to_settle) == ("now", 0, None)
+    assert more_flexible.gain.value == pytest.approx(report.scores.validation.value - more_flexible.score.value)
+
+
+def test_the_test_rows_stay_sealed():
+    models = {"a": "linear", "b": "knn"}
+    report = compare(models)
+    assert report.scores.test is None
+    assert compare(models, y=np.where(SPLIT == "test", 0, Y)) == report
+
+
+@pytest.mark.parametrize("table", [X, pl.from_pandas(X), X.to_numpy()], ids=["pandas", "polars", "numpy"])
+@pytest.mark.parametrize(
+    "model", ["linear", make_pipeline(make_column_transformer((StandardScaler(), [0, 2])), Ridge())]
+)
+def test_leaving_out_a_column_hurts_only_if_it_mattered(table, model):
+    signal, weak = (0, 1) if isinstance(table, np.ndarray) else ("signal", "weak")
+    before = np.array(table)
+    assert compare({"m": model}, table, without=[signal]).comparison[0].outcome == "hurts"
+    assert compare({"m": model}, table, without=[weak]).comparison[0].outcome == "unclear"
+    assert (np.array(table) == before).all()
+
+
+def test_a_pipeline_that_reads_by_position_is_not_handed_the_neighbouring_column():
+    model = make_pipeline(make_column_transformer((StandardScaler(), [0])), Ridge())
+    assert outcomes(compare({"m": model}, X.assign(weak=X.signal), without="signal")) == {"m without signal": "hurts"}
+
+
+def test_the_bank_model_needs_the_duration_of_the_call(shared):
+    table = pd.read_csv(shared("bank-full.csv.gz"), sep=";").iloc[::8]
+    assert compare({"linear": "linear"}, table, "y", split=None, without=["duration"]).comparison[0].outcome == "hurts"
+
+
+def test_a_gain_that_is_sure_alone_is_unclear_among_many():
+    rival = Challenger("b", baho.Estimate(), Gain(2.2, 1.0, 1000))
+    nothing = Challenger("c", baho.Estimate(), Gain(0.1, 1.0, 1000))
+    assert judge_challengers([rival], 0, 1000)[0].outcome == "helps"
+    assert judge_challengers([rival, *[nothing] * 4], 0, 1000)[0].outcome == "unclear"
+
+
+def test_rows_to_settle_follow_the_square_of_the_error():
+    def needed(gain, min_gain=0.0):
+        return judge_challengers([Challenger("b", baho.Estimate(), gain)], min_gain, 1000)[0].rows_to_settle
+
+    assert needed(Gain(1.0, 1.0, 1000)) == 7800  # (1.96 + 0.84)² times the rows
+    assert needed(Gain(0.0, 1.0, 1000), min_gain=1.0) == 7800
+    assert needed(Gain(0.1, 0.1, 1000), min_gain=1.0) is None
+
+
+def test_ready_numbers_labels_and_probabilities():
+    def outcome(first, second, truth, **keywords):
+        return baho.compare({"a": first, "b": second}, None, truth, **keywords).comparison[0].outcome
+
+    truth, good, poor = np.where(Y > 1, "yes", "no"), 1 / (1 + np.exp(2 - 4 * X.signal)), 1 / (1 + np.exp(-X.noise))
+    assert outcome(X.noise, 2 * X.signal, Y) == "helps"
+    assert outcome(truth, np.where(poor > 0.5, "yes", "no"), truth) == "hurts"
+    assert outcome(poor, good, truth, metric="roc_auc") == "helps"
+    assert outcome(poor, np.column_stack([1 - good, good]), truth, metric="log_loss") == "helps"
+    assert outcome(good, good, truth) == "unclear"
+
+
+def test_ready_labels_and_probabilities_share_one_positive_class():
+    truth, chance = (Y > -2).astype(int), 1 / (1 + np.exp(-2 - 2 * X.signal))  # 1 is the commoner class
+    report = baho.compare({"labels": (chance >= 0.5).astype(int), "chances": chance}, None, truth, metric="f1")
+    assert (report.verb, report.positive, report.comparison[0].gain.value) == ("compare", 1, 0)
+
+
+def test_four_changed_rows_prove_nothing():
+    truth = np.arange(100) % 2
+    worse = np.where(np.arange(100) < 4, 1 - truth, truth)
+    assert baho.compare({"a": worse, "b": truth}, None, truth).comparison[0].outcome == "unclear"
+
+
+@pytest.mark.parametrize(
+    ("models", "keywords", "message"),
+    [
+        ({"a": "linear"}, {}, "only one model"),
+        (["linear", "tree"], {}, "by name"),
+        ({"a": "linear"}, {"without": ["signl"]}, 'Did you mean "signal"'),
+        ({"a": "linear"}, {"without": list(X)}, "no column"),
+        ({"a": "linear", "b": Ridge(-1)}, {}, "b failed"),
+        ({"a": Y, "b": Y[1:]}, {"X": None, "split": None}, '"b".*399'),
+        ({"a": Y, "b": "linear"}, {"X": None, "split": None}, "ready predictions"),
+        ({"a": Y, "b": Y}, {"X": None}, '"split" does not apply'),
+        ({"a": Y > 0, "b": Y > 1}, {"X": None, "split": None, "y": Y > 0, "metric": "roc_auc"}, "cannot be judged"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(models, keywords, message):
+    with pytest.raises(baho.InputError, match=message):
+        compare(models, **keywords)
