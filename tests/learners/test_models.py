@@ -15,10 +15,10 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from xgboost import XGBClassifier
 
 from baho import InputError
-from baho.learners import edits
+from baho.learners.editing import edits
+from baho.learners.editing.recipes import from_recipe
 from baho.learners.library import hyperparameters
 from baho.learners.named import NAMES
-from baho.learners.recipes import from_recipe
 from baho.learners.spec import Model, ModelSpec
 from baho.resampling import scoring
 from baho.resampling.cache import fingerprint

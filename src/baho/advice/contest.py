@@ -6,7 +6,7 @@ from math import nan
 
 from baho.advice.challengers import Challenger
 from baho.errors import InputError
-from baho.learners.ablation import ignoring
+from baho.learners.editing.ignoring import ignoring
 from baho.learners.spec import Model
 from baho.metrics.gains import Gain
 from baho.metrics.metric import Metric

@@ -6,7 +6,7 @@ from msgspec.structs import replace as amend
 
 from baho.advice.remedies.search import CLOSE, folds_for
 from baho.data.splits import Fold
-from baho.learners import edits
+from baho.learners.editing import edits
 from baho.learners.hyperparameters import Hyperparameter, format_value
 from baho.learners.spec import Model
 from baho.metrics.registry import Metric

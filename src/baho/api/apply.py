@@ -3,9 +3,9 @@
 import warnings
 
 from baho.errors import InputError
-from baho.learners.editing import apply_edit
+from baho.learners.editing.interpreter import apply_edit
+from baho.learners.editing.recipes import from_recipe
 from baho.learners.protocols import Estimator
-from baho.learners.recipes import from_recipe
 from baho.learners.spec import as_spec
 from baho.report.diagnosis import LAGS, MORE_DATA, Advice
 

@@ -15,7 +15,7 @@ from baho.data.task import Task
 from baho.data.values import values_of
 from baho.data.vectors import Floats
 from baho.errors import InputError
-from baho.learners.ablation import ignoring
+from baho.learners.editing.ignoring import ignoring
 from baho.learners.spec import Model, ModelSpec, resolve
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric

@@ -12,9 +12,9 @@ from sklearn.utils import _safe_indexing
 from baho.data.kinds import Features
 from baho.data.reading.read_options import Notation
 from baho.data.spellings import respellings
+from baho.learners.editing.recipes import METHODS
 from baho.learners.library import library_of_part
 from baho.learners.protocols import Estimator
-from baho.learners.recipes import METHODS
 from baho.learners.structure import base_classes, class_name, steps
 from baho.learners.wrappers import fitted_inside, is_sampler, own_steps
 from baho.report.numbers import percent

@@ -14,10 +14,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from baho.data.task import Task
+from baho.learners.editing.recipes import chosen_params
 from baho.learners.named import preprocessing_for
 from baho.learners.preprocessing import as_arrays, chain, to_dense
 from baho.learners.protocols import Estimator
-from baho.learners.recipes import chosen_params
 from baho.learners.spec import Model
 from baho.learners.wrappers import find_learner
 

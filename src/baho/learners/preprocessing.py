@@ -27,8 +27,8 @@ from sklearn.utils import check_array
 from baho.data.kinds import column_names, is_flat, is_frame, lacks_spaces, nested_columns, to_pandas
 from baho.data.task import Task
 from baho.errors import InputError
+from baho.learners.editing.recipes import METHODS, with_output
 from baho.learners.protocols import Estimator
-from baho.learners.recipes import METHODS, with_output
 from baho.learners.structure import parts
 
 Scaling = Literal["standard", "range", "none"]

@@ -15,8 +15,8 @@ from sklearn.pipeline import Pipeline
 from baho.data.kinds import Features, column_names, is_frame, to_pandas
 from baho.data.reading.read_options import Notation
 from baho.errors import InputError
-from baho.learners.ablation import has_constant_columns
 from baho.learners.columns import Column, describe
+from baho.learners.editing.ignoring import has_constant_columns
 from baho.learners.guard import guard_for
 from baho.learners.levels import known_columns
 from baho.learners.protocols import Estimator

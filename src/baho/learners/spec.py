@@ -8,15 +8,15 @@ from typing import Any, cast
 
 from baho.data.task import Task
 from baho.errors import InputError, UserCodeError, user_code
-from baho.learners import editing, edits
 from baho.learners.cloning import unfitted_copy
-from baho.learners.code import within
-from baho.learners.edit_code import write_changes, write_whole
-from baho.learners.edits import Edit
+from baho.learners.editing import edits, interpreter
+from baho.learners.editing.code import within
+from baho.learners.editing.edit_code import write_changes, write_whole
+from baho.learners.editing.edits import Edit
+from baho.learners.editing.recipes import to_recipe
 from baho.learners.library import is_searched, library_of
 from baho.learners.named import NAMES, named_model, regressor
 from baho.learners.protocols import Estimator, Predictor
-from baho.learners.recipes import to_recipe
 from baho.learners.structure import base_classes, frozen_parts, parts, role
 from baho.learners.wrappers import find_learner, layers, members, takes_pairs
 
@@ -47,8 +47,8 @@ class Model:
     def edited(self, *changes: Edit, label: str | None = None) -> "Model":
         estimator, history = self.estimator, self.history
         for change in changes:
-            for edit in editing.placed(change, estimator):
-                estimator, history = editing.apply_edit(edit, estimator), (*history, edit)
+            for edit in interpreter.placed(change, estimator):
+                estimator, history = interpreter.apply_edit(edit, estimator), (*history, edit)
         start = max((place for place, edit in enumerate(history) if "replace" in edit), default=0)
         return replace(self, estimator=estimator, label=label or self.label, history=history[start:])
 
@@ -181,7 +181,7 @@ def declared_objective(model: object) -> str | None:
     if estimator is None:
         return None
     own = {name: value for name, value in spec.params.items() if library_of(estimator).name_in_force(name)}
-    objective = library_of(editing.apply_edit(edits.set_params(**own), estimator) if own else estimator).objective
+    objective = library_of(interpreter.apply_edit(edits.set_params(**own), estimator) if own else estimator).objective
     # Through a monotone transform of the target, a quantile is still that quantile, but a mean is no longer the mean.
     is_transformed = any("TransformedTargetRegressor" in base_classes(layer) for _, layer in layers(estimator))
     return None if is_transformed and not str(objective).startswith(("pinball", "mae")) else objective

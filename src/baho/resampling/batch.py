@@ -17,8 +17,8 @@ from baho.data.kinds import Features
 from baho.data.splits import Fold
 from baho.data.task import Task
 from baho.errors import UserCodeError
+from baho.learners.editing.recipes import chosen_params
 from baho.learners.protocols import Estimator, Settings
-from baho.learners.recipes import chosen_params
 from baho.resampling import estimators, training
 from baho.resampling.estimators import Prediction
 from baho.resampling.linear.ridge_path import ridge_coefficients

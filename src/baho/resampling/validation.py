@@ -11,7 +11,7 @@ import pandas as pd
 from baho.data.task import Task
 from baho.data.values import numbers_of
 from baho.errors import InputError
-from baho.learners import edits
+from baho.learners.editing import edits
 from baho.learners.named import preprocessing_for
 from baho.learners.spec import Model, is_fitted, resolve
 from baho.learners.structure import steps

@@ -3,7 +3,7 @@
 from baho.advice.remedies.context import RemedyContext
 from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.search import Proposal
-from baho.learners import edits
+from baho.learners.editing import edits
 from baho.learners.hyperparameters import format_settings
 from baho.learners.library import is_searched, library_of
 from baho.learners.protocols import Settings

@@ -14,8 +14,8 @@ from baho.advice.remedies.search import Candidate
 from baho.data.kinds import Features, as_frame, column_names
 from baho.data.task import Task
 from baho.errors import InputError
-from baho.learners import edits
-from baho.learners.edits import Edit
+from baho.learners.editing import edits
+from baho.learners.editing.edits import Edit
 from baho.learners.hyperparameters import Hyperparameter, format_settings
 from baho.learners.library import hyperparameters, library_of
 from baho.learners.preprocessing import Branch, by_column

@@ -7,7 +7,7 @@ from sklearn.impute import SimpleImputer
 from baho.advice.remedies.context import RemedyContext
 from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.search import Proposal
-from baho.learners import edits
+from baho.learners.editing import edits
 from baho.learners.named import is_linear, learner
 from baho.learners.preprocessing import chain
 

@@ -9,8 +9,8 @@ from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.search import Candidate, Proposal
 from baho.data.lags import lag_features
 from baho.data.task import Task
-from baho.learners import edits
-from baho.learners.edits import Edit
+from baho.learners.editing import edits
+from baho.learners.editing.edits import Edit
 from baho.learners.preprocessing import as_arrays
 from baho.report.diagnosis import LAGS
 

@@ -7,8 +7,8 @@ from sklearn import linear_model
 from baho.advice.remedies.context import RemedyContext
 from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.search import Candidate, Proposal
-from baho.learners import edits
 from baho.learners.boosting import Boosting
+from baho.learners.editing import edits
 from baho.learners.library import is_searched, library_of
 from baho.learners.objectives import Objective, objective_for
 from baho.learners.protocols import Estimator

@@ -5,7 +5,7 @@ from sklearn.linear_model import Ridge
 from baho.advice.remedies.context import RemedyContext
 from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.search import Proposal
-from baho.learners import edits
+from baho.learners.editing import edits
 from baho.learners.library import joint_settings
 from baho.learners.structure import class_name
 from baho.learners.wrappers import can_swap_learner

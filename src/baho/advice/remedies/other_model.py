@@ -16,9 +16,9 @@ from baho.advice.remedies.context import RemedyContext
 from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.rivals import Rival, rivals
 from baho.advice.remedies.search import Candidate, Proposal
-from baho.learners import edits
-from baho.learners.adapting import adapted, unwrapping
-from baho.learners.edits import Edit
+from baho.learners.editing import edits
+from baho.learners.editing.adapting import adapted, unwrapping
+from baho.learners.editing.edits import Edit
 from baho.learners.named import is_linear, with_preprocessing
 from baho.learners.preprocessing import as_arrays, preprocessing
 from baho.learners.protocols import Estimator

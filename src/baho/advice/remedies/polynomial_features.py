@@ -8,7 +8,7 @@ from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScal
 from baho.advice.remedies.context import RemedyContext
 from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.search import Candidate, Proposal
-from baho.learners import edits
+from baho.learners.editing import edits
 from baho.learners.library import library_of
 from baho.learners.preprocessing import chain, filled, ranks
 

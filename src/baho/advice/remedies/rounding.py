@@ -8,7 +8,7 @@ from sklearn.compose import TransformedTargetRegressor
 from baho.advice.remedies.context import RemedyContext
 from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.search import Candidate, Proposal
-from baho.learners import edits
+from baho.learners.editing import edits
 from baho.learners.spec import Model
 from baho.resampling.estimators import Prediction
 from baho.resampling.result import ResampleResult

@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from baho.advice.remedies.context import RemedyContext
 from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.search import Candidate, Proposal
-from baho.learners import edits
+from baho.learners.editing import edits
 from baho.learners.library import library_of
 from baho.learners.objectives import objective_for
 from baho.learners.protocols import Estimator

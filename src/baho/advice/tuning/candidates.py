@@ -13,14 +13,14 @@ from baho.advice.tuning import grids
 from baho.advice.tuning.grids import Axis
 from baho.data.task import Task
 from baho.errors import InputError
-from baho.learners import edits
 from baho.learners.cloning import unfitted_copy
-from baho.learners.code import Script, keyword
-from baho.learners.formatting import call
+from baho.learners.editing import edits
+from baho.learners.editing.code import Script, keyword
+from baho.learners.editing.formatting import call
+from baho.learners.editing.recipes import to_recipe
 from baho.learners.library import locate
 from baho.learners.polynomial import Polynomials, is_ridge_or_logistic, penalty_setting
 from baho.learners.protocols import Estimator, Settings
-from baho.learners.recipes import to_recipe
 from baho.learners.spec import Model
 from baho.learners.structure import settings
 from baho.learners.wrappers import find_learner

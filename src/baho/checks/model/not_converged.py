@@ -7,7 +7,7 @@ from baho.checks.check import Check, OutOfTimeError, Passed, Result
 from baho.checks.context import CheckContext
 from baho.checks.inflation import measure_inflation
 from baho.checks.repair import NOTABLE
-from baho.learners import edits
+from baho.learners.editing import edits
 from baho.learners.structure import settings
 from baho.learners.wrappers import find_learner
 from baho.report.findings import Finding

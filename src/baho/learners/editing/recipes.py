@@ -18,8 +18,8 @@ import sklearn
 from sklearn.compose import make_column_selector
 
 from baho.errors import InputError
+from baho.learners.editing.terms import term_transformer
 from baho.learners.protocols import Estimator, Settings
-from baho.learners.terms import term_transformer
 
 Recipe = Any  # JSON: a scalar, a list, or a dict whose key says what it stands for
 

@@ -7,9 +7,9 @@ from typing import Any
 from sklearn import get_config
 
 from baho.data.lags import LagFeatures
+from baho.learners.editing.recipes import Recipe, to_recipe
+from baho.learners.editing.terms import Term
 from baho.learners.protocols import Estimator
-from baho.learners.recipes import Recipe, to_recipe
-from baho.learners.terms import Term
 
 Edit = dict[str, Any]
 

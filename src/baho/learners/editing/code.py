@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from keyword import iskeyword
 
-from baho.learners.formatting import LAYOUTS, Brackets, Expression, Layout, between, call, literal, to_lines
-from baho.learners.recipes import BRANCH_LISTS, HOMES, Recipe
+from baho.learners.editing.formatting import LAYOUTS, Brackets, Expression, Layout, between, call, literal, to_lines
+from baho.learners.editing.recipes import BRANCH_LISTS, HOMES, Recipe
 
 _ALIASES = {"numpy": "np", "pandas": "pd", "polars": "pl"}
 _POSITIONAL = ("steps", "transformer_list", "estimators", "estimator", "regressor", "transformer", "func", "score_func")

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from sklearn.pipeline import Pipeline
 
-from baho.learners import edits
-from baho.learners.code import Script, keyword, named
-from baho.learners.editing import ADDED, FRAMES, apply_edit, joined_steps, one_step, unused_name
-from baho.learners.edits import Edit
-from baho.learners.formatting import Brackets, Expression, between, call, literal
+from baho.learners.editing import edits
+from baho.learners.editing.code import Script, keyword, named
+from baho.learners.editing.edits import Edit
+from baho.learners.editing.formatting import Brackets, Expression, between, call, literal
+from baho.learners.editing.interpreter import ADDED, FRAMES, apply_edit, joined_steps, one_step, unused_name
+from baho.learners.editing.recipes import Recipe, to_recipe
+from baho.learners.editing.target import INVERSES
 from baho.learners.hyperparameters import format_value
 from baho.learners.library import library_of_part, locate
 from baho.learners.protocols import Estimator
-from baho.learners.recipes import Recipe, to_recipe
 from baho.learners.structure import named_parts, settings
-from baho.learners.target import INVERSES
 from baho.learners.wrappers import grids, members, part_at, searched
 
 

@@ -12,12 +12,12 @@ from baho.data.ablation import with_constants
 from baho.data.kinds import column_names
 from baho.data.task import Task
 from baho.errors import InputError
-from baho.learners import edits
-from baho.learners.edits import Edit
+from baho.learners.editing import edits
+from baho.learners.editing.edits import Edit
+from baho.learners.editing.recipes import chosen_params, frame_step, to_recipe
 from baho.learners.library import library_of_part
 from baho.learners.named import named_model, preprocessing_for
 from baho.learners.protocols import Estimator
-from baho.learners.recipes import chosen_params, frame_step, to_recipe
 from baho.learners.spec import Model
 from baho.learners.structure import class_name, parts
 

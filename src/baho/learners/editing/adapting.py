@@ -11,9 +11,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from baho.data.kinds import Features, as_frame, column_names, is_flat
-from baho.learners import edits
-from baho.learners.editing import apply_edit
-from baho.learners.edits import Edit
+from baho.learners.editing import edits
+from baho.learners.editing.edits import Edit
+from baho.learners.editing.interpreter import apply_edit
 from baho.learners.library import library_of
 from baho.learners.preprocessing import as_arrays, chain, one_hot, to_dense
 from baho.learners.protocols import Estimator

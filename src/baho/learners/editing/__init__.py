@@ -1,0 +1,1 @@
+"""Changes to an estimator: held as plain data, carried out, and written as Python."""
