@@ -20,14 +20,14 @@ if TYPE_CHECKING:  # the command reads this file before it imports anything slow
 
     from baho.advice.remedies.catalogue import RemediesLike
     from baho.checks.catalogue import ChecksLike
-    from baho.data.by import ByLike
-    from baho.data.kinds import Features
-    from baho.data.splitters import SplitterLike
+    from baho.data.bands import ByLike
+    from baho.data.containers import Features
+    from baho.data.splits import SplitterLike
     from baho.data.vectors import ColumnLike
     from baho.inspection.worst import ImageShape
     from baho.metrics.registry import MetricLike
     from baho.report.estimates import Label
-    from baho.report.progress import Progress
+    from baho.report.report import Progress
     from baho.report.source import Origin
 
 Arguments = ParamSpec("Arguments")

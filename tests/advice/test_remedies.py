@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 import baho
-from baho.data.lags import lag_features
+from baho.data.time_series import lag_features
 from baho.learners.files import save_model
 from baho.resampling.holdout import hold_out
 from baho.resampling.run import Run

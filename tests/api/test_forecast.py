@@ -13,7 +13,7 @@ from baho.advice.forecasting.extrapolation import extend
 from baho.advice.outcomes import more_data
 from baho.api.forecast import forecast_report
 from baho.metrics.registry import METRICS
-from baho.report.diagnosis import LearningPoint
+from baho.report.conclusions import LearningPoint
 from baho.report.estimates import Estimate
 
 ROWS = 100 * 2 ** np.arange(6)

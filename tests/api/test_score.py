@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 import baho
 from baho.api.score import score_table
-from baho.data.labels import find_classes, guess_task
+from baho.data.labels import find_classes
 from baho.data.reading import open_table
+from baho.data.target import guess_task
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -10,7 +10,7 @@ from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
-from baho.data.traits import TRAITS, word_pattern, words
+from baho.data.texts import TRAITS, word_pattern, words
 from baho.errors import InputError
 from baho.inspection.mistakes import analyse_mistakes
 from baho.inspection.slices import fisher

@@ -7,15 +7,13 @@ import pytest
 from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
 
-from baho.report import diagnosis as d
-from baho.report import mistakes as m
-from baho.report import performance as p
+from baho.report import conclusions as d
+from baho.report import inspection as p
+from baho.report.conclusions import CandidateScore, Comparison, ForecastPoint, Goal, Selection
 from baho.report.estimates import Estimate, Scores
 from baho.report.findings import CheckResult, Finding
-from baho.report.forecasts import ForecastPoint, Goal
 from baho.report.report import Report
-from baho.report.selection import CandidateScore, Comparison, Selection
-from baho.report.source import ColumnReading, Run, Source
+from baho.report.source import ColumnReading, Provenance, Source, Split
 
 CHROMIUM = shutil.which("chromium")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
@@ -89,20 +87,20 @@ def diagnosis(name="contract", classes=2, columns=3):
         ),
         forecast=(ForecastPoint(14086, about(0.67, 0.03)), ForecastPoint(70430, about(0.68, 0.05))),
         goal=Goal(0.9, None, None, None, "This model will not reach 0.9."),
-        slices=(m.Slice(f"{name} = monthly and tenure ≤ 6", (name,), 1070, about(0.55), 0.19, 0.41, 0.12),),
-        suspects=(m.Suspect(4321, labels[0], name, 0.99),),
-        mistakes=m.Mistakes(
-            (m.ConfusedPair(labels[0], name, 12, 0.3),),
-            (m.WorstError(4322, labels[0], name, 0.98, {name: f"a private message about {name}"}),),
-            (m.TextMarker(name, "word", "privateword", "missed", 0.4, 0.02),),
-            (m.TagCount(name, 9, 0.2, 0.03),),
+        slices=(p.Slice(f"{name} = monthly and tenure ≤ 6", (name,), 1070, about(0.55), 0.19, 0.41, 0.12),),
+        suspects=(p.Suspect(4321, labels[0], name, 0.99),),
+        mistakes=p.Mistakes(
+            (p.ConfusedPair(labels[0], name, 12, 0.3),),
+            (p.WorstError(4322, labels[0], name, 0.98, {name: f"a private message about {name}"}),),
+            (p.TextMarker(name, "word", "privateword", "missed", 0.4, 0.02),),
+            (p.TagCount(name, 9, 0.2, 0.03),),
         ),
         notes=(f'The labels "{name}" and "{name} " are one class.',),
         source=Source(
             f"{name}.csv", tuple(ColumnReading(f"{name} {number}", "number") for number in range(columns)), 2
         ),
-        split=d.Split("random", 4225, 5634, 1409, 4, 1, "4 shuffled folds"),
-        run=Run(0, {"baho": "0.1.0"}, f"baho diagnose table.csv --target {name!r}"),
+        split=Split("random", 4225, 5634, 1409, 4, 1, "4 shuffled folds"),
+        run=Provenance(0, {"baho": "0.1.0"}, f"baho diagnose table.csv --target {name!r}"),
     )
 
 

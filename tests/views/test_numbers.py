@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from baho import Estimate
 from baho.report import numbers
-from baho.report.performance import Threshold, ThresholdPoint
+from baho.report.inspection import Threshold, ThresholdPoint
 from baho.views.spans import gain_span
 from baho.views.sweep import cut
 

@@ -9,8 +9,8 @@ from baho.metrics.gains import Gain
 from baho.metrics.grading import grade
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric
+from baho.report.conclusions import Comparison
 from baho.report.estimates import Estimate, Scores
-from baho.report.selection import Comparison
 
 _POWER = 0.8
 

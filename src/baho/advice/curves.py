@@ -10,7 +10,7 @@ from baho.learners.editing import edits
 from baho.learners.hyperparameters import Hyperparameter, format_value
 from baho.learners.spec import Model
 from baho.metrics.registry import Metric
-from baho.report.diagnosis import LearningPoint, SettingPoint, ValidationCurve
+from baho.report.conclusions import LearningPoint, SettingPoint, ValidationCurve
 from baho.resampling import scoring
 from baho.resampling.queries import TRAINING
 from baho.resampling.resampling import Request, Resampling

@@ -27,7 +27,7 @@ from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS
 from baho.options import Options
 from baho.report.builder import ReportBuilder
-from baho.report.diagnosis import ValidationCurve
+from baho.report.conclusions import ValidationCurve
 from baho.resampling import scoring
 from baho.resampling.resampling import Resampling
 from baho.resampling.result import ResampleResult

@@ -12,7 +12,7 @@ from baho.checks.trust import Trust
 from baho.inspection.reporting import add_run, add_scores, start_report
 from baho.learners.spec import Model
 from baho.report.builder import ReportBuilder
-from baho.report.progress import Watcher
+from baho.report.report import Watcher
 from baho.resampling.queries import Query
 from baho.resampling.resampling import Request, Resampling
 from baho.resampling.result import ResampleResult

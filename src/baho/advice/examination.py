@@ -13,7 +13,7 @@ from baho.advice.repeats import repeat_until_settled
 from baho.advice.yardstick import Finalist, Yardstick
 from baho.data.labels import quoted
 from baho.errors import UserCodeError
-from baho.report.diagnosis import Advice
+from baho.report.conclusions import Advice
 from baho.report.numbers import alike
 from baho.resampling import scoring
 from baho.resampling.batch import OUT_OF_TIME

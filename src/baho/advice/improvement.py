@@ -13,7 +13,7 @@ from baho.advice.remedies.search import Candidate, results_of, search
 from baho.advice.tuning.random_search import TUNING, tuning
 from baho.advice.yardstick import Finalist
 from baho.metrics.metric import Metric
-from baho.report.diagnosis import Step
+from baho.report.conclusions import Step
 from baho.resampling import scoring
 from baho.resampling.resampling import Resampling
 from baho.resampling.result import ResampleResult

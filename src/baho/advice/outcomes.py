@@ -14,7 +14,7 @@ from baho.learners.objectives import objective_for
 from baho.metrics.gains import Gain
 from baho.metrics.grading import TOO_SMALL, Grade, grade
 from baho.metrics.registry import METRICS, SKEW, Metric
-from baho.report.diagnosis import MORE_DATA, Advice, Effect, not_tried
+from baho.report.conclusions import MORE_DATA, Advice, Effect, not_tried
 from baho.report.estimates import Estimate
 from baho.report.source import Timing
 from baho.resampling import scoring

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from baho.advice.outcomes import Tried
 from baho.metrics.registry import Metric
-from baho.report.diagnosis import Advice
+from baho.report.conclusions import Advice
 from baho.resampling import scoring
 
 _OUTCOMES = ("helps", "unclear", "hurts", "not_tried")

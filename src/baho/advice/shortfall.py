@@ -5,7 +5,7 @@ from math import isfinite
 from baho.advice.remedies.search import Rung, folds_for
 from baho.advice.verdict import ScoreGap
 from baho.metrics.gains import ONE_SIDED, paired_gain
-from baho.report.diagnosis import Shortfall, Verdict
+from baho.report.conclusions import Shortfall, Verdict
 from baho.report.estimates import Estimate
 from baho.resampling import scoring
 from baho.resampling.resampling import Request, Resampling

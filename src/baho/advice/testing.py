@@ -8,7 +8,7 @@ from baho.checks.runner import run_checks
 from baho.checks.trust import Trust
 from baho.data.task import Task
 from baho.report.builder import ReportBuilder
-from baho.report.diagnosis import Verdict
+from baho.report.conclusions import Verdict
 
 
 def check_test(report: ReportBuilder, trust: Trust, test: Task) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from baho.advice.signal import rules_out_signal
 from baho.advice.yardstick import Yardstick
-from baho.report.diagnosis import Verdict
+from baho.report.conclusions import Verdict
 from baho.report.numbers import alike, metric_name
 from baho.resampling import scoring
 

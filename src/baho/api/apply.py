@@ -7,7 +7,7 @@ from baho.learners.editing.interpreter import apply_edit
 from baho.learners.editing.recipes import from_recipe
 from baho.learners.protocols import Estimator
 from baho.learners.spec import as_spec
-from baho.report.diagnosis import LAGS, MORE_DATA, Advice
+from baho.report.conclusions import LAGS, MORE_DATA, Advice
 
 
 def apply(advice: Advice, model: str | Estimator) -> Estimator:

@@ -10,9 +10,9 @@ from msgspec.structs import replace as amend
 
 from baho.api.assessment import assess
 from baho.checks.catalogue import refuse_unknown_checks
-from baho.data.by import by_columns
-from baho.data.kinds import Features, count_rows
-from baho.data.spellings import spelling_notes
+from baho.data.bands import by_columns
+from baho.data.containers import Features, count_rows
+from baho.data.texts import spelling_notes
 from baho.data.vectors import ColumnLike
 from baho.inspection.importance import importance_of_refits, importance_of_trained, shuffling
 from baho.inspection.reporting import add_run, start_report

@@ -14,10 +14,10 @@ from baho.advice.diagnosis import add_segments
 from baho.api.assessment import assess, choose_headline, with_strays
 from baho.checks.catalogue import refuse_unknown_checks
 from baho.checks.trust import check_table
-from baho.data.ablation import find_features
-from baho.data.by import by_columns
-from baho.data.kinds import Features
-from baho.data.spellings import spelling_notes
+from baho.data.bands import by_columns
+from baho.data.containers import Features
+from baho.data.kinds import find_features
+from baho.data.texts import spelling_notes
 from baho.data.vectors import ColumnLike
 from baho.errors import InputError
 from baho.inspection.reporting import add_run, add_scores, start_report
@@ -33,8 +33,8 @@ from baho.options import (
     takes_options,
 )
 from baho.report.builder import ReportBuilder
+from baho.report.conclusions import Comparison
 from baho.report.report import Report
-from baho.report.selection import Comparison
 from baho.resampling.batch import OUT_OF_TIME
 from baho.resampling.holdout import hold_out
 from baho.resampling.out_of_fold import write_predictions
@@ -81,7 +81,7 @@ def _compare_models(models: Mapping[str, object], X: Features, y: ColumnLike, ru
     resampling, _ = hold_out(list(models.values()), X, y, run)
     report, metric, left_out = start_report("compare", resampling), resampling.metric, list(run.options["without"])
     with run:
-        columns = find_features(resampling.data, left_out) if left_out else []
+        columns = find_features(resampling.data.X, resampling.data.frame, left_out) if left_out else []
         given = [replace(resolve_model(resampling, model), label=str(name)) for name, model in models.items()]
         resampling = within_budget(resampling, given[0], metric)
         trust = check_table(resampling, validate(resampling, given[0], metric).model)

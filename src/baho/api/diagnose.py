@@ -10,7 +10,7 @@ from baho.advice.remedies.catalogue import choose_remedies
 from baho.advice.testing import check_test
 from baho.checks.catalogue import refuse_unknown_checks
 from baho.checks.trust import check_table
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.data.vectors import ColumnLike
 from baho.errors import InputError
 from baho.inspection.importance import shuffling

@@ -11,13 +11,13 @@ from baho.options import (
     takes_options,
 )
 from baho.report.builder import ReportBuilder, provenance
+from baho.report.conclusions import Comparison
 from baho.report.differences import changes_between
 from baho.report.estimates import Estimate, Outcome, Scores
 from baho.report.files import AnyPath
 from baho.report.numbers import percent
 from baho.report.report import Report, load
-from baho.report.selection import Comparison
-from baho.report.shift import RowScores
+from baho.report.source import RowScores
 
 
 @takes_options

@@ -8,9 +8,8 @@ from baho.data.vectors import Codes, Floats, as_array, as_numbers, check_pairing
 from baho.errors import InputError, suggest
 from baho.metrics.registry import METRICS, Metric, own_metric
 from baho.report.builder import ReportBuilder, provenance
-from baho.report.diagnosis import LearningPoint
+from baho.report.conclusions import ForecastPoint, LearningPoint
 from baho.report.estimates import Estimate, Scores
-from baho.report.forecasts import ForecastPoint
 from baho.report.report import Report
 from baho.report.source import Origin
 

@@ -9,7 +9,7 @@ from baho.advice.remedies.catalogue import choose_remedies
 from baho.advice.testing import check_test
 from baho.checks.catalogue import refuse_unknown_checks
 from baho.checks.trust import check_table
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.data.vectors import ColumnLike
 from baho.inspection.reporting import add_run, add_scores, refit_note, start_report
 from baho.learners.protocols import Estimator
@@ -19,7 +19,7 @@ from baho.options import (
     ImproveOptions,
     takes_options,
 )
-from baho.report.diagnosis import Improvement
+from baho.report.conclusions import Improvement
 from baho.report.report import Report
 from baho.resampling import scoring
 from baho.resampling.holdout import hold_out

@@ -11,7 +11,7 @@ from typing import Unpack, cast
 import numpy as np
 import pandas as pd
 
-from baho.data.kinds import Features, as_features, count_rows, drop_columns, find_column
+from baho.data.containers import Features, as_features, count_rows, drop_columns, find_column
 from baho.data.labels import Classes
 from baho.data.reading import WRITTEN_KEY, ReadOptions, open_table
 from baho.errors import InputError, UserCodeError

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 
 from baho.api.assessment import assess, choose_headline, with_strays
 from baho.checks.catalogue import refuse_unknown_checks
-from baho.data.by import by_columns
+from baho.data.bands import by_columns
+from baho.data.containers import drop_columns, find_column, take_rows
 from baho.data.hashing import row_ids
-from baho.data.kinds import as_frame, drop_columns, find_column, take_rows
+from baho.data.kinds import as_frame
 from baho.data.roles import as_keys, split_off_columns
-from baho.data.spellings import spelling_notes, with_one_spelling
+from baho.data.texts import spelling_notes, with_one_spelling
 from baho.data.vectors import check_pairing
 from baho.inspection.segments import Piece, parts_for, pieces_of
 from baho.metrics.given import read_bounds, read_predictions

@@ -9,7 +9,7 @@ from baho.advice.tuning import selection
 from baho.advice.tuning.candidates import plan_search, try_candidates
 from baho.checks.catalogue import refuse_unknown_checks
 from baho.checks.trust import check_table
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.data.vectors import ColumnLike
 from baho.inspection.reporting import add_run, add_scores, refit_note, start_report
 from baho.learners.files import save_model

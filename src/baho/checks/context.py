@@ -10,9 +10,9 @@ from baho.checks.check import OutOfTimeError
 from baho.checks.inflation import ScoreInflation, measure_inflation
 from baho.checks.repair import Repair, leave_out
 from baho.checks.screen import ScreeningSample, screen
+from baho.data.kinds import values_of
 from baho.data.splits import Fold, can_train, plan_folds, restricted
 from baho.data.task import Task
-from baho.data.values import values_of
 from baho.data.vectors import Floats
 from baho.errors import InputError
 from baho.learners.editing.ignoring import ignoring

@@ -5,7 +5,7 @@ from math import hypot, inf, isfinite
 
 import numpy as np
 
-from baho.data.kinds import Rows
+from baho.data.containers import Rows
 from baho.metrics.gains import Gain, paired_gain
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS, Metric, baseline_estimate

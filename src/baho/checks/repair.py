@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from baho.data.containers import Rows
 from baho.data.interpolation import REAL
-from baho.data.kinds import Rows
 from baho.data.task import Task
 
 # Shares of the distance from a constant guess to the inflated score.

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from baho.data.kinds import Rows
+from baho.data.containers import Rows
+from baho.data.kinds import values_of
 from baho.data.task import Task
-from baho.data.values import values_of
 from baho.data.vectors import Floats
 from baho.inspection.conditions import Mask
 from baho.report.source import ColumnKind

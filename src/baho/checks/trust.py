@@ -12,12 +12,12 @@ from baho.checks.context import CheckContext
 from baho.checks.inflation import ScoreInflation
 from baho.checks.repair import SERIOUS, Repair, leave_out
 from baho.checks.runner import run_checks
-from baho.data.ablation import find_features
+from baho.data.kinds import find_features
 from baho.errors import UserCodeError
 from baho.learners.spec import Model
 from baho.report import numbers
 from baho.report.builder import ReportBuilder
-from baho.report.diagnosis import Verdict
+from baho.report.conclusions import Verdict
 from baho.report.findings import Checked, CheckResult, Finding
 from baho.resampling import scoring
 from baho.resampling.resampling import Resampling
@@ -61,7 +61,7 @@ def check_table(resampling: Resampling, model: Model) -> Trust:
     """Runs the checks of the table, and those of the user's own that have a repair. No budget cuts them short."""
     options = resampling.run.options
     own, ignore, named = own_checks(options["checks"]), options["ignore"], list(options["trust"])
-    trusted = frozenset(find_features(resampling.data, named) if named else ())
+    trusted = frozenset(find_features(resampling.data.X, resampling.data.frame, named) if named else ())
     given = CheckContext(
         resampling, model, resampling.metric, trusted, resampling.folds if resampling.folds_are_given else None
     )

@@ -146,8 +146,7 @@ Rule = FigureRule | ShiftRule | VerdictRule
 
 def parse_requirement(text: str, headline: str | None, opens_test: bool) -> Rule:
     from baho.metrics.registry import METRICS, own_metric
-    from baho.report.diagnosis import VerdictKind
-    from baho.report.shift import ShiftKind
+    from baho.report.conclusions import ShiftKind, VerdictKind
 
     compact = "".join(text.lower().split()).replace("≥", ">=").replace("≤", "<=").replace("≠", "!=")
     if rule := _VERDICT.fullmatch(compact):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from baho.errors import InputError
 
 if TYPE_CHECKING:
-    from baho.report.progress import Progress
+    from baho.report.report import Progress
 
 _CONNECT_SECONDS = 10
 

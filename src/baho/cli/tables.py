@@ -59,7 +59,7 @@ def labels_of(table: "Table", name: str, reading: ReadingFlags) -> "pd.Series":
 
 def keep_spellings(table: "Table", reading: ReadingFlags) -> None:
     """Makes a column of --category categorical where two of its values would otherwise count as one."""
-    from baho.data.spellings import commonest_spellings
+    from baho.data.texts import commonest_spellings
 
     for name in reading.get("categories", ()):
         for column in (column for column in table.names if column.casefold() == name.casefold()):

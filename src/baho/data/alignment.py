@@ -9,10 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from baho.data.columns import select_columns, stack_rows
+from baho.data.containers import Features, column_names, count_rows, is_flat, select_columns, stack_rows, take_rows
 from baho.data.copies import find_copies
 from baho.data.hashing import quick_hashes
-from baho.data.kinds import Features, column_names, count_rows, is_flat, take_rows
 from baho.errors import InputError, suggest
 
 _MOST_NAMED = 6

@@ -1,19 +1,56 @@
-"""A column's rows in a few named parts: its values, or bands of them."""
+"""Dividing rows by a column: the columns that `by` gives, and a column's values or bands of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from baho.data.kinds import Rows
+from baho.data.containers import (
+    Features,
+    Rows,
+    as_features,
+    column_names,
+    find_column,
+    is_frame,
+    select_columns,
+    to_pandas,
+)
+from baho.data.kinds import values_of
 from baho.data.labels import label_order
-from baho.data.spellings import commonest_spellings
-from baho.data.values import values_of
-from baho.data.vectors import Floats
+from baho.data.texts import commonest_spellings
+from baho.data.vectors import ColumnLike, Floats, as_vector, check_pairing
+from baho.errors import InputError
 from baho.report.source import ColumnKind
 
+ByLike = Sequence[str] | Mapping[str, ColumnLike] | ColumnLike | None
+
 MISSING, OTHERS = "(missing)", "(others)"
+
+
+def by_columns(by: ByLike, X: Features | None, rows: int, y: object = None) -> pd.DataFrame:
+    """Row for row with the user's table."""
+    columns: dict[str, Any]
+    if by is None:
+        columns = {}
+    elif isinstance(by, Mapping) or is_frame(by):
+        columns = {str(name): values for name, values in (by if isinstance(by, Mapping) else to_pandas(by)).items()}
+    elif isinstance(by, str | int) or (
+        isinstance(by, list | tuple) and (len(by) != rows or set(by) <= set(column_names(X)))
+    ):
+        table = None if X is None else as_features(X)
+        names = [find_column(table, name) for name in ([by] if isinstance(by, str | int) else by)]
+        columns = {str(name): to_pandas(select_columns(table, [name])).iloc[:, 0] for name in names}
+    else:
+        columns = {str(getattr(by, "name", None) or "segment"): by}
+    for name, values in columns.items():
+        columns[name] = values.array if isinstance(values, pd.Series) else as_vector(values, f'by "{name}"')
+        if len(columns[name]) != rows:
+            raise InputError(f'by "{name}" has {len(columns[name]):,} values for {rows:,} rows. Give one for each row.')
+        inputs = {"X": X, "y": y, "by": values}
+        check_pairing({key: each for key, each in inputs.items() if isinstance(each, pd.Series | pd.DataFrame)})
+    return pd.DataFrame(columns, index=range(rows)).infer_objects()
 
 
 def short_number(value: float) -> str:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from baho.data.kinds import Features, Rows, as_frame, column_kinds, count_rows
-from baho.data.values import is_identifier, values_of
+from baho.data.containers import Features, Rows, count_rows
+from baho.data.kinds import as_frame, column_kinds, is_identifier, values_of
 
 # Equal rows are copies if chance alone would give fewer duplicates than this.
 _CHANCE_DUPLICATES = 0.02

@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from baho.data.kinds import ISO_DATE, Features, count_rows, is_flat, is_frame, to_pandas
+from baho.data.containers import Features, count_rows, is_flat, is_frame, to_pandas
+from baho.data.kinds import ISO_DATE
 from baho.data.labels import label_key
 
 Hashes = NDArray[np.uint64]

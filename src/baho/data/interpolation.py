@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from baho.data.kinds import Rows
+from baho.data.containers import Rows
 from baho.data.neighbours import all_leaves, connected, leaves, nearest
 from baho.data.vectors import Floats
 

@@ -1,130 +1,29 @@
-"""The containers that features come in, and what each column holds."""
+"""What each column holds (numbers, categories, dates or text), and its values as floats."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Literal
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
-from baho.data.ordered import as_plain
-from baho.errors import InputError, suggest
+from baho.data.containers import NUMERIC_TYPES, Features, column_names, find_column, is_flat, is_frame, to_pandas
+from baho.data.vectors import LARGEST_NUMBER, Floats
+from baho.errors import InputError
 from baho.report.source import ColumnKind
 
-Features = Any  # a frame, an array, a sparse matrix, or a list or series of texts
-Rows = NDArray[np.intp]
-
 _SAMPLE = 2_000
-_NUMBERS = ("integer", "floating", "mixed-integer-float")
 ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f"
 
+Ordered = Literal["duration", "clock", "instant", "levels"]
+_FEW_LEVELS = 12  # that lose nothing when each gets a column
 
-def is_frame(X: Features) -> bool:
-    return bool(nw.dependencies.is_into_dataframe(X))
-
-
-def is_flat(X: Features) -> bool:
-    """Whether each row is one thing, such as a text, and not a line of columns."""
-    return isinstance(X, list) or len(X.shape) == 1
-
-
-def as_features(X: object) -> Features:
-    """The user's features, in a container that rows can be taken from. Frames keep their kind."""
-    if nw.dependencies.is_polars_lazyframe(X):
-        return X.collect()
-    if is_frame(X):
-        names = pd.Index([str(name) for name in column_names(X)])
-        if names.has_duplicates:
-            raise InputError(f'Two columns are named "{names[names.duplicated()][0]}". Rename or drop one.')
-        are_text = {type(name) is str for name in column_names(X)}
-        return X if len(are_text) < 2 else to_pandas(X)  # scikit-learn refuses names of mixed types
-    if sparse.issparse(X):
-        return X.tocsr()  # type: ignore[attr-defined]
-    if isinstance(X, str | bytes | dict | set) or not hasattr(X, "__len__"):
-        raise InputError(f"X must be a frame, an array, a sparse matrix or a list of texts, not {type(X).__name__}.")
-    if isinstance(X, list | tuple) and any(isinstance(item, str | dict) for item in X[:_SAMPLE]):
-        return list(X)
-    try:
-        array = np.asarray(X)
-    except ValueError as error:
-        raise InputError("The rows of X differ in length. Give every row the same columns.") from error
-    if array.ndim == 0:
-        raise InputError("X is a single value. Give one row of features for each target.")
-    if array.dtype.kind in "US" and isinstance(X, list | tuple):
-        array = np.asarray(X, dtype=object)  # numpy would turn the numbers among the words into text
-    if array.ndim > 1:
-        return array
-    if nw.dependencies.is_into_series(X):
-        return X if array.dtype.kind in "OUT" else X.to_frame()
-    return array if array.dtype.kind in "OUT" else array[:, None]
-
-
-def count_rows(X: Features) -> int:
-    return len(X) if isinstance(X, list) else int(X.shape[0])
-
-
-def take_rows(X: Features, rows: Rows) -> Features:
-    if isinstance(X, list):
-        return [X[row] for row in rows]
-    if isinstance(X, pd.DataFrame | pd.Series):
-        return X.iloc[rows]
-    if is_frame(X):
-        return nw.from_native(X, eager_only=True)[rows].to_native()
-    return X[rows]
-
-
-def column_names(X: Features) -> list[Any]:
-    if not is_frame(X):
-        return []
-    return list(X.columns if isinstance(X, pd.DataFrame) else nw.from_native(X).columns)
-
-
-def find_column(X: Features, name: object) -> Any:
-    """The column that a name means, whatever its letter case."""
-    names = column_names(X)
-    if not names:
-        raise InputError(f'"{name}" is given as a column\'s name, but X has no named columns. Pass the values.')
-    if name in names:
-        return name
-    alike = [known for known in names if str(known).casefold() == str(name).strip().casefold()]
-    if len(alike) != 1:
-        raise InputError(f'There is no column "{name}". {suggest(str(name), names)}')
-    return alike[0]
-
-
-def drop_columns(X: Features, names: Sequence[Any]) -> Features:
-    if not names:
-        return X
-    if isinstance(X, pd.DataFrame):
-        return X.drop(columns=list(names))
-    return nw.from_native(X).drop(list(names)).to_native()
-
-
-def to_pandas(X: Features) -> pd.DataFrame:
-    """A frame of any library, with text for column names."""
-    frame = X if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True).to_pandas()
-    return frame.set_axis([str(name) for name in frame.columns], axis=1)
-
-
-def take_retyped(X: Features, rows: Rows) -> Features:
-    """Some rows, typed as if they stood alone: a word or a gap in another row leaves their numbers numbers."""
-    part = take_rows(X, rows)
-    if isinstance(X, pd.DataFrame):
-        part = part.copy(deep=False)
-        for place in np.flatnonzero(X.dtypes == np.dtype(object)):
-            if _holds(part.iloc[:, place]) != _holds(X.iloc[:, place]):
-                part.isetitem(place, part.iloc[:, place].infer_objects())
-    elif isinstance(X, np.ndarray) and X.dtype == object and _holds(part.ravel()) in _NUMBERS:
-        return part.astype(float)
-    return part
-
-
-def _holds(cells: pd.Series | np.ndarray) -> str:
-    return str(pd.api.types.infer_dtype(cells, skipna=False))
+_FEWEST_IDS, _BINS = 20, 16
+_DISTINCT = 0.95  # an identifier may have a few repeats or gaps
 
 
 def as_frame(X: Features) -> pd.DataFrame | None:
@@ -178,7 +77,7 @@ def _kind(column: pd.Series) -> ColumnKind:
         return "date"
     sample = _sample(column)
     inferred = pd.api.types.infer_dtype(sample)
-    if inferred in (*_NUMBERS, "decimal"):
+    if inferred in (*NUMERIC_TYPES, "decimal"):
         return "number"
     if inferred != "string" or sample.empty:
         return "date" if inferred in ("date", "datetime") else "category"
@@ -192,3 +91,98 @@ def _kind(column: pd.Series) -> ColumnKind:
 def _sample(column: pd.Series) -> pd.Series:
     present = column.dropna()
     return present.iloc[:: max(1, len(present) // _SAMPLE)]
+
+
+def find_features(X: Features, frame: pd.DataFrame | None, names: Sequence[object]) -> list[str]:
+    """The columns that the names mean, as `frame` names them. A matrix's columns may be given by position."""
+    if frame is None:
+        raise InputError("Columns can be named only in a table or a dense matrix. Drop them from X yourself.")
+    prefix = "" if column_names(X) else "x"
+    spelled = (f"{prefix}{name}" if str(name).isdigit() else str(name) for name in names)
+    return list(dict.fromkeys(find_column(frame, name) for name in spelled))
+
+
+def ordered_type(column: pd.Series) -> Ordered | None:
+    dtype = column.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return "levels" if dtype.ordered and len(dtype.categories) > _FEW_LEVELS else None
+    arrow = dtype.pyarrow_dtype if isinstance(dtype, pd.ArrowDtype) else pa.null()
+    if isinstance(dtype, pd.PeriodDtype) or (dtype.kind == "M" and arrow != pa.null()):
+        return "instant"
+    held = pd.api.types.infer_dtype(column.iloc[:100]) if dtype == "object" else ""
+    return (
+        "duration"
+        if dtype.kind == "m" or held == "timedelta"
+        else "clock"
+        if held == "time" or pa.types.is_time(arrow)
+        else None
+    )
+
+
+def as_plain(column: pd.Series) -> pd.Series:
+    """Seconds, datetimes, or the places of the levels; any other column as it is."""
+    match ordered_type(column):
+        case "levels":
+            return column.cat.codes.where(column.notna())
+        case "instant":
+            return (
+                column.dt.to_timestamp()
+                if isinstance(column.dtype, pd.PeriodDtype)
+                else pa.array(column).cast(pa.timestamp("us")).to_pandas()
+            )
+        case "duration":
+            return pd.to_timedelta(column.astype(object)).dt.total_seconds()
+        case "clock":
+            return pd.to_timedelta(column.astype("string")).dt.total_seconds()
+    return column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column
+
+
+def numbers_of(column: pd.Series) -> NDArray[np.float64]:
+    """Missing values become NaN."""
+    numeric = pd.to_numeric(column, errors="coerce") if column.dtype == object else column
+    return np.asarray(numeric.to_numpy(dtype=float, na_value=np.nan))
+
+
+def seconds_of(column: pd.Series) -> NDArray[np.float64]:
+    """Dates as seconds since 1970, by the clock of their own time zone."""
+    if not pd.api.types.is_datetime64_any_dtype(column):
+        column = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
+    return numbers_of((column.dt.tz_localize(None) - pd.Timestamp(0).as_unit("s")).dt.total_seconds())
+
+
+def values_of(column: pd.Series, kind: ColumnKind) -> Floats:
+    """Numbers, seconds, or the codes of categories and texts; NaN where missing or infinite."""
+    if kind in ("number", "date"):
+        values = numbers_of(column) if kind == "number" else seconds_of(column)
+        return np.where(np.abs(values) < LARGEST_NUMBER, values, np.nan)
+    codes = pd.factorize(column)[0]
+    return np.where(codes < 0, np.nan, codes)
+
+
+def is_identifier(column: pd.Series, kind: ColumnKind) -> bool:
+    """Whether it holds names or whole numbers that nearly all differ, as a key or a row number does."""
+    head = column.head(1_000).dropna()
+    if len(head) < _FEWEST_IDS or kind not in ("category", "number") or head.nunique() < _DISTINCT * len(head):
+        return False
+    if kind == "number" and not np.array_equal(numbers_of(head), np.rint(numbers_of(head))):
+        return False
+    return bool(column.nunique() >= _DISTINCT * column.count())
+
+
+def explained_share(values: Floats, is_quantity: bool, target: Floats, target_is_quantity: bool) -> float:
+    """The share of the target's variance that lies between bins of a column, less what chance gives (ε²)."""
+    rows, values = len(values), np.nan_to_num(values, nan=np.inf)
+    bins = np.unique(
+        pd.Series(values).rank().to_numpy() * _BINS // (rows + 1) if is_quantity else values, return_inverse=True
+    )[1]
+    sizes = np.bincount(bins)
+    if len(sizes) > rows / 4:
+        return 0.0
+    if target_is_quantity:
+        centred = pd.Series(target).rank().to_numpy() - (rows + 1) / 2
+        between, total = (np.bincount(bins, centred) ** 2 / sizes).sum(), centred @ centred
+    else:
+        cells, counts = np.unique(bins * (int(target.max()) + 1) + target.astype(np.intp), return_counts=True)
+        by_chance = (np.bincount(target.astype(np.intp)) ** 2).sum() / rows
+        between, total = (counts**2 / sizes[cells // (int(target.max()) + 1)]).sum() - by_chance, rows - by_chance
+    return float(1 - (1 - between / total) * (rows - 1) / (rows - len(sizes))) if total else 0.0

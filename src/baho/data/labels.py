@@ -1,25 +1,21 @@
-"""Which classes a target has, and whether it has classes at all."""
+"""The classes of a target: their spellings, their order, and which is positive."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from numbers import Real
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from baho.data.vectors import Codes, Vector, as_vector, factorize, name_row
 from baho.errors import InputError, suggest
-from baho.report.estimates import Label, TaskKind
+from baho.report.estimates import Label
 
 MOST_CLASSES = 1_000
-_TASKS = ("classification", "binary", "multiclass", "regression")
-_FEW_VALUES = 20
 _STRAY_ROWS = 3
 FEW_LETTERS = 5  # such as y, n, Y and N
 # "007" and "1.10" are codes, and stay apart from 7 and 1.1.
@@ -41,7 +37,7 @@ class Classes:
     def encode(self, values: object) -> Codes:
         """Each value's place in `labels`, or -1 where it is unknown or missing."""
         places = {label_key(label): place for place, label in enumerate(self.labels)}
-        codes, distinct = _distinct(as_vector(values, "labels"), "labels")
+        codes, distinct = factorize_labels(as_vector(values, "labels"), "labels")
         as_written = {label: place for place, label in enumerate(self.labels) if isinstance(label, str)}
         lookup = [as_written.get(value, places.get(label_key(value), -1)) for value in distinct]
         if lookup == list(range(len(lookup))):
@@ -82,7 +78,7 @@ def count_labels(
 ) -> dict[Label, int]:
     """The rows that hold each spelling. A missing label is refused."""
     vector = as_vector(values, name)
-    codes, distinct = _distinct(vector, name)
+    codes, distinct = factorize_labels(vector, name)
     if most is not None and len(distinct) > most:  # too many, however their spellings merge
         _check_class_count(len(distinct), name)
     blank = [place for place, value in enumerate(distinct) if label_key(value) in ("", "nan", "<na>")]
@@ -192,62 +188,7 @@ def quoted(label: Label) -> str:
     return f'"{label}"' if isinstance(label, str) else str(label)
 
 
-def check_task(task: str | None) -> None:
-    if task is not None and task not in _TASKS:
-        raise InputError(f'There is no task "{task}". {suggest(str(task), _TASKS)}')
-
-
-def guess_task(values: ArrayLike) -> TaskKind:
-    """The task, from the target alone. Missing values are passed over."""
-    codes, distinct = _distinct(as_vector(values, "The target"), "The target")
-    if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype) or not _are_numbers(distinct):
-        return (
-            "binary"
-            if len(distinct if is_categorical(values) else set(map(label_key, distinct))) <= 2
-            else "multiclass"
-        )
-    return guess_task_from_counts(distinct, np.bincount(codes[codes >= 0], minlength=len(distinct)))
-
-
-def guess_task_from_counts(distinct: Vector, counts: Vector) -> TaskKind:
-    """Whole numbers are classes where they look like codes, and quantities where near values are alike in count."""
-    numbers = distinct.astype(np.float64)
-    if not np.isfinite(numbers).all() or (numbers != np.round(numbers)).any():
-        return "regression"
-    if len(numbers) <= 2:
-        return "binary"
-    if len(numbers) > min(MOST_CLASSES, counts.sum() * 0.75):
-        return "regression"
-    counts = counts[np.argsort(numbers)]
-    uneven = counts.max() > 3 * counts.min()
-    if len(numbers) >= 5 and uneven and _is_one_hump(np.sqrt(counts)):
-        return "regression"
-    numbered = numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1
-    if len(numbers) > _FEW_VALUES:
-        return "multiclass" if numbered and counts.min() >= 5 else "regression"
-    return "multiclass" if len(numbers) <= _FEW_VALUES / 2 or np.ptp(numbers) < 2 * len(numbers) else "regression"
-
-
-def task_is_uncertain(values: ArrayLike) -> bool:
-    """Whether the target is three or more whole numbers, which may be codes or quantities."""
-    _, distinct = _distinct(as_vector(values, "The target"), "The target")
-    return 2 < len(distinct) <= MOST_CLASSES and _are_numbers(distinct) and all(float(n).is_integer() for n in distinct)
-
-
-def _is_one_hump(heights: Vector) -> bool:
-    """Whether the heights rise once and fall once, but for small wobbles."""
-    up_and_down = 2 * heights.max() - heights[0] - heights[-1]
-    noise = 0.3 * len(heights) if len(heights) > _FEW_VALUES / 2 else 0
-    return bool(np.abs(np.diff(heights)).sum() <= 1.15 * up_and_down + noise)
-
-
-def _are_numbers(distinct: Vector) -> bool:
-    if distinct.dtype.kind == "O":
-        return all(isinstance(value, Real | Decimal) for value in distinct)
-    return distinct.dtype.kind in "iuf"
-
-
-def _distinct(vector: Vector, name: str) -> tuple[Codes, Vector]:
+def factorize_labels(vector: Vector, name: str) -> tuple[Codes, Vector]:
     """Like `factorize`, with no hashing for the commonest labels: 0 and 1."""
     if vector.dtype.kind in "biu" and vector.size and vector.min() == 0 and vector.max() == 1:
         return vector.view(np.int8) if vector.dtype.kind == "b" else vector, np.array([0, 1], dtype=vector.dtype)

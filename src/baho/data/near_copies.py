@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.stats import rankdata
 
-from baho.data.kinds import Rows
+from baho.data.containers import Rows
 from baho.data.neighbours import all_leaves, connected, leaves, nearest
 from baho.data.vectors import Floats
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 
-from baho.data.kinds import Rows
+from baho.data.containers import Rows
 from baho.data.vectors import Floats
 
 LEAF_ROWS = 4_000

@@ -8,23 +8,22 @@ import pandas as pd
 from msgspec.structs import replace as amend
 
 from baho.data import splits
+from baho.data.containers import Rows, take_retyped, take_rows
 from baho.data.copies import find_copies
 from baho.data.hashing import row_ids
 from baho.data.interpolation import REAL, UNKNOWN
-from baho.data.kinds import Rows, take_retyped, take_rows
 from baho.data.labels import Classes, find_classes, find_strays, quoted, stray_note
 from baho.data.relatives import with_relatives
 from baho.data.roles import Roles
 from baho.data.seal import choose_test_rows
-from baho.data.splits import FEWEST_ROWS, Fold
-from baho.data.splitters import SplitterLike, splitter_folds
+from baho.data.splits import FEWEST_ROWS, Fold, SplitterLike, splitter_folds
 from baho.data.target import has_target, read_target, target_numbers
 from baho.data.task import Task
 from baho.data.vectors import as_vector, name_row
 from baho.errors import InputError
-from baho.report.diagnosis import Split
 from baho.report.estimates import Label, TaskKind
 from baho.report.numbers import counted
+from baho.report.source import Split
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from baho.data.containers import Rows
 from baho.data.copies import without_identifiers
 from baho.data.interpolation import REAL, find_parents
-from baho.data.kinds import Rows
+from baho.data.kinds import explained_share, values_of
 from baho.data.near_copies import find_families
 from baho.data.task import Task
-from baho.data.values import explained_share, values_of
 
 _MOST_COLUMNS, _SAMPLE_ROWS = 100, 2_000
 _TELLING = 0.4  # of the target's variance

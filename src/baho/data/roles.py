@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from baho.data.kinds import (
+from baho.data.containers import (
     Features,
     Rows,
     as_features,

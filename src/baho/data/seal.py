@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from baho.data.containers import Features, Rows, take_rows
 from baho.data.copies import find_copies
 from baho.data.hashing import Hashes, column_hashes, mix, name_hashes
-from baho.data.kinds import Features, Rows, take_rows
-from baho.data.labels import Classes, guess_task
+from baho.data.labels import Classes
 from baho.data.relatives import with_relatives
 from baho.data.roles import Roles
 from baho.data.splits import FEWEST_ROWS, apart_from, by_unit, time_cut
+from baho.data.target import guess_task
 from baho.data.task import Task
 from baho.errors import InputError
 

@@ -8,19 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from baho.data.containers import Features, Rows, column_names, is_flat, is_frame, take_rows, to_pandas
 from baho.data.interpolation import REAL
-from baho.data.kinds import (
-    Features,
-    Rows,
-    as_frame,
-    column_kinds,
-    column_names,
-    is_flat,
-    is_frame,
-    take_rows,
-    to_pandas,
-)
-from baho.data.ordered import Ordered, ordered_type
+from baho.data.kinds import Ordered, as_frame, column_kinds, ordered_type
 from baho.report.estimates import Label, TaskKind
 from baho.report.source import ColumnKind
 

@@ -11,7 +11,7 @@ from baho.metrics.of_calibration import BINS, probability_bins
 from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.registry import METRICS
 from baho.report.estimates import Estimate
-from baho.report.performance import CalibrationBin
+from baho.report.inspection import CalibrationBin
 
 _LEVEL = 0.001
 _NOTABLE = 0.05

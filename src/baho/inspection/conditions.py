@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from baho.data.bands import level_name
-from baho.data.traits import TRAITS, word_pattern, words
-from baho.data.values import numbers_of, seconds_of
+from baho.data.kinds import numbers_of, seconds_of
+from baho.data.texts import TRAITS, word_pattern, words
 from baho.report.source import ColumnKind
 
 Bins = NDArray[np.uint8]

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from baho.data.kinds import is_flat
+from baho.data.containers import is_flat
+from baho.data.kinds import explained_share, values_of
 from baho.data.task import Task
-from baho.data.values import explained_share, values_of
 from baho.data.vectors import Floats
 from baho.inspection.profiles import profiles_of
 from baho.learners.spec import Model

@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from baho.data.traits import TRAITS, words
+from baho.data.texts import TRAITS, words
 from baho.inspection.conditions import Mask, texts_of
 from baho.inspection.slices import fisher
 from baho.metrics.predictions import Predictions
-from baho.report.mistakes import TextMarker
+from baho.report.inspection import TextMarker
 
 _MOST_TEXTS = 5_000
 _MOST_MARKERS = 5  # of one kind, for one kind of error

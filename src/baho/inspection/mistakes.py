@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace as amend
 
-from baho.data.kinds import Rows, column_kinds
+from baho.data.containers import Rows
+from baho.data.kinds import column_kinds
 from baho.data.vectors import Floats
 from baho.inspection.conditions import Mask
 from baho.inspection.markers import find_markers
@@ -19,7 +20,7 @@ from baho.inspection.worst import ImageShape, worst_errors
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
 from baho.report.builder import ReportBuilder
-from baho.report.mistakes import ConfusedPair, Mistakes, Slice, Suspect
+from baho.report.inspection import ConfusedPair, Mistakes, Slice, Suspect
 from baho.report.source import ColumnKind
 
 _LEAST_LIFT = 1.2

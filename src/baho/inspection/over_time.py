@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from baho.data.kinds import Rows
-from baho.data.lags import Lag, lags
+from baho.data.containers import Rows
+from baho.data.time_series import Lag, lags
 from baho.metrics.grading import grade
 from baho.metrics.registry import Metric
-from baho.report.over_time import NaiveForecast, Window
+from baho.report.inspection import NaiveForecast, Window
 from baho.resampling import scoring
 from baho.resampling.estimators import Prediction
 from baho.resampling.result import ResampleResult, as_predictions

@@ -13,7 +13,7 @@ from baho.metrics.ranking import thinned
 from baho.metrics.registry import METRICS, Headline, Metric
 from baho.report.builder import ReportBuilder
 from baho.report.estimates import Estimate
-from baho.report.performance import ClassScore, Curve, Performance
+from baho.report.inspection import ClassScore, Curve, Performance
 
 
 def add_performance(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from baho.data.bands import find_parts
-from baho.data.kinds import Rows
+from baho.data.containers import Rows
 from baho.data.labels import quoted
 from baho.data.task import Task
 from baho.metrics.gains import Gain

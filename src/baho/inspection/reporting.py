@@ -11,11 +11,10 @@ from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric, positive_class, task_metrics
 from baho.metrics.row_scores import row_scores
 from baho.report.builder import ReportBuilder, provenance
-from baho.report.diagnosis import Split
 from baho.report.estimates import Scores
 from baho.report.numbers import counted
 from baho.report.report import Verb
-from baho.report.source import ColumnReading, Source
+from baho.report.source import ColumnReading, Source, Split
 from baho.resampling import scoring
 from baho.resampling.resampling import Resampling
 from baho.resampling.result import ResampleResult

@@ -11,7 +11,7 @@ from baho.metrics.of_losses import residuals
 from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.registry import Metric
 from baho.report.estimates import Estimate
-from baho.report.performance import Curve, ResidualBin, Residuals
+from baho.report.inspection import Curve, ResidualBin, Residuals
 
 _MOST_DRAWN = 200_000
 _BINS = 20

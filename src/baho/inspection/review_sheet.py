@@ -16,7 +16,7 @@ from baho.inspection.mistakes import Errors
 from baho.inspection.worst import confidences_of, labels_of
 from baho.metrics.predictions import Predictions
 from baho.report.files import AnyPath, write_atomically
-from baho.report.mistakes import TagCount
+from baho.report.inspection import TagCount
 from baho.report.sheets import as_plain_text
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}

@@ -11,8 +11,7 @@ import pandas as pd
 from msgspec.structs import replace as amend
 
 from baho.data.bands import Parts, find_parts
-from baho.data.kinds import column_kinds
-from baho.data.values import values_of
+from baho.data.kinds import column_kinds, values_of
 from baho.metrics.gains import paired_gain
 from baho.metrics.grading import grade
 from baho.metrics.intervals import Z, average

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from baho.data.kinds import Rows
+from baho.data.containers import Rows
 from baho.data.vectors import Codes
 from baho.inspection.conditions import Binning, Mask, axes_of, holds
 from baho.inspection.rule_search import Rule, RuleSearch, cost, covered, log_likelihood_ratio

@@ -5,7 +5,7 @@ import pandas as pd
 
 from baho.data.vectors import Floats
 from baho.metrics.predictions import Predictions
-from baho.report.mistakes import Suspect
+from baho.report.inspection import Suspect
 
 _FACTORS = (10.0, 100.0, 1000.0, 0.1, 0.01, 0.001, -1.0)
 _PRIOR = 0.001  # of each kind of slip, for a row

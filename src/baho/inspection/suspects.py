@@ -6,7 +6,7 @@ from scipy.special import bdtrc, expit, ndtr, ndtri
 from baho.data.vectors import Floats
 from baho.inspection.slips import find_slips
 from baho.metrics.predictions import Predictions
-from baho.report.mistakes import Suspect
+from baho.report.inspection import Suspect
 
 _MOST_SUSPECTS = 500
 _LEAST_ODDS = 2.0  # of another class against the label

@@ -15,7 +15,7 @@ from baho.metrics.predictions import Predictions, Scored, labels_from
 from baho.metrics.ranking import Steps, thinned
 from baho.metrics.registry import estimate_all
 from baho.report.estimates import Estimate
-from baho.report.performance import Threshold, ThresholdPoint
+from baho.report.inspection import Threshold, ThresholdPoint
 
 __all__ = ["ThresholdRule", "best_threshold", "choose_threshold", "cross_fitted"]
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from baho.data.kinds import Rows, column_kinds
-from baho.data.values import numbers_of
+from baho.data.containers import Rows
+from baho.data.kinds import column_kinds, numbers_of
 from baho.errors import InputError
 from baho.inspection.suspects import probability_of
 from baho.metrics.predictions import Predictions
 from baho.report.estimates import Label
-from baho.report.mistakes import WorstError
+from baho.report.inspection import WorstError
 from baho.report.source import ColumnKind
 
 ImageShape = str | tuple[int, int]  # "28x28" or (28, 28): the height, then the width

@@ -23,8 +23,8 @@ from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.pipeline import Pipeline
 
 from baho.data.alignment import aligned
-from baho.data.kinds import Features, as_features, count_rows, take_rows
-from baho.data.spellings import with_one_spelling
+from baho.data.containers import Features, as_features, count_rows, take_rows
+from baho.data.texts import with_one_spelling
 from baho.errors import InputError, UserCodeError, user_code
 from baho.learners import safety
 from baho.learners.columns import as_written

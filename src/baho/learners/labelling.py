@@ -9,7 +9,7 @@ from sklearn.preprocessing import LabelEncoder
 from sklearn.utils import Bunch
 from sklearn.utils.multiclass import type_of_target
 
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.errors import user_code
 from baho.learners.protocols import Estimator
 from baho.learners.structure import base_classes, steps

@@ -9,9 +9,9 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.data.reading.read_options import Notation
-from baho.data.spellings import respellings
+from baho.data.texts import respellings
 from baho.learners.editing.recipes import METHODS
 from baho.learners.library import library_of_part
 from baho.learners.protocols import Estimator

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.discovery import module_names
 from baho.errors import InputError, suggest
 from baho.learners.hyperparameters import Hyperparameter

@@ -10,7 +10,7 @@ import pyarrow as pa
 from msgspec.structs import replace as amend
 
 from baho.data.alignment import aligned, named
-from baho.data.kinds import Features, column_names, is_frame, to_pandas
+from baho.data.containers import Features, column_names, is_frame, to_pandas
 from baho.data.labels import label_key
 from baho.data.reading.cells import cleaned, countable
 from baho.data.reading.inference import parse

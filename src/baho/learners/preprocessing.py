@@ -24,7 +24,8 @@ from sklearn.preprocessing import (
 )
 from sklearn.utils import check_array
 
-from baho.data.kinds import column_names, is_flat, is_frame, lacks_spaces, nested_columns, to_pandas
+from baho.data.containers import column_names, is_flat, is_frame, to_pandas
+from baho.data.kinds import lacks_spaces, nested_columns
 from baho.data.task import Task
 from baho.errors import InputError
 from baho.learners.editing.recipes import METHODS, with_output

@@ -4,7 +4,7 @@ from typing import Any, Protocol, Self
 
 from numpy.typing import ArrayLike
 
-from baho.data.kinds import Features
+from baho.data.containers import Features
 
 Settings = dict[str, Any]  # as `get_params` gives them
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from baho.data.kinds import Features, column_names, is_frame, to_pandas
+from baho.data.containers import Features, column_names, is_frame, to_pandas
 from baho.data.reading.read_options import Notation
 from baho.errors import InputError
 from baho.learners.columns import Column, describe

@@ -7,16 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from baho.data.labels import (
-    MOST_CLASSES,
-    Classes,
-    check_task,
-    classes_from_counts,
-    guess_task_from_counts,
-    label_key,
-    label_order,
-    quoted,
-)
+from baho.data.labels import MOST_CLASSES, Classes, classes_from_counts, label_key, label_order, quoted
+from baho.data.target import check_task, guess_task_from_counts
 from baho.data.vectors import as_vector
 from baho.errors import InputError, suggest
 from baho.metrics.registry import MetricLike, own_metric, positive_class

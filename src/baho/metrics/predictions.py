@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from baho.data.kinds import Features, Rows
+from baho.data.containers import Features, Rows
 from baho.data.vectors import Codes, Floats, Vector
 from baho.metrics.ranking import BLOCK, Ranking, Sorted, Steps, between, sort_rows, summarise, to_steps
 from baho.metrics.summaries import Confusion, Mean, mean_of

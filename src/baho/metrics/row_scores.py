@@ -12,7 +12,7 @@ from baho.metrics.intervals import Z, standard_error
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions, Scored
 from baho.report.estimates import Estimate
-from baho.report.shift import RowScores
+from baho.report.source import RowScores
 
 _MOST_ROWS = 20_000
 _FEWEST_ROWS, _LEAST_SHARE = 20, 0.25  # that two runs must have in common

@@ -12,7 +12,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.data.labels import Classes
 from baho.data.vectors import Codes, Floats, Vector
 from baho.errors import InputError, UserCodeError, suggest, user_code

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from baho.data.bands import Parts
-from baho.data.kinds import Rows
+from baho.data.containers import Rows
 from baho.data.labels import MOST_CLASSES, count_labels
 from baho.data.reading import Table
 from baho.data.reading.cells import Batch

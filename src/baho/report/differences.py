@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import get_args
 
+from baho.report.conclusions import Change, Subject
 from baho.report.numbers import percent
 from baho.report.report import Report
-from baho.report.shift import Change, Subject
 
 _MOVED = 0.02  # of the rows, in a class's share or a column's gaps
 

@@ -1,29 +1,53 @@
-"""The report that every verb gives."""
+"""The report that every verb gives, finished or as it forms."""
 
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 import msgspec
 
 from baho.errors import InputError
-from baho.report.diagnosis import Advice, Improvement, LearningPoint, Shortfall, Split, ValidationCurve, Verdict
+from baho.report.conclusions import (
+    Advice,
+    Change,
+    Comparison,
+    ForecastPoint,
+    Goal,
+    Improvement,
+    LearningPoint,
+    Selection,
+    Shift,
+    Shortfall,
+    ValidationCurve,
+    Verdict,
+)
 from baho.report.estimates import Estimate, Label, Record, Scores, TaskKind
 from baho.report.files import AnyPath, write_atomically
 from baho.report.findings import CheckResult, Finding
-from baho.report.forecasts import ForecastPoint, Goal
-from baho.report.inspection import Importance, Profile, Segment
-from baho.report.mistakes import Mistakes, Slice, Suspect
-from baho.report.over_time import NaiveForecast, Window
-from baho.report.performance import Performance, Threshold
-from baho.report.selection import Comparison, Selection
-from baho.report.shift import Change, RowScores, Shift
-from baho.report.source import Provenance, Source
+from baho.report.inspection import (
+    Importance,
+    Mistakes,
+    NaiveForecast,
+    Performance,
+    Profile,
+    Segment,
+    Slice,
+    Suspect,
+    Threshold,
+    Window,
+)
+from baho.report.source import Provenance, RowScores, Source, Split
 
 if TYPE_CHECKING:
     import pandas as pd
 
+
 SCHEMA = 1
 Verb = Literal["diagnose", "score", "select", "compare", "improve", "forecast", "audit", "diff"]
+
+Progress = Callable[[str, int, int], object]  # a stage, its fits done, and its fits in all
 
 
 class ReportFields(msgspec.Struct, kw_only=True):
@@ -169,3 +193,22 @@ def load(path: AnyPath) -> Report:
         ) from error
     way_out = "Upgrade baho to read this newer report." if schema > SCHEMA else "Give a file written with --json."
     raise InputError(f'"{path}" has format version {schema}, and this baho reads version {SCHEMA}. {way_out}')
+
+
+@runtime_checkable
+class Watcher(Protocol):
+    """A `Progress` that is also shown the report as it forms."""
+
+    def __call__(self, stage: str, done: int, total: int, /) -> object: ...
+
+    def show(self, draft: Report, seconds_left: float | None) -> None: ...
+
+
+def default_progress() -> AbstractContextManager[Watcher | None]:
+    """A notebook is shown the run as it goes; a script is not."""
+    ipython = sys.modules.get("IPython")
+    if ipython is None or not hasattr(ipython.get_ipython(), "kernel"):
+        return nullcontext()
+    from baho.views.live import in_notebook
+
+    return in_notebook()

@@ -1,4 +1,4 @@
-"""Where the rows came from, and how the run can be repeated."""
+"""Where the rows came from, how they were split, and how the run can be repeated."""
 
 from typing import Literal
 
@@ -55,3 +55,25 @@ class Provenance(Record, frozen=True):
 
     def __ne__(self, other: object) -> bool:
         return not self == other
+
+
+class Split(Record, frozen=True):
+    kind: Literal["random", "group", "time", "column"]
+    train_rows: int  # of one validation fit
+    validation_rows: int  # that were predicted out of fold
+    test_rows: int
+    folds: int
+    repeats: int
+    description: str
+
+
+class RowScores(Record, frozen=True):
+    """What `diff` needs to pair two runs. It holds no cell and no label. Arrays are little-endian."""
+
+    rows: int  # that were scored. The arrays hold a sample, where they are many
+    digest: int  # of all of their ids
+    ids: bytes  # uint32: a hash of each row's key, or else of its content
+    influence: bytes  # float16: each row's part in the score, in units of `scale`
+    scale: float
+    groups: bytes | None = None  # uint16
+    refit_variance: float | None = None  # of the score, from one repeat of the folds to the next

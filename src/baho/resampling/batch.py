@@ -13,7 +13,7 @@ from sklearn import config_context, get_config
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.data.splits import Fold
 from baho.data.task import Task
 from baho.errors import UserCodeError

@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
-from baho.data.kinds import Features, Rows, count_rows, take_rows
+from baho.data.containers import Features, Rows, count_rows, take_rows
 from baho.data.labels import Classes
-from baho.data.splitters import seed_splitter
+from baho.data.splits import seed_splitter
 from baho.data.task import Task
 from baho.errors import UserCodeError, user_code
 from baho.learners.cloning import unfitted_copy

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import TimeSeriesSplit
 
-from baho.data.by import by_columns
-from baho.data.kinds import Features, as_features, count_rows
+from baho.data.bands import by_columns
+from baho.data.containers import Features, as_features, count_rows
 from baho.data.partition import SealedRows, partition
 from baho.data.roles import Roles, assign_roles
-from baho.data.spellings import spelling_notes, with_one_spelling
 from baho.data.task import Task
+from baho.data.texts import spelling_notes, with_one_spelling
 from baho.data.vectors import ColumnLike
 from baho.errors import InputError
 from baho.learners.spec import declared_objective, declared_role

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from baho.data.ablation import with_constants
-from baho.data.kinds import Features, is_flat, is_frame, to_pandas
+from baho.data.containers import Features, is_flat, is_frame, to_pandas, with_constants
 from baho.data.task import Task
 from baho.learners.protocols import Estimator
 from baho.learners.wrappers import front_steps, is_sampler, paths

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.pipeline import FeatureUnion
 
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.data.task import Task
 from baho.errors import user_code
 from baho.learners.protocols import Estimator

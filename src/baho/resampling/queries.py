@@ -7,8 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from baho.data.columns import Address, column_of, stack_rows, with_columns
-from baho.data.kinds import Features, Rows, count_rows, take_rows
+from baho.data.containers import Address, Features, Rows, column_of, count_rows, stack_rows, take_rows, with_columns
 from baho.data.task import Task
 from baho.errors import UserCodeError
 from baho.learners.protocols import Estimator

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from sklearn import get_config
 
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.data.splits import Fold
 from baho.data.task import Task
 from baho.errors import InputError, UserCodeError
@@ -20,7 +20,7 @@ from baho.learners.protocols import Estimator
 from baho.learners.spec import Model
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Headline, Metric
-from baho.report.diagnosis import Split
+from baho.report.source import Split
 from baho.resampling import estimators
 from baho.resampling.batch import OUT_OF_TIME, Batch, Fit, Job
 from baho.resampling.cache import FitCache, digest, fingerprint

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.stats import rankdata
 
-from baho.data.kinds import Rows
+from baho.data.containers import Rows
 from baho.data.splits import Fold
 from baho.data.task import Task
 from baho.learners.spec import Model

@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.errors import user_code
 from baho.learners.protocols import Estimator
 from baho.learners.structure import base_classes, class_name, contents, is_estimator, parts, settings

@@ -6,7 +6,7 @@ from typing import Self
 
 from baho.data.task import Task
 from baho.options import check_options
-from baho.report.progress import by_default
+from baho.report.report import default_progress
 from baho.report.source import Timing
 from baho.resampling.cache import FitCache
 from baho.resampling.clock import Clock
@@ -29,7 +29,7 @@ class Run:
 
     def __enter__(self) -> Self:
         if self.progress is None:
-            self.progress = self._resources.enter_context(by_default())
+            self.progress = self._resources.enter_context(default_progress())
         self._resources.enter_context(closing(self.workers))
         self._resources.enter_context(self.clock.deferring_ctrl_c())
         return self

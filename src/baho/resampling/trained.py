@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.data.task import Task
 from baho.errors import user_code
 from baho.learners.protocols import Estimator

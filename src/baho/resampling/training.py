@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.dummy import DummyRegressor
 from sklearn.pipeline import Pipeline
 
-from baho.data.kinds import Features, take_rows
+from baho.data.containers import Features, take_rows
 from baho.data.splits import stopping_split
 from baho.data.task import Task
 from baho.errors import UserCodeError, user_code

@@ -8,8 +8,8 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from baho.data.kinds import numbers_of
 from baho.data.task import Task
-from baho.data.values import numbers_of
 from baho.errors import InputError
 from baho.learners.editing import edits
 from baho.learners.named import preprocessing_for

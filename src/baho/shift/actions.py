@@ -5,7 +5,7 @@ from math import isfinite, nan
 
 import numpy as np
 
-from baho.data.columns import stack_rows
+from baho.data.containers import stack_rows
 from baho.data.splits import Fold
 from baho.data.task import Task
 from baho.metrics.baselines import baseline_estimate
@@ -13,7 +13,7 @@ from baho.metrics.gains import Gain, paired_gain
 from baho.metrics.grading import grade
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
-from baho.report.diagnosis import Advice, not_tried
+from baho.report.conclusions import Advice, not_tried
 from baho.resampling.resampling import Resampling
 from baho.resampling.routing import takes_weights
 from baho.shift.cause import Cause, fault_cost

@@ -10,7 +10,7 @@ from baho.metrics.gains import Gain, paired_gain
 from baho.metrics.intervals import standard_error
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
-from baho.report.shift import ShiftKind
+from baho.report.conclusions import ShiftKind
 from baho.shift.evidence import Evidence, FaultTest
 
 _MATTERS = 0.1  # of the loss on validation rows,

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from baho.data.bands import MISSING, bands, short_number
-from baho.data.kinds import Features, Rows, as_frame, is_flat
+from baho.data.containers import Features, Rows, is_flat
+from baho.data.kinds import as_frame, numbers_of, values_of
 from baho.data.task import Task
-from baho.data.values import numbers_of, values_of
 from baho.data.vectors import Floats
+from baho.report.conclusions import ColumnShift
 from baho.report.estimates import Estimate
 from baho.report.numbers import percent
-from baho.report.shift import ColumnShift
 from baho.report.source import ColumnKind
 
 _BINS, _MOST_LEVELS, _SHOWN = 10, 30, 10

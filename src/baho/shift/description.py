@@ -5,13 +5,13 @@ from math import sqrt
 
 from msgspec.structs import replace as amend
 
-from baho.data.values import explained_share
+from baho.data.kinds import explained_share
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
 from baho.metrics.row_scores import unpaired_gain
 from baho.report import numbers
+from baho.report.conclusions import ColumnShift, Shift
 from baho.report.estimates import Estimate, Scores
-from baho.report.shift import ColumnShift, Shift
 from baho.shift.cause import Cause, fault_cost, reweighting_cost
 from baho.shift.evidence import Evidence
 from baho.shift.population import by_column

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from baho.data.columns import with_columns
+from baho.data.containers import with_columns
 from baho.data.hashing import quick_hashes
 from baho.data.task import Task
 from baho.data.vectors import Floats

@@ -15,8 +15,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from baho.data.columns import Address, column_of, stack_rows
-from baho.data.kinds import Features, Rows, take_rows
+from baho.data.containers import Address, Features, Rows, column_of, stack_rows, take_rows
 from baho.data.labels import label_key
 from baho.data.task import Task
 from baho.data.vectors import Floats

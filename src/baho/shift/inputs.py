@@ -8,30 +8,22 @@ import numpy as np
 import pandas as pd
 
 from baho.data.alignment import aligned, are_training_rows, named
-from baho.data.by import by_columns
-from baho.data.hashing import row_ids
-from baho.data.kinds import (
+from baho.data.bands import by_columns
+from baho.data.containers import (
     Features,
     Rows,
     as_features,
-    column_kinds,
     column_names,
     count_rows,
     drop_columns,
     find_column,
     take_rows,
 )
-from baho.data.labels import (
-    Classes,
-    classes_from_counts,
-    find_classes,
-    guess_task,
-    label_key,
-    quoted,
-    task_is_uncertain,
-)
+from baho.data.hashing import row_ids
+from baho.data.kinds import column_kinds
+from baho.data.labels import Classes, classes_from_counts, find_classes, label_key, quoted
 from baho.data.roles import Roles, assign_roles
-from baho.data.target import has_target, target_numbers
+from baho.data.target import guess_task, has_target, target_numbers, task_is_uncertain
 from baho.data.task import Task
 from baho.data.vectors import ColumnLike, as_vector
 from baho.errors import InputError, UserCodeError

@@ -7,7 +7,7 @@ from baho.data.bands import level_name
 from baho.metrics.baselines import baseline_estimate
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
-from baho.report.over_time import Window
+from baho.report.inspection import Window
 from baho.shift.inputs import NewRows
 
 _MOST_PERIODS = 14

@@ -1,6 +1,6 @@
 """The phrases for one piece of advice: the scores round it, and the time that it costs."""
 
-from baho.report.diagnosis import Advice
+from baho.report.conclusions import Advice
 from baho.report.report import Report
 from baho.views import changes
 

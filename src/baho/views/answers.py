@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from baho.report import numbers
-from baho.report.diagnosis import Advice
+from baho.report.conclusions import Advice
 from baho.report.estimates import Estimate
 from baho.report.numbers import metric_name
 from baho.report.report import Report

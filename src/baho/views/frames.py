@@ -9,10 +9,9 @@ import pandas as pd
 from msgspec.structs import asdict
 
 from baho.errors import InputError, suggest
-from baho.report.diagnosis import ValidationCurve
+from baho.report.conclusions import ValidationCurve
 from baho.report.estimates import Estimate, Record
-from baho.report.mistakes import Mistakes
-from baho.report.performance import Performance
+from baho.report.inspection import Mistakes, Performance
 from baho.report.report import Report
 from baho.views.sweep import rates
 

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from baho.report import numbers
-from baho.report.diagnosis import Verdict
+from baho.report.conclusions import CandidateScore, Comparison, Verdict
 from baho.report.estimates import CHOSEN_BY_USER, Estimate
 from baho.report.findings import Finding
-from baho.report.mistakes import Mistakes
+from baho.report.inspection import Mistakes
 from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.report.selection import CandidateScore, Comparison
 from baho.views import changes
 from baho.views.sweep import cut
 from baho.views.words import clause, quoted, sentence, settings, shortened

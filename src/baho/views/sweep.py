@@ -3,7 +3,7 @@
 from decimal import ROUND_FLOOR, Context
 from typing import NamedTuple
 
-from baho.report.performance import Threshold, ThresholdPoint
+from baho.report.inspection import Threshold, ThresholdPoint
 
 _DIGITS = range(6, 18)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from baho.report import numbers
-from baho.report.diagnosis import ValidationCurve
+from baho.report.conclusions import ValidationCurve
 from baho.report.estimates import Estimate, Label
 from baho.report.numbers import metric_name
 from baho.report.report import Report

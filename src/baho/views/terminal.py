@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from baho.report import numbers
-from baho.report.diagnosis import MORE_DATA, Advice
+from baho.report.conclusions import MORE_DATA, Advice
 from baho.report.files import AnyPath
 from baho.report.numbers import metric_name
 from baho.report.report import Report

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 
 from rich.cells import cell_len, set_cell_size
 
-from baho.report.diagnosis import MORE_DATA, Advice
-from baho.report.selection import Comparison
+from baho.report.conclusions import MORE_DATA, Advice, Comparison
 
 VERDICTS = {
     "high_bias": "High bias",

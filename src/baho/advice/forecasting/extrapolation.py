@@ -11,9 +11,8 @@ from baho.advice.forecasting.goal import GOAL_GROWTH, describe_goal
 from baho.data.vectors import Floats
 from baho.metrics.intervals import Z
 from baho.metrics.metric import Metric
-from baho.report.diagnosis import LearningPoint
+from baho.report.conclusions import ForecastPoint, Goal, LearningPoint
 from baho.report.estimates import Estimate
-from baho.report.forecasts import ForecastPoint, Goal
 
 FEWEST_SIZES = 3
 USUAL_GROWTHS = (2, 4, 10)

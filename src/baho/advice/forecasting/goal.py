@@ -1,6 +1,6 @@
 """The answer to "how many rows do I need?", in words."""
 
-from baho.report.forecasts import ForecastPoint
+from baho.report.conclusions import ForecastPoint
 from baho.report.numbers import point
 
 GOAL_GROWTH = 1000  # a goal that needs more than this many times the rows is out of reach

@@ -10,7 +10,7 @@ from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.search import Candidate, Proposal
 from baho.discovery import records_in
 from baho.errors import InputError, UserCodeError, suggest, user_code
-from baho.report.diagnosis import MORE_DATA
+from baho.report.conclusions import MORE_DATA
 
 RemediesLike = Iterable[str | Remedy] | str | Remedy | None
 

@@ -11,7 +11,8 @@ from sklearn.feature_selection import f_classif, f_regression
 from sklearn.pipeline import make_pipeline
 
 from baho.advice.remedies.search import Candidate
-from baho.data.kinds import Features, as_frame, column_names
+from baho.data.containers import Features, column_names
+from baho.data.kinds import as_frame
 from baho.data.task import Task
 from baho.errors import InputError
 from baho.learners.editing import edits
@@ -24,7 +25,7 @@ from baho.learners.spec import Model
 from baho.learners.structure import steps
 from baho.learners.wrappers import find_learner, learners
 from baho.metrics.registry import Metric
-from baho.report.mistakes import TextMarker
+from baho.report.inspection import TextMarker
 from baho.report.source import ColumnKind
 from baho.resampling.resampling import Resampling
 from baho.resampling.result import ResampleResult

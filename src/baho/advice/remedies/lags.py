@@ -7,12 +7,11 @@ from sklearn.preprocessing import StandardScaler
 from baho.advice.remedies.context import RemedyContext
 from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.search import Candidate, Proposal
-from baho.data.lags import lag_features
 from baho.data.task import Task
 from baho.learners.editing import edits
 from baho.learners.editing.edits import Edit
 from baho.learners.preprocessing import as_arrays
-from baho.report.diagnosis import LAGS
+from baho.report.conclusions import LAGS
 
 _WHY = "Earlier targets predict later ones. Fit and predict on add_lags of a table that holds the past too."
 

@@ -25,7 +25,7 @@ from baho.advice.remedies.context import RemedyContext
 from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.search import Candidate, Proposal
 from baho.advice.remedies.term_search import MOST_TERMS, find_terms
-from baho.data.traits import TRAITS, word_pattern
+from baho.data.texts import TRAITS, word_pattern
 from baho.learners.editing import edits
 from baho.learners.hyperparameters import format_settings
 from baho.learners.library import is_searched, joint_settings, library_of

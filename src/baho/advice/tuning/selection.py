@@ -14,9 +14,8 @@ from baho.data.vectors import Floats
 from baho.errors import InputError
 from baho.metrics.registry import METRICS, Metric, standard_error
 from baho.report.builder import ReportBuilder
-from baho.report.diagnosis import SettingPoint, ValidationCurve
+from baho.report.conclusions import CandidateScore, Selection, SettingPoint, ValidationCurve
 from baho.report.estimates import Estimate
-from baho.report.selection import CandidateScore, Selection
 from baho.resampling import scoring
 from baho.resampling.batch import OUT_OF_TIME
 from baho.resampling.result import ResampleResult

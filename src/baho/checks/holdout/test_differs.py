@@ -8,8 +8,8 @@ import pandas as pd
 
 from baho.checks.check import Check, NotApplicable, Passed, Result
 from baho.checks.repair import listed
+from baho.data.kinds import values_of
 from baho.data.task import Task
-from baho.data.values import values_of
 from baho.metrics.metric import Metric
 from baho.report import numbers
 from baho.report.estimates import Scores

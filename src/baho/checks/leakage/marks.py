@@ -12,7 +12,7 @@ from baho.checks.leakage.sign import Sign
 from baho.checks.screen import SampledColumn
 from baho.data.bands import level_name
 from baho.data.labels import quoted
-from baho.data.traits import words
+from baho.data.texts import words
 from baho.data.vectors import Floats
 from baho.inspection.conditions import Mask
 from baho.report.estimates import Label

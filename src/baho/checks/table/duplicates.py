@@ -10,8 +10,8 @@ from baho.checks.check import Check, Passed, Result
 from baho.checks.context import CheckContext
 from baho.checks.inflation import measure_inflation
 from baho.checks.repair import Repair
+from baho.data.containers import Rows
 from baho.data.interpolation import REAL
-from baho.data.kinds import Rows
 from baho.data.splits import plan_folds
 from baho.data.task import Task
 from baho.report.findings import Finding

@@ -7,7 +7,7 @@ import numpy as np
 from baho.checks.check import Check, NotApplicable, OutOfTimeError, Passed, Result
 from baho.checks.context import CheckContext
 from baho.checks.repair import flag, leave_out
-from baho.data.values import explained_share
+from baho.data.kinds import explained_share
 from baho.metrics.registry import METRICS
 from baho.report import numbers
 from baho.report.findings import Finding

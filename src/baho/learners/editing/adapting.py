@@ -10,7 +10,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
-from baho.data.kinds import Features, as_frame, column_names, is_flat
+from baho.data.containers import Features, column_names, is_flat
+from baho.data.kinds import as_frame
 from baho.learners.editing import edits
 from baho.learners.editing.edits import Edit
 from baho.learners.editing.interpreter import apply_edit

@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn import get_config
 
-from baho.data.lags import LagFeatures
+from baho.data.time_series import LagFeatures
 from baho.learners.editing.recipes import Recipe, to_recipe
 from baho.learners.editing.terms import Term
 from baho.learners.protocols import Estimator

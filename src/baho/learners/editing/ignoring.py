@@ -8,8 +8,7 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from baho.data.ablation import with_constants
-from baho.data.kinds import column_names
+from baho.data.containers import column_names, with_constants
 from baho.data.task import Task
 from baho.errors import InputError
 from baho.learners.editing import edits

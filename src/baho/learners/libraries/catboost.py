@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from catboost import CatBoostClassifier, CatBoostRegressor, Pool
 
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.learners.boosting import Boosting, positive_weights
 from baho.learners.hyperparameters import Hyperparameter, ordered_grid
 from baho.learners.objectives import Objective

@@ -10,7 +10,7 @@ from lightgbm import __version__
 from lightgbm.basic import _ConfigAliases
 from sklearn.base import is_classifier
 
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.learners.boosting import Boosting, positive_weights
 from baho.learners.hyperparameters import Hyperparameter
 from baho.learners.objectives import Objective

@@ -12,7 +12,7 @@ import sklearn
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.fixes import parse_version
 
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.learners.boosting import Boosting
 from baho.learners.hyperparameters import Hyperparameter, log_grid, ordered_grid, rounds_grid
 from baho.learners.library import Library, hyperparameters, library_of

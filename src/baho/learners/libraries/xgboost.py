@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from baho.data.kinds import Features
+from baho.data.containers import Features
 from baho.learners.boosting import Boosting, positive_weights
 from baho.learners.hyperparameters import Hyperparameter, ordered_grid
 from baho.learners.library import Library

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baho.data.kinds import Rows
+from baho.data.containers import Rows
 from baho.data.vectors import Floats
 from baho.learners.polynomial import expanded_width
 

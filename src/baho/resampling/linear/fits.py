@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from baho.data.kinds import Rows
+from baho.data.containers import Rows
 from baho.data.task import Task
 from baho.data.vectors import Floats
 from baho.errors import UserCodeError

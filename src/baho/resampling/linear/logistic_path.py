@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 from sklearn.linear_model import LogisticRegression
 
-from baho.data.kinds import Rows
+from baho.data.containers import Rows
 from baho.data.vectors import Floats
 from baho.resampling.linear.moments import GRAM_ROWS, in_blocks
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from baho.data.kinds import Rows
+from baho.data.containers import Rows
 from baho.data.vectors import Floats
 
 EPSILON = float(np.finfo(np.float64).eps)

@@ -9,7 +9,7 @@ import joblib
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from baho.data.kinds import Rows, take_rows
+from baho.data.containers import Rows, take_rows
 from baho.data.splits import Fold
 from baho.data.task import Task
 from baho.data.vectors import Floats

@@ -10,7 +10,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from baho.data.kinds import Rows
+from baho.data.containers import Rows
 from baho.data.vectors import Floats
 from baho.resampling.linear.expansion import Expansion
 from baho.resampling.linear.moments import Moments, in_blocks

@@ -10,7 +10,7 @@ from scipy import linalg
 from scipy.linalg import lapack
 from sklearn.linear_model import Ridge
 
-from baho.data.kinds import Rows
+from baho.data.containers import Rows
 from baho.data.vectors import Floats
 from baho.errors import UserCodeError
 from baho.resampling.linear.moments import EPSILON, GRAM_ROWS, Moments, in_blocks, measure, pool

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
 from baho.report import numbers
+from baho.report.conclusions import ColumnShift
 from baho.report.estimates import Estimate
 from baho.report.inspection import Profile
 from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.report.shift import ColumnShift
 from baho.views import changes
 from baho.views.charts.drawing import (
     BLUE,

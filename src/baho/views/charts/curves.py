@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from baho.report import numbers
-from baho.report.diagnosis import ValidationCurve
+from baho.report.conclusions import ValidationCurve
 from baho.report.estimates import Estimate
 from baho.report.numbers import metric_name
 from baho.report.report import Report

@@ -7,7 +7,7 @@ import numpy as np
 
 from baho.report import numbers
 from baho.report.estimates import Estimate
-from baho.report.performance import Threshold
+from baho.report.inspection import Threshold
 from baho.report.report import Report
 from baho.views.charts.classes import MOST_COUNTED, shades
 from baho.views.spans import Span, ends

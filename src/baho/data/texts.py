@@ -1,4 +1,4 @@
-"""Categories that are spelt in more than one way: which spellings are one value, and which only look alike."""
+"""Columns of strings: which spellings are one category, and the words and traits of free text."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,14 +7,31 @@ from unicodedata import normalize
 import narwhals as nw
 import pandas as pd
 
-from baho.data.columns import with_columns
-from baho.data.kinds import Features, column_kinds, column_names, is_frame, to_pandas
+from baho.data.containers import Features, column_names, is_frame, to_pandas, with_columns
+from baho.data.kinds import UNSPACED, column_kinds, is_identifier
 from baho.data.labels import FEW_LETTERS, is_categorical, same_width
-from baho.data.values import is_identifier
 
 _CODE = re.compile(r"\d|[a-z][A-Z]|^(?!(?i:no)$)..$")  # such as a7, mW and Aa
 _ACCENT_OR_MARK = re.compile(r"[\u0300-\u036f\s.,;:!'’\"_-]")
 _SLIP_SHARE = 0.1  # a rarer twin may be a typing error; A and A- are both common
+
+TRAITS = {
+    "digits": r"\d",
+    "long numbers": r"\d{5,}",
+    "capitals": r"\b[A-ZÀ-ÖØ-ÞА-Я]{3,}\b",
+    "links": r"(?i:https?://|www\.|\w\.(?:com|net|org|info|biz|co|io|ly)\b)",
+    "email addresses": r"\w@[\w-]+\.\w",
+    "currency signs": r"[$£€¥₹₩₽￥＄円]",
+    "percent signs": r"[%％]",
+    "exclamation marks": r"[!！]",
+    "question marks": r"[?？]",
+    "emoji": "[\U0001f300-\U0001faff\u2600-\u27bf]",
+}
+
+# To `re`, accents and the vowel signs of Indic scripts are no letters.
+_LETTER = f"(?:[^\\W{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
+_WORD = re.compile(f"{_LETTER}+")
+_PAIR = re.compile(f"(?=([{UNSPACED}]{{2}}))")
 
 
 def respellings(known: Iterable[object], values: Iterable[object]) -> dict[str, str]:
@@ -111,3 +128,17 @@ def _near_twins(counts: Mapping[str, int]) -> tuple[str, str] | None:
         if letters and not letters.isdecimal() and count <= _SLIP_SHARE * counts[common]:
             return value, common
     return None
+
+
+def words(text: str) -> set[str]:
+    """The distinct words, in lower case. In a script without spaces, each pair of characters counts as one."""
+    text = text.lower()
+    found = set(_WORD.findall(text))
+    return found if text.isascii() else found.union(_PAIR.findall(text))
+
+
+def word_pattern(word: str) -> str:
+    """A pattern for `re` that finds one of `words` in a text."""
+    if _PAIR.match(word):
+        return re.escape(word)
+    return f"(?<!{_LETTER})(?i:{re.escape(word)})(?!{_LETTER})"

@@ -1,8 +1,9 @@
-"""What `diagnose` and `improve` conclude."""
+"""The records of what each verb concludes: verdict, advice, forecast, selection, comparison and shift."""
 
 from typing import Any, Literal
 
 from baho.report.estimates import Estimate, Outcome, Record
+from baho.report.inspection import Segment
 
 VerdictKind = Literal["high_bias", "high_variance", "good_fit", "no_signal", "inconclusive", "suspect"]
 # A gain that is real but under the tolerance, one that the interval rules out, or neither.
@@ -10,15 +11,9 @@ Effect = Literal["small", "none", "unknown"]
 MORE_DATA = "more_data"  # the one piece of advice that is a forecast, and changes no model
 LAGS = "lags"  # the one that changes the table too
 
+ShiftKind = Literal["none", "broken_column", "population", "relation"]
 
-class Split(Record, frozen=True):
-    kind: Literal["random", "group", "time", "column"]
-    train_rows: int  # of one validation fit
-    validation_rows: int  # that were predicted out of fold
-    test_rows: int
-    folds: int
-    repeats: int
-    description: str
+Subject = Literal["data", "settings", "verdict", "findings"]
 
 
 class Verdict(Record, frozen=True):
@@ -94,3 +89,77 @@ class Improvement(Record, frozen=True):
 
 def not_tried(remedy: str, reason: str) -> Advice:
     return Advice(remedy, "not_tried", Estimate(reason=reason), reason=reason)
+
+
+class ForecastPoint(Record, frozen=True):
+    rows: int  # training rows
+    score: Estimate  # its `warning` says when the curve is too erratic to extend
+
+
+class Goal(Record, frozen=True):
+    """The training rows that a score needs. None stands for "not within reach"."""
+
+    score: float
+    rows: int | None
+    fewest_rows: int | None
+    most_rows: int | None
+    message: str
+
+
+class CandidateScore(Record, frozen=True):
+    settings: dict[str, Any]
+    train: float | None
+    validation: float | None
+    failure: str | None = None
+
+
+class Selection(Record, frozen=True):
+    best: dict[str, Any]
+    simplest: dict[str, Any]  # the simplest candidate that is no worse than the best
+    candidates: tuple[CandidateScore, ...]
+    curves: tuple[ValidationCurve, ...]  # along each setting, through the best candidate
+    optimism: float  # the winner's selection bias; `scores.validation` is corrected for it
+    code: str
+
+
+class Comparison(Record, frozen=True):
+    name: str
+    gain: Estimate  # over `against`
+    outcome: Outcome
+    score: Estimate
+    rows_to_settle: int | None = None  # about how many rows would settle an unclear outcome
+    reason: str | None = None
+    metrics: dict[str, Estimate] = {}  # noqa: RUF012 - every metric of this model
+    against: str | None = None  # the same model with all its columns; None for the first, which `Report.model` names
+    segments: tuple[Segment, ...] = ()
+
+
+class ColumnShift(Record, frozen=True):
+    """A column that is to blame, with its old and its new distribution."""
+
+    name: str
+    change: str  # such as "38% missing, was 0%"
+    cost: Estimate  # the score that it loses; positive is a loss
+    bins: tuple[str, ...]
+    old: tuple[float, ...]  # the share of the rows in each bin
+    new: tuple[float, ...]
+
+
+class Shift(Record, frozen=True):
+    kind: ShiftKind
+    message: str  # the evidence; it does not repeat the kind
+    columns: tuple[str, ...]  # the costliest first
+    expected: Estimate  # on the new rows, without their labels
+    assumption: str  # of `expected`
+    variance: Estimate  # the score lost from training rows to validation rows,
+    mismatch: Estimate  # and from validation rows to new rows
+    details: tuple[ColumnShift, ...] = ()
+
+
+class Change(Record, frozen=True):
+    """One way in which two runs differ. A side is empty where that run has no such thing."""
+
+    subject: Subject
+    name: str
+    old: str
+    new: str

@@ -1,4 +1,4 @@
-"""For each row, the earlier rows of its series whose targets a forecaster would fall back on."""
+"""For each row, the earlier rows of its series: those of a naive forecast, and those of lag features."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from baho.data.kinds import Rows, is_flat
+from baho.data.containers import Rows, is_flat
 from baho.data.task import Task
 from baho.report.estimates import Label
 
