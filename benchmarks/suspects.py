@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import scale
 
-from baho.inspection.suspects import find_suspects
+from baho.inspection.label_errors import find_suspects
 from baho.metrics.predictions import Predictions
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"

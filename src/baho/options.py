@@ -24,7 +24,7 @@ if TYPE_CHECKING:  # the command reads this file before it imports anything slow
     from baho.data.containers import Features
     from baho.data.splits import SplitterLike
     from baho.data.vectors import ColumnLike
-    from baho.inspection.worst import ImageShape
+    from baho.inspection.error_analysis import ImageShape
     from baho.metrics.registry import MetricLike
     from baho.report.estimates import Label
     from baho.report.report import Progress

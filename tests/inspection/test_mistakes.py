@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_predict
 
 from baho.data.texts import TRAITS, word_pattern, words
 from baho.errors import InputError
-from baho.inspection.mistakes import analyse_mistakes
+from baho.inspection.error_analysis import analyse_mistakes
 from baho.inspection.slices import fisher
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import precision_recall_curve
 
 import baho
-from baho.inspection.threshold import ThresholdRule, best_threshold, choose_threshold, cross_fitted
+from baho.inspection.thresholds import ThresholdRule, best_threshold, choose_threshold, cross_fitted
 from baho.metrics.predictions import Predictions, labels_from
 from baho.metrics.registry import METRICS
 

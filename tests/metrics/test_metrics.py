@@ -10,7 +10,7 @@ from sklearn.metrics import mean_pinball_loss
 import baho
 from baho.metrics import predictions as predictions_module
 from baho.metrics.gains import paired_gain
-from baho.metrics.of_agreement import cost_metric
+from baho.metrics.of_labels import cost_metric
 from baho.metrics.predictions import Predictions, labels_from
 from baho.metrics.registry import (
     METRICS,

@@ -6,7 +6,7 @@ from sklearn import metrics as sk
 from sklearn.model_selection import KFold
 
 import baho
-from baho.metrics.of_agreement import cost_metric
+from baho.metrics.of_labels import cost_metric
 from baho.metrics.predictions import Predictions, labels_from
 from baho.metrics.registry import own_metric
 

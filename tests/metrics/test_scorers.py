@@ -28,7 +28,7 @@ def diagnose(model, y, metric, **options):
 def quickly(monkeypatch):
     """For tests of the value alone: a scorer's interval and threshold are slow."""
     monkeypatch.setattr("baho.metrics.scorers._BLOCKS", 2)
-    monkeypatch.setattr("baho.inspection.threshold._FOLDS", 2)
+    monkeypatch.setattr("baho.inspection.thresholds._FOLDS", 2)
     monkeypatch.setattr("baho.data.partition.with_relatives", lambda data, *_: data)
 
 

@@ -16,12 +16,12 @@ from baho.checks.catalogue import built_in, own_checks
 from baho.checks.runner import run_checks
 from baho.checks.segments.weak_segment import check_segments
 from baho.checks.trust import Trust
+from baho.inspection.breakdown import add_performance
+from baho.inspection.error_analysis import ErrorAnalysis
 from baho.inspection.importance import importance_of_refits
-from baho.inspection.mistakes import ErrorAnalysis
-from baho.inspection.performance import add_performance
 from baho.inspection.review import review_mistakes
 from baho.inspection.segments import pieces_of, score_segments
-from baho.inspection.threshold_rule import read_rule
+from baho.inspection.thresholds import read_rule
 from baho.metrics.gains import REFIT_ALLOWANCE
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS

@@ -8,7 +8,7 @@ from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.search import RemedySearch
 from baho.advice.verdict import judge, score_gap
 from baho.advice.yardstick import Finalist, Yardstick, gain_over_constant
-from baho.inspection.calibration import miscalibration
+from baho.inspection.breakdown import miscalibration
 from baho.learners.library import library_of
 from baho.learners.objectives import objective_for
 from baho.metrics.gains import Gain

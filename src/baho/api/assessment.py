@@ -8,11 +8,11 @@ from baho.checks.catalogue import built_in
 from baho.checks.check import PredictionContext
 from baho.checks.runner import run_checks
 from baho.checks.segments.weak_segment import check_segments
-from baho.data.labels import find_strays, is_positive_guessed, quoted, stray_note
+from baho.data.labels import find_rare_classes, is_positive_guessed, quoted, rare_classes_note
 from baho.errors import InputError
-from baho.inspection.performance import add_performance
+from baho.inspection.breakdown import add_performance
 from baho.inspection.segments import Piece, score_segments
-from baho.inspection.threshold_rule import read_rule
+from baho.inspection.thresholds import read_rule
 from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.registry import Headline, MetricLike, baseline_estimates, choose_metric, estimate_all, positive_class
 from baho.metrics.row_scores import row_scores
@@ -24,18 +24,18 @@ from baho.report.report import Verb
 S = TypeVar("S", bound=Scored)
 
 
-def with_strays(p: S) -> S:
-    strays = find_strays(p.confusion.rows.sum(axis=1)) if p.task == "multiclass" else ()
-    return p.changed(lambda piece: replace(piece, strays=strays)) if strays else p
+def with_rare_classes(p: S) -> S:
+    rare_classes = find_rare_classes(p.confusion.rows.sum(axis=1)) if p.task == "multiclass" else ()
+    return p.changed(lambda piece: replace(piece, rare_classes=rare_classes)) if rare_classes else p
 
 
 def choose_headline(
     p: S, metric: MetricLike, costs: tuple[float, float] | None = None
 ) -> tuple[S | Predictions, Headline]:
     """The headline metric, and the predictions as it needs them: a user's scorer needs them in memory."""
-    p = with_strays(p)
+    p = with_rare_classes(p)
     headline = choose_metric(
-        metric, p.task, () if p.task == "regression" else p.without_strays().confusion.support, costs
+        metric, p.task, () if p.task == "regression" else p.without_rare_classes().confusion.support, costs
     )
     if not headline.metric.is_own:
         rows = p.sample(len(p))
@@ -74,7 +74,9 @@ def assess(
     if p.task != "regression":
         report.class_shares = tuple((p.confusion.support / p.confusion.support.sum()).tolist())
     report.scores = Scores(report.metrics[metric.name], report.baseline_metrics[metric.name])
-    report.note(*stray_note(p.classes, p.strays), *_backwards(p, report.metrics.get("roc_auc", Estimate())))
+    report.note(
+        *rare_classes_note(p.classes, p.rare_classes), *_backwards(p, report.metrics.get("roc_auc", Estimate()))
+    )
     report.add_checks(run_checks(built_in("predictions"), PredictionContext(p, metric), options["ignore"]))
     report.add_checks(check_segments(report.segments, report.scores.validation, metric, options["ignore"]))
     add_performance(report, p, headline, None if verb == "compare" else rule, options["seed"])

@@ -42,20 +42,19 @@ from baho.resampling.resampling import Resampling
 from baho.resampling.run import Run
 from baho.resampling.trained import Trained
 from baho.shift.actions import try_actions
-from baho.shift.cause import find_cause
-from baho.shift.description import describe_shift
+from baho.shift.cause import describe_shift, find_cause
 from baho.shift.evidence import gather
-from baho.shift.inputs import (
+from baho.shift.new_rows import (
     NewRows,
     as_saved,
     check_audit,
     headline_for,
     model_columns,
+    periods,
     read_new_rows,
     score_new_rows,
     training_roles,
 )
-from baho.shift.periods import periods
 
 
 @takes_options

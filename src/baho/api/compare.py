@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from baho.advice.challengers import Challenger, judge_challengers, minimum_gain
 from baho.advice.contest import challenge
 from baho.advice.diagnosis import add_segments
-from baho.api.assessment import assess, choose_headline, with_strays
+from baho.api.assessment import assess, choose_headline, with_rare_classes
 from baho.checks.catalogue import refuse_unknown_checks
 from baho.checks.trust import check_table
 from baho.data.bands import by_columns
@@ -24,8 +24,8 @@ from baho.inspection.reporting import add_run, add_scores, start_report
 from baho.inspection.segments import compare_segments, pieces_of
 from baho.learners.spec import ModelLike
 from baho.metrics.gains import paired_gain
+from baho.metrics.given import read_alike
 from baho.metrics.metric import Metric
-from baho.metrics.paired_inputs import read_alike
 from baho.metrics.registry import estimate_all, metric_and_costs
 from baho.options import (
     CompareOptions,
@@ -108,7 +108,7 @@ def _compare_models(models: Mapping[str, object], X: Features, y: ColumnLike, ru
 
 def _compare_predictions(ready: Mapping[str, object], truth: ColumnLike, options: Options) -> ReportBuilder:
     predictions, notes = read_alike(ready, truth, options)
-    (first_name, first), *others = ((name, with_strays(p)) for name, p in predictions.items())
+    (first_name, first), *others = ((name, with_rare_classes(p)) for name, p in predictions.items())
     _, headline = choose_headline(first, *metric_and_costs(options))
     by, metric = by_columns(options["by"], None, len(first), truth), headline.metric
     for name, p in predictions.items():

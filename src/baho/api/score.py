@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Unpack, cast
 
 from numpy.typing import ArrayLike
 
-from baho.api.assessment import assess, choose_headline, with_strays
+from baho.api.assessment import assess, choose_headline, with_rare_classes
 from baho.checks.catalogue import refuse_unknown_checks
 from baho.data.bands import by_columns
 from baho.data.containers import drop_columns, find_column, take_rows
@@ -19,7 +19,7 @@ from baho.data.texts import spelling_notes, with_one_spelling
 from baho.data.vectors import check_pairing
 from baho.inspection.segments import Piece, parts_for, pieces_of
 from baho.metrics.given import read_bounds, read_predictions
-from baho.metrics.of_agreement import read_costs
+from baho.metrics.of_labels import read_costs
 from baho.options import (
     ScoreOptions,
     check_options,
@@ -112,7 +112,7 @@ def score_table(
         positive=asked["positive"],
         classes=asked["classes"],
     ) as (stored, notes):
-        stored = with_strays(stored)
+        stored = with_rare_classes(stored)
         p, headline = choose_headline(stored, asked["metric"], read_costs(asked["fp_cost"], asked["fn_cost"]))
 
         def pieces(name: str) -> Iterator[Piece]:

@@ -59,7 +59,7 @@ def score(
 
     from baho.api.score import score_table
     from baho.data.reading import open_table
-    from baho.metrics.labelling import StrayLabelError
+    from baho.metrics.given_labels import RareLabelError
 
     judged = [truth, *filter(None, [pred]), *(proba or ())]
     may_stream = not options.keys() & {"groups", "key", "lower", "upper", "image", "errors", "tags"}
@@ -82,7 +82,7 @@ def score(
                     features=None if others.empty else others,
                     **keywords,
                 )
-        except StrayLabelError as error:
+        except RareLabelError as error:
             lines = () if read.is_large else read.lines[read.frame[read.find(truth)] == error.label]
             where = "".join(f" It stands on line {line}: correct it, or pass --skip-line {line}." for line in lines[:1])
             raise InputError(f"{error}{where}") from None

@@ -16,7 +16,7 @@ from baho.errors import InputError, suggest
 from baho.report.estimates import Label
 
 MOST_CLASSES = 1_000
-_STRAY_ROWS = 3
+_RARE_CLASS_ROWS = 3
 FEW_LETTERS = 5  # such as y, n, Y and N
 # "007" and "1.10" are codes, and stay apart from 7 and 1.1.
 _WHOLE = re.compile(r"(0|[-+]?[1-9][0-9]{0,30})(\.0+)?")
@@ -205,15 +205,17 @@ def _plain(value: Any) -> Label:
     return int(value) if isinstance(value, int) else str(value)
 
 
-def find_strays(counts: Vector) -> tuple[int, ...]:
+def find_rare_classes(counts: Vector) -> tuple[int, ...]:
     """Classes of a row or three beside classes of many, such as typing errors. No model can learn them."""
-    few = (counts > 0) & (counts <= _STRAY_ROWS)
-    others = counts[counts > _STRAY_ROWS]
+    few = (counts > 0) & (counts <= _RARE_CLASS_ROWS)
+    others = counts[counts > _RARE_CLASS_ROWS]
     if len(others) < 2 or counts[few].sum() > 0.02 * counts.sum() or 10 * counts[few].max(initial=0) > others.min():
         return ()
     return tuple(np.flatnonzero(few).tolist())
 
 
-def stray_note(classes: Sequence[Label], strays: Sequence[int]) -> tuple[str, ...]:
-    named = ", ".join(quoted(classes[code]) for code in strays[:5]) + (" and others" if len(strays) > 5 else "")
-    return (f"Too rare to learn, and so left out of averages over classes: class {named}.",) if strays else ()
+def rare_classes_note(classes: Sequence[Label], rare_classes: Sequence[int]) -> tuple[str, ...]:
+    named = ", ".join(quoted(classes[code]) for code in rare_classes[:5]) + (
+        " and others" if len(rare_classes) > 5 else ""
+    )
+    return (f"Too rare to learn, and so left out of averages over classes: class {named}.",) if rare_classes else ()

@@ -12,7 +12,7 @@ from baho.data.containers import Rows, take_retyped, take_rows
 from baho.data.copies import find_copies
 from baho.data.hashing import row_ids
 from baho.data.interpolation import REAL, UNKNOWN
-from baho.data.labels import Classes, find_classes, find_strays, quoted, stray_note
+from baho.data.labels import Classes, find_classes, find_rare_classes, quoted, rare_classes_note
 from baho.data.relatives import with_relatives
 from baho.data.roles import Roles
 from baho.data.seal import choose_test_rows
@@ -67,7 +67,7 @@ class SealedRows:
         test = replace(
             _dataset(self._roles, rows, y, development.task, development.classes),
             ignored=training.ignored,
-            strays=training.strays,
+            rare_classes=training.rare_classes,
             ids=_ids(self._roles, rows),
         )
         if training.parents is None and development.copies is self._development.copies:
@@ -117,7 +117,7 @@ def partition(
     else:
         rows, test = known, np.flatnonzero(given_test)
         data = with_relatives(_dataset(roles, rows, y[rows], kind, classes))
-    data = replace(data, strays=find_strays(data.class_counts), ids=_ids(roles, rows))
+    data = replace(data, rare_classes=find_rare_classes(data.class_counts), ids=_ids(roles, rows))
     validating = np.zeros(len(rows), dtype=bool) if roles.parts is None else roles.parts[rows] == "validation"
     fixed = bool(validating.any())
     sides = np.flatnonzero(~validating), np.flatnonzero(validating)
@@ -130,7 +130,7 @@ def partition(
     else:
         folds = (splits.fixed_fold(data, *sides, seed),) if fixed else _planned(data, seed)
     _check_folds(data, folds)
-    notes += stray_note(classes, data.strays) or _note_rare(data)
+    notes += rare_classes_note(classes, data.rare_classes) or _note_rare(data)
     split = _describe(data, folds, len(test), from_column=roles.parts is not None, fixed=fixed)
     if cv is not None:
         name = type(cv).__name__ if hasattr(cv, "split") else "cv"

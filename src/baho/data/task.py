@@ -34,7 +34,7 @@ class Task:
     made_from: Rows | None = None  # the two rows of the input that each row was interpolated between, or REAL
     # As `made_from`, and heeded: such a row is never validated on, and is trained on only beside its parents.
     parents: Rows | None = None
-    strays: tuple[int, ...] = ()  # classes that are too rare to learn
+    rare_classes: tuple[int, ...] = ()  # classes that are too rare to learn
     series: Rows | None = None  # groups that run through time, and so are on both sides of a split
     stamps: pd.Index | None = None  # the time that each rank stands for, where the user gave times
     gap: int = 0  # the distinct times that are left out before each window

@@ -4,7 +4,7 @@ from msgspec.structs import replace as amend
 
 from baho.data.labels import is_positive_guessed
 from baho.data.task import Task
-from baho.inspection.over_time import naive_forecasts, windows
+from baho.inspection.time_windows import naive_forecasts, windows
 from baho.learners.hyperparameters import plain_settings
 from baho.learners.spec import Model
 from baho.metrics.predictions import Predictions

@@ -8,8 +8,7 @@ import numpy as np
 from baho.data.vectors import Floats
 from baho.metrics.metric import Metric
 from baho.metrics.of_labels import LabelMetric, Margins
-from baho.metrics.of_losses import RMSLE, MeanLoss, log_truths, relative_errors, truths
-from baho.metrics.of_quantiles import MEDIAN_AE, quantiles
+from baho.metrics.of_losses import MEDIAN_AE, RMSLE, MeanLoss, log_truths, quantiles, relative_errors, truths
 from baho.metrics.predictions import Predictions, Scored
 from baho.report.estimates import Estimate
 

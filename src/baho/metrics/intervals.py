@@ -11,7 +11,7 @@ from msgspec.structs import replace as amend
 from scipy.special import gammaincinv, stdtrit
 
 from baho.data.vectors import Codes, Floats
-from baho.metrics.summaries import Mean
+from baho.metrics.predictions import Mean
 from baho.report.estimates import Estimate
 
 Z = 1.959963984540054

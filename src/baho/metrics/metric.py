@@ -37,7 +37,7 @@ class Metric(ABC):
     high: float = 1.0
     tasks: tuple[TaskKind, ...] = CLASSES
     chance: float | None = None  # what a constant guess scores, where that is the same on any rows
-    averages_classes: bool = False  # with three or more, it is the mean over them, in which strays do not count
+    averages_classes: bool = False  # with three or more, it is the mean over them, in which rare ones do not count
     reads_decisions: bool = False  # even where there are probabilities
     is_ranked_by_fold: bool = False  # pooled folds give it each score's rank within its fold
     ideal: float | None = None  # where the best value is not at an end of the range
@@ -82,7 +82,7 @@ class Metric(ABC):
 
     def counted(self, p: S) -> S:
         """The predictions as they count in this metric."""
-        return p.without_strays() if self.averages_classes else p
+        return p.without_rare_classes() if self.averages_classes else p
 
     def lacks(self, p: Scored) -> str | None:
         """Why predictions of this kind cannot give the metric."""

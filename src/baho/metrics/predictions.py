@@ -1,7 +1,7 @@
-"""Predictions beside their truth, and the summaries that metrics share."""
+"""Predictions beside their truth, and the summaries that add up over pieces of them, from which metrics are made."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import add
@@ -11,13 +11,72 @@ import numpy as np
 
 from baho.data.containers import Features, Rows
 from baho.data.vectors import Codes, Floats, Vector
-from baho.metrics.ranking import BLOCK, Ranking, Sorted, Steps, between, sort_rows, summarise, to_steps
-from baho.metrics.summaries import Confusion, Mean, mean_of
+from baho.metrics.roc_curve import BLOCK, Ranking, Sorted, Steps, between, sort_rows, summarise, to_steps
 from baho.report.estimates import Label, TaskKind
 
 T = TypeVar("T")
 RowValue = Callable[["Predictions"], Floats]
 _BY_ROW = ("truth", "pred", "score", "weights", "groups", "copies", "decision", "ids", "bounds")
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """Truth by prediction."""
+
+    weight: Floats
+    squares: Floats  # the sums of the squared weights, which set the variance
+    rows: Floats
+
+    def __add__(self, other: "Confusion") -> "Confusion":
+        return Confusion(self.weight + other.weight, self.squares + other.squares, self.rows + other.rows)
+
+    @cached_property
+    def support(self) -> Floats:
+        """The weight of each true class."""
+        return np.asarray(self.weight.sum(axis=1))
+
+    @cached_property
+    def effective_rows(self) -> Floats:
+        """For each true class, the number of equal rows that would tell as much as its weighted ones (Kish)."""
+        return np.nan_to_num(ratio(self.support**2, self.squares.sum(axis=1)))
+
+
+@dataclass(frozen=True)
+class Mean:
+    """The weighted mean of a value that each row has."""
+
+    value: float
+    variance: float  # of the mean
+    largest: float  # the most that one row adds to it
+    effective_rows: float
+
+
+def mean_of(pieces: Iterable[tuple[Floats, Floats | None, Floats | None]]) -> Mean:
+    """From pieces of (values, weights, copies)."""
+    sums, largest, centre = np.zeros(5), 0.0, None
+    for values, weights, copies in pieces:
+        if centre is None:  # summing about a near centre keeps the variance precise, and a constant's at 0
+            centre = float(values[0] if values[0] == values[-1] else values.mean())
+        offsets = values - centre
+        if weights is None:
+            total = offsets.sum()
+            sums += np.array([len(values), total, len(values), total, offsets @ offsets])
+        else:
+            mass = weights if copies is None else weights * copies
+            squares = mass * weights
+            sums += (mass.sum(), mass @ offsets, squares.sum(), squares @ offsets, squares @ offsets**2)
+        largest = max(largest, (values if weights is None else values * weights).max())
+    weight, total, squares_sum, first, second = sums.tolist()
+    if centre is None or weight == 0:
+        return Mean(np.nan, np.nan, np.nan, 0.0)
+    shift = total / weight
+    variance = max(second - 2 * shift * first + shift * shift * squares_sum, 0.0) / weight**2
+    return Mean(centre + shift, variance, float(largest / weight), round(weight**2 / squares_sum, 9))
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """A quotient that is NaN where the divisor is 0."""
+    return top / np.where(bottom == 0, np.nan, bottom)
 
 
 class Scored(ABC):
@@ -27,7 +86,7 @@ class Scored(ABC):
     classes: tuple[Label, ...]
     is_probability: bool
     groups: Codes | None
-    strays: tuple[int, ...]
+    rare_classes: tuple[int, ...]
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -106,9 +165,9 @@ class Scored(ABC):
         parts = ((values(piece), piece.weights, piece.copies) for piece in self.pieces() if len(piece))
         return self.remember(values, lambda: mean_of(parts))
 
-    def without_strays(self) -> Self:
-        """The same rows, with no weight on those of the stray classes."""
-        return self.remember("without strays", lambda: self.changed(_without_strays)) if self.strays else self
+    def without_rare_classes(self) -> Self:
+        """The same rows, with no weight on those of the classes that are too rare to learn."""
+        return self.remember("without rare", lambda: self.changed(_without_rare_classes)) if self.rare_classes else self
 
     def sample(self, most: int) -> "Predictions":
         """Rows in memory: all of them, or `most` drawn at random, which are the same wherever the rows are kept."""
@@ -158,7 +217,7 @@ class Predictions(Scored):
     decision: Floats | None = None  # decision values, where `score` holds probabilities
     bounds: Floats | None = None  # (n, 2): the ends of a prediction interval
     ids: Vector | None = None  # hashes by which `diff` pairs the rows of two runs
-    strays: tuple[int, ...] = ()  # classes that are too rare to count in an average over classes
+    rare_classes: tuple[int, ...] = ()  # classes that are too rare to count in an average over classes
 
     def __post_init__(self) -> None:
         if self.score is not None:
@@ -223,9 +282,9 @@ class Predictions(Scored):
         return change(self)
 
 
-def _without_strays(piece: Predictions) -> Predictions:
-    weights = np.where(np.isin(piece.truth, piece.strays), 0.0, 1.0 if piece.weights is None else piece.weights)
-    return replace(piece, weights=weights, strays=())
+def _without_rare_classes(piece: Predictions) -> Predictions:
+    weights = np.where(np.isin(piece.truth, piece.rare_classes), 0.0, 1.0 if piece.weights is None else piece.weights)
+    return replace(piece, weights=weights, rare_classes=())
 
 
 def labels_from(score: Floats, threshold: float = 0.5) -> Codes:

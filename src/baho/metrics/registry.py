@@ -10,12 +10,9 @@ from baho.errors import InputError
 from baho.metrics.baselines import baseline_estimate, constant_guess
 from baho.metrics.intervals import standard_error
 from baho.metrics.metric import Metric, Needs
-from baho.metrics.of_agreement import F_BETA, KAPPAS, cost_metric, read_costs
-from baho.metrics.of_calibration import ECE
-from baho.metrics.of_labels import LABEL_METRICS
-from baho.metrics.of_losses import DEVIANCES, LOSS_FAMILIES, LOSS_METRICS, RMSLE
-from baho.metrics.of_quantiles import MEDIAN_AE
-from baho.metrics.of_rankings import RANKING_METRICS
+from baho.metrics.of_labels import F_BETA, KAPPAS, LABEL_METRICS, cost_metric, read_costs
+from baho.metrics.of_losses import DEVIANCES, LOSS_FAMILIES, LOSS_METRICS, MEDIAN_AE, RMSLE
+from baho.metrics.of_scores import ECE, RANKING_METRICS
 from baho.metrics.of_shares import OF_BOUNDS, SHARE_FAMILIES
 from baho.metrics.predictions import Predictions, Scored
 from baho.options import Options

@@ -73,7 +73,7 @@ def _headline(models: Sequence[object], data: Task, options: Options) -> Headlin
     metric, costs = metric_and_costs(options)
     if costs and data.task != "binary":
         raise InputError(f"Costs are for two classes, but the task is {data.task}. Leave out fp_cost and fn_cost.")
-    headline = choose_metric(metric, data.task, np.delete(data.class_counts, data.strays), costs)
+    headline = choose_metric(metric, data.task, np.delete(data.class_counts, data.rare_classes), costs)
     if not headline.is_named and data.task == "regression":
         return _trained_for(models) or headline
     return headline

@@ -139,7 +139,7 @@ def as_predictions(data: Task, rows: Rows | slice, prediction: Prediction) -> Pr
         features=data.features_at,
         decision=prediction.decision,
         ids=None if data.ids is None else data.ids[rows],
-        strays=data.strays,
+        rare_classes=data.rare_classes,
     )
 
 

@@ -5,30 +5,39 @@ move along. A broken column holds what was never seen, or has parted from the ot
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from math import sqrt
+from math import log10, sqrt
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from baho.data.bands import short_number
 from baho.data.containers import Address, Features, Rows, column_of, stack_rows, take_rows
 from baho.data.labels import label_key
 from baho.data.task import Task
 from baho.data.vectors import Floats
 from baho.report.numbers import percent
-from baho.shift import links
-from baho.shift.columns import ColumnPair, ks_distance
-from baho.shift.units import conversion_words, find_conversion
+from baho.shift.column_drift import (
+    FOLLOWS,
+    LEAST_LINK,
+    MOST_COLUMNS,
+    ColumnPair,
+    followed,
+    ks_distance,
+    link,
+    link_kept,
+)
 
 _NOVEL = 0.1  # of the new rows
 _FROZEN = 0.97
 _KEPT_LINK = 0.55
 _MOST_TESTED, _MOST_PARTED = 40, 4
 _FIT = 0.1  # the Kolmogorov-Smirnov distance that a change of units must leave
+_QUANTILES = np.linspace(0.1, 0.9, 9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +66,8 @@ class FaultFinder:
         alone = [pair for pair in moved if not any(pair in fault.columns for fault in found)]
         found += filter(None, map(self._fault_of, alone))
         still = [pair for pair in self.pairs if pair.kind == "number" and not pair.has_moved]
-        if not moved and len(self.pairs) <= links.MOST_COLUMNS:  # among other rows, any link may weaken
-            kept = {pair: links.link_kept(pair, self.pairs) for pair in still}
+        if not moved and len(self.pairs) <= MOST_COLUMNS:  # among other rows, any link may weaken
+            kept = {pair: link_kept(pair, self.pairs) for pair in still}
             found += [
                 self._scrambled(pair)
                 for pair in sorted(kept, key=kept.__getitem__)[:_MOST_PARTED]
@@ -73,8 +82,8 @@ class FaultFinder:
         is_novel = pair.novelty.sum() >= _NOVEL or pair.novelty[0] > 0
         if pair.kind in ("date", "text") and not (pair.novelty[0] or (pair.kind == "text" and top.sum() > 0.3)):
             return None  # dates move on, and texts differ anyway
-        followed = links.followed(pair, self.pairs)
-        is_evident = is_novel or (is_frozen if followed is None else followed < links.FOLLOWS)
+        share = followed(pair, self.pairs)
+        is_evident = is_novel or (is_frozen if share is None else share < FOLLOWS)
         rise = top.sum() - np.isin(old, top.index).mean()
         if pair.gaps[1] - pair.gaps[0] >= pair.distance / 2:
             return self._lost(pair, np.isnan(new), pair.gaps) if is_evident else None
@@ -92,7 +101,7 @@ class FaultFinder:
             return (
                 self._lost(pair, new == value, (np.mean(old == value), np.mean(new == value))) if is_evident else None
             )
-        order = -1 if links.link(pair, self.pairs)[1] < -links.LEAST_LINK / 2 else 1
+        order = -1 if link(pair, self.pairs)[1] < -LEAST_LINK / 2 else 1
         return Fault(
             (pair,),
             pair.movement(),
@@ -117,7 +126,7 @@ class FaultFinder:
         return Fault((pair,), pair.movement(), True, "fill it again at its source", broken, None)
 
     def _scrambled(self, pair: ColumnPair) -> Fault:
-        kept, count = max(links.link_kept(pair, self.pairs), 0), len(pair.old)
+        kept, count = max(link_kept(pair, self.pairs), 0), len(pair.old)
         rng = np.random.default_rng(self.seed)
         rows = np.where(rng.random(count) < kept, np.arange(count), rng.permutation(count))
         change = "its values look as before, but no longer go with the other columns"
@@ -192,3 +201,54 @@ def _by_rank(values: Floats, donors: Floats) -> Rows:
 
 def _letters(level: object) -> str:
     return re.sub(r"[\W_]+", "", str(label_key(level))) or str(level).strip()
+
+
+def find_conversion(old: Floats, new: Floats, within: float) -> tuple[float, float] | None:
+    """A factor and an offset whose undoing leaves no more than this Kolmogorov-Smirnov distance."""
+    if np.isnan(old).all() or np.isnan(new).all():
+        return None
+    slack = 0.02 * float(np.nanstd(old))  # or else ties would part at the least error
+    for factor, offset in _conversions(old, new):
+        if ks_distance(_snapped((new - offset) / factor, old, slack), old) < within:
+            return factor, offset
+    return None
+
+
+def _conversions(old: Floats, new: Floats) -> Iterator[tuple[float, float]]:
+    """Factors and offsets that might turn the old values into the new, the roundest first."""
+    before, after = (side[~np.isnan(side) & (side != 0)] for side in (old, new))
+    if len(before) and len(after):
+        ratio = float(np.median(np.abs(after)) / np.median(np.abs(before)))
+        for sign in (1, -1):
+            yield from (
+                (sign * factor, 0.0)
+                for factor in (10.0 ** round(log10(ratio)), float(f"{ratio:.2g}"))
+                if abs(log10(factor / ratio)) < 0.1
+            )
+    then, now = np.nanquantile(old, _QUANTILES), np.nanquantile(new, _QUANTILES)
+    yield 1.0, float(f"{np.median(now - then):.3g}")
+    if np.ptp(then) and np.ptp(now):
+        factor = float(f"{now.std() / then.std():.2g}")
+        yield factor, float(f"{np.median(now - factor * then):.3g}")
+
+
+def conversion_words(factor: float, offset: float) -> tuple[str, str]:
+    """What happened, and how to undo it."""
+    moved = f"{short_number(abs(offset))} {'higher' if offset > 0 else 'lower'}"
+    back = f"{'subtract' if offset > 0 else 'add'} {short_number(abs(offset))}"
+    if factor == 1:
+        return f"values are about {moved}", back
+    size = abs(factor) if abs(factor) >= 1 else 1 / abs(factor)
+    scaled = (
+        f"{'about ' * bool(round(log10(size), 6) % 1)}{short_number(float(f'{size:.2g}'))} times "
+        f"{'larger' if abs(factor) > 1 else 'smaller'}"
+    )
+    undo = f"divide it by {factor:g}" if abs(factor) >= 1 else f"multiply it by {1 / factor:.3g}"
+    words = [scaled] * (size != 1) + ["of the other sign"] * (factor < 0) + [moved] * bool(offset)
+    return f"values are {' and '.join(words)}", f"{back}, then " * bool(offset) + undo
+
+
+def _snapped(values: Floats, old: Floats, slack: float) -> Floats:
+    known = np.unique(old[~np.isnan(old)])
+    nearest = known[np.searchsorted((known[1:] + known[:-1]) / 2, values)]
+    return np.where(np.abs(nearest - values) <= slack, nearest, values)

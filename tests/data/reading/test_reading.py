@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 from baho import InputError
 from baho.data.reading import ReadOptions, delimited, read_options, read_table
-from baho.metrics.stored import connect
+from baho.metrics.streaming import connect
 
 PLAIN = "city,size,price\nOslo,3,1.5\nRome,4,20.25\nNew York,5,-3\n"
 EXPECTED = {"city": ["Oslo", "Rome", "New York"], "size": [3, 4, 5], "price": [1.5, 20.25, -3.0]}

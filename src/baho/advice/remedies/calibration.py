@@ -5,7 +5,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from baho.advice.remedies.context import RemedyContext
 from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.search import Proposal
-from baho.inspection.calibration import miscalibration
+from baho.inspection.breakdown import miscalibration
 from baho.learners.editing import edits
 from baho.learners.libraries.sklearn import has_temperature
 from baho.learners.structure import base_classes

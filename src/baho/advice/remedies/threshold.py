@@ -10,7 +10,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 from baho.advice.remedies.context import RemedyContext
 from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.search import Candidate, Proposal
-from baho.inspection.threshold import ThresholdRule, best_threshold, cross_fitted
+from baho.inspection.thresholds import ThresholdRule, best_threshold, cross_fitted
 from baho.learners.editing import edits
 from baho.learners.spec import Model
 from baho.report.numbers import metric_name

@@ -1,7 +1,7 @@
 """The probabilities do not come true as often as they claim."""
 
 from baho.checks.check import Check, NotApplicable, Passed, PredictionContext, Result
-from baho.inspection.calibration import calibration_bins, miscalibration
+from baho.inspection.breakdown import calibration_bins, miscalibration
 from baho.report.estimates import Estimate
 from baho.report.findings import Finding
 from baho.report.numbers import percent

@@ -11,7 +11,7 @@ def skewed_classes(context: PredictionContext) -> Result:
     p = context.predictions
     if p.task == "regression":
         return NotApplicable("The target is a number.")
-    support = p.without_strays().confusion.support
+    support = p.without_rare_classes().confusion.support
     present = support.nonzero()[0]
     if len(present) < 2:
         return NotApplicable("The truth has one class.")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from baho.data.alignment import aligned, are_training_rows, named
-from baho.data.bands import by_columns
+from baho.data.bands import by_columns, level_name
 from baho.data.containers import (
     Features,
     Rows,
@@ -30,17 +30,21 @@ from baho.errors import InputError, UserCodeError
 from baho.learners.library import library_of
 from baho.learners.loading import SavedModel
 from baho.learners.structure import role
+from baho.metrics.baselines import baseline_estimate
+from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Headline, choose_metric, metric_and_costs, positive_class
 from baho.options import JUDGING, Options
 from baho.report.estimates import Label, TaskKind
+from baho.report.inspection import Window
 from baho.report.numbers import counted
 from baho.report.source import ColumnReading, Source
 from baho.resampling.trained import Trained
-from baho.shift.columns import pair_columns
+from baho.shift.column_drift import pair_columns
 
 _MOST_NAMED = 5
 _SAMPLE = 5_000
+_MOST_PERIODS = 14
 
 
 @dataclass(frozen=True)
@@ -180,9 +184,18 @@ def read_new_rows(
     weights, groups, times, keys = (
         None if one is None else one[rows] for one in (roles.weights, groups, roles.times, roles.keys)
     )
-    strays = () if training is None else training.strays
+    rare_classes = () if training is None else training.rare_classes
     data = Task(
-        X, codes, kind, classes, rows, np.arange(len(rows)), weights, groups, strays=strays, ids=row_ids(X, keys)
+        X,
+        codes,
+        kind,
+        classes,
+        rows,
+        np.arange(len(rows)),
+        weights,
+        groups,
+        rare_classes=rare_classes,
+        ids=row_ids(X, keys),
     )
     return NewRows(data, y is not None, roles.target_name, times, roles.stamps, tuple(notes), len(target))
 
@@ -222,3 +235,27 @@ def _target(
             dict(zip(classes, counts, strict=True)), positive_class(options["positive"], options["metric"])
         ).labels
     return "binary" if len(classes) == 2 else "multiclass", classes, Classes(classes).encode(labels)
+
+
+def periods(new: NewRows, p: Predictions, metric: Metric) -> tuple[Window, ...]:
+    """The score by day, week, month, quarter or year; or, where times are numbers, in a few equal parts."""
+    if new.times is None or new.stamps is None:
+        return ()
+    stamps = new.stamps
+    codes = (
+        np.arange(len(stamps)) * min(len(stamps), _MOST_PERIODS if len(stamps) <= _MOST_PERIODS else 8) // len(stamps)
+    )
+    if isinstance(stamps, pd.DatetimeIndex):
+        by_calendar = (pd.factorize(stamps.tz_localize(None).to_period(unit))[0] for unit in "DWMQY")
+        codes = next((each for each in by_calendar if 0 < each.max() < _MOST_PERIODS), codes)
+    found = []
+    for code in np.unique(codes[new.times]):
+        rows = np.flatnonzero(codes[new.times] == code)
+        start, end = (
+            level_name(stamps[end]).removesuffix(" 00:00:00+00:00")
+            for end in (new.times[rows].min(), new.times[rows].max())
+        )
+        found.append(
+            Window(start, end, len(rows), metric.estimate(part := p.take(rows)), baseline_estimate(part, metric))
+        )
+    return tuple(found)

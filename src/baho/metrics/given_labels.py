@@ -19,7 +19,7 @@ from baho.report.numbers import counted
 Counter = Callable[[str], dict[Label, int] | None]
 
 
-class StrayLabelError(InputError):
+class RareLabelError(InputError):
     """A label that is likely a typing error. Whoever knows where it stands adds that."""
 
     def __init__(self, label: Label, message: str) -> None:
@@ -113,11 +113,11 @@ def _are_quantities(truth: dict[Label, int], pred: dict[Label, int]) -> bool:
     if len(labels) <= 2:
         return False
     # A classifier predicts labels that it has seen, though the truth at hand may lack one of a numbered set.
-    strays = len(labels) > len(truth) and (
+    has_unseen = len(labels) > len(truth) and (
         np.ptp(np.array(labels, dtype=float)) >= len(labels) or not {*truth} & {*pred}
     )
     counts = np.array(list(truth.values()))
-    return bool(strays) or guess_task_from_counts(np.array(list(truth), dtype=float), counts) == "regression"
+    return bool(has_unseen) or guess_task_from_counts(np.array(list(truth), dtype=float), counts) == "regression"
 
 
 def _refuse_unknown_labels(truth: dict[Label, int], pred: dict[Label, int]) -> None:
@@ -157,12 +157,12 @@ def _class_labelling(
 
     if listed and (unlisted := [label for label in labels if label_key(label) in keys - set(map(label_key, listed))]):
         raise InputError(f"The label {quoted(unlisted[0])} is not in classes. List every class there.")
-    if strays := sorted(set(map(label_key, pred)) - set(map(label_key, [*truth, *listed])), key=label_order):
-        shown = ", ".join(quoted(label) for label in labels if label_key(label) in strays[:5])
-        notes.append(f"Predicted, but never true: {shown}{' and more' if len(strays) > 5 else ''}.")
+    if never_true := sorted(set(map(label_key, pred)) - set(map(label_key, [*truth, *listed])), key=label_order):
+        shown = ", ".join(quoted(label) for label in labels if label_key(label) in never_true[:5])
+        notes.append(f"Predicted, but never true: {shown}{' and more' if len(never_true) > 5 else ''}.")
     if proba and len(proba) != len(labels) and (len(proba), len(labels)) != (1, 2):
         if rare := [label for label in truth if truth[label] <= min(3, sum(truth.values()) / 5 / len(truth))]:
-            _refuse_stray(rare[0], truth, is_the_cause=len(labels) - len(rare) == max(len(proba), 2))
+            _refuse_rare_label(rare[0], truth, is_the_cause=len(labels) - len(rare) == max(len(proba), 2))
         raise InputError(
             f"proba has {len(proba):,} column{'s' * (len(proba) > 1)}, but there are {len(labels):,} classes. "
             "Pass one column for each class, and name their order with classes."
@@ -185,10 +185,10 @@ def _class_labelling(
     )
 
 
-def _refuse_stray(label: Label, truth: dict[Label, int], *, is_the_cause: bool) -> None:
+def _refuse_rare_label(label: Label, truth: dict[Label, int], *, is_the_cause: bool) -> None:
     if is_the_cause:
         others = [str(other) for other in truth if other != label]
-        raise StrayLabelError(
+        raise RareLabelError(
             label,
             f"truth has the label {quoted(label)} in {counted(truth[label], 'row')}, and proba has no column "
             f"for it. {suggest(str(label), others)}",

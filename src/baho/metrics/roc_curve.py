@@ -1,4 +1,4 @@
-"""Rows in falling order of score, reduced to one step for each distinct score."""
+"""The ROC curve in counts: rows in falling order of score, reduced to one step for each distinct score."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
