@@ -8,6 +8,7 @@ from baho.advice.remedies.context import RemedyContext
 from baho.advice.remedies.remedy import Remedy
 from baho.advice.remedies.search import Candidate, Proposal
 from baho.data.task import Task
+from baho.data.time_series import lag_features
 from baho.learners.editing import edits
 from baho.learners.editing.edits import Edit
 from baho.learners.preprocessing import as_arrays
