@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import baho
-from baho.advice.challengers import Challenger, judge_challengers
+from baho.advice.comparison import ComparedModel, grade_comparisons
 from baho.metrics.gains import Gain
 
 RNG = np.random.default_rng(0)
@@ -63,15 +63,15 @@ def test_the_bank_model_needs_the_duration_of_the_call(shared):
 
 
 def test_a_gain_that_is_sure_alone_is_unclear_among_many():
-    rival = Challenger("b", baho.Estimate(), Gain(2.2, 1.0, 1000))
-    nothing = Challenger("c", baho.Estimate(), Gain(0.1, 1.0, 1000))
-    assert judge_challengers([rival], 0, 1000)[0].outcome == "helps"
-    assert judge_challengers([rival, *[nothing] * 4], 0, 1000)[0].outcome == "unclear"
+    rival = ComparedModel("b", baho.Estimate(), Gain(2.2, 1.0, 1000))
+    nothing = ComparedModel("c", baho.Estimate(), Gain(0.1, 1.0, 1000))
+    assert grade_comparisons([rival], 0, 1000)[0].outcome == "helps"
+    assert grade_comparisons([rival, *[nothing] * 4], 0, 1000)[0].outcome == "unclear"
 
 
 def test_rows_to_settle_follow_the_square_of_the_error():
     def needed(gain, min_gain=0.0):
-        return judge_challengers([Challenger("b", baho.Estimate(), gain)], min_gain, 1000)[0].rows_to_settle
+        return grade_comparisons([ComparedModel("b", baho.Estimate(), gain)], min_gain, 1000)[0].rows_to_settle
 
     assert needed(Gain(1.0, 1.0, 1000)) == 7800  # (1.96 + 0.84)² times the rows
     assert needed(Gain(0.0, 1.0, 1000), min_gain=1.0) == 7800

@@ -11,8 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import baho
-from baho.metrics.gains import Gain
-from baho.metrics.grading import grade
+from baho.metrics.gains import Gain, grade
 
 CLASSIC = {
     "more_data",

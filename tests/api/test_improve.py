@@ -12,9 +12,9 @@ from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
 
 import baho
-from baho.advice.remedies.context import RemedyContext
-from baho.advice.remedies.search import search
-from baho.advice.tuning.random_search import tuning
+from baho.advice.halving import search
+from baho.advice.improvement import tuning
+from baho.advice.remedies.remedy import RemedyContext
 from baho.learners.files import save_model
 from baho.learners.saving import MANIFEST
 from baho.learners.wrappers import find_learner

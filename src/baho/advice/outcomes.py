@@ -4,15 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import isfinite
 
+from baho.advice.halving import RemedySearch
 from baho.advice.remedies.remedy import Remedy
-from baho.advice.remedies.search import RemedySearch
+from baho.advice.skill import Experiment, SkillScale, gain_over_constant
 from baho.advice.verdict import judge, score_gap
-from baho.advice.yardstick import Finalist, Yardstick, gain_over_constant
 from baho.inspection.breakdown import miscalibration
 from baho.learners.library import library_of
 from baho.learners.objectives import objective_for
-from baho.metrics.gains import Gain
-from baho.metrics.grading import TOO_SMALL, Grade, grade
+from baho.metrics.gains import TOO_SMALL, Gain, Grade, grade
 from baho.metrics.registry import METRICS, SKEW, Metric
 from baho.report.conclusions import MORE_DATA, Advice, Effect, not_tried
 from baho.report.estimates import Estimate
@@ -26,17 +25,21 @@ _SCREENED = "it was only screened, on fewer rows or with fewer trees"
 _UNLUCKY_FIT = 1.645  # standard deviations
 _BEARABLE_LOSS = 0.1  # of the span
 
+_OUTCOMES = ("helps", "unclear", "hurts", "not_tried")
+_EFFECTS = (None, "small", "unknown", "none")
+_LARGE, _LIKELY = 3.5, 0.67  # times the least gain that matters; standard errors, for 75%
+
 
 @dataclass(frozen=True, eq=False)
-class Tried:
+class Graded:
     """A piece of advice, with the two results behind it."""
 
     advice: Advice
-    finalist: Finalist
+    experiment: Experiment
 
     @property
     def before(self) -> ResampleResult:
-        return self.finalist.before
+        return self.experiment.before
 
     @property
     def gain(self) -> float:
@@ -48,39 +51,39 @@ class Tried:
 
     @property
     def timing(self) -> Timing:
-        results = self.finalist.result, self.before
+        results = self.experiment.result, self.before
         seconds = (float(f"{time:.3g}") for result in results for time in (result.fit_seconds, result.predict_seconds))
         return Timing(self.advice.remedy, self.advice.summary, *seconds)
 
 
-def find_finalists(searches: Mapping[Remedy, RemedySearch]) -> list[Finalist]:
+def experiments_of(searches: Mapping[Remedy, RemedySearch]) -> list[Experiment]:
     return [
-        Finalist(remedy, candidate, each.before, result, each.optimism, each.is_confirmed)
+        Experiment(remedy, candidate, each.before, result, each.optimism, each.is_confirmed)
         for remedy, each in searches.items()
         if each.before
         for candidate, result in zip(each.running, each.results, strict=True)
     ]
 
 
-def advise(offered: Sequence[Finalist], yardstick: Yardstick, min_gain: float) -> list[Tried]:
+def advise(offered: Sequence[Experiment], scale: SkillScale, min_gain: float) -> list[Graded]:
     """A gain under `min_gain` is too small to matter."""
-    gains = [each.gain(yardstick.metric) for each in offered]
+    gains = [each.gain(scale.metric) for each in offered]
     # Once a fault is found, a gain from a remedy that it calls for is no lucky pick among many.
-    faults = find_faults(yardstick)
+    faults = find_faults(scale)
     foreseen = [place for place, each in enumerate(offered) if faults.intersection(each.remedy.called_for_by)]
     graded = zip(offered, gains, grade(gains, min_gain, foreseen=foreseen), strict=True)
     tried = [
-        _tried(yardstick.current, each, gain, _if_safe(outcome, gain, each, yardstick), yardstick.metric, min_gain)
+        _tried(scale.current, each, gain, _if_safe(outcome, gain, each, scale), scale.metric, min_gain)
         for each, gain, outcome in graded
     ]
-    return [each for each in tried if each.helps or each.finalist.role == "advice"]
+    return [each for each in tried if each.helps or each.experiment.role == "advice"]
 
 
-def advise_one(finalist: Finalist, yardstick: Yardstick, min_gain: float) -> Tried:
+def advise_one(experiment: Experiment, scale: SkillScale, min_gain: float) -> Graded:
     """For a change that was the only one to try."""
-    gain = finalist.gain(yardstick.metric)
-    outcome = _if_safe(grade([gain], min_gain, foreseen=[0])[0], gain, finalist, yardstick)
-    return _tried(finalist.before, finalist, gain, outcome, yardstick.metric, min_gain)
+    gain = experiment.gain(scale.metric)
+    outcome = _if_safe(grade([gain], min_gain, foreseen=[0])[0], gain, experiment, scale)
+    return _tried(experiment.before, experiment, gain, outcome, scale.metric, min_gain)
 
 
 def more_data(
@@ -113,66 +116,66 @@ def failure_notes(searches: Mapping[Remedy, RemedySearch]) -> list[str]:
     return [f"The remedy {remedy} failed. {why}." for remedy, why in failed.items() if why not in (None, OUT_OF_TIME)]
 
 
-def find_faults(yardstick: Yardstick) -> set[str]:
-    current, data = yardstick.current, yardstick.current.data
+def find_faults(scale: SkillScale) -> set[str]:
+    current, data = scale.current, scale.current.data
     own_loss = objective_for(library_of(current.model.estimator).objective or "mse")
     found = {
         "skewed_classes": bool(data.classes)
-        and yardstick.metric.needs == "labels"
+        and scale.metric.needs == "labels"
         and data.class_counts.max() > SKEW * data.class_counts.min(),
         "skewed_target": data.is_skewed,
-        "other_loss": own_loss != objective_for(yardstick.metric.name),
+        "other_loss": own_loss != objective_for(scale.metric.name),
         "miscalibrated": bool(data.classes and miscalibration(current.validation[0])),
     }
-    return {judge(score_gap(yardstick, None)).kind, *(fault for fault, is_there in found.items() if is_there)}
+    return {judge(score_gap(scale, None)).kind, *(fault for fault, is_there in found.items() if is_there)}
 
 
 def clear_blends(
-    resampling: Resampling, finalists: Sequence[Finalist], yardstick: Yardstick, min_gain: float
-) -> list[Finalist]:
+    resampling: Resampling, experiments: Sequence[Experiment], scale: SkillScale, min_gain: float
+) -> list[Experiment]:
     """Those that clearly beat the best single model, both as a mean of predictions and when fitted as one model."""
-    singles = [each.result for each in finalists if each.role == "advice" and each.remedy.is_baseline]
-    best = scoring.best_of([yardstick.current, *singles], yardstick.metric)
+    singles = [each.result for each in experiments if each.role == "advice" and each.remedy.is_baseline]
+    best = scoring.best_of([scale.current, *singles], scale.metric)
 
     def is_clear(blend: ResampleResult) -> bool:
-        gain = scoring.gain_between(best or blend, blend, yardstick.metric)
+        gain = scoring.gain_between(best or blend, blend, scale.metric)
         return gain.is_clear and gain.value > min_gain
 
-    promising = [each for each in finalists if each.role == "blend" and is_clear(each.result)]
+    promising = [each for each in experiments if each.role == "blend" and is_clear(each.result)]
     fitted = resampling.resample(
         [each.result.model for each in promising], resampling.first_repeat, optional=True, stage="blend"
     )
     return [replace(each, result=result) for each, result in zip(promising, fitted, strict=True) if is_clear(result)]
 
 
-def _if_safe(outcome: Grade, gain: Gain, finalist: Finalist, yardstick: Yardstick) -> Grade:
+def _if_safe(outcome: Grade, gain: Gain, experiment: Experiment, scale: SkillScale) -> Grade:
     """A gain on average is not enough: the user makes one fit, and wants a model that is of use."""
-    if not finalist.is_confirmed:
+    if not experiment.is_confirmed:
         return Grade("unclear", TOO_SMALL if outcome.reason == TOO_SMALL and gain.value > 0 else _SCREENED)
     if outcome.outcome != "helps":
         return outcome
-    before, metric = finalist.before, yardstick.metric
-    skill = gain_over_constant(finalist.result, metric, yardstick.constant).bias_corrected(finalist.optimism)
+    before, metric = experiment.before, scale.metric
+    skill = gain_over_constant(experiment.result, metric, scale.constant).bias_corrected(experiment.optimism)
     # Under lopsided costs the best threshold may only match a constant decision, though the scores rank well.
     ranks = (
-        finalist.remedy.moves_threshold and (scoring.validation_estimate(before, METRICS["roc_auc"]).low or 0) > 0.55
+        experiment.remedy.moves_threshold and (scoring.validation_estimate(before, METRICS["roc_auc"]).low or 0) > 0.55
     )
-    if not (metric.ignores_skill or ranks or skill.value > (0 if yardstick.shows_signal else skill.margin)):
+    if not (metric.ignores_skill or ranks or skill.value > (0 if scale.shows_signal else skill.margin)):
         return Grade("unclear", "it does no better than a constant guess")
     if before.data.times is None and not metric.ignores_skill:  # windows differ for other reasons than their fits
-        unlucky = gain.value - _UNLUCKY_FIT * scoring.spread_between_fits(before, finalist.result, metric)
-        if unlucky < -_BEARABLE_LOSS * max(yardstick.span, skill.value):
+        unlucky = gain.value - _UNLUCKY_FIT * scoring.spread_between_fits(before, experiment.result, metric)
+        if unlucky < -_BEARABLE_LOSS * max(scale.span, skill.value):
             return Grade("unclear", "it varies so much from fit to fit that one fit may well lose")
     return outcome
 
 
 def _tried(
-    before: ResampleResult, finalist: Finalist, gain: Gain, outcome: Grade, metric: Metric, min_gain: float
-) -> Tried:
-    model, estimate, score = finalist.result.model, gain.estimate(one_sided=True), scoring.score(before, metric)
+    before: ResampleResult, experiment: Experiment, gain: Gain, outcome: Grade, metric: Metric, min_gain: float
+) -> Graded:
+    model, estimate, score = experiment.result.model, gain.estimate(one_sided=True), scoring.score(before, metric)
     is_known = isfinite(score + gain.value)
     advice = Advice(
-        finalist.remedy.name,
+        experiment.remedy.name,
         outcome.outcome,
         estimate,
         model.label,
@@ -183,7 +186,7 @@ def _tried(
         after=metric.after_gain(score, gain.value) if is_known else None,
         effect=_effect(estimate, outcome.reason, min_gain) if outcome.outcome == "unclear" else None,
     )
-    return Tried(advice, finalist)
+    return Graded(advice, experiment)
 
 
 def _effect(gain: Estimate, reason: str | None, min_gain: float) -> Effect:
@@ -198,3 +201,48 @@ def _why_not(search: RemedySearch) -> str:
     if search.failure is None:
         return "the metric is undefined for it"
     return OUT_OF_TIME if search.failure == OUT_OF_TIME else "it failed: see the notes"
+
+
+def simplest_first(tried: Sequence[Graded], metric: Metric, min_gain: float) -> list[Graded]:
+    """A blend follows the single model of its remedy, and takes that one's place if only the blend helps."""
+    blends = [each for each in tried if each.experiment.role == "blend"]
+    helping = [each for each in tried if each.helps and each not in blends]
+    blended = {each.experiment.remedy for each in blends}
+    others = [each for each in tried if not each.helps and each.experiment.remedy not in blended]
+    ordered = []
+    while helping:
+        best = max(helping, key=lambda each: each.gain)
+        tied = [each for each in helping if not _is_behind(each, best, metric, min_gain)]
+        ordered.append(min(tied, key=lambda each: (size_of_change(each), -each.gain)))
+        helping.remove(ordered[-1])
+    for blend in blends:
+        ahead = [place for place, each in enumerate(ordered) if each.experiment.remedy is blend.experiment.remedy]
+        ordered.insert(ahead[0] + 1 if ahead else 0, blend)
+    return ordered + sorted(others, key=lambda each: _rank(each.advice))
+
+
+def with_forecast(advice: Sequence[Advice], forecast: Advice) -> list[Advice]:
+    """More rows are the largest change of all, so they lead only what they clearly beat."""
+    outcome, effect, _ = _rank(forecast)
+    ahead = [place for place, each in enumerate(advice) if _rank(each) <= (outcome, effect, -(forecast.gain.low or 0))]
+    place = max(ahead, default=-1) + 1
+    return [*advice[:place], forecast, *advice[place:]]
+
+
+def size_of_change(tried: Graded) -> int:
+    """A setting, a step, another model, or other columns."""
+    remedy, history = tried.experiment.remedy, tried.experiment.result.model.history
+    if remedy.adds_columns or not remedy.keeps_model:
+        return 3 if remedy.adds_columns else 2
+    return 0 if all("set" in edit for edit in history[len(tried.before.model.history) :]) else 1
+
+
+def _is_behind(one: Graded, best: Graded, metric: Metric, min_gain: float) -> bool:
+    paired = scoring.gain_between(one.experiment.result, best.experiment.result, metric)
+    lead = replace(paired, value=best.gain - one.gain)
+    is_large = lead.value > max(_LARGE * min_gain, _LIKELY * lead.error)  # too much to give up for a doubt
+    return is_large or (lead.is_clear and lead.value > min_gain)
+
+
+def _rank(advice: Advice) -> tuple[int, int, float]:
+    return _OUTCOMES.index(advice.outcome), _EFFECTS.index(advice.effect), -(advice.gain.value or 0)

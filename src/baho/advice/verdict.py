@@ -5,13 +5,16 @@ from math import isfinite, nan
 
 import numpy as np
 
-from baho.advice.signal import rules_out_signal
-from baho.advice.yardstick import Yardstick
-from baho.report.conclusions import Verdict
+from baho.advice.halving import SampleSize, folds_for
+from baho.advice.skill import SkillScale, rules_out_signal
+from baho.metrics.gains import ONE_SIDED, paired_gain
+from baho.report.conclusions import Shortfall, Verdict
+from baho.report.estimates import Estimate
 from baho.report.numbers import alike, metric_name
 from baho.resampling import scoring
+from baho.resampling.resampling import Request, Resampling
 
-# Shares of the distance from a constant guess to the yardstick.
+# Shares of the distance from a constant guess to the best score.
 GOOD_ENOUGH, NEVER_GOOD = 0.09, 0.15
 _TOO_WIDE, _UNSURE_SKILL = 0.5, 0.65
 # The share of a shortfall that must show on the training rows for it to be bias. It is far under a half
@@ -19,28 +22,34 @@ _TOO_WIDE, _UNSURE_SKILL = 0.5, 0.65
 _BIAS_SHARE = 0.1
 _FEWEST_ROWS = 30
 
+# Shares of the distance from a constant guess to the best score.
+_NEAR = 0.1
+_FLAT = 0.03
+_DOUBLINGS_AHEAD = 3
+_ENOUGH = SampleSize(1_500, 150, 100_000)
+
 
 @dataclass(frozen=True)
 class ScoreGap:
     """A model's training and validation scores, relative to the best score known to be possible."""
 
-    yardstick: Yardstick
+    scale: SkillScale
     goal: float
     goal_name: str
     is_reference: bool
 
     @property
     def validation(self) -> float:
-        return scoring.score(self.yardstick.current, self.yardstick.metric)
+        return scoring.score(self.scale.current, self.scale.metric)
 
     @property
     def train(self) -> float:
-        value = scoring.training_estimate(self.yardstick.current, self.yardstick.metric).value
+        value = scoring.training_estimate(self.scale.current, self.scale.metric).value
         return nan if value is None else value
 
     @property
     def span(self) -> float:
-        return self.short_of_goal(self.yardstick.constant)
+        return self.short_of_goal(self.scale.constant)
 
     @property
     def shortfall(self) -> float:
@@ -52,61 +61,61 @@ class ScoreGap:
         return min(max(self.short_of_goal(self.train), 0.0), self.shortfall)
 
     def short_of_goal(self, score: float) -> float:
-        return self.yardstick.metric.sign * (self.goal - score)
+        return self.scale.metric.sign * (self.goal - score)
 
 
-def score_gap(yardstick: Yardstick, reference: float | None) -> ScoreGap:
+def score_gap(scale: SkillScale, reference: float | None) -> ScoreGap:
     """The goal is the user's reference, unless a model has beaten it."""
-    if reference is not None and yardstick.metric.sign * (reference - yardstick.score) > 0:
-        return ScoreGap(yardstick, reference, "your reference", is_reference=True)
-    best = yardstick.best
+    if reference is not None and scale.metric.sign * (reference - scale.score) > 0:
+        return ScoreGap(scale, reference, "your reference", is_reference=True)
+    best = scale.best
     name = "this model" if best is None else best.result.model.label
     if best is not None and best.remedy.keeps_model:
         name = f"this model with {best.remedy.name.replace('_', ' ')}"
-    return ScoreGap(yardstick, yardstick.score, name, is_reference=False)
+    return ScoreGap(scale, scale.score, name, is_reference=False)
 
 
 def judge(gap: ScoreGap, *, headline: str | None = None, untried: str | None = None) -> Verdict:
     """`untried` says why strong models of other kinds were not all tried. "Good" then means nothing."""
     verdict = _judge(gap, untried)
-    if headline is None or headline == gap.yardstick.metric.name:
+    if headline is None or headline == gap.scale.metric.name:
         return verdict
-    headline, used = metric_name(headline), metric_name(gap.yardstick.metric.name)
+    headline, used = metric_name(headline), metric_name(gap.scale.metric.name)
     return Verdict(
         verdict.kind, f"No model beats a constant guess in {headline}, so this is by {used}. {verdict.message}"
     )
 
 
 def _judge(gap: ScoreGap, untried: str | None) -> Verdict:
-    yardstick = gap.yardstick
+    scale = gap.scale
     if not isfinite(gap.validation + gap.train + gap.span):
         return Verdict(
-            "inconclusive", f"{metric_name(yardstick.metric.name)} is undefined on these rows. Choose another metric."
+            "inconclusive", f"{metric_name(scale.metric.name)} is undefined on these rows. Choose another metric."
         )
     # The best of many rivals is ahead by luck too, so a fault must show by a standard error.
-    luck = 0.0 if gap.is_reference else yardstick.lead.error
+    luck = 0.0 if gap.is_reference else scale.lead.error
     is_good = gap.shortfall < min(GOOD_ENOUGH * gap.span + luck, NEVER_GOOD * gap.span)
-    validation, goal, third = alike(gap.validation, gap.goal, yardstick.constant if is_good else gap.train)
-    its = f"Its {metric_name(yardstick.metric.name)} is"
-    if not yardstick.shows_signal:
-        return _without_signal(yardstick, untried)
+    validation, goal, third = alike(gap.validation, gap.goal, scale.constant if is_good else gap.train)
+    its = f"Its {metric_name(scale.metric.name)} is"
+    if not scale.shows_signal:
+        return _without_signal(scale, untried)
 
     rival = f"your reference is {goal}" if gap.is_reference else f"{gap.goal_name} reaches {goal}"
-    error = yardstick.lead.error
+    error = scale.lead.error
     if gap.is_reference:
-        error = scoring.score_error(yardstick.current, yardstick.metric)
+        error = scoring.score_error(scale.current, scale.metric)
     if is_good:
         if untried and not gap.is_reference:
             return Verdict("inconclusive", f"{untried}, so a better score may be within reach.")
-        might_gain = max(gap.shortfall + error, yardstick.open_gain)
+        might_gain = max(gap.shortfall + error, scale.open_gain)
         if (
             might_gain > _TOO_WIDE * gap.span
-            or yardstick.skill.margin > _UNSURE_SKILL * gap.span
-            or _units(yardstick) < _FEWEST_ROWS
+            or scale.skill.margin > _UNSURE_SKILL * gap.span
+            or _units(scale) < _FEWEST_ROWS
         ):
-            against = "no model tried does better" if yardstick.best is None and not gap.is_reference else rival
+            against = "no model tried does better" if scale.best is None and not gap.is_reference else rival
             return Verdict("inconclusive", f"{its} {validation} and {against}, but the rows are too few to be sure.")
-        if yardstick.best is None and not gap.is_reference:
+        if scale.best is None and not gap.is_reference:
             return Verdict(
                 "good_fit", f"{its} {validation}, and no model tried does better; a constant guess gets {third}."
             )
@@ -123,22 +132,97 @@ def _judge(gap: ScoreGap, untried: str | None) -> Verdict:
     return Verdict("high_variance", f"{its} {third} on training rows, but {validation} on validation rows; {rival}.")
 
 
-def _without_signal(yardstick: Yardstick, untried: str | None) -> Verdict:
-    best, constant = alike(scoring.score(yardstick.best_result, yardstick.metric), yardstick.constant)
+def _without_signal(scale: SkillScale, untried: str | None) -> Verdict:
+    best, constant = alike(scoring.score(scale.best_result, scale.metric), scale.constant)
     scores = f"the best scores {best}, and a constant guess {constant}"
     if untried:
         return Verdict("inconclusive", f"It does not clearly beat a constant guess. {untried}.")
-    results = [yardstick.current, *(each.result for each in yardstick.finalists if each.is_confirmed)]
+    results = [scale.current, *(each.result for each in scale.experiments if each.is_confirmed)]
     if not rules_out_signal(results):
         cause = (
-            "These rows are too few"
-            if yardstick.current.data.times is None
-            else "These windows of time differ too much"
+            "These rows are too few" if scale.current.data.times is None else "These windows of time differ too much"
         )
         return Verdict("inconclusive", f"{cause} to show a signal, or to rule one out: {scores}.")
     return Verdict("no_signal", f"No model tried clearly beats a constant guess: {scores}.")
 
 
-def _units(yardstick: Yardstick) -> int:
+def _units(scale: SkillScale) -> int:
     """The distinct validation rows."""
-    return len(np.unique(yardstick.current.data.copies[yardstick.current.positions]))
+    return len(np.unique(scale.current.data.copies[scale.current.positions]))
+
+
+def explain_shortfall(
+    resampling: Resampling, gap: ScoreGap, verdict: Verdict, more_data: Estimate, *, complete: bool
+) -> Shortfall | None:
+    """Only where strong models were tried, as `complete` says, can the columns be called the limit."""
+    if not isfinite(gap.shortfall + gap.bias) or verdict.kind == "inconclusive":
+        return None
+    if verdict.kind == "no_signal":
+        message = "These columns say nothing about the target that a model could find. Only new information would help."
+        return Shortfall(gap.goal, gap.goal_name, 0.0, 0.0, False, None, message)
+    capacity = _has_capacity(gap, more_data)
+    # While a better model is known, and nobody asks about a reference, the limit of the columns is no concern yet.
+    at_the_limit = gap.is_reference or verdict.kind == "good_fit"
+    levelled = complete and at_the_limit and _best_has_levelled(resampling, gap)
+    suffice = _features_suffice(gap, levelled)
+    about_rows = {
+        True: "This model can use more rows.",
+        False: "More rows will not help this model: its curves have met.",
+        None: "Whether more rows would help this model is not clear.",
+    }[capacity]
+    if suffice:
+        about_features = "The columns are enough: a model here comes near " + (
+            "your reference." if gap.is_reference else "a perfect score."
+        )
+    elif suffice is False:
+        about_features = "The best model has levelled off short of your reference, so only new information would help."
+    elif not at_the_limit:
+        about_features = "Another model does better with the same columns."
+    elif levelled:
+        about_features = "The best model has levelled off, so going past it would take new information: new columns."
+    else:
+        about_features = "The best model may still gain from more rows, so the columns are not shown to be the limit."
+    variance = gap.shortfall - gap.bias
+    return Shortfall(
+        gap.goal,
+        gap.goal_name,
+        gap.bias,
+        variance,
+        suffice,
+        capacity,
+        f"{about_rows} {about_features}",
+    )
+
+
+def _has_capacity(gap: ScoreGap, more_data: Estimate) -> bool | None:
+    if more_data.low is not None and more_data.low > 0:
+        return None if more_data.warning else True
+    train_gap = gap.scale.metric.sign * (gap.train - gap.validation)
+    flat = more_data.value is not None and more_data.value < _FLAT * gap.span
+    return False if train_gap < _FLAT * gap.span and flat else None
+
+
+def _best_has_levelled(resampling: Resampling, gap: ScoreGap) -> bool:
+    """Whether the best model gained too little from its last doubling of rows to reach the goal with more."""
+    scale = gap.scale
+    singles = [each.result for each in scale.experiments if each.is_confirmed and each.role != "blend"]
+    best = scoring.best_of([scale.current, *singles], scale.metric) or scale.current
+    folds = folds_for(resampling, _ENOUGH)
+    halves = [fold.subsample(len(fold.train) // 2) for fold in folds]
+    results = resampling.resample_all(
+        [Request(best.model, some) for some in (halves, folds)], optional=True, stage="large-data check"
+    )
+    if any(result.failure for result in results):
+        return False
+    before, after = (scoring.predictions_for(result, scale.metric) for result in results)
+    step = paired_gain(before, after, scale.metric, refitted=True)
+    allowed = max(_FLAT * gap.span, gap.short_of_goal(scale.score) / _DOUBLINGS_AHEAD)
+    return step.value + ONE_SIDED * step.error < allowed
+
+
+def _features_suffice(gap: ScoreGap, levelled: bool) -> bool | None:
+    scale = gap.scale
+    if gap.is_reference:
+        return True if gap.short_of_goal(scale.score) < _NEAR * gap.span else False if levelled else None
+    perfect = scale.metric.high if scale.metric.higher_is_better else scale.metric.low
+    return True if abs(perfect - scale.score) < _NEAR * abs(perfect - scale.constant) else None

@@ -8,9 +8,8 @@ import pandas as pd
 from msgspec.structs import replace as amend
 from numpy.typing import ArrayLike
 
-from baho.advice.challengers import Challenger, judge_challengers, minimum_gain
-from baho.advice.contest import challenge
-from baho.advice.diagnosis import add_segments
+from baho.advice.comparison import ComparedModel, compare_models, grade_comparisons, minimum_gain
+from baho.advice.explain import add_segments
 from baho.api.assessment import assess, choose_headline, with_rare_classes
 from baho.checks.catalogue import refuse_unknown_checks
 from baho.checks.trust import check_table
@@ -90,14 +89,14 @@ def _compare_models(models: Mapping[str, object], X: Features, y: ColumnLike, ru
         if as_given:
             run.note("The comparison is on the table as given, since it is about a suspect column.")
         compared = trust.given if as_given else trust.repaired
-        challengers = challenge(compared.result, compared.resampling, resampling, given, columns, metric)
-        if all(each.failure not in (None, OUT_OF_TIME) for each in challengers):
-            raise InputError(str(challengers[0].failure))
+        rivals = compare_models(compared.result, compared.resampling, resampling, given, columns, metric)
+        if all(each.failure not in (None, OUT_OF_TIME) for each in rivals):
+            raise InputError(str(rivals[0].failure))
         add_scores(report, trust.repaired.result, metric)
         trust.mark_trusted(report)
-        min_gain = minimum_gain(report.scores, challengers, metric, run.options["tolerance"])
-        comparison = judge_challengers(challengers, min_gain, report.rows)
-        report.comparison = _by_segment(comparison, challengers, resampling.data.by, metric, refitted=True)
+        min_gain = minimum_gain(report.scores, rivals, metric, run.options["tolerance"])
+        comparison = grade_comparisons(rivals, min_gain, report.rows)
+        report.comparison = _by_segment(comparison, rivals, resampling.data.by, metric, refitted=True)
         write_predictions(compared.result, run.options["predictions"])
         report.add_checks(trust.with_own(trust.repaired.result.model))
         add_segments(report, compared.result, resampling)
@@ -114,8 +113,8 @@ def _compare_predictions(ready: Mapping[str, object], truth: ColumnLike, options
     for name, p in predictions.items():
         if lack := metric.lacks(p):
             raise InputError(f'"{name}" cannot be judged by {metric.name}: {lack}. Choose another metric.')
-    challengers = [
-        Challenger(
+    rivals = [
+        ComparedModel(
             str(name),
             metric.estimate(p),
             paired_gain([first], [p], metric),
@@ -127,15 +126,15 @@ def _compare_predictions(ready: Mapping[str, object], truth: ColumnLike, options
     ]
     report = assess("compare", first, headline, options, getattr(truth, "name", None), pieces_of([first], by))
     report.model, report.notes = str(first_name), (*notes, *spelling_notes(by), *report.notes)
-    min_gain = minimum_gain(report.scores, challengers, metric, options["tolerance"])
-    comparison = judge_challengers(challengers, min_gain, len(first))
-    report.comparison = _by_segment(comparison, challengers, by, metric, refitted=False)
+    min_gain = minimum_gain(report.scores, rivals, metric, options["tolerance"])
+    comparison = grade_comparisons(rivals, min_gain, len(first))
+    report.comparison = _by_segment(comparison, rivals, by, metric, refitted=False)
     return report
 
 
 def _by_segment(
     comparison: Sequence[Comparison],
-    challengers: Sequence[Challenger],
+    rivals: Sequence[ComparedModel],
     by: pd.DataFrame,
     metric: Metric,
     *,
@@ -145,7 +144,7 @@ def _by_segment(
         each
         if one.failure or by.empty
         else amend(each, segments=compare_segments(*one.predictions, by, metric, refitted=refitted))
-        for each, one in zip(comparison, challengers, strict=True)
+        for each, one in zip(comparison, rivals, strict=True)
     )
 
 

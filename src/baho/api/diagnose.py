@@ -3,10 +3,10 @@
 from math import isfinite
 from typing import Unpack
 
-from baho.advice.curves import for_idle_workers
-from baho.advice.diagnosis import explain, wants_curve
-from baho.advice.drafts import Drafts
+from baho.advice.explain import explain, wants_curve
+from baho.advice.interim import InterimReports
 from baho.advice.remedies.catalogue import choose_remedies
+from baho.advice.score_curves import for_idle_workers
 from baho.advice.testing import check_test
 from baho.checks.catalogue import refuse_unknown_checks
 from baho.checks.trust import check_table
@@ -66,12 +66,12 @@ def diagnose(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[Dia
         resolved = resolve_model(resampling, model)
         queries = shuffling(resampling.data, len(resampling.first_repeat), run.seed)
         resampling = within_budget(resampling, resolved, resampling.metric, queries)
-        drafts = Drafts(resampling, foresees_end=bool(remedies))
+        interim = InterimReports(resampling, foresees_end=bool(remedies))
         meanwhile = for_idle_workers(resampling, resolved) if wants_curve(remedies, run.options) else ()
-        trust = check_table(resampling, drafts.validate(resolved, queries, meanwhile).model)
-        drafts.checked(trust)
+        trust = check_table(resampling, interim.validate(resolved, queries, meanwhile).model)
+        interim.checked(trust)
         current = trust.repaired.result
-        explain(report, trust, current, remedies, drafts.examining(trust))
+        explain(report, trust, current, remedies, interim.examining(trust))
         write_predictions(current, run.options["predictions"])
 
         test = on_test = None

@@ -2,9 +2,9 @@
 
 from typing import Unpack
 
-from baho.advice.diagnosis import explain
-from baho.advice.drafts import Drafts
+from baho.advice.explain import explain
 from baho.advice.improvement import follow_advice
+from baho.advice.interim import InterimReports
 from baho.advice.remedies.catalogue import choose_remedies
 from baho.advice.testing import check_test
 from baho.checks.catalogue import refuse_unknown_checks
@@ -69,9 +69,9 @@ def improve(
     with run:
         resolved = resolve_model(resampling, model)
         resampling = within_budget(resampling, resolved, metric)
-        drafts = Drafts(resampling, foresees_end=False)
-        trust = check_table(resampling, drafts.validate(resolved).model)
-        drafts.checked(trust)
+        interim = InterimReports(resampling, foresees_end=False)
+        trust = check_table(resampling, interim.validate(resolved).model)
+        interim.checked(trust)
         first = trust.repaired.result
         with run.clock.reserving(_FOR_THE_LAST_FITS):
             last, steps, stopped = follow_advice(trust.repaired.resampling, first, remedies)

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Unpack
 
-from baho.advice.diagnosis import add_segments
+from baho.advice.explain import add_segments
 from baho.advice.testing import check_test
-from baho.advice.tuning import selection
-from baho.advice.tuning.candidates import plan_search, try_candidates
+from baho.advice.tuning import choice
+from baho.advice.tuning.grid_search import plan_search, try_candidates
 from baho.checks.catalogue import refuse_unknown_checks
 from baho.checks.trust import check_table
 from baho.data.containers import Features
@@ -79,9 +79,9 @@ def select_and_fit(model: ModelLike, X: Features, y: ColumnLike, run: Run) -> tu
             # It may lack preprocessing. If not, validating it says what is wrong.
             search = replace(search, base=validate(resampling, search.base, metric).model)
             results = try_candidates(search, metric)
-        best = selection.choose(results, metric)
-        winner, report.selection = results[best], selection.describe(search, results, best, metric)
-        run.note(*selection.remarks(search, results, best))
+        best = choice.choose(results, metric)
+        winner, report.selection = results[best], choice.describe(search, results, best, metric)
+        run.note(*choice.remarks(search, results, best))
         if not run.clock.interrupted:
             write_predictions(winner, options["predictions"])
 
@@ -92,7 +92,7 @@ def select_and_fit(model: ModelLike, X: Features, y: ColumnLike, run: Run) -> tu
             fitted = search.fit(search.settings(best), everything)
             run.note(refit_note(training, everything))
         add_scores(report, winner, metric, on_test)
-        selection.correct_scores(report, winner, report.selection.optimism, metric)
+        choice.correct_scores(report, winner, report.selection.optimism, metric)
         trust.mark_trusted(report)
         report.add_checks(trust.with_own(winner.model))
         add_segments(report, winner, resampling)

@@ -12,8 +12,7 @@ from msgspec.structs import replace as amend
 
 from baho.data.bands import Parts, find_parts
 from baho.data.kinds import column_kinds, values_of
-from baho.metrics.gains import paired_gain
-from baho.metrics.grading import grade
+from baho.metrics.gains import grade, paired_gain
 from baho.metrics.intervals import Z, average
 from baho.metrics.metric import Metric
 from baho.metrics.of_labels import FALSE_POSITIVE_RATE, SELECTION_RATE

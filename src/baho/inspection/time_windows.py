@@ -7,7 +7,7 @@ import numpy as np
 
 from baho.data.containers import Rows
 from baho.data.time_series import Lag, lags
-from baho.metrics.grading import grade
+from baho.metrics.gains import grade
 from baho.metrics.registry import Metric
 from baho.report.inspection import NaiveForecast, Window
 from baho.resampling import scoring

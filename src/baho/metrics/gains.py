@@ -1,6 +1,6 @@
-"""The paired difference between two models' predictions for the same rows."""
+"""The paired difference between two models' predictions for the same rows, and whether it is real."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from math import inf, isfinite, nan, sqrt
 
@@ -12,12 +12,17 @@ from baho.metrics.intervals import standard_error, t_quantile
 from baho.metrics.metric import Metric
 from baho.metrics.of_labels import LabelMetric
 from baho.metrics.predictions import Predictions, Scored
-from baho.report.estimates import Estimate
+from baho.report.estimates import Estimate, Outcome
 
 # The rows alone leave out that another sample would give other fits, so intervals are widened for it.
 REFIT_ALLOWANCE = 1.1
 REFIT_SHARE = 0.45  # of a gain's variance on the same rows: what other fits, or more trees, may change
 ONE_SIDED = 1.645  # standard errors, for 95%
+
+TOO_SMALL = "too small to matter"
+_LEVEL = 0.05
+# A gain from a remedy that no fault calls for is far more often the luck of a few fits, which rows do not show.
+_UNFORESEEN_LEVEL = 0.01
 
 
 @dataclass(frozen=True)
@@ -125,3 +130,37 @@ def _one_row_a_kind(old: Predictions, new: Predictions) -> tuple[Predictions, Pr
         Predictions("binary", kinds >> 2, kinds >> 1 & 1, copies=copies[kinds]),
         Predictions("binary", kinds >> 2, kinds & 1, copies=copies[kinds]),
     )
+
+
+@dataclass(frozen=True)
+class Grade:
+    outcome: Outcome
+    reason: str | None = None
+
+
+def grade(
+    gains: Sequence[Gain], min_gain: float, *, two_sided: bool = False, foreseen: Collection[int] = ()
+) -> list[Grade]:
+    """Outcomes that allow for the number of gains (Holm). A difference under `min_gain` is too small to matter.
+
+    The gains at the places in `foreseen` test a fault that has been found already. They are asked only whether they
+    are above zero, with no allowance. A comparison is `two_sided`, as are the intervals that it shows.
+    """
+    level, together = (_LEVEL / 2, _LEVEL) if two_sided else (_LEVEL, _UNFORESEEN_LEVEL)
+    sure = {place for place in foreseen if gains[place].value > 0}
+    others = sorted(set(range(len(gains))) - sure, key=lambda place: gains[place].p_value)
+    for rank, place in enumerate(others):
+        if 2 * gains[place].p_value > together / (len(others) - rank):
+            break
+        sure.add(place)
+    return [_grade(gain, level, min_gain, place in sure, len(gains)) for place, gain in enumerate(gains)]
+
+
+def _grade(gain: Gain, level: float, min_gain: float, sure: bool, tried: int) -> Grade:
+    if gain.p_value >= level:
+        return Grade("unclear")
+    if abs(gain.value) < min_gain:
+        return Grade("unclear", TOO_SMALL)
+    if not sure:
+        return Grade("unclear", f"may be luck, with {tried} tried")
+    return Grade("helps" if gain.value > 0 else "hurts")

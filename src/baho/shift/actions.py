@@ -9,8 +9,7 @@ from baho.data.containers import stack_rows
 from baho.data.splits import Fold
 from baho.data.task import Task
 from baho.metrics.baselines import baseline_estimate
-from baho.metrics.gains import Gain, paired_gain
-from baho.metrics.grading import grade
+from baho.metrics.gains import Gain, grade, paired_gain
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
 from baho.report.conclusions import Advice, not_tried

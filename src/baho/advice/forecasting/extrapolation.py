@@ -7,12 +7,12 @@ from math import isfinite
 import numpy as np
 
 from baho.advice.forecasting import curve_model as model
-from baho.advice.forecasting.goal import GOAL_GROWTH, describe_goal
 from baho.data.vectors import Floats
 from baho.metrics.intervals import Z
 from baho.metrics.metric import Metric
 from baho.report.conclusions import ForecastPoint, Goal, LearningPoint
 from baho.report.estimates import Estimate
+from baho.report.numbers import point
 
 FEWEST_SIZES = 3
 USUAL_GROWTHS = (2, 4, 10)
@@ -27,6 +27,8 @@ _LEVEL_SHARE = 0.85  # of the score's own interval, which errs on the wide side 
 _MOST_SHIFT = 30  # in log loss; it keeps the widest interval finite
 _ERRATIC_NOISE = 0.06  # of the loss
 _NEGLIGIBLE = 0.005  # of a bounded metric's range
+
+GOAL_GROWTH = 1000  # a goal that needs more than this many times the rows is out of reach
 
 
 @dataclass(frozen=True)
@@ -210,3 +212,30 @@ def _caution(path: model.Projection, rows: Floats, loss: float, metric: Metric) 
     if path.rise[0, doubled] > max(matters / 3, 2 * path.fall[0, doubled]):
         return "The score gets worse with more rows. The forecast assumes that this stops; look for the cause first."
     return None
+
+
+def describe_goal(
+    score: float, needed: tuple[int | None, int | None, int | None], met: bool, farthest: ForecastPoint
+) -> str:
+    """`needed` holds the fewest, the likely and the most rows; `farthest` is the last size that was tried."""
+    fewest, rows, most = needed
+    goal = f"{score:,.10g}"
+    if met:
+        caveat = "" if most == farthest.rows // GOAL_GROWTH else " The margin is within the curve's uncertainty."
+        return f"The curve already reaches {goal}, from {rows:,} training rows on.{caveat}"
+    if fewest is None:
+        return (
+            f"This model will not reach {goal} by more rows alone: even at {_about(farthest.rows)} rows the "
+            "forecast's whole interval falls short. Change the model or its features."
+        )
+    if rows is None:
+        return (
+            f"This model is unlikely to reach {goal} by more rows alone: the forecast levels off near "
+            f"{point(farthest.score)}. At best it would take {_about(fewest)} training rows."
+        )
+    others = f"between {_about(fewest)} and {_about(most)}" if most else f"at best {_about(fewest)}, and perhaps never"
+    return f"Reaching {goal} should take about {_about(rows)} training rows ({others})."
+
+
+def _about(rows: int) -> str:
+    return f"{round(rows, 2 - len(str(rows))):,}"

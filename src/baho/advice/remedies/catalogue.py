@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import TypeGuard
 
-from baho.advice.remedies.context import RemedyContext
-from baho.advice.remedies.remedy import Remedy
-from baho.advice.remedies.search import Candidate, Proposal
+from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext
 from baho.discovery import records_in
 from baho.errors import InputError, UserCodeError, suggest, user_code
 from baho.report.conclusions import MORE_DATA

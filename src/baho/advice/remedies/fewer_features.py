@@ -4,9 +4,7 @@ import numpy as np
 from sklearn.feature_selection import SelectFromModel, SelectPercentile
 from sklearn.impute import SimpleImputer
 
-from baho.advice.remedies.context import RemedyContext
-from baho.advice.remedies.remedy import Remedy
-from baho.advice.remedies.search import Proposal
+from baho.advice.remedies.remedy import Proposal, Remedy, RemedyContext
 from baho.learners.editing import edits
 from baho.learners.named import is_linear, learner
 from baho.learners.preprocessing import chain

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import comb
 
 import numpy as np
 from sklearn.decomposition import PCA
@@ -17,13 +18,12 @@ from sklearn.preprocessing import (
     MaxAbsScaler,
     MinMaxScaler,
     OneHotEncoder,
+    PolynomialFeatures,
     SplineTransformer,
     StandardScaler,
 )
 
-from baho.advice.remedies.context import RemedyContext
-from baho.advice.remedies.remedy import Remedy
-from baho.advice.remedies.search import Candidate, Proposal
+from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext
 from baho.advice.remedies.term_search import MOST_TERMS, find_terms
 from baho.data.texts import TRAITS, word_pattern
 from baho.learners.editing import edits
@@ -43,6 +43,8 @@ _ALL_COLUMNS: dict[str, Settings] = {
 }
 _SKEWED = 1.5
 _MARKS = "Count what is common in the texts that the model gets wrong."
+
+_WHY_POWERS = "Add powers and products of the numbers, bounded against outliers."
 
 
 def more_features(context: RemedyContext) -> Proposal:
@@ -217,4 +219,38 @@ def _each(label: str, transformer: Estimator, columns: list[str]) -> list[Branch
     return [(f"{label}{number}", transformer, name) for number, name in enumerate(columns, 1)]
 
 
-REMEDY = Remedy("more_features", more_features, called_for_by=("high_bias",), priority=40)
+MORE_FEATURES = Remedy("more_features", more_features, called_for_by=("high_bias",), priority=40)
+
+
+def polynomial_features(context: RemedyContext) -> Proposal:
+    columns = list(context.numbers)
+    if not columns:
+        return Proposal(reason="there are no number columns")
+    for_trees = library_of(context.estimator).is_tree_based
+    most_terms = 35 if for_trees else min(max(context.result.train_rows // 3, 10), 250)
+    if for_trees and len(columns) == 1:
+        return Proposal(reason="powers of one column show a tree nothing new")
+
+    def expansion(degree: int, *, ranked: bool) -> edits.Edit:
+        kept = max(count for count in range(1, len(columns) + 1) if comb(count + degree, degree) - 1 <= most_terms)
+        terms = chain(
+            filled(context.data, columns),
+            ranks() if ranked else None,
+            SelectKBest(context.relevance, k=kept) if kept < len(columns) else None,
+            MinMaxScaler((-1, 1), clip=True),
+            PolynomialFeatures(degree, include_bias=False),
+            None if ranked else chain(MinMaxScaler(clip=True), StandardScaler()),
+        )
+        return context.adding([("polynomial", terms, columns)], dense=True)
+
+    candidates: list[Candidate] = context.at_two_penalties(
+        "degree 2 of ranks", expansion(2, ranked=True), 10, _WHY_POWERS
+    )
+    if not for_trees:
+        candidates += context.at_two_penalties("degree 2", expansion(2, ranked=False), 30, _WHY_POWERS)
+        if comb(len(columns) + 3, 3) - 1 <= most_terms:
+            candidates += context.at_two_penalties("degree 3", expansion(3, ranked=False), 30, _WHY_POWERS)
+    return Proposal(candidates)
+
+
+POLYNOMIAL_FEATURES = Remedy("polynomial_features", polynomial_features, called_for_by=("high_bias",), priority=50)

@@ -1,25 +1,33 @@
-"""Other learners in place of the model's own. They are also the yardstick of the verdict."""
+"""Strong learners of other kinds in place of the model's own. The verdict is measured against them too."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from itertools import combinations
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn import ensemble
-from sklearn.pipeline import Pipeline
+from sklearn import ensemble, svm
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.decomposition import PCA
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
-from baho.advice.remedies.context import RemedyContext
-from baho.advice.remedies.remedy import Remedy
-from baho.advice.remedies.rivals import Rival, rivals
-from baho.advice.remedies.search import Candidate, Proposal
+from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext
+from baho.errors import UserCodeError, user_code
 from baho.learners.editing import edits
 from baho.learners.editing.adapting import adapted, unwrapping
 from baho.learners.editing.edits import Edit
-from baho.learners.named import is_linear, with_preprocessing
+from baho.learners.hyperparameters import format_settings
+from baho.learners.libraries.sklearn import has_temperature
+from baho.learners.library import library_of
+from baho.learners.named import is_linear, learner, with_preprocessing, with_standard_target
+from baho.learners.objectives import objective_for
 from baho.learners.preprocessing import as_arrays, preprocessing
 from baho.learners.protocols import Estimator
 from baho.learners.spec import Model
@@ -27,7 +35,148 @@ from baho.learners.wrappers import find_learner, front_steps, learners, paths
 from baho.resampling.estimators import Prediction
 from baho.resampling.result import ResampleResult
 
+_MOST_KERNEL_ROWS = 6_000  # a kernel machine's time grows with their square
+_MOST_ROWS_A_TREE = 20_000
+_KERNEL_WORK = 5e7  # rows² × columns for each second of a budget, since its fit cannot be stopped
+_MOST_TREES, _MOST_QUICK_TREES, _FEWEST_ROUNDS = 750, 200, 30  # of a booster, which grows a tree a class each round
+_BOOSTING_WORK = 2_000_000  # trees × columns × leaves
+_FEWEST_TO_CALIBRATE = 12  # rows of a class
+_LARGE = 500_000  # cells
+_COMPONENTS = 70  # of a wide table, for a kernel machine
+_CATBOOST_WORK = 300  # columns × trees a round
+
 _WHY = "Another kind of model suits this table better."
+
+
+class Rival(NamedTuple):
+    family: str
+    label: str
+    learner: Estimator
+
+
+def rivals(context: RemedyContext) -> Iterator[Rival]:
+    data, rows, seed = context.data, context.result.train_rows, context.resampling.run.seed
+    regression, wordy = data.task == "regression", bool(data.columns("text")) or sparse.issparse(data.X)
+
+    yield Rival("linear", "linear", learner("linear", data, seed))
+    penalty = {"alpha": 100.0} if regression else {"C": 30.0 if wordy else 0.03}
+    yield Rival("linear", f"linear ({format_settings(penalty)})", learner("linear", data, seed).set_params(**penalty))
+
+    width = 300 if wordy else len(data.kinds)
+    sizes = [(6, 0.06, 150), (16, 0.1, 120) if rows < 3_000 else (31, 0.1, 200)]
+    if not context.is_thorough:
+        sizes = [(6, 0.15, 60), (16, 0.15, 50) if rows < 3_000 else (31, 0.15, 100)]
+    for leaves, rate, rounds in sizes if context.is_thorough or set(data.kinds.values()) != {"text"} else ():
+        if (boosting := _boosting(context, width, leaves, rate, rounds)) is not None:
+            yield Rival("boosting", "boosting", _for_the_metric(boosting, context))
+    if context.is_thorough:
+        yield from _installed(context, width)
+
+    options = {"random_state": seed, "max_features": "sqrt" if wordy or width > 100 or not regression else 0.4}
+    options |= {} if context.is_thorough else {"n_estimators": 50}
+    if rows > _MOST_ROWS_A_TREE:
+        options |= {"bootstrap": True, "max_samples": round(_MOST_ROWS_A_TREE / rows, 3)}
+    extra_trees = ensemble.ExtraTreesRegressor if regression else ensemble.ExtraTreesClassifier
+    yield Rival("forest", "forest", learner("forest", data, seed).set_params(min_samples_leaf=3, **options))
+    yield Rival("forest", "extra trees", extra_trees(min_samples_leaf=1 if rows < 5_000 else 2, **options))
+
+    if (
+        context.is_thorough
+        and context.metric.needs == "probabilities"
+        and data.class_counts.min() >= _FEWEST_TO_CALIBRATE
+    ):
+        trees = extra_trees(**options | {"max_features": "sqrt" if wordy or width > 100 else 0.3})
+        yield Rival("forest", "calibrated extra trees", _calibrated(trees, context))
+    is_affordable = (
+        rows <= _MOST_KERNEL_ROWS and rows**2 * width < _KERNEL_WORK * context.resampling.run.clock.seconds_left
+    )
+    if is_affordable and (context.is_thorough or not wordy):  # on words, a line does as well
+        is_large = rows * width >= _LARGE
+        classifier = _calibrated(svm.SVC(C=5.0), context, folds=2 if is_large else 3)
+        machine = with_standard_target(svm.SVR(C=2.0)) if regression else classifier
+        if (
+            is_large
+            and not wordy
+            and min(context.matrix.shape if context.matrix is not None else [0]) > 3 * _COMPONENTS
+        ):
+            machine = make_pipeline(PCA(_COMPONENTS, random_state=seed), machine)
+        yield Rival("kernel", "SVM", machine)
+
+
+def _calibrated(classifier: Estimator, context: RemedyContext, folds: int = 3) -> Estimator:
+    """Among many classes, one temperature does better than a curve for each."""
+    method = "temperature" if context.data.task == "multiclass" and has_temperature() else "sigmoid"
+    calibrated: Estimator = CalibratedClassifierCV(classifier, method=method, cv=folds, ensemble=False)
+    return calibrated
+
+
+def _trees_a_round(context: RemedyContext) -> int:
+    return len(context.data.classes) if context.data.task == "multiclass" else 1
+
+
+def _leaf_size(context: RemedyContext) -> int:
+    return min(20, max(context.result.train_rows // 60, 1))
+
+
+def _boosting(context: RemedyContext, width: int, leaves: int, rate: float, rounds: int) -> Estimator | None:
+    """Gradient boosting within a cost limit: fewer rounds at a higher rate for many classes, or None if too costly."""
+    most = _MOST_TREES if context.is_thorough else _MOST_QUICK_TREES
+    affordable = min(rounds, max(most // _trees_a_round(context), _FEWEST_ROUNDS))
+    if affordable * _trees_a_round(context) * width * leaves > _BOOSTING_WORK * most / _MOST_TREES:
+        return None
+    return learner("boosting", context.data, context.resampling.run.seed).set_params(
+        max_leaf_nodes=leaves,
+        learning_rate=round(min(rate * rounds / affordable, 0.25), 2),
+        max_iter=affordable,
+        min_samples_leaf=_leaf_size(context),
+        max_features=0.5,
+        l2_regularization=1.0 if context.data.classes else 0.0,
+    )
+
+
+def _installed(context: RemedyContext, width: int) -> Iterator[Rival]:
+    kind = "Classifier" if context.data.classes else "Regressor"
+    seed, is_small = context.resampling.run.seed, context.result.train_rows < 3_000
+    if _trees_a_round(context) * width < 20 * _CATBOOST_WORK and (lightgbm := _library("lightgbm", context)):
+        booster = getattr(lightgbm, f"LGBM{kind}")(
+            n_estimators=250 if _trees_a_round(context) <= 5 else 100,
+            learning_rate=0.05,
+            num_leaves=10 if is_small else 31,
+            min_child_samples=_leaf_size(context),
+            colsample_bytree=0.5,
+            random_state=seed,
+            verbose=-1,
+        )
+        yield Rival("boosting", "LightGBM", _for_the_metric(booster, context))
+    if _trees_a_round(context) * width < _CATBOOST_WORK and (catboost := _library("catboost", context)):
+        booster = getattr(catboost, f"CatBoost{kind}")(
+            iterations=400,
+            learning_rate=0.05 if is_small else 0.08,
+            depth=5 if is_small else 6,
+            border_count=64,
+            verbose=0,
+            allow_writing_files=False,
+        )
+        yield Rival("catboost", "CatBoost", _for_the_metric(booster, context))
+
+
+def _library(name: str, context: RemedyContext) -> ModuleType | None:
+    if find_spec(name) is None:
+        return None
+    try:
+        with user_code():
+            return import_module(name)
+    except UserCodeError as error:
+        context.resampling.run.note(f"{name} is installed, but was not tried, since it cannot be imported. {error}.")
+        return None
+
+
+def _for_the_metric(booster: Estimator, context: RemedyContext) -> Estimator:
+    """A model of the mean is no rival to one of a quantile, nor is one that may predict below zero to one of counts."""
+    library, wanted = library_of(booster), objective_for(context.metric.name)
+    if wanted is not None and wanted.kind != "squared":
+        library.set(library.trained_for(wanted) or library.trained_for(wanted.nearest) or {})
+    return booster
 
 
 def other_model(context: RemedyContext) -> Proposal:
@@ -87,7 +236,7 @@ def _on_raw_columns(context: RemedyContext) -> Iterator[Candidate]:
             raw = context.candidate(
                 f"{rival.label} on the raw columns", edits.replace(_prepared(rival.learner, context))
             )
-            yield replace(raw, role="yardstick")
+            yield replace(raw, role="benchmark")
 
 
 def _blends(context: RemedyContext, found: Mapping[Candidate, Rival], leaders: Sequence[Candidate]) -> list[Candidate]:

@@ -1,11 +1,204 @@
-"""What a remedy is. It proposes models, and never grades them."""
+"""What a remedy is, what it may look at, and what it proposes. It never grades its own candidates."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Literal
 
-from baho.advice.remedies.context import RemedyContext
-from baho.advice.remedies.search import Candidate, Proposal
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.feature_selection import f_classif, f_regression
+from sklearn.pipeline import make_pipeline
+
+from baho.data.containers import Features, column_names
+from baho.data.kinds import as_frame
+from baho.data.task import Task
 from baho.errors import InputError
+from baho.learners.editing import edits
+from baho.learners.editing.edits import Edit
+from baho.learners.hyperparameters import Hyperparameter, format_settings
+from baho.learners.library import hyperparameters, library_of
+from baho.learners.preprocessing import Branch, by_column
+from baho.learners.protocols import Estimator, Settings
+from baho.learners.spec import Model
+from baho.learners.structure import steps
+from baho.learners.wrappers import find_learner, learners
+from baho.metrics.registry import Metric
+from baho.report.inspection import TextMarker
+from baho.report.source import ColumnKind
+from baho.resampling.resampling import Resampling
+from baho.resampling.result import ResampleResult
+
+Role = Literal["advice", "blend", "benchmark"]  # the last two are there to show what is possible
+
+_SAMPLE_ROWS = 2_000
+_MOST_LISTED = 6  # columns, in the code for new features
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    model: Model  # its label says what was changed
+    family: str | None = None  # only the best of a family goes on to the closer look
+    # Some candidates need no fit of their own: `derive` makes their result from those of `members`.
+    members: tuple[Model, ...] = ()
+    derive: Callable[[Model, Sequence[ResampleResult]], ResampleResult] | None = None
+    is_preferred: bool = False  # it wins wherever it gets most of the best candidate's gain
+    role: Role = "advice"
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What a remedy wants tried, or its reason for wanting nothing."""
+
+    candidates: Sequence[Candidate] = ()
+    reason: str | None = None
+    combine: Callable[[Sequence[Candidate]], list[Candidate]] | None = None  # blends of the leaders
+    leaders: int = 3  # that go on from the quick look
+    score_training: bool = False
+    is_always_confirmed: bool = False  # its winner is fitted on every fold, even if it cannot help
+    data: Task | None = None  # the table that its candidates need, where that has more columns
+
+
+@dataclass(frozen=True)
+class RemedyContext:
+    resampling: Resampling
+    result: ResampleResult  # of the model as it is
+    metric: Metric
+    markers: tuple[TextMarker, ...] = ()
+    is_thorough: bool = False  # other models get more trees, and may come from an installed LightGBM or CatBoost
+
+    @property
+    def model(self) -> Model:
+        return self.result.model
+
+    @property
+    def data(self) -> Task:
+        return self.resampling.data
+
+    @property
+    def estimator(self) -> Estimator:
+        """The whole model, unfitted. Clone it before you change it."""
+        return self.model.estimator
+
+    @property
+    def learner(self) -> Estimator:
+        """The estimator inside the model that does the learning."""
+        return find_learner(self.estimator)[1]
+
+    @property
+    def no_known_setting(self) -> str:
+        return f"no known setting limits {type(self.learner).__name__}"
+
+    @cached_property
+    def sample(self) -> Task:
+        """Some training rows."""
+        return self.data.take(self.resampling.folds[0].train[-_SAMPLE_ROWS:])
+
+    @cached_property
+    def inputs(self) -> list[Features | None]:
+        """The sample as each learner in the model gets it."""
+        return self.resampling.inputs(self.model, self.sample)
+
+    @cached_property
+    def has_typed_columns(self) -> bool:
+        """Whether a learner tells its columns apart, by their types or by its settings."""
+        frames = [as_frame(inputs) for inputs in self.inputs if inputs is not None and column_names(inputs)]
+        types = [dtype for frame in frames if frame is not None for dtype in frame.dtypes]
+        addressed = any(library_of(one).addresses_columns for one in learners(self.estimator))
+        return addressed or not all(map(pd.api.types.is_numeric_dtype, types))
+
+    @cached_property
+    def matrix(self) -> Features | None:
+        """The sample as the learner gets it, if that is a matrix of numbers in which any column may move; else None."""
+        matrices = [_as_matrix(inputs) for inputs in self.inputs]
+        return None if self.has_typed_columns or any(matrix is None for matrix in matrices) else matrices[0]
+
+    @cached_property
+    def frame_kind(self) -> str | None:
+        """The library of the frame, if new features must go into one for the learner's columns to keep their types."""
+        kinds = {type(inputs).__module__.partition(".")[0] for inputs in self.inputs}
+        return kinds.pop() if self.has_typed_columns and kinds in ({"pandas"}, {"polars"}) else None
+
+    @cached_property
+    def columns_read(self) -> list[str]:
+        """A column that the user's own preprocessing leaves out may be left out for a reason."""
+        names = list(self.data.kinds)
+        return (
+            names if self.model.has_our_preprocessing else self.resampling.columns_read(self.model, self.sample, names)
+        )
+
+    def columns(self, kind: ColumnKind) -> list[str]:
+        return [name for name in self.data.columns(kind) if name in self.columns_read]
+
+    def adding(self, branches: list[Branch], *, dense: bool) -> Edit:
+        """Features from these branches, beside those that the learner gets already."""
+        return edits.extend(
+            by_column(self.data, branches, dense=dense or bool(self.frame_kind), most_listed=_MOST_LISTED),
+            frame=self.frame_kind,
+        )
+
+    @cached_property
+    def numbers(self) -> pd.DataFrame:
+        """The sample's own number columns that vary, of those that the model reads."""
+        if self.sample.frame is None:
+            return pd.DataFrame()
+        frame = self.sample.frame[self.columns("number")].astype(float).replace([np.inf, -np.inf], np.nan)
+        return frame.loc[:, frame.nunique() > 1]
+
+    @cached_property
+    def hyperparameters(self) -> list[Hyperparameter]:
+        return hyperparameters(self.model.estimator, self.result.train_rows)
+
+    @property
+    def relevance(self) -> Callable[..., object]:
+        """The test by which columns are ranked."""
+        test: Callable[..., object] = f_regression if self.data.task == "regression" else f_classif
+        return test
+
+    def candidate(self, summary: str, first: Edit, *more: Edit, why: str = "", family: str | None = None) -> Candidate:
+        """`why` is the comment in its code."""
+        explained = edits.explained(first, why or f"{summary[:1].upper()}{summary[1:]}.")
+        return Candidate(self.model.edited(explained, *more, label=summary), family)
+
+    def with_settings(self, settings: Settings, why: str = "This scored better") -> Candidate:
+        """The model with other settings. A bare name is looked for inside a pipeline."""
+        return self.candidate(format_settings(settings), edits.set_params(**settings), why=why)
+
+    def with_step(self, summary: str, transformer: Estimator) -> Candidate:
+        """The model with one more transformer, just before its last step."""
+        try:
+            return self.candidate(summary, edits.insert("added", transformer))
+        except InputError:  # it is no plain data
+            *front, last = steps(self.estimator)
+            return self.with_model(summary, make_pipeline(*front, transformer, last))
+
+    def with_model(self, summary: str, estimator: Estimator) -> Candidate:
+        """Any other estimator, which gets the raw columns."""
+        return Candidate(self.model.replaced(estimator, summary))
+
+    def at_two_penalties(self, summary: str, change: Edit, factor: float, why: str) -> list[Candidate]:
+        """New columns move the best penalty, so a penalised model is also tried with one `factor` times as strong."""
+        candidates = [self.candidate(summary, change, why=why)]
+        for parameter in self.hyperparameters[:1]:
+            if parameter.name in ("alpha", "C") and 0 < parameter.current < np.inf:
+                moved = {
+                    parameter.name: float(
+                        f"{parameter.current * (factor if parameter.name == 'alpha' else 1 / factor):.1e}"
+                    )
+                }
+                candidates.append(
+                    self.candidate(f"{summary}, {format_settings(moved)}", edits.set_params(**moved), change, why=why)
+                )
+        return candidates
+
+
+def _as_matrix(inputs: Features | None) -> Features | None:
+    if inputs is None or sparse.issparse(inputs):
+        return inputs
+    array = np.asarray(inputs)
+    numeric = array.ndim == 2 and all(map(pd.api.types.is_numeric_dtype, pd.DataFrame(array).infer_objects().dtypes))
+    return array.astype(float) if numeric else None
 
 
 @dataclass(frozen=True, eq=False)

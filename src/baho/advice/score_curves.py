@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace as amend
 
-from baho.advice.remedies.search import CLOSE, folds_for
+from baho.advice.halving import LARGE_SAMPLE, folds_for
 from baho.data.splits import Fold
 from baho.learners.editing import edits
 from baho.learners.hyperparameters import Hyperparameter, format_value
@@ -64,7 +64,7 @@ def validation_curve(
         current.model.edited(edits.set_params(**{parameter.name: v}), label=format_value(v)) for v in parameter.ladder
     ]
     models[place] = current.model.edited(label=format_value(parameter.current))
-    screened, folds = [model.for_screening for model in models], folds_for(resampling, CLOSE)
+    screened, folds = [model.for_screening for model in models], folds_for(resampling, LARGE_SAMPLE)
     results = resampling.resample(screened, folds, train=True, optional=True, stage="validation curve")
     curve = setting_curve(parameter.name, [result for result in results if not result.failure], results[place], metric)
     savings = ["fewer trees"] * (screened != models) + ["fewer folds"] * (folds != current.folds)

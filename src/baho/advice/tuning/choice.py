@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace as amend
 
-from baho.advice.tuning.candidates import GridSearch, Point, best_point
+from baho.advice.tuning.grid_search import GridSearch, Point, best_point
 from baho.advice.tuning.grids import Axis
 from baho.data.vectors import Floats
 from baho.errors import InputError
@@ -21,10 +21,10 @@ from baho.resampling.batch import OUT_OF_TIME
 from baho.resampling.result import ResampleResult
 from baho.resampling.selection_bias import optimism
 
-Trials = Mapping[Point, ResampleResult]
+Results = Mapping[Point, ResampleResult]
 
 
-def choose(results: Trials, metric: Metric) -> Point:
+def choose(results: Results, metric: Metric) -> Point:
     """The best candidate. One that failed, or has no score, never wins."""
     if (best := best_point(results, metric)) is not None:
         return best
@@ -36,7 +36,7 @@ def choose(results: Trials, metric: Metric) -> Point:
     raise InputError(f"No candidate could be fitted. The first failure: {failure}. Check the model and the grid.")
 
 
-def describe(search: GridSearch, results: Trials, best: Point, metric: Metric) -> Selection:
+def describe(search: GridSearch, results: Results, best: Point, metric: Metric) -> Selection:
     scores = {point: scoring.score(result, metric) for point, result in results.items()}
     winner = scoring.predictions_for(results[best], metric)[0]
     error = standard_error(metric.influence(winner), winner.groups)[0]
@@ -81,7 +81,7 @@ def _less(estimate: Estimate, amount: float, metric: Metric) -> Estimate:
     return amend(estimate, **moved, method=method) if moved else estimate
 
 
-def remarks(search: GridSearch, results: Trials, best: Point) -> Iterator[str]:
+def remarks(search: GridSearch, results: Results, best: Point) -> Iterator[str]:
     """What a reader should know of the grid."""
     if failed := [point for point, result in results.items() if result.failure not in (None, OUT_OF_TIME)]:
         first = ", ".join(f"{name}={value}" for name, value in _plain_settings(search, failed[0]).items())
@@ -95,7 +95,7 @@ def remarks(search: GridSearch, results: Trials, best: Point) -> Iterator[str]:
             yield f"The best {axis.name} lies on the edge of the grid, so a value beyond it may be better."
 
 
-def _simplest(search: GridSearch, near: Trials, best: Point, winner: ResampleResult, metric: Metric) -> Point:
+def _simplest(search: GridSearch, near: Results, best: Point, winner: ResampleResult, metric: Metric) -> Point:
     """The first candidate near the best that a paired test cannot tell from it."""
     unordered = [number for number, axis in enumerate(search.axes) if not axis.ordered]
     for point, result in near.items():
@@ -106,7 +106,7 @@ def _simplest(search: GridSearch, near: Trials, best: Point, winner: ResampleRes
     return best
 
 
-def _curves(search: GridSearch, results: Trials, best: Point, metric: Metric) -> Iterator[ValidationCurve]:
+def _curves(search: GridSearch, results: Results, best: Point, metric: Metric) -> Iterator[ValidationCurve]:
     for number, axis in enumerate(search.axes):
         line = [
             point
@@ -126,7 +126,7 @@ def _curves(search: GridSearch, results: Trials, best: Point, metric: Metric) ->
             yield ValidationCurve(axis.name, points, current=line.index(best), best=line.index(best))
 
 
-def _by_flexibility(axis: Axis, line: list[Point], results: Trials, metric: Metric) -> list[Point]:
+def _by_flexibility(axis: Axis, line: list[Point], results: Results, metric: Metric) -> list[Point]:
     """For a setting of unknown effect, the more flexible model is the one that fits its training rows better."""
     fit = {point: metric.sign * (_training(results[point], metric) or 0.0) for point in line}
     if all(isinstance(value, int | float | None) for value in axis.values):

@@ -4,9 +4,7 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.preprocessing import StandardScaler
 
-from baho.advice.remedies.context import RemedyContext
-from baho.advice.remedies.remedy import Remedy
-from baho.advice.remedies.search import Candidate, Proposal
+from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext
 from baho.data.task import Task
 from baho.data.time_series import lag_features
 from baho.learners.editing import edits

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from baho.advice.examination import Examination
+from baho.advice.skill import most_sensitive
+from baho.advice.study import Study
 from baho.advice.verdict import judge, score_gap
-from baho.advice.yardstick import most_sensitive
 from baho.checks.trust import Trust
 from baho.inspection.reporting import add_run, add_scores, start_report
 from baho.learners.spec import Model
@@ -23,7 +23,7 @@ _DONE = {"score": 0.06, "checks": 0.15, "rivals": 0.35, "remedies": 0.7}
 
 
 @dataclass
-class Drafts:
+class InterimReports:
     resampling: Resampling
     foresees_end: bool = True  # of a run that has no budget
     _latest: ReportBuilder | None = None
@@ -53,13 +53,13 @@ class Drafts:
             self._latest.verdict = trust.verdict()
             self._show("checks")
 
-    def examining(self, trust: Trust) -> Callable[[Examination], None] | None:
-        def show(exam: Examination) -> None:
+    def examining(self, trust: Trust) -> Callable[[Study], None] | None:
+        def show(study: Study) -> None:
             assert self._latest is not None
-            scale = most_sensitive(exam.yardstick, exam.finalists)
-            verdict = judge(score_gap(scale, None), headline=self.resampling.metric.name, untried=exam.untried)
-            self._latest.verdict, self._latest.advice = trust.verdict(verdict), tuple(exam.advice)
-            self._show("rivals" if len(exam.searches) < 2 else "remedies")
+            scale = most_sensitive(study.scale, study.experiments)
+            verdict = judge(score_gap(scale, None), headline=self.resampling.metric.name, untried=study.untried)
+            self._latest.verdict, self._latest.advice = trust.verdict(verdict), tuple(study.advice)
+            self._show("rivals" if len(study.searches) < 2 else "remedies")
 
         return show if self._latest else None
 

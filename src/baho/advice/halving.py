@@ -1,14 +1,14 @@
 """Successive halving over each remedy's candidates: all on a few rows, then the leaders on more."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import isnan, sqrt
-from typing import Literal
 
 import numpy as np
 
+from baho.advice.remedies.remedy import Candidate, Proposal, Role
 from baho.data.splits import Fold
 from baho.data.task import Task
 from baho.learners.spec import Model
@@ -27,11 +27,9 @@ _WIDE = 250  # columns
 _CLEAR_LOSS = 3.0  # standard errors behind the first
 _MOST_OF_THE_GAIN = 0.75
 
-Role = Literal["advice", "blend", "yardstick"]  # the last two are there to show what is possible
-
 
 @dataclass(frozen=True)
-class Rung:
+class SampleSize:
     """One round of successive halving: how many of the rows it uses."""
 
     validation_rows: int  # enough folds to reach this many rows,
@@ -39,31 +37,7 @@ class Rung:
     train_rows: int  # at most
 
 
-QUICK, CLOSE = Rung(300, 40, 4_000), Rung(2_500, 150, 30_000)
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    model: Model  # its label says what was changed
-    family: str | None = None  # only the best of a family goes on to the closer look
-    # Some candidates need no fit of their own: `derive` makes their result from those of `members`.
-    members: tuple[Model, ...] = ()
-    derive: Callable[[Model, Sequence[ResampleResult]], ResampleResult] | None = None
-    is_preferred: bool = False  # it wins wherever it gets most of the best candidate's gain
-    role: Role = "advice"
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """What a remedy wants tried, or its reason for wanting nothing."""
-
-    candidates: Sequence[Candidate] = ()
-    reason: str | None = None
-    combine: Callable[[Sequence[Candidate]], list[Candidate]] | None = None  # blends of the leaders
-    leaders: int = _LEADERS  # that go on from the quick look
-    score_training: bool = False
-    is_always_confirmed: bool = False  # its winner is fitted on every fold, even if it cannot help
-    data: Task | None = None  # the table that its candidates need, where that has more columns
+SMALL_SAMPLE, LARGE_SAMPLE = SampleSize(300, 40, 4_000), SampleSize(2_500, 150, 30_000)
 
 
 @dataclass
@@ -83,16 +57,16 @@ class RemedySearch:
         return next((result for candidate, result in pairs if candidate.role == role), None)
 
 
-def folds_for(resampling: Resampling, look: Rung) -> tuple[Fold, ...]:
+def folds_for(resampling: Resampling, look: SampleSize) -> tuple[Fold, ...]:
     """The leading folds of the first repeat."""
     counts = resampling.data.class_counts
     rare_share = counts[counts > 0].min() / counts.sum() if len(counts) == 2 else 1.0
     cost = min(max(len(resampling.data.kinds) / _WIDE, 1), 3)  # of a row
-    needed = max(look.validation_rows / (1 if look is QUICK else cost), look.of_a_class / rare_share)
-    train_rows = round(look.train_rows / (cost if look is QUICK else 1))
+    needed = max(look.validation_rows / (1 if look is SMALL_SAMPLE else cost), look.of_a_class / rare_share)
+    train_rows = round(look.train_rows / (cost if look is SMALL_SAMPLE else 1))
     first = resampling.first_repeat
     enough = 1 + int(np.searchsorted(np.cumsum([len(fold.validation) for fold in first]), needed))
-    used = first if resampling.data.groups is not None and look is CLOSE else first[:enough]
+    used = first if resampling.data.groups is not None and look is LARGE_SAMPLE else first[:enough]
     return tuple(fold.subsample(train_rows, max(train_rows, round(needed))) for fold in used)
 
 
@@ -109,11 +83,11 @@ def search(
     One that could still gain more than `min_gain` is confirmed: fitted as it is, on the first repeat of the folds.
     """
     searches = [RemedySearch(proposal, list(proposal.candidates)) for proposal in proposals]
-    close = folds_for(resampling, CLOSE)
+    close = folds_for(resampling, LARGE_SAMPLE)
     attempt = partial(_try, resampling, current, metric=metric, stage=stage)
 
     crowded = [each for each in searches if len(each.running) > each.proposal.leaders]
-    attempt(crowded, folds_for(resampling, QUICK), screening=True)
+    attempt(crowded, folds_for(resampling, SMALL_SAMPLE), screening=True)
     for each in crowded:
         each.running = _leaders(each, metric)
 
@@ -155,7 +129,7 @@ def _may_help(each: RemedySearch, resampling: Resampling, metric: Metric, share:
     if not each.results or each.before is None:
         return False
     gain = scoring.gain_between(each.before, each.results[0], metric)
-    if len(resampling.folds[0].train) > CLOSE.train_rows:  # more rows may favour what few did not
+    if len(resampling.folds[0].train) > LARGE_SAMPLE.train_rows:  # more rows may favour what few did not
         share = 0.0
     at_best = gain.value + ONE_SIDED * sqrt(1 - share + REFIT_SHARE) * gain.error
     return not at_best <= max(min_gain, ONE_SIDED * sqrt(share) * gain.error)
@@ -218,7 +192,7 @@ def _result_of(candidate: Candidate, fitted: Mapping[Model, ResampleResult]) -> 
 
 
 def _leaders(each: RemedySearch, metric: Metric) -> list[Candidate]:
-    """Beside them go the best candidate that is preferred, and one for the yardstick if it is ahead of all."""
+    """Beside them go the best candidate that is preferred, and one for the best score if it is ahead of all."""
     leaders: dict[object, Candidate] = {}
     most = each.proposal.leaders
     if each.results and each.before and not each.proposal.is_always_confirmed:  # where none gains, any of them will do
@@ -234,7 +208,7 @@ def _leaders(each: RemedySearch, metric: Metric) -> list[Candidate]:
 
 
 def _winners(each: RemedySearch, metric: Metric) -> list[Candidate]:
-    """The candidate to advise, and any that beats it but is only for the yardstick."""
+    """The candidate to advise, and any that beats it but is only for the best score."""
     results = dict(zip(each.running, each.results, strict=True))
     offered = [candidate for candidate in results if candidate.role == "advice"]
     if not offered:

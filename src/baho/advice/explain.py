@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from msgspec.structs import replace as amend
 
-from baho.advice import curves, outcomes, verdict, yardstick
-from baho.advice.examination import Examination, examine
+from baho.advice import outcomes, score_curves, skill, verdict
 from baho.advice.forecasting.extrapolation import USUAL_GROWTHS, extend
-from baho.advice.ranking import with_forecast
+from baho.advice.outcomes import with_forecast
 from baho.advice.remedies.catalogue import ChosenRemedies
-from baho.advice.remedies.context import RemedyContext
-from baho.advice.shortfall import explain_shortfall
+from baho.advice.remedies.remedy import RemedyContext
+from baho.advice.study import Study, try_remedies
+from baho.advice.verdict import explain_shortfall
 from baho.checks.catalogue import built_in, own_checks
 from baho.checks.runner import run_checks
 from baho.checks.segments.weak_segment import check_segments
@@ -44,7 +44,7 @@ def explain(
     trust: Trust,
     current: ResampleResult,
     remedies: ChosenRemedies,
-    so_far: Callable[[Examination], None] | None = None,
+    so_far: Callable[[Study], None] | None = None,
 ) -> None:
     """Adds the checks, the error analysis, the verdict and the advice.
 
@@ -69,11 +69,11 @@ def explain(
     context = RemedyContext(
         resampling, current, metric, errors.mistakes.markers if errors else (), report.verb == "improve"
     )
-    exam = examine(context, remedies.experiments, options["tolerance"], so_far)
-    _add_advice(report, context, exam, remedies)
+    study = try_remedies(context, remedies.experiments, options["tolerance"], so_far)
+    _add_advice(report, context, study, remedies)
     report.verdict = trust.verdict(report.verdict)
     if errors:
-        errors.with_suspects(_best_predictions(exam)).add_to(report)
+        errors.with_suspects(_best_predictions(study)).add_to(report)
         resampling.run.note(*errors.notes)
 
 
@@ -92,56 +92,56 @@ def analyse_errors(resampling: Resampling, current: ResampleResult) -> ErrorAnal
     )
 
 
-def _best_predictions(exam: Examination) -> Predictions | None:
+def _best_predictions(study: Study) -> Predictions | None:
     """Of the model with the least log loss or MAE, if strong ones were tried. A weak one doubts right labels."""
-    if not any(each.remedy.is_baseline for each in exam.finalists):
+    if not any(each.remedy.is_baseline for each in study.experiments):
         return None
     best = scoring.best_of(
-        [exam.context.result, *(each.result for each in exam.finalists)],
-        METRICS["log_loss" if exam.context.data.classes else "mae"],
+        [study.context.result, *(each.result for each in study.experiments)],
+        METRICS["log_loss" if study.context.data.classes else "mae"],
     )
     return None if best is None else best.validation[0]
 
 
-def _add_advice(report: ReportBuilder, context: RemedyContext, exam: Examination, remedies: ChosenRemedies) -> None:
+def _add_advice(report: ReportBuilder, context: RemedyContext, study: Study, remedies: ChosenRemedies) -> None:
     resampling, current, metric = context.resampling, context.result, context.metric
     options, rows = resampling.run.options, resampling.rows_given
-    scale = yardstick.most_sensitive(exam.yardstick, exam.finalists)
-    gap = verdict.score_gap(scale, options["reference"] if scale is exam.yardstick else None)
-    report.verdict = verdict.judge(gap, headline=metric.name, untried=exam.untried)
+    scale = skill.most_sensitive(study.scale, study.experiments)
+    gap = verdict.score_gap(scale, options["reference"] if scale is study.scale else None)
+    report.verdict = verdict.judge(gap, headline=metric.name, untried=study.untried)
 
     if wants_curve(remedies, options):
-        report.learning_curve = curves.learning_curve(resampling, current, metric)
+        report.learning_curve = score_curves.learning_curve(resampling, current, metric)
     ahead = extend(report.learning_curve, metric, scoring.baseline(current, metric).value, widened=REFIT_ALLOWANCE)
     if wants_curve(remedies, options):
         report.forecast = tuple(ahead.at(growth * rows) for growth in USUAL_GROWTHS)
     report.goal = None if options["goal"] is None else ahead.goal(options["goal"])
     from_rows = ahead.gain(rows, _MORE_DATA * rows)
     more_data = outcomes.more_data(
-        from_rows, ahead.at(rows).score, metric, _MORE_DATA, exam.min_gain, has_signal=scale.shows_signal
+        from_rows, ahead.at(rows).score, metric, _MORE_DATA, study.min_gain, has_signal=scale.shows_signal
     )
-    report.advice = tuple(with_forecast(exam.advice, more_data) if remedies.more_data else exam.advice)
-    if scale is exam.yardstick:
+    report.advice = tuple(with_forecast(study.advice, more_data) if remedies.more_data else study.advice)
+    if scale is study.scale:
         report.shortfall = explain_shortfall(
-            exam.context.resampling, gap, report.verdict, from_rows, complete=not exam.untried
+            study.context.resampling, gap, report.verdict, from_rows, complete=not study.untried
         )
-    resampling.run.note(*exam.notes)
-    resampling.run.timings.extend(each.timing for each in exam.tried)
-    report.validation_curve = _validation_curve(exam)
+    resampling.run.note(*study.notes)
+    resampling.run.timings.extend(each.timing for each in study.tried)
+    report.validation_curve = _validation_curve(study)
 
 
-def _validation_curve(exam: Examination) -> ValidationCurve | None:
+def _validation_curve(study: Study) -> ValidationCurve | None:
     """Along the hyperparameter whose change gained most, or else the usual one; None if no remedy tunes any."""
-    context = exam.context
-    tuning = {remedy.name for remedy in exam.searches if exam.tunes(remedy)}
+    context = study.context
+    tuning = {remedy.name for remedy in study.searches if study.tunes(remedy)}
     if not tuning:
         return None
-    helping = [each for each in exam.advice if each.remedy in tuning and each.outcome == "helps"]
+    helping = [each for each in study.advice if each.remedy in tuning and each.outcome == "helps"]
     names = [name for each in helping if each.change for name in each.change["edits"][-1].get("set", {})]
     turned = (parameter for name in names for parameter in context.hyperparameters if parameter.name == name)
     parameter = next(turned, next(iter(context.hyperparameters), None))
     return (
         None
         if parameter is None
-        else curves.validation_curve(context.resampling, context.result, parameter, context.metric)
+        else score_curves.validation_curve(context.resampling, context.result, parameter, context.metric)
     )

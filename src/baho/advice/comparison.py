@@ -1,0 +1,144 @@
+"""The fits and outcomes of `compare`: each model against the first, or against itself without some columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import floor, isfinite, log10, nan
+from statistics import NormalDist
+
+from baho.errors import InputError
+from baho.learners.editing.ignoring import ignoring
+from baho.learners.spec import Model
+from baho.metrics.gains import Gain, grade
+from baho.metrics.metric import Metric
+from baho.metrics.predictions import Predictions
+from baho.metrics.registry import task_metrics
+from baho.report.conclusions import Comparison
+from baho.report.estimates import Estimate, Scores
+from baho.resampling import scoring
+from baho.resampling.batch import OUT_OF_TIME
+from baho.resampling.resampling import Resampling
+from baho.resampling.result import ResampleResult
+from baho.resampling.validation import validate
+
+_POWER = 0.8
+
+
+@dataclass(frozen=True)
+class ComparedModel:
+    name: str
+    score: Estimate
+    gain: Gain
+    failure: str | None = None
+    metrics: Mapping[str, Estimate] = field(default_factory=dict)
+    against: str | None = None  # the model that the gain is over; None for the first
+    predictions: tuple[Sequence[Predictions], Sequence[Predictions]] = ((), ())  # that model's, and its own
+
+
+def minimum_gain(first: Scores, others: Sequence[ComparedModel], metric: Metric, tolerance: float) -> float:
+    """The least gain that matters: `tolerance` times the distance from a constant guess to the best score."""
+    scores = [first.validation, *(each.score for each in others)]
+    best = max((metric.merit(score.value) for score in scores if score.value is not None), default=None)
+    if best is None or first.baseline.value is None:
+        return 0.0
+    return tolerance * abs(best - metric.merit(first.baseline.value))
+
+
+def grade_comparisons(others: Sequence[ComparedModel], min_gain: float, rows: int) -> tuple[Comparison, ...]:
+    """Outcomes that allow for the number of rivals."""
+    tried = [other for other in others if not other.failure]
+    grades = iter(grade([other.gain for other in tried], min_gain, two_sided=True))
+    comparisons = []
+    for other in others:
+        if other.failure:
+            untried = Estimate(reason=other.failure)
+            comparisons.append(Comparison(other.name, untried, "not_tried", untried, reason=other.failure))
+            continue
+        gain, graded = other.gain, next(grades)
+        needed, reason = None, graded.reason
+        if graded.outcome == "unclear" and isfinite(gain.value) and isfinite(gain.error):
+            if gain.value == 0 and gain.error == 0:
+                reason = "the two score alike on every row"
+            elif abs(gain.value) + gain.margin < min_gain:
+                reason = "any difference is too small to matter"
+            elif not gain.margin < abs(gain.value) < min_gain:
+                needed = _rows_to_settle(gain, min_gain, rows, len(tried))
+        comparisons.append(
+            Comparison(
+                other.name,
+                gain.estimate(),
+                graded.outcome,
+                other.score,
+                needed,
+                reason,
+                dict(other.metrics),
+                other.against,
+            )
+        )
+    return tuple(comparisons)
+
+
+def _rows_to_settle(gain: Gain, min_gain: float, rows: int, others: int) -> int | None:
+    """Rows that would show, four times in five, that a gain of this size is real or is too small to matter."""
+    distance = max(abs(gain.value), min_gain - abs(gain.value))
+    if not distance:
+        return None
+    errors = NormalDist().inv_cdf(1 - 0.025 / others) + NormalDist().inv_cdf(_POWER)
+    needed = rows * max((errors * gain.error / distance) ** 2, 1.5)
+    return int(round(needed, 1 - floor(log10(needed))))
+
+
+def compare_models(
+    first: ResampleResult,
+    resampling: Resampling,
+    as_given: Resampling,
+    models: Sequence[Model],
+    columns: Sequence[str],
+    metric: Metric,
+) -> list[ComparedModel]:
+    """`first` is the first model's result in `resampling`, whose table may have been repaired. The models suit
+    `as_given`.
+    """
+    if not resampling.data.kinds.keys() - set(columns) and columns:
+        raise InputError("That leaves no column to predict from. Compare with the model constant instead.")
+    results = [first, *(_attempt(resampling, as_given, model, metric) for model in models[1:])]
+    others = [
+        _against(first, result, model.label, metric) for result, model in zip(results[1:], models[1:], strict=True)
+    ]
+    for result, model in zip(results, models, strict=True):
+        if columns:
+            label = f"{model.label} without {', '.join(columns)}"
+            narrower = _attempt(resampling.on(resampling.data.ignoring(columns)), as_given, model, metric)
+            others.append(replace(_against(result, narrower, label, metric), against=model.label))
+    return others
+
+
+def _attempt(resampling: Resampling, as_given: Resampling, model: Model, metric: Metric) -> ResampleResult | str:
+    """The model's result, or why there is none."""
+    if resampling.run.clock.over:
+        resampling.run.clock.leave_out(model.label)
+        return OUT_OF_TIME
+    try:
+        if (unfrozen := model.unfrozen) is not model:
+            resampling.run.note(f"{model.label} is frozen, and may know these rows. A fresh fit of it was compared.")
+            model = unfrozen
+        if resampling.data.ignored:  # validating it first shows whether it needs preprocessing
+            model = ignoring(
+                model if model.name else validate(as_given, model, metric).model, resampling.data, resampling.run.seed
+            )
+        return validate(resampling, model, metric)
+    except InputError as error:
+        return str(error)
+
+
+def _against(first: ResampleResult | str, second: ResampleResult | str, name: str, metric: Metric) -> ComparedModel:
+    if isinstance(first, str) or isinstance(second, str):
+        return ComparedModel(name, Estimate(), Gain(nan), second if isinstance(second, str) else str(first))
+    metrics = {each.name: scoring.validation_estimate(second, each) for each in task_metrics(second.data.task, metric)}
+    return ComparedModel(
+        name,
+        metrics[metric.name],
+        scoring.gain_between_learners(first, second, metric),
+        None,
+        metrics,
+        predictions=(first.validation, second.validation),
+    )

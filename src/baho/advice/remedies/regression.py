@@ -1,0 +1,165 @@
+"""Remedies for regressors alone: a transformed target, the loss of the metric, and rounding."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from sklearn import linear_model
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.preprocessing import StandardScaler
+
+from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext
+from baho.learners.boosting import Boosting
+from baho.learners.editing import edits
+from baho.learners.library import is_searched, library_of
+from baho.learners.objectives import Objective, objective_for
+from baho.learners.protocols import Estimator
+from baho.learners.spec import Model
+from baho.learners.structure import base_classes, class_name
+from baho.learners.wrappers import can_swap_learner, is_direct, layers
+from baho.report.numbers import metric_name
+from baho.resampling.estimators import Prediction
+from baho.resampling.result import ResampleResult
+
+_NAMES = {"log": "logarithm", "log1p": "logarithm", "sqrt": "square root"}
+_LARGE = 10  # from such a median on, log1p is as good as log, and it also takes a zero
+_NEGLIGIBLE = 0.01  # of a correction
+
+_LINES = {"LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV", "BayesianRidge"}
+_MOST_ROWS = 5_000  # for a linear program, and for trees that split on medians
+
+
+def target_transform(context: RemedyContext) -> Proposal | None:
+    data = context.data
+    if data.task != "regression":
+        return None
+    if not data.is_skewed:
+        return Proposal(reason="the target has negative values" if data.y.min() < 0 else "the target is not skewed")
+    if any(map(_reshapes_target, (layer for _, layer in layers(context.estimator)))):
+        return Proposal(reason="the model transforms the target already")
+    objective = objective_for(context.metric.name)
+    if objective and objective.is_of_the_mean and "deviance" in (library_of(context.estimator).objective or ""):
+        return Proposal(reason="the model's own loss allows for the skew")
+    log = "log1p" if data.y.min() == 0 or np.median(data.y) >= _LARGE else "log"
+    return Proposal([_transform_candidate(context, function) for function in (log, "sqrt")])
+
+
+def _reshapes_target(layer: Estimator) -> bool:
+    return "TransformedTargetRegressor" in base_classes(layer) and not isinstance(layer.transformer, StandardScaler)
+
+
+def _transform_candidate(context: RemedyContext, function: str) -> Candidate:
+    """A transformed model predicts about the median. A metric of the mean needs a factor on the way back."""
+    model, objective = _transformed(context, function, 1.0), objective_for(context.metric.name)
+    if objective is None or not objective.is_of_the_mean:
+        return Candidate(model)
+    return Candidate(model, members=(model,), derive=partial(_corrected, context, function))
+
+
+def _transformed(context: RemedyContext, function: str, factor: float) -> Model:
+    """Unless the learner is a tree, one outlier in new rows could put a huge number into the inverse."""
+    data, why = context.data, f"The target is skewed: fit its {_NAMES[function]}."
+    room = 1.05 if data.times is None else 2
+    cap = None if library_of(context.estimator).is_tree_based else float(f"{room * data.y.max():.2g}")
+    why += f" The factor {factor:g} restores the mean." * (factor != 1) + " The cap guards against outliers." * bool(
+        cap
+    )
+    edit = edits.explained(edits.transform_target(function, factor, cap), why)
+    return context.model.edited(edit, label=f"{function}(target)")
+
+
+def _corrected(context: RemedyContext, function: str, _: Model, members: Sequence[ResampleResult]) -> ResampleResult:
+    """The factor is the ratio of the two means. Each fold gets that of the other folds, or of the earlier ones."""
+    (result,) = members
+    data, pairs = result.data, list(zip(result.folds, result.predictions, strict=True))
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    sums = np.array([weights[fold.validation] @ np.c_[data.y[fold.validation], p.pred] for fold, p in pairs])
+
+    def factor(used: np.ndarray) -> float:
+        truth, predicted = sums[used].sum(axis=0)
+        ratio = truth / predicted if predicted > 0 and truth > 0 else 1.0
+        return 1.0 if abs(ratio - 1) < _NEGLIGIBLE else float(f"{ratio:.3g}")
+
+    places, repeats = np.arange(len(pairs)), np.array([fold.repeat for fold in result.folds])
+    predictions = []
+    for place, (fold, prediction) in enumerate(pairs):
+        others = (places != place if data.times is None else places < place) & (repeats == fold.repeat)
+        predictions.append(Prediction(prediction.pred * factor(others if len(pairs) > 1 else places)))
+    return result.with_predictions(_transformed(context, function, factor(places)), predictions)
+
+
+TARGET_TRANSFORM = Remedy("target_transform", target_transform, called_for_by=("skewed_target",), priority=25)
+
+
+def loss(context: RemedyContext) -> Proposal | None:
+    if context.data.task != "regression":
+        return None
+    name, library = metric_name(context.metric.name), library_of(context.estimator)
+    if (wanted := objective_for(context.metric.name)) is None:
+        return Proposal(reason=f"no loss is known to match {name}")
+    own = objective_for(library.objective or "mse")
+    why = f"It is judged by {name}: train it for that."
+    candidates = [] if own == wanted else list(_loss_candidates(context, wanted, why))
+    if not candidates and own != wanted:
+        nearest = wanted.nearest
+        candidates = (
+            []
+            if nearest == own or wanted.kind in ("squared", "quantile")
+            else list(_loss_candidates(context, nearest, why))
+        )
+    if own == wanted == Objective("squared") and context.data.is_skewed and _is_booster_of_the_target(context):
+        why = "The target is skewed. This loss also aims at the mean, but lets errors grow with it."
+        kinds = [Objective("poisson"), *[Objective("gamma")] * bool(context.data.y.min() > 0)]
+        candidates = [candidate for kind in kinds for candidate in _loss_candidates(context, kind, why)]
+    cannot = f"{type(context.learner).__name__} has no affordable loss for {name}"
+    return Proposal(candidates, f"it is trained for {name} already" if own == wanted else cannot)
+
+
+def _is_booster_of_the_target(context: RemedyContext) -> bool:
+    return isinstance(library_of(context.estimator), Boosting) and is_direct(layers(context.estimator))
+
+
+def _loss_candidates(context: RemedyContext, objective: Objective, why: str) -> Iterator[Candidate]:
+    is_small = context.result.train_rows <= _MOST_ROWS
+    if move := library_of(context.estimator).trained_for(objective):
+        if not is_searched(move, context.estimator) and (is_small or move.get("criterion") != "absolute_error"):
+            yield context.with_settings(move, why)
+    elif class_name(context.learner) in _LINES and can_swap_learner(context.estimator):
+        for line in _lines(objective, is_small):
+            yield context.candidate(repr(line), edits.swap(line), why=why)
+
+
+def _lines(objective: Objective, is_small: bool) -> Iterator[Estimator]:
+    """scikit-learn has a class of linear model for each loss."""
+    if objective.kind in ("absolute", "quantile") and is_small:
+        yield linear_model.QuantileRegressor(quantile=objective.parameter or 0.5, alpha=0.0)
+    elif objective.kind == "absolute":
+        yield linear_model.HuberRegressor(epsilon=1.01, max_iter=500)
+    elif objective.kind in ("poisson", "gamma", "tweedie"):
+        power = objective.parameter or (1 if objective.kind == "poisson" else 2)
+        yield from (linear_model.TweedieRegressor(power=power, alpha=alpha, max_iter=500) for alpha in (1e-4, 0.1))
+
+
+LOSS = Remedy("loss", loss, called_for_by=("other_loss",), priority=26)
+
+
+def rounding(context: RemedyContext) -> Proposal | None:
+    if context.data.task != "regression" or (context.data.y % 1).any():
+        return None
+    if not (context.result.validation[0].pred % 1).any():
+        return Proposal(reason="the predictions are whole already")
+    rounder = TransformedTargetRegressor(func=np.positive, inverse_func=np.rint, check_inverse=False)
+    model = context.model.edited(
+        edits.explained(edits.wrap(rounder), "The target is a whole number: round the predictions."),
+        label="to whole numbers",
+    )
+    return Proposal([Candidate(model, members=(context.model,), derive=_rounded)])
+
+
+def _rounded(model: Model, members: Sequence[ResampleResult]) -> ResampleResult:
+    return members[0].with_predictions(
+        model, (Prediction(np.rint(prediction.pred)) for prediction in members[0].predictions)
+    )
+
+
+ROUNDING = Remedy("rounding", rounding, refits=False, priority=90)
