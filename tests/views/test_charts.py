@@ -8,7 +8,7 @@ from matplotlib.text import Text
 from msgspec.structs import replace
 
 import baho
-from baho.views.charts.catalog import charts_of
+from baho.views.charts import charts_of
 
 
 def test_every_chart_draws_on_the_users_axes_and_changes_nothing_else(make_reports):

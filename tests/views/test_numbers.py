@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from baho import Estimate
 from baho.report import numbers
 from baho.report.inspection import Threshold, ThresholdPoint
-from baho.views.spans import gain_span
-from baho.views.sweep import cut
+from baho.views.charts.drawing import gain_span
+from baho.views.words import threshold_text
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_only_none_and_all_read_as_0_and_100_percent(share, shown):
 )
 def test_a_threshold_typed_back_in_cuts_at_the_same_place(below, value):
     sweep = tuple(ThresholdPoint(stop, 1, 1, 1, 1) for stop in (below, value))
-    assert below < float(cut(value, Threshold(value, "best f1", "f1", {}, Estimate(), sweep))) <= value
+    assert below < float(threshold_text(value, Threshold(value, "best f1", "f1", {}, Estimate(), sweep))) <= value
 
 
 def test_one_great_loss_does_not_flatten_the_other_gains():

@@ -66,6 +66,12 @@ class ThresholdPoint(Record, frozen=True):
     fn: float
     tn: float
 
+    @property
+    def rates(self) -> dict[str, float | None]:
+        """Precision, recall and F1. Each is None where its denominator is zero."""
+        wholes = {"precision": self.tp + self.fp, "recall": self.tp + self.fn, "f1": self.tp + (self.fp + self.fn) / 2}
+        return {name: self.tp / whole if whole else None for name, whole in wholes.items()}
+
 
 class Threshold(Record, frozen=True):
     value: float | None  # predict positive where score >= value; None where no threshold meets the rule

@@ -6,7 +6,7 @@ import re
 from baho.report.estimates import Estimate
 
 UNDEFINED = "undefined"
-_MOST_DIGITS = 6
+_MOST_DIGITS = 6  # significant ones, however narrow the interval
 _MOST_PLACES = 6
 _LARGE = 1e7  # from here on, and past _MOST_PLACES, powers of ten read better
 _METRICS = {
@@ -24,18 +24,20 @@ _METRICS = {
     "r2": "R²",
     "rmse": "RMSE",
     "roc_auc": "ROC AUC",
+    "coverage@": "coverage at ",
+    "pinball@": "pinball loss at ",
+    "tweedie_deviance@": "Tweedie deviance at power ",
 }
 
 
 def metric_name(metric: str) -> str:
-    return _METRICS.get(
-        metric,
-        re.sub(r"^f(?=[\d.]+$)", "F", re.sub(r"^top_(\d+)", r"top-\1", metric))
-        .replace("_", " ")
-        .replace("coverage@", "coverage at ")
-        .replace("pinball@", "pinball loss at ")
-        .replace("tweedie deviance@", "Tweedie deviance at power "),
-    )
+    """A metric's code as prose, such as "F0.5", "top-3 accuracy" or "pinball loss at 0.9"."""
+    if re.fullmatch(r"f[\d.]+", metric):
+        return metric.upper()
+    family, at, parameter = metric.partition("@")
+    if family + at in _METRICS:
+        return _METRICS[family + at] + parameter
+    return re.sub(r"^top_(\d+)", r"top-\1", metric).replace("_", " ")
 
 
 def places(estimate: Estimate) -> int:
@@ -44,8 +46,14 @@ def places(estimate: Estimate) -> int:
     width = estimate.high - estimate.low if estimate.low is not None and estimate.high is not None else 0.0
     if not 0 < width < math.inf:
         return _places_for(size)
-    finest = _MOST_DIGITS - 1 - _exponent(max(size, width))
-    return min(max(_places_for(max(size or width, width / 4)), -_exponent(width / 2.5)), finest)
+    for_value = _places_for(max(size or width, width / 4))  # a value far smaller than its interval gets no more
+    for_interval = -_exponent(width / 2.5)  # its ends lie at least 2.5 units of the last place apart
+    return min(max(for_value, for_interval), significant_places(max(size, width), _MOST_DIGITS))
+
+
+def significant_places(value: float, digits: int) -> int:
+    """The decimal places that show this many significant digits of a value that is not zero."""
+    return digits - 1 - _exponent(abs(value))
 
 
 def number(value: float | None, decimals: int | None = None, *, signed: bool = False) -> str:
@@ -61,7 +69,9 @@ def number(value: float | None, decimals: int | None = None, *, signed: bool = F
         text = f"{size:,.{max(decimals, 0)}f}"
     if not text.strip("0."):
         return text
-    return ("−" if value < 0 else "+" if signed else "") + text
+    if value < 0:
+        return f"−{text}"
+    return f"+{text}" if signed else text
 
 
 def interval(estimate: Estimate, decimals: int | None = None, *, signed: bool = False) -> str:
@@ -115,7 +125,7 @@ def gain(estimate: Estimate, score: Estimate, outcome: str = "") -> str:
 def percent(share: float) -> str:
     """A share that is neither none nor all never reads as 0% or 100%."""
     edge = round(min(share, 1 - share) * 100, 9)
-    if edge <= 0 or edge >= 9.95:
+    if edge <= 0 or edge >= 9.95:  # from 10% to 90%, whole percents will do
         return f"{share:.0%}"
     return f"{share:.{min(max(1, -_exponent(edge)), _MOST_PLACES)}%}".replace(".0%", "%")
 
@@ -135,7 +145,7 @@ def _exponent(size: float) -> int:
 
 def _places_for(size: float) -> int:
     """Two significant digits below 1, and three from there on."""
-    return (1 if size < 1 else 2) - _exponent(size) if size else 2
+    return significant_places(size, 2 if size < 1 else 3) if size else 2
 
 
 def _scientific(size: float, decimals: int) -> str:

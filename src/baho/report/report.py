@@ -128,7 +128,7 @@ class Report(ReportFields, frozen=True):  # type: ignore[misc]  # msgspec lets a
 
     def to_html(self, path: AnyPath | None = None) -> str:
         """One page that works offline. It is also written to `path`, if one is given."""
-        from baho.views.html import page
+        from baho.views.page import page
 
         text = page(self)
         if path is not None:
@@ -166,7 +166,7 @@ class Report(ReportFields, frozen=True):  # type: ignore[misc]  # msgspec lets a
         return plain_text(self)
 
     def _repr_html_(self) -> str:
-        from baho.views.html import framed
+        from baho.views.page import framed
 
         return framed(self)
 

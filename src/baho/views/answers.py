@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from baho.report import numbers
-from baho.report.conclusions import Advice
+from baho.report.conclusions import Advice, Selection
 from baho.report.estimates import Estimate
 from baho.report.numbers import metric_name
 from baho.report.report import Report
 from baho.views import changes, summary
-from baho.views.words import SHIFTS, VERDICTS, capital, clause, quoted, settings
+from baho.views.words import SHIFTS, VERDICTS, capital, clause, metric_title, quoted, settings
 
 
 class Answer(NamedTuple):
@@ -25,7 +25,9 @@ def openings(report: Report) -> list[Answer]:
     own = _own_answer(report)
     if report.verdict and report.verdict.kind == "suspect":
         suspect = Answer("Verdict", VERDICTS["suspect"], report.verdict.message)
-        return [own, suspect] if own and report.verb == "diff" else [suspect, *filter(None, [own])]
+        if own is None:
+            return [suspect]
+        return [own, suspect] if report.verb == "diff" else [suspect, own]
     return [own or _of_score(report)]
 
 
@@ -38,13 +40,14 @@ def _own_answer(report: Report) -> Answer | None:
     if report.improvement:
         return Answer("Result", "", _of_improve(report))
     if report.selection:
-        return Answer("Choice", "", _of_select(report))
+        return Answer("Choice", "", _of_select(report, report.selection))
     if report.comparison:
         return Answer("Winner", "", _of_compare(report))
     if report.verb == "forecast" and report.forecast:
         return Answer("Forecast", "", _of_forecast(report))
-    verdict = summary.fit_verdict(report)
-    label = "Repaired" if summary.is_suspect(report) else "Verdict"
+    label, verdict = "Verdict", report.verdict
+    if verdict and verdict.kind == "suspect":
+        label, verdict = "Repaired", verdict.after_repair
     return Answer(label, VERDICTS[verdict.kind], verdict.message) if verdict else None
 
 
@@ -77,13 +80,9 @@ def _of_improve(report: Report) -> str:
     return f"{opening} went {both}, a change of {changes.change(made.test_gain, report)}."
 
 
-def _of_select(report: Report) -> str:
-    assert report.selection is not None
+def _of_select(report: Report, selection: Selection) -> str:
     ranked, name = summary.ranked_candidates(report), metric_name(report.metric)
-    said = (
-        f"{settings(report.selection.best)} has the best validation {name} of "
-        f"{numbers.counted(len(ranked), 'candidate')}"
-    )
+    said = f"{settings(selection.best)} has the best validation {name} of {numbers.counted(len(ranked), 'candidate')}"
     if len(ranked) > 1 and ranked[0].validation is not None and ranked[1].validation is not None:
         first, second = numbers.alike(ranked[0].validation, ranked[1].validation)
         said += f" ({first}, against {second} for the next)"
@@ -97,18 +96,15 @@ def _of_compare(report: Report) -> str:
         return "None: no other model could be scored."
     best = max(tried, key=lambda other: (other.outcome == "helps", other.outcome != "hurts", other.gain.value))
     rival = best.against or first
-    start = Estimate(
-        None
-        if best.score.value is None
-        else best.score.value - (changes.as_change(best.gain, report.higher_is_better).value or 0)
-    )
-    figures = f"{name} {changes.moved(start, best.gain, report, best.outcome)}"
+    step = summary.direction(report) * (best.gain.value or 0)
+    start = None if best.score.value is None else best.score.value - step
+    figures = changes.moved(start, best.gain, report, best.outcome)
     if best.outcome == "helps":
-        return f"{quoted(best.name)} beats {quoted(rival)}: {figures}."
+        return f"{quoted(best.name)} beats {quoted(rival)}: {name} {figures}."
     if best.outcome == "hurts":
         whom = quoted(best.name) if len(tried) == 1 else f"every other. The nearest is {quoted(best.name)}"
-        return f"{quoted(rival)} beats {whom}, with which {figures.replace(name, f'{name} goes', 1)}."
-    return f"None is clear: from {quoted(rival)} to {quoted(best.name)}, {figures.replace(name, f'{name} goes', 1)}."
+        return f"{quoted(rival)} beats {whom}, with which {name} goes {figures}."
+    return f"None is clear: from {quoted(rival)} to {quoted(best.name)}, {name} goes {figures}."
 
 
 def _of_forecast(report: Report) -> str:
@@ -122,4 +118,4 @@ def _of_diff(report: Report) -> Answer:
     title = {"helps": "Better", "hurts": "Worse"}.get(new.outcome, "No clear change")
     both = changes.arrow(report.scores.validation.value, new.score.value, report)
     change = changes.change(new.gain, report, new.outcome) or "undefined"
-    return Answer("Result", title, f"{capital(metric_name(report.metric))} went {both}, a change of {change}.")
+    return Answer("Result", title, f"{metric_title(report.metric)} went {both}, a change of {change}.")

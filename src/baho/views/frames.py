@@ -1,32 +1,22 @@
 """A report's tables as data frames, with their numbers unrounded."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from copy import deepcopy
-from functools import partial
 from typing import Any
 
 import pandas as pd
 from msgspec.structs import asdict
 
 from baho.errors import InputError, suggest
-from baho.report.conclusions import ValidationCurve
 from baho.report.estimates import Estimate, Record
 from baho.report.inspection import Mistakes, Performance
 from baho.report.report import Report
-from baho.views.sweep import rates
+from baho.views.summary import validation_curves
 
 
 def frame(report: Report, name: str) -> pd.DataFrame:
     """A table that this report does not hold is an empty frame."""
-    makers = _makers(report)
-    if name not in makers:
-        raise InputError(f'A report has no table "{name}". {suggest(name, makers)}')
-    return makers[name]()
-
-
-def _makers(report: Report) -> dict[str, Callable[[], pd.DataFrame]]:
     performance, mistakes = report.performance or Performance(), report.mistakes or Mistakes()
-    sweep = report.threshold.sweep if report.threshold else ()
     records: dict[str, Iterable[Record]] = {
         "advice": report.advice,
         "comparison": report.comparison,
@@ -52,15 +42,12 @@ def _makers(report: Report) -> dict[str, Callable[[], pd.DataFrame]]:
         "tags": mistakes.tags,
         "columns": report.source.columns,
     }
-    return {
-        **{name: partial(_records, rows) for name, rows in records.items()},
-        "metrics": partial(_metrics, report),
-        "confusion": partial(_confusion, report, performance),
-        "threshold": lambda: pd.DataFrame([asdict(point) | rates(point)._asdict() for point in sweep]),
-        "validation_curve": partial(
-            _curves, report.selection.curves if report.selection else (report.validation_curve,)
-        ),
-    }
+    if name in records:
+        return pd.DataFrame([_flat(record) for record in records[name]])
+    makers = {"metrics": _metrics, "confusion": _confusion, "threshold": _sweep, "validation_curve": _curves}
+    if name not in makers:
+        raise InputError(f'A report has no table "{name}". {suggest(name, [*records, *makers])}')
+    return makers[name](report)
 
 
 def _flat(record: Record) -> dict[str, Any]:
@@ -78,14 +65,13 @@ def _flat(record: Record) -> dict[str, Any]:
     return row
 
 
-def _records(records: Iterable[Record]) -> pd.DataFrame:
-    return pd.DataFrame([_flat(record) for record in records])
+def _sweep(report: Report) -> pd.DataFrame:
+    return pd.DataFrame([asdict(point) | point.rates for point in (report.threshold.sweep if report.threshold else ())])
 
 
-def _curves(curves: Iterable[ValidationCurve | None]) -> pd.DataFrame:
-    return pd.DataFrame(
-        [{"setting": curve.setting} | _flat(point) for curve in curves if curve for point in curve.points]
-    )
+def _curves(report: Report) -> pd.DataFrame:
+    curves = validation_curves(report)
+    return pd.DataFrame([{"setting": curve.setting} | _flat(point) for curve in curves for point in curve.points])
 
 
 def _metrics(report: Report) -> pd.DataFrame:
@@ -97,6 +83,7 @@ def _metrics(report: Report) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("metric")
 
 
-def _confusion(report: Report, performance: Performance) -> pd.DataFrame:
-    labels = report.classes if performance.confusion else ()
-    return pd.DataFrame(list(performance.confusion), pd.Index(labels, name="truth"), pd.Index(labels, name="predicted"))
+def _confusion(report: Report) -> pd.DataFrame:
+    counts = report.performance.confusion if report.performance else ()
+    labels = report.classes if counts else ()
+    return pd.DataFrame(list(counts), pd.Index(labels, name="truth"), pd.Index(labels, name="predicted"))

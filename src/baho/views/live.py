@@ -13,7 +13,7 @@ from baho.report.report import Report
 from baho.views.terminal import draft_lines
 from baho.views.words import printable
 
-_BAR = 24
+_BAR = 24  # characters
 _NOTEBOOK_PAUSE = 0.5  # seconds between updates
 
 
@@ -36,10 +36,14 @@ class Display:
 
     def lines(self, most: int = 1_000) -> list[Text]:
         """The bar is of the whole run where its end can be foreseen, and else of the stage."""
-        spent, left = time.time() - self._started, None if self._end is None else self._end - time.time()
-        filled = round(_BAR * (self._share if left is None else spent / (spent + max(left, 0.05 * spent, 1))))
-        timing = f"{spent:.0f} s" if left is None else f"about {left:.0f} s left" if left >= 1 else "nearly done"
-        bar = Text(f"[{'#' * filled:-<{_BAR}}] {timing}: {printable(self._stage)}", "dim", no_wrap=True)
+        spent = time.time() - self._started
+        if self._end is None:
+            share, timing = self._share, f"{spent:.0f} s"
+        else:
+            left = self._end - time.time()
+            share = spent / (spent + max(left, 0.05 * spent, 1))  # a run that is late never looks finished
+            timing = f"about {left:.0f} s left" if left >= 1 else "nearly done"
+        bar = Text(f"[{'#' * round(_BAR * share):-<{_BAR}}] {timing}: {printable(self._stage)}", "dim", no_wrap=True)
         return [*self._lines[: max(most - 2, 0)], bar]
 
 
@@ -60,13 +64,14 @@ def in_terminal() -> Iterator[Display]:
 @contextmanager
 def in_notebook() -> Iterator[Display]:
     show = sys.modules["IPython"].display.display
-    handle, shown, last = show({"text/plain": ""}, raw=True, display_id=True), 0.0, 0
+    handle = show({"text/plain": ""}, raw=True, display_id=True)
+    shown_at, shown_lines = 0.0, 0
 
     def changed() -> None:
-        nonlocal shown, last
+        nonlocal shown_at, shown_lines
         lines = display.lines()
-        if len(lines) != last or time.time() > shown + _NOTEBOOK_PAUSE:
-            shown, last = time.time(), len(lines)
+        if len(lines) != shown_lines or time.time() > shown_at + _NOTEBOOK_PAUSE:
+            shown_at, shown_lines = time.time(), len(lines)
             handle.update({"text/plain": "\n".join(line.plain for line in lines)}, raw=True)
 
     display = Display(changed=changed)

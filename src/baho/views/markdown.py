@@ -14,6 +14,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|$~&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S*:|//)"
 
 def markdown(report: Report) -> str:
     test = None if report.verb == "audit" else report.scores.test
+    score = [*summary.headline(report, report.lead_score, report.metrics), *summary.references(report)]
     blocks = [
         f"### baho {report.verb}: {_joined(summary.subject(report))}",
         f"> **Partial.** {PARTIAL}" if report.partial else "",
@@ -24,11 +25,7 @@ def markdown(report: Report) -> str:
         ),
         _fenced(report.improvement.code, "python") if report.improvement else "",
         _entry("Why", summary.choice(report)),
-        ""
-        if report.verb == "diff"
-        else _entry(
-            "Score", [*summary.headline(report, report.lead_score, report.metrics), *summary.references(report)]
-        ),
+        "" if report.verb == "diff" else _entry("Score", score),
         _entry("Drop", summary.drop(report)),
         _entry("Expected", [summary.expectation(report)]),
         _table(tables.blamed(report)),

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
 from baho.views.words import printable
 
 WIDTH = 80
-_MARGIN = 10
+_MARGIN = 10  # for a label
 _STAND_INS = {
     "·": "|",
     "–": "-",
@@ -39,15 +39,14 @@ class Screen:
             self.lines.append(Text())
 
     def title(self, parts: Sequence[str], style: str = "bold", joint: str = " · ") -> None:
-        for line in self._packed(parts, WIDTH, joint):
+        for line in self.packed(parts, WIDTH, joint):
             self.lines += self._wrapped(line, WIDTH, style)
 
     def entry(self, label: str, *paragraphs: str | Sequence[str], style: str = "bold") -> None:
         """A label in the margin, beside sentences or lists of phrases. Nothing, if all of those are empty."""
-        room = WIDTH - _MARGIN
         for paragraph in filter(None, paragraphs):
-            for packed in self._packed([paragraph] if isinstance(paragraph, str) else paragraph, room):
-                for line in self._wrapped(packed, room):
+            for packed in self.packed([paragraph] if isinstance(paragraph, str) else paragraph):
+                for line in self._wrapped(packed, WIDTH - _MARGIN):
                     self.lines.append(Text.assemble((label, style), " " * (_MARGIN - len(label)), line))
                     label = ""
 
@@ -55,7 +54,8 @@ class Screen:
         self, word: str, style: str, what: str, *figures: str, figure_width: int = 0, word_width: int = 0
     ) -> None:
         """An indented word, what it is about, and figures in a column at the right."""
-        lead = Text.assemble("  ", (word, style), " " * max(max(_MARGIN - 1, word_width + 2) - len(word), 1))
+        width = max(_MARGIN - 1, word_width + 2, len(word) + 1)
+        lead = Text.assemble("  ", (word, style), " " * (width - len(word)))
         shown = [self._spelt(figure) for figure in figures if figure]
         room = WIDTH - len(lead) - (figure_width + 2 if shown else 0)
         for line, figure in zip_longest(self._wrapped(self._spelt(what), room), shown):
@@ -76,9 +76,7 @@ class Screen:
         cells = [[self._spelt(cell) for cell in row] for row in (header, *rows)]
         widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
         for position, row in enumerate(cells):
-            line = (" " * gap).join(
-                cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
-            )
+            line = (" " * gap).join(map(set_cell_size, row, widths))
             self.lines += self._wrapped(line.rstrip(), WIDTH, "" if position else "bold")
 
     def code(self, code: str) -> None:
@@ -91,7 +89,7 @@ class Screen:
     def _carried(self, text: str) -> str:
         return text.encode(self._encoding, "backslashreplace").decode(self._encoding)
 
-    def _packed(self, parts: Sequence[str], room: int, joint: str = " · ") -> list[str]:
+    def packed(self, parts: Sequence[str], room: int = WIDTH - _MARGIN, joint: str = " · ") -> list[str]:
         """Phrases joined into lines, which break between phrases."""
         lines: list[str] = []
         for part in map(self._spelt, filter(None, parts)):

@@ -1,20 +1,20 @@
-"""The phrases that every view opens with."""
+"""The phrases that the terminal, the page and Markdown share. One that does not apply to a report is empty."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from baho.report import numbers
-from baho.report.conclusions import CandidateScore, Comparison, Verdict
+from baho.report.conclusions import CandidateScore, Comparison, ValidationCurve
 from baho.report.estimates import CHOSEN_BY_USER, Estimate
 from baho.report.findings import Finding
 from baho.report.inspection import Mistakes
 from baho.report.numbers import metric_name
 from baho.report.report import Report
 from baho.views import changes
-from baho.views.sweep import cut
-from baho.views.words import clause, quoted, sentence, settings, shortened
+from baho.views.words import clause, quoted, sentence, settings, shortened, threshold_text
 
+# Accuracy misleads without balanced accuracy, and one measure of error without the other.
 _COMPANIONS = ("balanced_accuracy", "accuracy", "mae", "mse")
 _RATES = ("precision", "recall", "f1")
 _OF_ONE_CLASS = (*_RATES, "specificity", "average_precision")
@@ -58,11 +58,13 @@ def findings(report: Report, *, serious: bool) -> list[Finding]:
 
 
 def headline(report: Report, score: Estimate, metrics: dict[str, Estimate]) -> list[str]:
-    """The headline metric with its interval, then the metrics that must never be read without each other."""
+    """The headline metric with its interval, then its companions."""
     lead = f"{metric_name(report.metric)} {numbers.full(score)}"
     if report.positive is not None and report.metric in _OF_ONE_CLASS:
         lead += f" for {quoted(shortened(report.positive, 20))}"
-    return [f"{lead} ({score.reason})" if score.value is None and score.reason else lead, *companions(report, metrics)]
+    if score.value is None and score.reason:
+        lead += f" ({score.reason})"
+    return [lead, *companions(report, metrics)]
 
 
 def companions(report: Report, metrics: dict[str, Estimate]) -> list[str]:
@@ -76,12 +78,14 @@ def _points(metrics: dict[str, Estimate], names: Sequence[str]) -> list[str]:
 def references(report: Report) -> list[str]:
     """The scores that give the headline its meaning."""
     scores = report.scores
-    named = {"in validation": scores.validation} if report.shift else {}
-    named |= {"on its training rows": scores.train or Estimate(), "a constant guess": scores.baseline}
-    named["before the repair"] = scores.validation if scores.trusted else Estimate()
-    return [
-        f"{name} {numbers.beside(score, report.lead_score)}" for name, score in named.items() if score.value is not None
-    ]
+    named = {
+        "in validation": scores.validation if report.shift else None,
+        "on its training rows": scores.train,
+        "a constant guess": scores.baseline,
+        "before the repair": scores.validation if scores.trusted else None,
+    }
+    known = {name: score for name, score in named.items() if score and score.value is not None}
+    return [f"{name} {numbers.beside(score, report.lead_score)}" for name, score in known.items()]
 
 
 def costs(report: Report) -> list[str]:
@@ -106,11 +110,8 @@ def by_window(report: Report) -> list[str]:
     scores = [numbers.beside(window.score, report.scores.headline) for window in report.windows]
     if len(scores) < 2:
         return []
-    return [
-        f"{len(scores)} {'periods' if report.verb == 'audit' else 'windows'}, {report.windows[0].start} to "
-        f"{report.windows[-1].end}: {scores[0]}",
-        *scores[1:],
-    ]
+    noun = "periods" if report.verb == "audit" else "windows"
+    return [f"{len(scores)} {noun}, {report.windows[0].start} to {report.windows[-1].end}: {scores[0]}", *scores[1:]]
 
 
 def naive_forecasts(report: Report) -> list[str]:
@@ -125,20 +126,9 @@ def naive_forecasts(report: Report) -> list[str]:
 
 def metric_reason(report: Report) -> str:
     name, reason = metric_name(report.metric), report.metric_reason
-    if reason == CHOSEN_BY_USER:
+    if reason in ("", CHOSEN_BY_USER):
         return ""
-    if not reason or name.lower() in reason.lower():
-        return reason and sentence(reason)
-    return sentence(f"Why {name}: {clause(reason)}")
-
-
-def is_suspect(report: Report) -> bool:
-    return report.verdict is not None and report.verdict.kind == "suspect"
-
-
-def fit_verdict(report: Report) -> Verdict | None:
-    """The verdict on bias and variance."""
-    return report.verdict.after_repair if report.verdict and is_suspect(report) else report.verdict
+    return sentence(reason if name.lower() in reason.lower() else f"Why {name}: {clause(reason)}")
 
 
 def limit(report: Report) -> str:
@@ -154,22 +144,36 @@ def threshold(report: Report) -> list[str]:
         return []
     if chosen.value is None:
         return [sentence(chosen.reason or f"no threshold gives the {chosen.rule}")]
-    return [f"score ≥ {cut(chosen.value, chosen)} ({chosen.rule})", *_points(chosen.metrics, _RATES)]
+    return [f"score ≥ {threshold_text(chosen.value, chosen)} ({chosen.rule})", *_points(chosen.metrics, _RATES)]
 
 
 def at_threshold(report: Report) -> str:
-    given = report.threshold.given if report.threshold else None
-    is_of_labels = report.threshold is not None and report.metric in report.threshold.metrics
-    return f" at a threshold of {given:g}" if given is not None and is_of_labels else ""
+    """What follows a headline that was measured on labels: the threshold that gave them."""
+    chosen = report.threshold
+    if chosen is None or chosen.given is None or report.metric not in chosen.metrics:
+        return ""
+    return f" at a threshold of {chosen.given:g}"
 
 
 def ranked_candidates(report: Report) -> list[CandidateScore]:
     """The chosen one, then the others from the best down."""
-    sign, best = -1 if report.higher_is_better else 1, report.selection.best if report.selection else {}
-    candidates = report.selection.candidates if report.selection else ()
+    if report.selection is None:
+        return []
+    best = report.selection.best
     return sorted(
-        candidates, key=lambda each: (each.settings != best, each.validation is None, sign * (each.validation or 0))
+        report.selection.candidates,
+        key=lambda each: (each.settings != best, each.validation is None, -direction(report) * (each.validation or 0)),
     )
+
+
+def direction(report: Report) -> int:
+    """1 where a higher score is better, and else −1."""
+    return 1 if report.higher_is_better else -1
+
+
+def validation_curves(report: Report) -> list[ValidationCurve]:
+    curves = report.selection.curves if report.selection else [report.validation_curve]
+    return [curve for curve in curves if curve]
 
 
 def change_heading(gains: Iterable[Estimate]) -> str:
@@ -205,11 +209,13 @@ def reversals(report: Report) -> list[str]:
 
 def drop(report: Report) -> list[str]:
     """An audit's fall from training rows to new ones, in its two parts."""
-    parts = {"variance": report.shift.variance, "mismatch": report.shift.mismatch} if report.shift else {}
-    ends = {"variance": "training to validation", "mismatch": "validation to new rows"}
-    return [
-        f"{name}, {ends[name]}: {changes.loss(part, report)}" for name, part in parts.items() if part.value is not None
-    ]
+    if report.shift is None:
+        return []
+    parts = {
+        "variance, training to validation": report.shift.variance,
+        "mismatch, validation to new rows": report.shift.mismatch,
+    }
+    return [f"{name}: {changes.loss(part, report)}" for name, part in parts.items() if part.value is not None]
 
 
 def expectation(report: Report) -> str:
@@ -225,7 +231,10 @@ def threshold_held_out(report: Report) -> str:
         return ""
     change = changes.as_change(chosen.gain, chosen.metric not in ("cost", "error_rate"))
     gain = numbers.gain(change, chosen.metrics.get(chosen.metric, chosen.gain))
-    figures = [*_points(chosen.held_out, _RATES[:2]), f"a change in {metric_name(chosen.metric)} of {gain}"]
+    figures = [
+        *_points(chosen.held_out, ("precision", "recall")),
+        f"a change in {metric_name(chosen.metric)} of {gain}",
+    ]
     note = report.performance.note if report.performance else None
     return " ".join(filter(None, [f"On rows that did not choose it: {', '.join(figures)}.", note]))
 
@@ -253,9 +262,9 @@ def rounding(report: Report) -> str:
     residuals = report.performance.residuals if report.performance else None
     if residuals is None or residuals.rounding_gain is None or residuals.rounding_gain.value is None:
         return ""
-    if not changes.change(residuals.rounding_gain, report).strip("0.( to)"):
+    if not changes.change(residuals.rounding_gain, report).strip("0.( to)"):  # every digit shown is zero
         return f"Rounding to whole numbers changes nothing in {metric_name(report.metric)}."
-    figures = changes.moved(report.lead_score, residuals.rounding_gain, report)
+    figures = changes.moved(report.lead_score.value, residuals.rounding_gain, report)
     return f"With rounding to whole numbers, {metric_name(report.metric)} goes {figures}."
 
 
@@ -284,11 +293,11 @@ def unsettled(report: Report) -> list[str]:
 
 
 def suspects_by_chance(report: Report) -> str:
-    expected = report.mistakes and report.mistakes.suspects_by_chance
-    if not report.suspects or not isinstance(expected, float):
+    expected = report.mistakes.suspects_by_chance if report.mistakes else None
+    if not report.suspects or expected is None:
         return ""
     found = numbers.counted(len(report.suspects), "target" if report.task == "regression" else "label")
-    return f"{found} may be wrong; about {expected:,.0f} such rows would be expected by chance. "
+    return f"{found} may be wrong; about {expected:,.0f} such rows would be expected by chance."
 
 
 def has_errors(report: Report) -> bool:
@@ -323,16 +332,17 @@ def tally(report: Report) -> list[str]:
 
 def method(report: Report) -> list[tuple[str, str]]:
     """What a reader needs to know to repeat the run, but for its command."""
-    left_out = report.source.rows_left_out
-    interval = report.lead_score.method if report.lead_score.low is not None else ""
-    facts = [
-        ("Rows", f"{report.rows:,} used" + (f", {left_out:,} left out" if left_out else "")),
-        ("Split", " ".join(filter(None, (sentence(report.split.description), seal(report)))) if report.split else ""),
-        ("Metric", f"{sentence(metric_name(report.metric))} {report.metric_reason and sentence(report.metric_reason)}"),
-        ("Positive class", "" if report.positive is None else f"{quoted(report.positive)}. {_POSITIVE_RULE}"),
-        ("Intervals", interval and f"95%; for {metric_name(report.metric)}: {interval}"),
-        ("Changes", _GAIN_LEVEL if report.advice else ""),
-        ("Seed", str(report.run.seed)),
-        ("Versions", ", ".join(f"{name} {version}" for name, version in report.run.versions.items())),
-    ]
-    return [(name, fact) for name, fact in facts if fact]
+    left_out, metric = report.source.rows_left_out, metric_name(report.metric)
+    facts = {"Rows": f"{report.rows:,} used" + (f", {left_out:,} left out" if left_out else "")}
+    if report.split:
+        facts["Split"] = f"{sentence(report.split.description)} {seal(report)}".rstrip()
+    facts["Metric"] = f"{sentence(metric)} {sentence(report.metric_reason) if report.metric_reason else ''}"
+    if report.positive is not None:
+        facts["Positive class"] = f"{quoted(report.positive)}. {_POSITIVE_RULE}"
+    if report.lead_score.low is not None and report.lead_score.method:
+        facts["Intervals"] = f"95%; for {metric}: {report.lead_score.method}"
+    if report.advice:
+        facts["Changes"] = _GAIN_LEVEL
+    facts["Seed"] = str(report.run.seed)
+    facts["Versions"] = ", ".join(f"{name} {version}" for name, version in report.run.versions.items())
+    return [(name, fact) for name, fact in facts.items() if fact]

@@ -8,20 +8,19 @@ from baho.report.conclusions import ValidationCurve
 from baho.report.estimates import Estimate, Label
 from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.views import advice as phrases
 from baho.views import changes
 from baho.views.summary import challenger, group_name, ranked_candidates
-from baho.views.words import advice_title, capital, outcome_word, quoted, setting, shortened, spoken
+from baho.views.words import advice_title, metric_title, outcome_word, quoted, setting, shortened, spoken
 
 _NONE = "–"
-_LONGEST_CELL = 32
+_LONGEST_CELL = 32  # characters; a longer text reads badly in a table
 
 
 @dataclass(frozen=True)
 class TextTable:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-    figures: range = range(1, 99)  # the columns that hold numbers
+    figures: range = range(1, 99)  # the columns that hold numbers: by default, all but the first
 
     def __bool__(self) -> bool:
         return bool(self.rows)
@@ -60,14 +59,14 @@ def advice(report: Report) -> TextTable:
         [
             outcome_word(each),
             advice_title(each),
-            phrases.scores(each, report),
+            changes.arrow(each.before, each.after, report),
             changes.change(each.gain, report, each.outcome),
-            phrases.cost(each, report),
+            changes.advice_time(each, report),
             each.reason or "",
         ]
         for each in report.advice
     ]
-    name = capital(metric_name(report.metric))
+    name = metric_title(report.metric)
     return TextTable(["Outcome", "Remedy", name, "Change (90% interval)", "Time", "Remark"], rows, range(2, 4))
 
 
@@ -81,26 +80,18 @@ def comparison(report: Report) -> TextTable:
         ]
         for each in report.comparison
     ]
-    return TextTable(["Outcome", "Model", capital(metric_name(report.metric)), "Change"], rows, range(2, 4))
+    return TextTable(["Outcome", "Model", metric_title(report.metric), "Change"], rows, range(2, 4))
 
 
 def steps(report: Report) -> TextTable:
-    made = report.improvement
-    rows = [["Start", made.first_model, numbers.full(made.first_validation), "", ""]] if made else []
-    for position, step in enumerate(made.steps if made else (), 1):
-        gain = changes.change(step.advice.gain, report)
-        rows.append(
-            [
-                str(position),
-                advice_title(step.advice),
-                numbers.full(step.validation),
-                gain,
-                phrases.cost(step.advice, report),
-            ]
-        )
-    return TextTable(
-        ["Step", "What", f"Validation {metric_name(report.metric)}", "Change (90% interval)", "Time"], rows, range(2, 4)
-    )
+    header = ["Step", "What", f"Validation {metric_name(report.metric)}", "Change (90% interval)", "Time"]
+    if (made := report.improvement) is None:
+        return TextTable(header, [])
+    rows = [["Start", made.first_model, numbers.full(made.first_validation), "", ""]]
+    for position, step in enumerate(made.steps, 1):
+        gain, time = changes.change(step.advice.gain, report), changes.advice_time(step.advice, report)
+        rows.append([str(position), advice_title(step.advice), numbers.full(step.validation), gain, time])
+    return TextTable(header, rows, range(2, 4))
 
 
 def windows(report: Report) -> TextTable:
@@ -108,7 +99,7 @@ def windows(report: Report) -> TextTable:
         [each.start, each.end, f"{each.rows:,}", _known(each.score), numbers.beside(each.baseline, each.score)]
         for each in report.windows
     ]
-    return TextTable(["From", "To", "Rows", capital(metric_name(report.metric)), "A constant guess"], rows, range(2, 5))
+    return TextTable(["From", "To", "Rows", metric_title(report.metric), "A constant guess"], rows, range(2, 5))
 
 
 def learning_curve(report: Report) -> TextTable:
@@ -145,26 +136,21 @@ def candidates(report: Report) -> TextTable:
 def segments(report: Report) -> TextTable:
     usual = ("recall", "false_positive_rate", "selection_rate") if report.task == "binary" else ()
     rates = [rate for rate in usual if rate != report.metric]
+    others = [other for other in report.comparison if len(other.segments) == len(report.segments)]
+    base, written = ("Mean target", numbers.number) if report.task == "regression" else ("Base rate", numbers.percent)
     rows = [
         [
-            f"{each.column} = {each.value}" + " (weak)" * each.is_weak,
+            f"{each.column} = {each.value}" + (" (weak)" if each.is_weak else ""),
             f"{each.rows:,}",
-            numbers.number(each.base_rate) if report.task == "regression" else numbers.percent(each.base_rate),
+            written(each.base_rate),
             _known(each.score),
             *(_known(getattr(each, rate)) for rate in rates),
-            *(
-                changes.change(other.segments[place].gain or Estimate(), report)
-                for other in report.comparison
-                if len(other.segments) == len(report.segments)
-            ),
+            *(changes.change(other.segments[place].gain or Estimate(), report) for other in others),
         ]
         for place, each in enumerate(report.segments)
     ]
-    figures = [capital(metric_name(name)) for name in (report.metric, *rates)]
-    others = [f"Change with {other.name}" for other in report.comparison if len(other.segments) == len(report.segments)]
-    return TextTable(
-        ["Segment", "Rows", "Mean target" if report.task == "regression" else "Base rate", *figures, *others], rows
-    )
+    figures = [*map(metric_title, (report.metric, *rates)), *(f"Change with {other.name}" for other in others)]
+    return TextTable(["Segment", "Rows", base, *figures], rows)
 
 
 def importance(report: Report) -> TextTable:
@@ -196,7 +182,7 @@ def slices(report: Report) -> TextTable:
         ]
         for each in report.slices
     ]
-    return TextTable(["Slice", "Rows", "Of the errors", capital(metric_name(report.metric)), "If all were right"], rows)
+    return TextTable(["Slice", "Rows", "Of the errors", metric_title(report.metric), "If all were right"], rows)
 
 
 def confused(report: Report) -> TextTable:
@@ -240,8 +226,9 @@ def worst(report: Report) -> TextTable:
     rows = [
         [
             str(each.row),
-            answer(each.truth, report),
-            answer(each.predicted, report) + (f" ({numbers.percent(each.confidence)})" if each.confidence else ""),
+            target_value(each.truth, report),
+            target_value(each.predicted, report)
+            + (f" ({numbers.percent(each.confidence)})" if each.confidence else ""),
             *(each.cells.get(name, "") for name in names),
         ]
         for each in errors
@@ -251,21 +238,20 @@ def worst(report: Report) -> TextTable:
 
 def suspects(report: Report) -> TextTable:
     rows = [
-        [str(each.row), answer(each.label, report), answer(each.likely, report), numbers.percent(each.confidence)]
+        [
+            str(each.row),
+            target_value(each.label, report),
+            target_value(each.likely, report),
+            numbers.percent(each.confidence),
+        ]
         for each in report.suspects
     ]
     return TextTable(["Row", "Labelled", "Likely", "Probability"], rows, range(3, 4))
 
 
 def checks(report: Report) -> TextTable:
-    rows = [
-        [
-            each.code,
-            spoken(each.status),
-            each.detail or ("See the top of the report." if each.status == "found" else ""),
-        ]
-        for each in report.checks
-    ]
+    usual = {"found": "See the top of the report."}
+    rows = [[each.code, spoken(each.status), each.detail or usual.get(each.status, "")] for each in report.checks]
     return TextTable(["Check", "State", "Detail"], rows, range(0))
 
 
@@ -274,11 +260,11 @@ def columns(report: Report) -> TextTable:
     return TextTable(["Column", "Read as", "Missing", "Detail"], rows, range(2, 3))
 
 
-def answer(label: Label, report: Report) -> str:
+def target_value(label: Label, report: Report) -> str:
     """A true or predicted value of one row."""
     if report.task != "regression" or isinstance(label, str):
         return str(label)
-    return numbers.number(label, 0 if label == round(label) else numbers.places(Estimate(label)) + (abs(label) < 1))
+    return numbers.number(label, 0 if label == round(label) else numbers.significant_places(label, 3))
 
 
 def _known(estimate: Estimate) -> str:
@@ -286,4 +272,4 @@ def _known(estimate: Estimate) -> str:
 
 
 def _at_most(gain: float | None, report: Report) -> str:
-    return _NONE if gain is None else changes.moved(report.lead_score, Estimate(gain), report)
+    return _NONE if gain is None else changes.moved(report.lead_score.value, Estimate(gain), report)

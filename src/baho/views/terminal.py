@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import accumulate, groupby, islice
+from itertools import groupby
 from typing import IO, NamedTuple
 
 from rich.console import Console
@@ -13,7 +13,6 @@ from baho.report.conclusions import MORE_DATA, Advice
 from baho.report.files import AnyPath
 from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.views import advice as phrases
 from baho.views import answers, changes, summary, tables
 from baho.views.screen import WIDTH, Screen
 from baho.views.words import PARTIAL, advice_title, clause, outcome_word, quoted, remedy_name, shortened, spoken
@@ -21,7 +20,8 @@ from baho.views.words import PARTIAL, advice_title, clause, outcome_word, quoted
 _STYLES = {"helps": "bold green", "hurts": "bold red", "unclear": "yellow", "not_tried": "dim"}
 _MOST_CLASSES = 4  # in a confusion matrix that fits the screen
 _MOST_ROWS = 12  # of a table
-_MOST_REASONS = 1  # for remedies that were not tried; the page has them all
+_MOST_CANDIDATES = 5
+_MOST_LEADING_COLUMNS = 4
 _SHORT = {"False positive rate": "FPR", "Selection rate": "Picked", "Base rate": "Base"}
 
 
@@ -35,11 +35,9 @@ class _Row(NamedTuple):
 def print_report(report: Report, file: IO[str] | None = None, html_path: AnyPath | None = None) -> None:
     """Print to `file`, or to standard output. Only a terminal gets colour, and not under NO_COLOR."""
     console = Console(file=file, width=WIDTH, force_jupyter=False)
-    lines = _screen(report, console.encoding, html_path).lines
-    for line in lines:
-        console.print(
-            line.plain if console.no_color else line, soft_wrap=True, markup=False, emoji=False, highlight=False
-        )
+    for line in _screen(report, console.encoding, html_path).lines:
+        text = line.plain if console.no_color else line
+        console.print(text, soft_wrap=True, markup=False, emoji=False, highlight=False)
 
 
 def plain_text(report: Report) -> str:
@@ -50,9 +48,8 @@ def draft_lines(draft: Report, encoding: str) -> list[Text]:
     """A report that is still forming. Its figures may yet move, and it says so."""
     screen = _screen(draft, encoding, None)
     screen.gap()
-    screen.title(
-        ["So far. Further fits may change this." if draft.checks else "So far. The table is not checked yet."], "dim"
-    )
+    caveat = "Further fits may change this." if draft.checks else "The table is not checked yet."
+    screen.title([f"So far. {caveat}"], "dim")
     return screen.lines
 
 
@@ -61,7 +58,8 @@ def _screen(report: Report, encoding: str, html_path: AnyPath | None) -> Screen:
     screen.title(summary.subject(report))
     if report.partial:
         screen.entry("Partial", PARTIAL, style="bold yellow")
-    for each in answers.openings(report) if report.checks or report.verb != "diagnose" or report.verdict else ():
+    is_early_draft = report.verb == "diagnose" and not (report.checks or report.verdict)
+    for each in () if is_early_draft else answers.openings(report):
         screen.entry(each.label, str(each), style="bold red" if each.title == "Suspect" else "bold")
     for finding in summary.findings(report, serious=True):
         screen.entry("Warning", f"{finding.message} [{finding.code}]", style="bold red")
@@ -103,9 +101,11 @@ def _score(screen: Screen, report: Report) -> None:
         screen.gap()
         return
     first, *others = summary.headline(report, lead, report.metrics)
+    if report.verb == "audit":
+        first += summary.at_threshold(report)
     screen.entry(
         "Expected" if report.shift and not scores.test else "Score",
-        [first + summary.at_threshold(report) * (report.verb == "audit"), *others, *summary.references(report)],
+        [first, *others, *summary.references(report)],
         summary.metric_reason(report) if report.metric in ("f1", "balanced_accuracy", "cost") else "",
         summary.rounds(report),
     )
@@ -121,7 +121,7 @@ def _score(screen: Screen, report: Report) -> None:
 
 def _candidates(screen: Screen, report: Report) -> None:
     if ranked := tables.candidates(report):
-        screen.table(ranked.header, ranked.rows[:5])
+        screen.table(ranked.header, ranked.rows[:_MOST_CANDIDATES])
         screen.gap()
         screen.entry("Note", *summary.choice(report))
 
@@ -129,17 +129,15 @@ def _candidates(screen: Screen, report: Report) -> None:
 def _shift(screen: Screen, report: Report) -> None:
     screen.entry("Drop", *summary.drop(report))
     if report.shift:
-        name = metric_name(report.metric)
-        costs = (changes.loss(each.cost, report) for each in report.shift.details)
-        lines = (
-            f"{each.name}: {each.change}" + f"; {name} {cost}" * bool(cost)
-            for each, cost in zip(report.shift.details, costs, strict=True)
-        )
+        lines = []
+        for column in report.shift.details:
+            cost = changes.loss(column.cost, report)
+            lines.append(f"{column.name}: {column.change}" + (f"; {metric_name(report.metric)} {cost}" if cost else ""))
         screen.entry("Columns", *lines)
         screen.entry("Caution", "" if report.scores.test else report.shift.assumption)
     for subject, found in groupby(report.changes, lambda each: each.subject):
-        lines = (f"{each.name}: {each.old or 'none'} → {each.new or 'none'}" for each in found)
-        screen.entry(subject.title(), *islice(lines, _MOST_ROWS))
+        lines = [f"{each.name}: {each.old or 'none'} → {each.new or 'none'}" for each in found]
+        screen.entry(subject.title(), *lines[:_MOST_ROWS])
     screen.gap()
 
 
@@ -147,18 +145,15 @@ def _segments(screen: Screen, report: Report) -> None:
     """Of many, the worst. The page has them all, with an interval for every rate."""
     if not (table := tables.segments(report)):
         return
-    sign = 1 if report.higher_is_better else -1
-    worst = sorted(
-        range(len(table.rows)),
-        key=lambda at: (not report.segments[at].is_weak, sign * (report.segments[at].score.value or 0)),
-    )
-    header = [shortened(_SHORT.get(title, title), 17) for title in table.header[: 7 if not report.comparison else 4]]
-    rows = [
-        [shortened(row[0], 22), *row[1:4], *(cell.partition(" (")[0] for cell in row[4:])][: len(header)]
-        for row in (table.rows[at] for at in sorted(worst[:_MOST_ROWS]))
-    ]
-    screen.table(header, rows, gap=2)
-    screen.title([f"The worst {_MOST_ROWS} of {len(table.rows):,} segments." * (len(table.rows) > _MOST_ROWS)], "dim")
+    merits = [(not each.is_weak, summary.direction(report) * (each.score.value or 0)) for each in report.segments]
+    worst = sorted(range(len(merits)), key=merits.__getitem__)[:_MOST_ROWS]
+    columns = 4 if report.comparison else 7  # up to the score; with one model, its three rates too
+    rows = []
+    for name, size, base_rate, score, *rates in (table.rows[place][:columns] for place in sorted(worst)):
+        rows.append([shortened(name, 22), size, base_rate, score, *(rate.partition(" (")[0] for rate in rates)])
+    screen.table([shortened(_SHORT.get(title, title), 17) for title in table.header[:columns]], rows, gap=2)
+    if len(table.rows) > _MOST_ROWS:
+        screen.title([f"The worst {_MOST_ROWS} of {len(table.rows):,} segments."], "dim")
     screen.entry("But", *summary.reversals(report))
     screen.gap()
 
@@ -184,16 +179,21 @@ def _advice(screen: Screen, report: Report) -> None:
         _gains(screen, "Try next", heading, _advice_rows(tried, report))
     for reason, mark in _footnotes(tried).items():
         screen.outcome("", "", f"{mark} {reason}")
-    by_reason: dict[str, list[str]] = {}
-    for advice in report.advice:
-        if advice.outcome == "not_tried" and not report.improvement:
-            by_reason.setdefault(advice.reason or "", []).append(remedy_name(advice))
-    groups = [", ".join(names) + f" ({clause(why).rstrip('.')})" * bool(why) for why, names in by_reason.items()]
-    if len(groups) > _MOST_REASONS:
-        groups = [" · ".join(name for names in by_reason.values() for name in names)]
-    for group in groups:
-        screen.outcome("not tried:", _STYLES["not_tried"], group)
+    untried = [advice for advice in report.advice if advice.outcome == "not_tried"]
+    if untried and not report.improvement:
+        screen.outcome("not tried:", _STYLES["not_tried"], _untried_line(untried))
     screen.gap()
+
+
+def _untried_line(untried: list[Advice]) -> str:
+    """Their names, with the reason if they share one. The page has every reason."""
+    by_reason = defaultdict(list)
+    for advice in untried:
+        by_reason[advice.reason or ""].append(remedy_name(advice))
+    if len(by_reason) > 1:
+        return " · ".join(name for names in by_reason.values() for name in names)
+    [(reason, names)] = by_reason.items()
+    return ", ".join(names) + (f" ({clause(reason).rstrip('.')})" if reason else "")
 
 
 def _advice_rows(tried: list[Advice], report: Report) -> list[_Row]:
@@ -201,15 +201,13 @@ def _advice_rows(tried: list[Advice], report: Report) -> list[_Row]:
     rows, idle, decimals = [], defaultdict(list), numbers.places(report.scores.headline)
     for advice in tried:
         word = outcome_word(advice)
-        gained = round(advice.gain.value or 0, decimals) > 0 and (
-            advice.effect != "none" and advice.effect != "unknown"
-        )
+        gained = round(advice.gain.value or 0, decimals) > 0 and advice.effect not in ("none", "unknown")
         if advice.outcome == "unclear" and advice.remedy != MORE_DATA and not gained and not _is_puzzling(advice):
             idle[word].append(remedy_name(advice))
             continue
-        cost = phrases.cost(advice, report, with_before=False) if advice.outcome == "helps" else ""
+        cost = changes.advice_time(advice, report, with_before=False) if advice.outcome == "helps" else ""
         title = advice_title(advice) + (f" {_footnotes(tried)[advice.reason or '']}" if _is_puzzling(advice) else "")
-        rows.append(_Row(advice.outcome, word, title, (phrases.change(advice, report), cost)))
+        rows.append(_Row(advice.outcome, word, title, (changes.advice_change(advice, report), cost)))
     shared = [_Row("unclear", word, " · ".join(names)) for word, names in idle.items()]
     return sorted(rows + shared, key=lambda row: row.outcome == "hurts")
 
@@ -221,9 +219,8 @@ def _footnotes(tried: list[Advice]) -> dict[str, str]:
 
 def _is_puzzling(advice: Advice) -> bool:
     """Unclear although its interval lies above zero: the reason is worth a footnote."""
-    return (
-        advice.outcome == "unclear" and (advice.gain.low or 0) > 0 and bool(advice.reason) and advice.effect != "small"
-    )
+    is_above_zero = (advice.gain.low or 0) > 0
+    return advice.outcome == "unclear" and is_above_zero and bool(advice.reason) and advice.effect != "small"
 
 
 def _steps(screen: Screen, report: Report) -> None:
@@ -237,7 +234,7 @@ def _steps(screen: Screen, report: Report) -> None:
             f"Step {position}",
             advice_title(step.advice),
             [f"{name} {numbers.point(step.validation)}", f"change {changes.change(step.advice.gain, report)}"],
-            phrases.cost(step.advice, report),
+            changes.advice_time(step.advice, report),
         )
     screen.entry("Stopped", improvement.stopped)
     screen.gap()
@@ -256,12 +253,8 @@ def _comparison(screen: Screen, report: Report) -> None:
         )
         for other in report.comparison
     ]
-    _gains(
-        screen,
-        f"Against {shortened(report.model or 'the first', 40)}",
-        summary.change_heading(other.gain for other in report.comparison),
-        rows,
-    )
+    heading = summary.change_heading(other.gain for other in report.comparison)
+    _gains(screen, f"Against {shortened(report.model or 'the first', 40)}", heading, rows)
     screen.gap()
     screen.entry("Why", *summary.unsettled(report))
 
@@ -272,14 +265,9 @@ def _predictions(screen: Screen, report: Report) -> None:
         return
     defined = {name: estimate for name, estimate in report.metrics.items() if estimate.value is not None}
     positive = "" if report.positive is None else f", for {quoted(shortened(report.positive, 14))}"
-    predictions = {name: numbers.beside(guess, report.metrics[name]) for name, guess in report.baseline_metrics.items()}
-    screen.table(
-        (f"Metric{positive}", "value (95% interval)", "best constant guess"),
-        [
-            (f"  {metric_name(name)}", numbers.full(estimate), predictions.get(name, ""))
-            for name, estimate in defined.items()
-        ],
-    )
+    guesses = {name: numbers.beside(guess, report.metrics[name]) for name, guess in report.baseline_metrics.items()}
+    values = [(f"  {metric_name(name)}", numbers.full(each), guesses.get(name, "")) for name, each in defined.items()]
+    screen.table((f"Metric{positive}", "value (95% interval)", "best constant guess"), values)
     screen.gap()
     if report.performance and 0 < len(report.performance.confusion) <= _MOST_CLASSES:
         labels = [shortened(label, 48 // len(report.classes) - 2) for label in report.classes]
@@ -312,23 +300,17 @@ def _errors(screen: Screen, report: Report) -> None:
         pair = mistakes.confused[0]
         share = numbers.percent(pair.error_share)
         lines.append(f"{quoted(pair.truth)} taken for {quoted(pair.predicted)}: {share} of the errors")
-    leading = [shortened(name, 30) for name in summary.leans_on(report)[:4]]
-    screen.entry(
-        "Leans on",
-        leading[
-            : max(1, sum(total <= WIDTH - 7 for total in accumulate(screen.width_of(name) + 3 for name in leading)))
-        ],
-    )
-    screen.entry("Errors", *lines, summary.suspects_by_chance(report).strip())
+    leading = [shortened(name, 30) for name in summary.leans_on(report)[:_MOST_LEADING_COLUMNS]]
+    screen.entry("Leans on", *screen.packed(leading)[:1])
+    screen.entry("Errors", *lines, summary.suspects_by_chance(report))
     if mistakes:
         screen.entry("Tags", [f"{tag.tag}: {numbers.percent(tag.error_share)} of the errors" for tag in mistakes.tags])
 
 
 def _remarks(screen: Screen, report: Report) -> None:
+    headline_allows_for_skew = report.metric != "accuracy" and report.verb != "score"
     for finding in summary.findings(report, serious=False):
-        is_told = (
-            finding.code == "skewed_classes" and report.metric != "accuracy" and report.verb != "score"
-        )  # by the headline
-        screen.entry("Note", "" if is_told else f"{finding.message} [{finding.code}]")
+        if not (finding.code == "skewed_classes" and headline_allows_for_skew):
+            screen.entry("Note", f"{finding.message} [{finding.code}]")
     screen.entry("Unchecked", *summary.crashes(report), style="bold yellow")
     screen.entry("Note", summary.out_of_range(report), *report.notes)

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from decimal import ROUND_FLOOR, Context
 
 from rich.cells import cell_len, set_cell_size
 
 from baho.report.conclusions import MORE_DATA, Advice, Comparison
+from baho.report.inspection import Threshold
+from baho.report.numbers import metric_name
 
 VERDICTS = {
     "high_bias": "High bias",
@@ -27,9 +30,15 @@ PARTIAL = "The run was interrupted: this report holds only what was finished."
 # Control codes, lone surrogates, non-characters, and the marks that reverse the text after them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
+_THRESHOLD_DIGITS = range(6, 18)  # 17 tell any two floats apart
+
 
 def spoken(code: str) -> str:
     return code.replace("_", " ")
+
+
+def metric_title(metric: str) -> str:
+    return capital(metric_name(metric))
 
 
 def outcome_word(row: Advice | Comparison) -> str:
@@ -84,3 +93,10 @@ def shortened(value: object, width: int) -> str:
         return text
     tail = width // 3
     return set_cell_size(text, width - tail - 1).rstrip() + "…" + set_cell_size(text[::-1], tail)[::-1].lstrip()
+
+
+def threshold_text(value: float, threshold: Threshold) -> str:
+    """A threshold rounded down, so that the rows which lie on it stay positive when it is typed back in."""
+    below = max((point.threshold for point in threshold.sweep if point.threshold < value), default=float("-inf"))
+    shorter = (float(Context(digits, ROUND_FLOOR).create_decimal(repr(value))) for digits in _THRESHOLD_DIGITS)
+    return repr(next(short for short in shorter if short > below))

@@ -1,7 +1,9 @@
-"""What all charts share: colours that colour-blind readers can tell apart, and text that stays text."""
+"""What all charts share: the span of an axis, colours that colour-blind readers can tell apart, and plain text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from math import ceil
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,8 @@ GREY = "#667080"
 _FILLS = {BLUE: "#2f8fdd", ORANGE: "#e8791a"}  # pictures cannot follow the page's theme, so these suit both
 _WIDE_SCRIPT_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei", "Malgun Gothic")
 _AXIS_LETTERS = 42  # that fit side by side along the bottom of a chart
+
+Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,11 @@ def number_ticks(axis: Axis) -> None:
     axis.grid(True, color=GREY, alpha=0.16, linewidth=0.8)
 
 
+def percent_ticks(axis: Axis) -> None:
+    number_ticks(axis)
+    axis.set_major_formatter(FuncFormatter(lambda share, _: f"{tick(100 * share)}%"))
+
+
 def tick(value: float) -> str:
     for unit, suffix in ((1e9, "bn"), (1e6, "M"), (1e3, "k")):
         if unit <= abs(value) < unit * 1000 and abs(value) >= 1e4:
@@ -65,15 +74,16 @@ def tick(value: float) -> str:
 
 def name_ticks(axis: Axis, names: Sequence[object], most: int = 26, width: int = 14) -> None:
     """Names at 0, 1, 2 and on: thinned where they are many, and slanted where they would touch."""
-    positions = range(0, len(names), -(-len(names) // most))
+    positions = range(0, len(names), ceil(len(names) / most))
     labels = [shortened(names[position], width) for position in positions]
     longest = max(map(cell_len, labels))
     crowding = (longest + 1) * len(labels) / _AXIS_LETTERS if axis is axis.axes.xaxis and longest > 1 else 0
     style = literal(*labels)
-    if len(labels) > 16 or crowding > 1:
-        style["fontsize"] = "x-small" if len(labels) > 16 else "small"
-    if crowding > 1.3:
-        style |= {"rotation": 90, "va": "center"} if len(labels) > 16 else {"rotation": 45}
+    are_many = len(labels) > 16
+    if are_many or crowding > 1:
+        style["fontsize"] = "x-small" if are_many else "small"
+    if crowding > 1.3:  # smaller letters are not enough
+        style |= {"rotation": 90, "va": "center"} if are_many else {"rotation": 45}
         style |= {"rotation_mode": "anchor", "ha": "right"}
     axis.set_ticks(positions, labels, **style)
 
@@ -87,6 +97,11 @@ def legend(ax: Axes) -> None:
 def floats(values: Sequence[float | None]) -> NDArray[np.float64]:
     """None becomes a gap in the line."""
     return np.array(values, dtype=float)
+
+
+def values_and_ends(estimates: Sequence[Estimate]) -> NDArray[np.float64]:
+    """Three rows: the values, the low ends and the high ends."""
+    return np.array([(each.value, each.low, each.high) for each in estimates], dtype=float).T
 
 
 def band(ax: Axes, x: Sequence[float], scores: Sequence[Estimate], color: str, **line: Any) -> None:
@@ -109,3 +124,27 @@ def cells(ax: Axes, picture: NDArray[np.float64]) -> None:
     ax.grid(False)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
+
+
+def ends(estimates: Iterable[Estimate]) -> list[float]:
+    return [end for each in estimates for end in (each.low, each.value, each.high) if end is not None]
+
+
+def padded(values: Sequence[float], share: float = 0.06) -> Span:
+    """The span of some values, with a margin at each end."""
+    low, high = min(values, default=0.0), max(values, default=0.0)
+    margin = (high - low) * share or abs(high) * share or share
+    return low - margin, high + margin
+
+
+def gain_span(gains: Sequence[Estimate]) -> Span:
+    """Zero and every gain; a great loss or a very wide interval runs off the edge."""
+    values = [0.0, *(gain.value for gain in gains if gain.value is not None)]
+    sizes = [max(map(abs, ends([gain]))) for gain in gains if gain.value is not None]
+    reach = 1.5 * max(*values, median(sizes or [0.0])) or max(sizes, default=0.0)
+    return padded([0.0, *(min(max(end, -reach), 2 * reach) for end in ends(gains))])
+
+
+def change_span(gains: Sequence[Estimate], higher_is_better: bool) -> Span:
+    low, high = gain_span(gains)
+    return (low, high) if higher_is_better else (-high, -low)

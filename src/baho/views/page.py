@@ -1,21 +1,27 @@
-"""Charts as inline SVG that follows the page's colours, and pixels as PNG."""
+"""A report as one HTML page that needs nothing else. The markup is in templates/."""
 
 import re
 import warnings
 from base64 import b64encode
 from collections.abc import Sequence
+from functools import cache
 from io import BytesIO, StringIO
 from threading import Lock
 from xml.etree import ElementTree
 
 import numpy as np
-from markupsafe import Markup
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 from matplotlib import style
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 from matplotlib.layout_engine import TightLayoutEngine
 
-from baho.views.charts.drawing import BLUE, GREY, ORANGE, Chart
+from baho.report import numbers
+from baho.report.report import Report
+from baho.views import answers, changes, summary, tables, widgets, words
+from baho.views.charts import charts_of
+from baho.views.charts.drawing import BLUE, GREY, ORANGE, Chart, change_span
 from baho.views.words import printable
 
 _INK = "#1b2230"
@@ -36,8 +42,56 @@ _STYLE = {
 _STYLE_LOCK = Lock()  # matplotlib's settings are global
 
 
-def svg(chart: Chart, prefix: str) -> Markup:
-    """`prefix` keeps this chart's element ids apart from those of the others on the page."""
+def page(report: Report) -> str:
+    charts = charts_of(report)
+
+    def svg(name: str) -> Markup:
+        return _svg(charts[name], f"c{list(charts).index(name)}-")
+
+    return _environment().get_template("page.html").render(report=report, charts=charts, svg=svg)
+
+
+def framed(report: Report) -> str:
+    """The page in a frame, which keeps its styles and a notebook's apart."""
+    look = "width: 100%; height: 720px; border: 1px solid #8884; border-radius: 8px; resize: vertical"
+    return (
+        f'<iframe title="baho report" sandbox="allow-scripts" style="{look}" srcdoc="{escape(page(report))}"></iframe>'
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("baho.views"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_printable_lines,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        answers=answers,
+        changes=changes,
+        numbers=numbers,
+        change_span=change_span,
+        summary=summary,
+        tables=tables,
+        widgets=widgets,
+        words=words,
+        png=_png,
+    )
+    environment.filters["sentence"] = words.sentence
+    return environment
+
+
+def _printable_lines(value: object) -> object:
+    if isinstance(value, Markup):
+        return value
+    return "\n".join(map(printable, re.split(r"\r?\n", str(value))))
+
+
+def _svg(chart: Chart, prefix: str) -> Markup:
+    """A chart as inline SVG in the page's colours. `prefix` keeps its element ids apart from other charts' ids."""
     text = StringIO()
     with _STYLE_LOCK, style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
@@ -53,6 +107,7 @@ def svg(chart: Chart, prefix: str) -> Markup:
 
 
 def _inline(element: ElementTree.Element, prefix: str) -> None:
+    """Strips an element of what a page does not need, and gives it the page's font and colours."""
     element[:] = [child for child in element if not child.tag.endswith(("metadata", "style"))]
     element.tag = element.tag.rpartition("}")[2]
     element.tail = None
@@ -70,7 +125,8 @@ def _inline(element: ElementTree.Element, prefix: str) -> None:
         element.set(name, value)
 
 
-def png(image: Sequence[Sequence[int]]) -> str:
+def _png(image: Sequence[Sequence[int]]) -> str:
+    """Lines of grey levels as a data URL."""
     content = BytesIO()
     levels = np.array(image, dtype=float)
     imsave(content, levels, vmin=0, vmax=255, cmap="gray", format="png", origin="upper", metadata={"Software": None})  # type: ignore[dict-item]

@@ -1,11 +1,10 @@
-"""Charts of single columns: what the model leans on, where it bends wrongly, and what has changed."""
+"""Charts of single columns: what the model leans on, where it errs, and what has changed."""
 
 from collections.abc import Iterator
 from math import inf
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter
 
 from baho.report import numbers
 from baho.report.conclusions import ColumnShift
@@ -19,18 +18,19 @@ from baho.views.charts.drawing import (
     GREY,
     ORANGE,
     Chart,
-    floats,
     label_axes,
     legend,
     name_ticks,
     number_ticks,
-    tick,
+    padded,
+    percent_ticks,
+    values_and_ends,
 )
-from baho.views.spans import padded
 from baho.views.summary import group_name
 from baho.views.words import sentence, shortened
 
-_MOST_GROUPS, _MOST_BLAMED = 12, 4
+_MOST_GROUPS = 12  # bars in one chart
+_MOST_BLAMED = 4  # charts on one page
 
 
 def importance(report: Report) -> Iterator[Chart]:
@@ -40,7 +40,7 @@ def importance(report: Report) -> Iterator[Chart]:
     name = metric_name(report.metric)
 
     def draw(ax: Axes) -> None:
-        values, lows, highs = (floats([getattr(each.drop, end) for each in found]) for end in ("value", "low", "high"))
+        values, lows, highs = values_and_ends([each.drop for each in found])
         ax.barh(range(len(found)), values, 0.62, color=BLUE, alpha=0.55, linewidth=0)
         ax.hlines(range(len(found)), lows, highs, color=BLUE, linewidth=1.6)
         ax.axvline(0, color=GREY, linewidth=1)
@@ -65,24 +65,16 @@ def distributions(report: Report) -> Iterator[Chart]:
 
 
 def _profile(profile: Profile) -> Chart:
-    places, line = np.arange(len(profile.bins)), "-" if profile.is_ordered else ""
+    places = np.arange(len(profile.bins))
+    left, right = places - 0.06, places + 0.06  # so that neither mark hides the other
 
     def draw(ax: Axes) -> None:
-        values, lows, highs = (
-            floats([getattr(each, end) for each in profile.truth]) for end in ("value", "low", "high")
-        )
-        ax.plot(places - 0.06, values, f"o{line}", color=BLUE, markersize=4, linewidth=1.6, label="truth")
-        ax.plot(
-            places + 0.06,
-            profile.predicted,
-            f"s{line * 2}",
-            color=ORANGE,
-            markersize=4,
-            linewidth=1.4,
-            label="prediction",
-        )
+        values, lows, highs = values_and_ends(profile.truth)
+        solid, dashed = ("-", "--") if profile.is_ordered else ("", "")
+        ax.plot(left, values, f"o{solid}", color=BLUE, markersize=4, linewidth=1.6, label="truth")
+        ax.plot(right, profile.predicted, f"s{dashed}", color=ORANGE, markersize=4, linewidth=1.4, label="prediction")
         limits = padded([*values, *profile.predicted], 0.25)
-        ax.vlines(places - 0.06, lows, highs, color=BLUE, alpha=0.45, linewidth=1.4)
+        ax.vlines(left, lows, highs, color=BLUE, alpha=0.45, linewidth=1.4)
         ax.set_ylim(limits)
         name_ticks(ax.xaxis, profile.bins)
         number_ticks(ax.yaxis)
@@ -98,10 +90,8 @@ def _profile(profile: Profile) -> Chart:
     worst = max(range(len(places)), key=miss)
     caption = "The mean prediction keeps within the truth's interval in every part."
     if miss(worst) > 0:
-        truth = profile.truth[worst]
-        figures = (
-            f"{numbers.beside(Estimate(profile.predicted[worst]), truth)}, against a truth of {numbers.full(truth)}"
-        )
+        predicted, truth = Estimate(profile.predicted[worst]), profile.truth[worst]
+        figures = f"{numbers.beside(predicted, truth)}, against a truth of {numbers.full(truth)}"
         caption = f"The model strays most at {profile.bins[worst]}, where it predicts {figures}."
     return Chart(f"profile:{profile.column}", f"Along {shortened(profile.column, 40)}", caption, draw, (4.6, 3.0))
 
@@ -112,13 +102,11 @@ def _distribution(column: ColumnShift) -> Chart:
         ax.barh(places - 0.2, column.old, 0.38, fill=False, edgecolor=BLUE, linewidth=1.3, label="training rows")
         ax.barh(places + 0.2, column.new, 0.38, color=ORANGE, linewidth=0, label="new rows")
         name_ticks(ax.yaxis, column.bins, width=24)
-        number_ticks(ax.xaxis)
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{tick(100 * share)}%"))
+        percent_ticks(ax.xaxis)
         ax.set_ylim(len(places) - 0.4, -0.6)
         label_axes(ax, "share of rows", "")
         legend(ax)
 
     title = f"Old and new: {shortened(column.name, 40)}"
-    return Chart(
-        f"shift:{column.name}", title, sentence(column.change), draw, (4.6, max(2.2, 1.1 + 0.26 * len(column.bins)))
-    )
+    size = (4.6, max(2.2, 1.1 + 0.26 * len(column.bins)))
+    return Chart(f"shift:{column.name}", title, sentence(column.change), draw, size)

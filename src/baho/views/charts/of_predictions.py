@@ -1,4 +1,4 @@
-"""Charts of predicted classes and their scores."""
+"""Charts of one model's predictions: of classes and their scores, and of a regression's residuals."""
 
 from collections.abc import Iterator
 
@@ -20,14 +20,17 @@ from baho.views.charts.drawing import (
     legend,
     name_ticks,
     number_ticks,
+    padded,
+    percent_ticks,
     tinted,
+    values_and_ends,
 )
-from baho.views.spans import padded
-from baho.views.sweep import cut, rates
-from baho.views.words import quoted, shortened
+from baho.views.words import quoted, shortened, threshold_text
 
 MOST_COUNTED = 12  # classes in a matrix that has room for its counts
 _UNIT = (-0.02, 1.02)
+
+_RESIDUAL = "truth − prediction"
 
 
 def shades(counts: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -107,15 +110,12 @@ def precision_recall(report: Report) -> Iterator[Chart]:
 
 
 def calibration(report: Report) -> Iterator[Chart]:
-    bins = (
-        [each for each in report.performance.calibration if each.observed.value is not None]
-        if report.performance
-        else []
-    )
+    every_bin = report.performance.calibration if report.performance else ()
+    bins = [each for each in every_bin if each.observed.value is not None]
     if not bins:
         return
-    predicted, observed = floats([each.predicted for each in bins]), floats([each.observed.value for each in bins])
-    lows, highs = floats([each.observed.low for each in bins]), floats([each.observed.high for each in bins])
+    predicted = floats([each.predicted for each in bins])
+    observed, lows, highs = values_and_ends([each.observed for each in bins])
 
     def draw(ax: Axes) -> None:
         _reference(ax, (0, 1), "well calibrated")
@@ -125,7 +125,7 @@ def calibration(report: Report) -> Iterator[Chart]:
 
     misses = np.nan_to_num(np.maximum(lows - predicted, predicted - highs))
     caption = "Probabilities that mean what they say lie on the diagonal"
-    if misses.max() > 0.005:
+    if misses.max() > 0.005:  # less would not show in whole percents
         worst = int(misses.argmax())
         caption += (
             f"; the clearest miss is {numbers.counted(bins[worst].rows, 'row')} given about "
@@ -143,7 +143,7 @@ def threshold(report: Report) -> Iterator[Chart]:
 
     def draw(ax: Axes) -> None:
         x = [point.threshold for point in chosen.sweep]
-        precision, recall, f1 = (floats(line) for line in zip(*map(rates, chosen.sweep), strict=True))
+        precision, recall, f1 = np.array([list(point.rates.values()) for point in chosen.sweep], dtype=float).T
         ax.plot(x, precision, color=ORANGE, linestyle="--", linewidth=1.4, label="precision")
         ax.plot(x, recall, color=GREY, linestyle=(0, (1, 1.2)), linewidth=1.6, label="recall")
         ax.plot(x, f1, color=BLUE, linewidth=1.8, label="F1")
@@ -157,7 +157,7 @@ def threshold(report: Report) -> Iterator[Chart]:
 
     caption = "A higher threshold gives up recall for precision"
     if chosen.value is not None:
-        caption += f"; the upright line, at {cut(chosen.value, chosen)}, marks the {chosen.rule}"
+        caption += f"; the upright line, at {threshold_text(chosen.value, chosen)}, marks the {chosen.rule}"
     yield Chart("threshold", "Along the threshold", f"{caption}.", draw)
 
 
@@ -175,3 +175,50 @@ def _unit_square(ax: Axes, x: str, y: str) -> None:
     number_ticks(ax.yaxis)
     label_axes(ax, x, y)
     legend(ax)
+
+
+def residuals(report: Report) -> Iterator[Chart]:
+    found = report.performance.residuals if report.performance else None
+    if found is None or not found.bins:
+        return
+    bins = found.bins
+
+    def draw(ax: Axes) -> None:
+        x, lows, highs = zip(*((each.predicted, each.low, each.high) for each in bins), strict=True)
+        ax.axhline(0, color=GREY, linewidth=1)
+        ax.plot(x, [each.mean for each in bins], "o-", color=BLUE, linewidth=1.8, markersize=4, label="mean")
+        ax.fill_between(x, lows, highs, color=BLUE, alpha=0.14, linewidth=0, label="middle 80% of rows")
+        number_ticks(ax.xaxis)
+        number_ticks(ax.yaxis)
+        label_axes(ax, "prediction", _RESIDUAL)
+        legend(ax)
+
+    worst = max(bins, key=lambda each: abs(each.mean))
+    caption = "A model without systematic error keeps to the zero line"
+    if worst.mean:
+        caption += (
+            f"; this one strays furthest where it predicts about {numbers.number(worst.predicted)}, "
+            f"which is {numbers.number(abs(worst.mean))} too {'low' if worst.mean > 0 else 'high'} on average"
+        )
+    yield Chart("residuals", "Residuals", f"{caption}.", draw)
+
+
+def histogram(report: Report) -> Iterator[Chart]:
+    found = report.performance.residuals if report.performance else None
+    if found is None or len(found.histogram.x) < 2:
+        return
+    centres, shares = found.histogram.x, found.histogram.y
+
+    def draw(ax: Axes) -> None:
+        ax.bar(centres, shares, width=0.88 * np.diff(centres).min(), color=BLUE, alpha=0.75, linewidth=0)
+        ax.axvline(0, color=GREY, linewidth=1)
+        number_ticks(ax.xaxis)
+        percent_ticks(ax.yaxis)
+        ax.xaxis.grid(False)
+        label_axes(ax, _RESIDUAL, "share of rows")
+
+    caption = (
+        "Predictions right of zero fell short and those left of it overshot, with the tails in the end bars; "
+        f"the mean residual is {numbers.full(found.mean, signed=True)}."
+    )
+    yield Chart("residual_histogram", "Size of the errors", caption, draw)

@@ -1,4 +1,4 @@
-"""The parts of the page that are drawn in HTML, so that they reflow on a phone."""
+"""The figures behind the parts of the page that are drawn in HTML, so that they reflow on a phone."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,12 +9,13 @@ from baho.report import numbers
 from baho.report.estimates import Estimate
 from baho.report.inspection import Threshold
 from baho.report.report import Report
-from baho.views.charts.classes import MOST_COUNTED, shades
-from baho.views.spans import Span, ends
-from baho.views.sweep import cut, rates
+from baho.views.charts.drawing import Span, ends
+from baho.views.charts.of_predictions import MOST_COUNTED, shades
 from baho.views.tables import TextTable
+from baho.views.words import threshold_text
 
-_PHONE_LETTERS = 48
+_PHONE_LETTERS = 48  # that fit across a phone
+_WRAPPED_LETTERS = 14  # a longer cell wraps
 
 
 class Mark(NamedTuple):
@@ -49,26 +50,22 @@ def ladder(report: Report) -> list[ScoreMark]:
         runs = {"The old run": scores.validation, "The new run": report.comparison[0].score}
         return [ScoreMark("own", name, score) for name, score in runs.items() if score.value is not None]
     own = {"score": "These predictions", "forecast": "Last measured"}.get(report.verb, "Validation rows")
-    is_tested = report.verb == "audit" and scores.test
-    marks = [
-        ("guess", "A constant guess", scores.baseline),
-        None if is_tested and not report.shift else ("own", own, scores.headline),
-        ("own", "New rows" if is_tested else "Test rows", scores.test),
-        ("own", "New rows, expected", report.shift.expected) if report.shift and not is_tested else None,
-        ("train", "Training rows", scores.train),
-        (
-            "guess",
-            "Your reference" if shortfall.yardstick_name == "your reference" else "Best model tried",
-            Estimate(shortfall.yardstick),
-        )
-        if shortfall
-        else None,
-    ]
+    has_new_labels = report.verb == "audit" and scores.test is not None
+    marks = [ScoreMark("guess", "A constant guess", scores.baseline)]
+    if report.shift or not has_new_labels:
+        marks.append(ScoreMark("own", own, scores.headline))
+    if scores.test:
+        marks.append(ScoreMark("own", "New rows" if has_new_labels else "Test rows", scores.test))
+    if report.shift and not has_new_labels:
+        marks.append(ScoreMark("own", "New rows, expected", report.shift.expected))
+    if scores.train:
+        marks.append(ScoreMark("train", "Training rows", scores.train))
+    if shortfall:
+        name = "Your reference" if shortfall.yardstick_name == "your reference" else "Best model tried"
+        marks.append(ScoreMark("guess", name, Estimate(shortfall.yardstick)))
     if report.verb == "forecast":
-        marks += [("guess", f"At {each.rows:,} rows", each.score) for each in report.forecast]
-    return [
-        ScoreMark(kind, name, score) for kind, name, score in filter(None, marks) if score and score.value is not None
-    ]
+        marks += [ScoreMark("guess", f"At {each.rows:,} rows", each.score) for each in report.forecast]
+    return [mark for mark in marks if mark.score.value is not None]
 
 
 def score_span(report: Report, marks: Sequence[ScoreMark]) -> Span:
@@ -85,10 +82,8 @@ def interval_widths(table: TextTable) -> list[int]:
 def is_wide(table: TextTable) -> bool:
     """Whether it would not fit a phone, even with its words wrapped and its intervals under their values."""
     columns = zip(table.header, *table.rows[:100], strict=True)
-    return (
-        sum(2 + min(max(len(word) for cell in column for word in cell.split(" (")), 14) for column in columns)
-        > _PHONE_LETTERS
-    )
+    longest = (max(len(part) for cell in column for part in cell.split(" (")) for column in columns)
+    return sum(min(letters, _WRAPPED_LETTERS) + 2 for letters in longest) > _PHONE_LETTERS
 
 
 def matrix(report: Report) -> list[list[tuple[str, int]]]:
@@ -105,11 +100,11 @@ def slider(threshold: Threshold) -> tuple[list[dict[str, str]], int]:
     first, last = threshold.sweep[0].threshold, threshold.sweep[-1].threshold
     stops = [
         {
-            "threshold": cut(point.threshold, threshold),
+            "threshold": threshold_text(point.threshold, threshold),
             "place": f"{(point.threshold - first) / (last - first or 1):.4f}",
         }
         | {name: numbers.count(getattr(point, name)) for name in ("tp", "fp", "fn", "tn")}
-        | {name: numbers.number(rate, 3) for name, rate in rates(point)._asdict().items()}
+        | {name: numbers.number(rate, 3) for name, rate in point.rates.items()}
         for point in threshold.sweep
     ]
     cuts = [point.threshold for point in threshold.sweep]
