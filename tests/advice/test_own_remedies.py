@@ -8,7 +8,7 @@ from sklearn.preprocessing import FunctionTransformer, SplineTransformer
 
 import baho
 from baho.advice.remedies import fewer_features
-from baho.resampling import training
+from baho.learners.estimators import steps
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.uniform(-2, 2, (400, 2)), columns=["a", "b"])
@@ -38,8 +38,8 @@ def one(propose, **traits):
 
 
 def test_no_remedy_leaves_the_score_and_the_checks(monkeypatch):
-    fits, fit = [], training.fit_model
-    monkeypatch.setattr(training, "fit_model", lambda *given: fits.append(1) or fit(*given))
+    fits, fit = [], steps.fit_model
+    monkeypatch.setattr(steps, "fit_model", lambda *given: fits.append(1) or fit(*given))
     report = diagnose(model="tree")
     assert len(fits) == report.split.folds * report.split.repeats
     assert (report.advice, report.learning_curve, report.validation_curve, report.forecast) == ((), (), None, ())

@@ -17,11 +17,12 @@ from xgboost import XGBClassifier
 from baho import InputError
 from baho.learners.editing import edits
 from baho.learners.editing.recipes import from_recipe
+from baho.learners.estimators.adapter import EstimatorLearner
+from baho.learners.fingerprints import fingerprint
 from baho.learners.library import hyperparameters
 from baho.learners.named import NAMES
-from baho.learners.spec import Model, ModelSpec
+from baho.learners.spec import ModelSpec
 from baho.resampling import scoring
-from baho.resampling.cache import fingerprint
 from baho.resampling.holdout import hold_out
 from baho.resampling.run import Run
 from baho.resampling.validation import resolve_model, validate
@@ -173,7 +174,7 @@ def test_a_strangers_alpha_is_not_taken_for_a_penalty():
 def test_an_edit_and_its_code_build_the_same_model(given, edit):
     before = fingerprint(given)
     stored = json.loads(json.dumps(edit, allow_nan=False))
-    model = Model(given, "given", given).edited(stored, stored)
+    model = EstimatorLearner.of(given, "given").edited(stored, stored)
     pasted = {"model": given}
     exec(model.code, pasted)
     assert fingerprint(model.estimator) != before

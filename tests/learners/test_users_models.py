@@ -46,10 +46,10 @@ from xgboost.callback import EarlyStopping
 
 import baho
 from baho.errors import UserCodeError
+from baho.learners.estimators.calls import seeded_clone
+from baho.learners.estimators.routing import fit_with
 from baho.learners.library import hyperparameters, locate
 from baho.learners.spec import ModelSpec, declared_objective
-from baho.resampling.estimators import seeded_clone
-from baho.resampling.routing import fit_with
 
 SCIKIT_LEARN = tuple(map(int, sklearn.__version__.split(".")[:2]))
 ROWS = 300

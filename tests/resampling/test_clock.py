@@ -117,7 +117,7 @@ def test_improve_gives_its_model_when_the_budget_runs_out(ring, monkeypatch):
         return fit(self, *arguments, **keywords)
 
     monkeypatch.setattr(Ridge, "fit", stopping)
-    monkeypatch.setattr("baho.resampling.batch._is_plain_ridge", lambda _: False)
+    monkeypatch.setattr("baho.learners.estimators.steps.is_plain_ridge", lambda _: False)
     report, model = baho.improve(Ridge(), X, Y, budget=3_600, keep_model=True, remedies=["more_features"], n_jobs=1)
     assert not report.partial
     assert "budget ran out" in " ".join(report.notes).lower()

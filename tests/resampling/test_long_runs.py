@@ -17,7 +17,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import baho
-from baho.resampling import training
+from baho.learners.estimators import steps
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="they send POSIX signals")
 
@@ -158,9 +158,9 @@ def test_an_active_joblib_backend_is_respected(folder):
 
 
 def test_a_second_run_refits_only_what_changed(folder, tmp_path, monkeypatch):
-    table, fitted, fit = pd.read_csv(folder / "table.csv"), [], training.fit_model
+    table, fitted, fit = pd.read_csv(folder / "table.csv"), [], steps.fit_model
     monkeypatch.setattr(
-        training, "fit_model", lambda model, *rest: fitted.append(type(model).__name__) or fit(model, *rest)
+        steps, "fit_model", lambda model, *rest: fitted.append(type(model).__name__) or fit(model, *rest)
     )
 
     def refits(models, table):

@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import baho
-from baho.resampling import estimators, training
-from baho.resampling.estimators import Prediction
+from baho.learners.estimators import calls, steps
+from baho.learners.learner import Output
 from baho.resampling.holdout import hold_out
 from baho.resampling.queries import TRAINING
 from baho.resampling.resampling import Request
@@ -32,7 +32,7 @@ def ask(query, **options):
 @dataclass(frozen=True)
 class Staged:
     def __call__(self, fitted):
-        return [Prediction(pred) for pred in fitted.estimator.staged_predict(fitted.prepared.validation)]
+        return [Output(pred) for pred in fitted.fitted.staged_predict(fitted.prepared.validation)]
 
 
 def test_a_query_is_answered_on_the_worker_that_made_the_fit():
@@ -41,7 +41,7 @@ def test_a_query_is_answered_on_the_worker_that_made_the_fit():
         def __call__(self, fitted):
             return [
                 fitted.predict(fitted.prepared.transform(fitted.validation.X[::-1])),
-                Prediction(np.array([os.getpid()])),
+                Output(np.array([os.getpid()])),
             ]
 
     result = ask(Reversed(), n_jobs=2)
@@ -53,7 +53,7 @@ def test_a_query_is_answered_on_the_worker_that_made_the_fit():
 def test_answers_are_cached_and_a_new_query_keeps_the_old_ones(tmp_path, monkeypatch):
     first = ask(Staged(), cache=tmp_path)
     assert ask(TRAINING, cache=tmp_path).training
-    monkeypatch.setattr(training, "fit_model", None)
+    monkeypatch.setattr(steps, "fit_model", None)
     again = ask(Staged(), cache=tmp_path)
     assert [len(answer) for answer in again.answers(Staged())] == [3, 3]
     assert again.answers(Staged())[0][-1].pred == pytest.approx(first.predictions[0].pred)
@@ -61,7 +61,7 @@ def test_answers_are_cached_and_a_new_query_keeps_the_old_ones(tmp_path, monkeyp
 
 
 def test_a_bug_of_bahos_in_a_fit_is_not_taken_for_the_models(monkeypatch):
-    monkeypatch.setattr(estimators, "target", None)
+    monkeypatch.setattr(calls, "target", None)
     with pytest.raises(TypeError):
         ask(TRAINING)
 

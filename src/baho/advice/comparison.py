@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 from baho.errors import InputError
 from baho.learners.editing.ignoring import ignoring
-from baho.learners.spec import Model
+from baho.learners.learner import Learner
 from baho.metrics.gains import Gain, grade
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
@@ -91,7 +91,7 @@ def compare_models(
     first: ResampleResult,
     resampling: Resampling,
     as_given: Resampling,
-    models: Sequence[Model],
+    models: Sequence[Learner],
     columns: Sequence[str],
     metric: Metric,
 ) -> list[ComparedModel]:
@@ -112,7 +112,7 @@ def compare_models(
     return others
 
 
-def _attempt(resampling: Resampling, as_given: Resampling, model: Model, metric: Metric) -> ResampleResult | str:
+def _attempt(resampling: Resampling, as_given: Resampling, model: Learner, metric: Metric) -> ResampleResult | str:
     """The model's result, or why there is none."""
     if resampling.run.clock.over:
         resampling.run.clock.leave_out(model.label)
@@ -123,7 +123,9 @@ def _attempt(resampling: Resampling, as_given: Resampling, model: Model, metric:
             model = unfrozen
         if resampling.data.ignored:  # validating it first shows whether it needs preprocessing
             model = ignoring(
-                model if model.name else validate(as_given, model, metric).model, resampling.data, resampling.run.seed
+                model if model.is_named else validate(as_given, model, metric).model,
+                resampling.data,
+                resampling.run.seed,
             )
         return validate(resampling, model, metric)
     except InputError as error:

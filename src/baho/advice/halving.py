@@ -11,8 +11,7 @@ import numpy as np
 from baho.advice.remedies.remedy import Candidate, Proposal, Role
 from baho.data.splits import Fold
 from baho.data.task import Task
-from baho.learners.spec import Model
-from baho.learners.wrappers import find_learner
+from baho.learners.learner import Learner
 from baho.metrics.gains import ONE_SIDED, REFIT_SHARE
 from baho.metrics.registry import Metric
 from baho.resampling import scoring
@@ -20,7 +19,7 @@ from baho.resampling.batch import OUT_OF_TIME
 from baho.resampling.queries import TRAINING
 from baho.resampling.resampling import Request, Resampling
 from baho.resampling.result import ResampleResult
-from baho.resampling.selection_bias import optimism
+from baho.resampling.scoring import optimism
 
 _LEADERS = 3
 _WIDE = 250  # columns
@@ -72,7 +71,7 @@ def folds_for(resampling: Resampling, look: SampleSize) -> tuple[Fold, ...]:
 
 def search(
     resampling: Resampling,
-    current: Model,
+    current: Learner,
     proposals: Sequence[Proposal],
     metric: Metric,
     stage: str,
@@ -116,11 +115,11 @@ def results_of(
     return [_result_of(candidate, fitted) for candidate in candidates]
 
 
-def _is_free(each: RemedySearch, current: Model) -> bool:
+def _is_free(each: RemedySearch, current: Learner) -> bool:
     return all(candidate.members == (current,) for candidate in each.running)
 
 
-def _is_needed(each: RemedySearch, current: Model) -> bool:
+def _is_needed(each: RemedySearch, current: Learner) -> bool:
     return each.proposal.is_always_confirmed or _is_free(each, current)
 
 
@@ -135,16 +134,15 @@ def _may_help(each: RemedySearch, resampling: Resampling, metric: Metric, share:
     return not at_best <= max(min_gain, ONE_SIDED * sqrt(share) * gain.error)
 
 
-def _keeps_learner(each: RemedySearch, current: Model) -> bool:
+def _keeps_learner(each: RemedySearch, current: Learner) -> bool:
     """Fewer trees are fair only where both sides get them."""
-    kind = type(find_learner(current.estimator)[1])
     models = [model for candidate in each.proposal.candidates for model in candidate.members or [candidate.model]]
-    return not each.proposal.is_always_confirmed and all(type(find_learner(m.estimator)[1]) is kind for m in models)
+    return not each.proposal.is_always_confirmed and all(model.kind is current.kind for model in models)
 
 
 def _try(
     resampling: Resampling,
-    current: Model,
+    current: Learner,
     searches: Sequence[RemedySearch],
     folds: Sequence[Fold],
     *,
@@ -154,7 +152,7 @@ def _try(
 ) -> None:
     searches = [each for each in searches if each.running]
     smaller = [screening and current.has_many_trees and _keeps_learner(each, current) for each in searches]
-    wanted: dict[Task | None, dict[tuple[int, Model], Request]] = defaultdict(dict)
+    wanted: dict[Task | None, dict[tuple[int, Learner], Request]] = defaultdict(dict)
     for place, each in enumerate(searches):
         models = [model for candidate in each.running for model in candidate.members or [candidate.model]]
         for model in [current, *models]:
@@ -163,7 +161,7 @@ def _try(
                 folds,
                 [TRAINING] * (each.proposal.score_training and screening),
             )
-    fitted: list[dict[Model, ResampleResult]] = [{} for _ in searches]
+    fitted: list[dict[Learner, ResampleResult]] = [{} for _ in searches]
     for data, requests in wanted.items():
         results = (resampling if data is None else resampling.on(data)).resample_all(
             list(requests.values()), optional=True, stage=stage
@@ -184,7 +182,7 @@ def _try(
         each.is_confirmed = not smaller[place] and tuple(folds) in (resampling.first_repeat, resampling.folds)
 
 
-def _result_of(candidate: Candidate, fitted: Mapping[Model, ResampleResult]) -> ResampleResult:
+def _result_of(candidate: Candidate, fitted: Mapping[Learner, ResampleResult]) -> ResampleResult:
     if candidate.derive is None:
         return fitted[candidate.model]
     members = [fitted[member] for member in candidate.members]

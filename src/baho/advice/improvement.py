@@ -133,7 +133,7 @@ class _Improver:
         for step in path:
             label = f"{label} + {step.advice.summary}" if step.experiment.remedy.keeps_model else step.advice.summary
         return (
-            validate(self.resampling, path[-1].experiment.result.model.edited(label=label), self.metric)
+            validate(self.resampling, path[-1].experiment.result.model.relabelled(label), self.metric)
             if path
             else self.first
         )
@@ -168,7 +168,7 @@ def _as_one_step(steps: Path, start: Study) -> Path:
     """The steps as one, if together they help."""
     summary = ", ".join("tuned" if step.experiment.remedy is TUNING else step.advice.summary for step in steps)
     last = steps[-1].experiment.result
-    result = replace(last, model=last.model.edited(label=summary))
+    result = replace(last, model=last.model.relabelled(summary))
     joined = replace(steps[0].experiment, result=result, optimism=sum(step.experiment.optimism for step in steps))
     step = advise_one(joined, start.scale, start.min_gain)
     return [step] if step.helps else []

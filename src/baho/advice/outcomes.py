@@ -9,8 +9,7 @@ from baho.advice.remedies.remedy import Remedy
 from baho.advice.skill import Experiment, SkillScale, gain_over_constant
 from baho.advice.verdict import judge, score_gap
 from baho.inspection.breakdown import miscalibration
-from baho.learners.library import library_of
-from baho.learners.objectives import objective_for
+from baho.learners.hyperparameters import objective_for
 from baho.metrics.gains import TOO_SMALL, Gain, Grade, grade
 from baho.metrics.registry import METRICS, SKEW, Metric
 from baho.report.conclusions import MORE_DATA, Advice, Effect, not_tried
@@ -118,7 +117,7 @@ def failure_notes(searches: Mapping[Remedy, RemedySearch]) -> list[str]:
 
 def find_faults(scale: SkillScale) -> set[str]:
     current, data = scale.current, scale.current.data
-    own_loss = objective_for(library_of(current.model.estimator).objective or "mse")
+    own_loss = objective_for(current.model.objective or "mse")
     found = {
         "skewed_classes": bool(data.classes)
         and scale.metric.needs == "labels"
@@ -231,10 +230,10 @@ def with_forecast(advice: Sequence[Advice], forecast: Advice) -> list[Advice]:
 
 def size_of_change(tried: Graded) -> int:
     """A setting, a step, another model, or other columns."""
-    remedy, history = tried.experiment.remedy, tried.experiment.result.model.history
+    remedy, history = tried.experiment.remedy, tried.experiment.result.model.change["edits"]
     if remedy.adds_columns or not remedy.keeps_model:
         return 3 if remedy.adds_columns else 2
-    return 0 if all("set" in edit for edit in history[len(tried.before.model.history) :]) else 1
+    return 0 if all("set" in edit for edit in history[len(tried.before.model.change["edits"]) :]) else 1
 
 
 def _is_behind(one: Graded, best: Graded, metric: Metric, min_gain: float) -> bool:

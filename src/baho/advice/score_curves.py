@@ -6,9 +6,8 @@ from msgspec.structs import replace as amend
 
 from baho.advice.halving import LARGE_SAMPLE, folds_for
 from baho.data.splits import Fold
-from baho.learners.editing import edits
 from baho.learners.hyperparameters import Hyperparameter, format_value
-from baho.learners.spec import Model
+from baho.learners.learner import Learner
 from baho.metrics.registry import Metric
 from baho.report.conclusions import LearningPoint, SettingPoint, ValidationCurve
 from baho.resampling import scoring
@@ -39,13 +38,13 @@ def learning_curve(resampling: Resampling, current: ResampleResult, metric: Metr
     )
 
 
-def for_idle_workers(resampling: Resampling, model: Model) -> list[Request]:
+def for_idle_workers(resampling: Resampling, model: Learner) -> list[Request]:
     """A lone fold keeps one worker busy. Meanwhile the others can fit the learning curve, which takes about as long."""
     is_idle = len(resampling.folds) == 1 < resampling.run.workers.count and resampling.run.clock.deadline is None
     return _on_samples(resampling, model, resampling.folds, len(resampling.folds[0].train)) if is_idle else []
 
 
-def _on_samples(resampling: Resampling, model: Model, folds: Sequence[Fold], train_rows: int) -> list[Request]:
+def _on_samples(resampling: Resampling, model: Learner, folds: Sequence[Fold], train_rows: int) -> list[Request]:
     shares: tuple[float, ...] = _HALVINGS
     if train_rows < _SMALL_ROWS:  # many trees cost as much on a few rows as on all
         shares = (*_HALVINGS[model.has_many_trees :], _BETWEEN)
@@ -60,10 +59,8 @@ def validation_curve(
     resampling: Resampling, current: ResampleResult, parameter: Hyperparameter, metric: Metric
 ) -> ValidationCurve | None:
     place = len(parameter.simpler)
-    models = [
-        current.model.edited(edits.set_params(**{parameter.name: v}), label=format_value(v)) for v in parameter.ladder
-    ]
-    models[place] = current.model.edited(label=format_value(parameter.current))
+    models = [current.model.with_settings({parameter.name: v}).relabelled(format_value(v)) for v in parameter.ladder]
+    models[place] = current.model.relabelled(format_value(parameter.current))
     screened, folds = [model.for_screening for model in models], folds_for(resampling, LARGE_SAMPLE)
     results = resampling.resample(screened, folds, train=True, optional=True, stage="validation curve")
     curve = setting_curve(parameter.name, [result for result in results if not result.failure], results[place], metric)

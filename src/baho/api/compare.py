@@ -36,7 +36,7 @@ from baho.report.conclusions import Comparison
 from baho.report.report import Report
 from baho.resampling.batch import OUT_OF_TIME
 from baho.resampling.holdout import hold_out
-from baho.resampling.out_of_fold import write_predictions
+from baho.resampling.result import write_predictions
 from baho.resampling.run import Run
 from baho.resampling.validation import resolve_model, validate, within_budget
 

@@ -23,8 +23,8 @@ from baho.options import (
 )
 from baho.report.report import Report
 from baho.resampling.holdout import hold_out
-from baho.resampling.out_of_fold import write_predictions
 from baho.resampling.resampling import Resampling
+from baho.resampling.result import write_predictions
 from baho.resampling.run import Run
 from baho.resampling.validation import resolve_model, within_budget
 

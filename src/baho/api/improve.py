@@ -23,7 +23,7 @@ from baho.report.conclusions import Improvement
 from baho.report.report import Report
 from baho.resampling import scoring
 from baho.resampling.holdout import hold_out
-from baho.resampling.out_of_fold import write_predictions
+from baho.resampling.result import write_predictions
 from baho.resampling.run import Run
 from baho.resampling.validation import resolve_model, within_budget
 

@@ -15,6 +15,7 @@ from baho.data.containers import Features, as_features, count_rows, drop_columns
 from baho.data.labels import Classes
 from baho.data.reading import WRITTEN_KEY, ReadOptions, open_table
 from baho.errors import InputError, UserCodeError
+from baho.learners.estimators.calls import raw_predictions
 from baho.learners.files import open_trained
 from baho.learners.loading import SavedModel
 from baho.learners.protocols import Predictor
@@ -24,7 +25,6 @@ from baho.options import (
     takes_options,
 )
 from baho.report.files import AnyPath
-from baho.resampling.trained import raw_predictions
 
 _PIECE_ROWS = 100_000
 

@@ -12,6 +12,7 @@ from baho.checks.trust import check_table
 from baho.data.containers import Features
 from baho.data.vectors import ColumnLike
 from baho.inspection.reporting import add_run, add_scores, refit_note, start_report
+from baho.learners.estimators.adapter import editable
 from baho.learners.files import save_model
 from baho.learners.protocols import Estimator
 from baho.learners.spec import ModelLike
@@ -22,7 +23,7 @@ from baho.options import (
 )
 from baho.report.report import Report
 from baho.resampling.holdout import hold_out
-from baho.resampling.out_of_fold import write_predictions
+from baho.resampling.result import write_predictions
 from baho.resampling.run import Run
 from baho.resampling.validation import resolve_model, validate
 
@@ -77,7 +78,7 @@ def select_and_fit(model: ModelLike, X: Features, y: ColumnLike, run: Run) -> tu
         results = try_candidates(search, metric)
         if all(result.failure for result in results.values()):
             # It may lack preprocessing. If not, validating it says what is wrong.
-            search = replace(search, base=validate(resampling, search.base, metric).model)
+            search = replace(search, base=editable(validate(resampling, search.base, metric).model))
             results = try_candidates(search, metric)
         best = choice.choose(results, metric)
         winner, report.selection = results[best], choice.describe(search, results, best, metric)

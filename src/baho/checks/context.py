@@ -16,7 +16,8 @@ from baho.data.task import Task
 from baho.data.vectors import Floats
 from baho.errors import InputError
 from baho.learners.editing.ignoring import ignoring
-from baho.learners.spec import Model, ModelSpec, resolve
+from baho.learners.learner import Learner
+from baho.learners.spec import ModelSpec, resolve
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric
 from baho.report.estimates import Estimate
@@ -34,7 +35,7 @@ _PROBE_ROWS = 5_000
 @dataclass(frozen=True, eq=False)
 class CheckContext:
     resampling: Resampling
-    model: Model
+    model: Learner
     metric: Metric
     trusted: frozenset[str] = frozenset()  # columns that are known at prediction time
     given_folds: tuple[Fold, ...] | None = None  # the user's own, which a repair keeps as far as it can
@@ -83,7 +84,7 @@ class CheckContext:
         assert self.data.frame is not None
         return values_of(self.data.frame[name], self.data.kinds[name])
 
-    def run(self, model: Model, folds: Sequence[Fold], *, train: bool = False) -> ResampleResult:
+    def run(self, model: Learner, folds: Sequence[Fold], *, train: bool = False) -> ResampleResult:
         (result,) = self.resampling.resample([model], folds, train=train, optional=True, stage="trust checks")
         if result.failure == OUT_OF_TIME:
             raise OutOfTimeError
@@ -100,7 +101,7 @@ class CheckContext:
             data = repair.applied_to(data)
         folds = self._folds_for(data) if any(repair.changes_rows for repair in repairs) else self.resampling.folds
         # Validating the user's own estimator shows whether it needs preprocessing.
-        model = self.model if data.ignored == self.data.ignored or self.model.name else self.result.model
+        model = self.model if data.ignored == self.data.ignored or self.model.is_named else self.result.model
         if any(repair.unfreezes for repair in repairs):
             model = model.unfrozen
         if data.ignored != self.data.ignored:

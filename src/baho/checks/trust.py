@@ -14,7 +14,7 @@ from baho.checks.repair import SERIOUS, Repair, leave_out
 from baho.checks.runner import run_checks
 from baho.data.kinds import find_features
 from baho.errors import UserCodeError
-from baho.learners.spec import Model
+from baho.learners.learner import Learner
 from baho.report import numbers
 from baho.report.builder import ReportBuilder
 from baho.report.conclusions import Verdict
@@ -32,7 +32,7 @@ class Trust:
     suspicion: Verdict | None
     unrepaired: tuple[str, ...] = ()  # the codes of the findings whose repair failed
 
-    def with_own(self, model: Model) -> Checked:
+    def with_own(self, model: Learner) -> Checked:
         """Its findings, and those of the user's checks that repair nothing."""
         options = self.given.resampling.run.options
         plain = [check for check in own_checks(options["checks"]) if not check.repair]
@@ -57,7 +57,7 @@ class Trust:
             report.scores = amend(report.scores, test=report.test_metrics.get(report.metric))
 
 
-def check_table(resampling: Resampling, model: Model) -> Trust:
+def check_table(resampling: Resampling, model: Learner) -> Trust:
     """Runs the checks of the table, and those of the user's own that have a repair. No budget cuts them short."""
     options = resampling.run.options
     own, ignore, named = own_checks(options["checks"]), options["ignore"], list(options["trust"])

@@ -18,7 +18,7 @@ from baho.data.kinds import explained_share, values_of
 from baho.data.labels import quoted
 from baho.data.task import Task
 from baho.data.vectors import Floats
-from baho.learners.spec import Model
+from baho.learners.learner import Learner, Output
 from baho.metrics.gains import REFIT_ALLOWANCE, Gain, paired_gain
 from baho.metrics.intervals import standard_error, wilson
 from baho.metrics.metric import Metric
@@ -26,7 +26,6 @@ from baho.metrics.predictions import Predictions
 from baho.report.estimates import Estimate
 from baho.report.inspection import Importance, Profile
 from baho.report.source import ColumnKind
-from baho.resampling.estimators import Prediction
 from baho.resampling.queries import Shuffled, predict_each
 from baho.resampling.resampling import Request, Resampling
 from baho.resampling.result import as_predictions
@@ -52,7 +51,7 @@ def shuffling(data: Task, folds: int, seed: int) -> list[Shuffled]:
 
 
 def importance_of_refits(
-    resampling: Resampling, model: Model, metric: Metric, queries: Sequence[Shuffled] | None = None
+    resampling: Resampling, model: Learner, metric: Metric, queries: Sequence[Shuffled] | None = None
 ) -> tuple[tuple[Importance, ...], tuple[Profile, ...]]:
     """From the fits that exist, if they were asked the `queries` already."""
     for query in (
@@ -67,7 +66,7 @@ def importance_of_refits(
         folds = tuple(
             replace(fold, validation=fold.validation[rows]) for fold, rows in zip(result.folds, kept, strict=True)
         )
-        sample = replace(result, folds=folds).with_predictions(model, map(Prediction.take, result.predictions, kept))
+        sample = replace(result, folds=folds).with_predictions(model, map(Output.take, result.predictions, kept))
         gains = [
             gain_between(sample.with_predictions(model, each), sample, metric) for each in zip(*answers, strict=True)
         ]

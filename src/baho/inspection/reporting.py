@@ -5,8 +5,7 @@ from msgspec.structs import replace as amend
 from baho.data.labels import is_positive_guessed
 from baho.data.task import Task
 from baho.inspection.time_windows import naive_forecasts, windows
-from baho.learners.hyperparameters import plain_settings
-from baho.learners.spec import Model
+from baho.learners.learner import Learner
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric, positive_class, task_metrics
 from baho.metrics.row_scores import row_scores
@@ -43,7 +42,7 @@ def start_report(verb: Verb, resampling: Resampling) -> ReportBuilder:
     )
 
 
-def add_run(report: ReportBuilder, resampling: Resampling, model: Model | None = None) -> None:
+def add_run(report: ReportBuilder, resampling: Resampling, model: Learner | None = None) -> None:
     """Adds how the run went: its notes, its timings and what it left out. Call it once the fits are done."""
     run = resampling.run
     report.note(*run.notes)
@@ -52,9 +51,7 @@ def add_run(report: ReportBuilder, resampling: Resampling, model: Model | None =
         report.note(f"{cause}. Left out, wholly or in part: {', '.join(run.clock.left_out)}.")
     report.partial = run.clock.interrupted
     report.split = resampling.split if resampling.most_folds is None else _as_fitted(resampling.split, resampling)
-    report.run = amend(
-        report.run, timings=tuple(run.timings), settings=plain_settings(model.estimator) if model else {}
-    )
+    report.run = amend(report.run, timings=tuple(run.timings), settings=model.chosen_settings if model else {})
 
 
 def _as_fitted(planned: Split, resampling: Resampling) -> Split:

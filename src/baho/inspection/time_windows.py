@@ -7,11 +7,11 @@ import numpy as np
 
 from baho.data.containers import Rows
 from baho.data.time_series import Lag, lags
+from baho.learners.learner import Output
 from baho.metrics.gains import grade
 from baho.metrics.registry import Metric
 from baho.report.inspection import NaiveForecast, Window
 from baho.resampling import scoring
-from baho.resampling.estimators import Prediction
 from baho.resampling.result import ResampleResult, as_predictions
 
 _LEAST_COVERAGE = 0.7  # of the validation rows, that must have a value one season before
@@ -37,7 +37,7 @@ def naive_forecasts(result: ResampleResult, metric: Metric) -> tuple[NaiveForeca
         return ()
     forecasts = []
     for kind, name, guesses in _guesses(result, metric):
-        naive = result.with_predictions(result.model, (Prediction(guesses[fold.validation]) for fold in result.folds))
+        naive = result.with_predictions(result.model, (Output(guesses[fold.validation]) for fold in result.folds))
         gain = scoring.gain_between(naive, result, metric)
         outcome = grade([gain], 0, two_sided=True)[0].outcome
         forecasts.append(NaiveForecast(kind, name, metric.estimate(naive.validation[0]), gain.estimate(), outcome))
@@ -65,8 +65,7 @@ def _guesses(
         if len(rows) < _FEWEST_ROWS:
             return -np.inf
         own, plain = (
-            metric.value(as_predictions(data, rows, Prediction(guess[rows])))
-            for guess in (data.y[lag.earlier], fallback)
+            metric.value(as_predictions(data, rows, Output(guess[rows]))) for guess in (data.y[lag.earlier], fallback)
         )
         return float(np.nan_to_num(metric.sign * (own - plain) / max(abs(plain), 1e-300), nan=-np.inf))
 

@@ -1,16 +1,13 @@
-"""A setting that limits a model, and the values worth trying on either side of it."""
+"""The settings worth changing: those that limit a model, with values on either side, and a regressor's loss."""
 
-import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf, isfinite
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from baho.learners.protocols import Estimator, Settings
-from baho.learners.structure import settings
-from baho.learners.wrappers import find_learner
+from baho.learners.protocols import Settings
 
 
 @dataclass(frozen=True)
@@ -75,13 +72,33 @@ def format_value(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def plain_settings(estimator: Estimator) -> dict[str, str]:
-    """The learner's numbers and words that are not its defaults, for a report."""
-    learner = find_learner(estimator)[1]
-    defaults = inspect.signature(type(learner).__init__).parameters
-    return {
-        name: format_value(value)
-        for name, value in settings(learner).items()
-        if isinstance(value, int | float | str | None) and name not in ("n_jobs", "random_state")
-        if str(value) != str(defaults[name].default if name in defaults else None)
-    }
+@dataclass(frozen=True)
+class Objective:
+    kind: Literal["squared", "absolute", "percentage", "quantile", "poisson", "gamma", "tweedie"]
+    parameter: float | None = None  # the quantile, or the power
+
+    @property
+    def nearest(self) -> "Objective":
+        """For a learner that lacks this one."""
+        return Objective("poisson" if self.is_of_the_mean else "absolute")
+
+    @property
+    def is_of_the_mean(self) -> bool:
+        return self.kind not in ("absolute", "percentage", "quantile")
+
+
+_OF_METRICS = {
+    **dict.fromkeys(["mse", "rmse", "r2"], Objective("squared")),
+    **dict.fromkeys(["mae", "median_ae"], Objective("absolute")),
+    "mape": Objective("percentage"),
+    "poisson_deviance": Objective("poisson"),
+    "gamma_deviance": Objective("gamma"),
+}
+
+
+def objective_for(metric: str) -> Objective | None:
+    """The loss whose minimum is the metric's best, by the metric's name; None for a user's scorer."""
+    family, _, parameter = metric.partition("@")
+    if parameter and family in ("pinball", "coverage", "tweedie_deviance"):
+        return Objective("tweedie" if family == "tweedie_deviance" else "quantile", float(parameter))
+    return _OF_METRICS.get(metric)

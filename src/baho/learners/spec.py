@@ -1,26 +1,18 @@
-"""A model as the user gave it, and as baho has edited it since."""
+"""From what the user passes as a model to a `Learner`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from textwrap import indent
-from typing import Any, cast
+from dataclasses import dataclass, field
+from typing import cast
 
 from baho.data.task import Task
-from baho.errors import InputError, UserCodeError, user_code
-from baho.learners.cloning import unfitted_copy
+from baho.errors import InputError, UserCodeError
 from baho.learners.editing import edits, interpreter
-from baho.learners.editing.code import within
-from baho.learners.editing.edit_code import write_changes, write_whole
-from baho.learners.editing.edits import Edit
-from baho.learners.editing.recipes import to_recipe
+from baho.learners.estimators.adapter import EstimatorLearner
 from baho.learners.library import is_searched, library_of
 from baho.learners.named import NAMES, named_model, regressor
 from baho.learners.protocols import Estimator, Predictor
-from baho.learners.structure import base_classes, frozen_parts, parts, role
+from baho.learners.structure import base_classes, parts, role, unfitted_copy
 from baho.learners.wrappers import find_learner, layers, members, takes_pairs
-
-_LINES_OF_A_CHANGE, _LINES_OF_A_MODEL = 15, 35
 
 
 @dataclass(frozen=True)
@@ -33,78 +25,6 @@ class ModelSpec:
 
 
 ModelLike = str | Predictor | ModelSpec  # as the verbs take it
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    estimator: Estimator  # unfitted, with every edit carried out
-    label: str
-    given: Estimator  # before any edit
-    name: str | None = None  # of a named model
-    history: tuple[Edit, ...] = ()
-    is_prepared: bool = False  # baho's preprocessing was put in front of the user's bare estimator
-
-    def edited(self, *changes: Edit, label: str | None = None) -> "Model":
-        estimator, history = self.estimator, self.history
-        for change in changes:
-            for edit in interpreter.placed(change, estimator):
-                estimator, history = interpreter.apply_edit(edit, estimator), (*history, edit)
-        start = max((place for place, edit in enumerate(history) if "replace" in edit), default=0)
-        return replace(self, estimator=estimator, label=label or self.label, history=history[start:])
-
-    def replaced(self, estimator: Estimator, label: str) -> "Model":
-        """Another estimator altogether. One that is no plain data is still tried, but `apply` cannot rebuild it."""
-        try:
-            return self.edited(edits.replace(estimator), label=label)
-        except InputError:
-            return replace(self, estimator=estimator, label=label, history=({"custom": label},))
-
-    @property
-    def unfrozen(self) -> "Model":
-        """The model with a fresh fit in place of any frozen part that predicts the target."""
-        names = frozen_parts(self.estimator, predicting=True)
-        return self.edited(edits.unfreeze(names)) if names else self
-
-    @cached_property
-    def for_screening(self) -> "Model":
-        """The model with fewer trees, or else itself."""
-        fewer = library_of(self.estimator).for_screening()
-        if not fewer or is_searched(fewer, self.estimator):
-            return self
-        estimator = unfitted_copy(self.estimator)
-        with user_code():
-            library_of(estimator).set(fewer)
-        return replace(self, estimator=estimator)
-
-    @property
-    def has_many_trees(self) -> bool:
-        """Such a model is costly to fit, and varies little from one fit to the next."""
-        return self.for_screening is not self
-
-    @property
-    def is_ours(self) -> bool:
-        """Whether baho built all of it."""
-        return self.name is not None or any("replace" in edit for edit in self.history)
-
-    @property
-    def has_our_preprocessing(self) -> bool:
-        """Whether baho made the preprocessing, and so may make another."""
-        return self.is_ours or self.is_prepared
-
-    @property
-    def change(self) -> dict[str, Any]:
-        """What `apply` needs in order to get here from the model given. A name's meaning depends on the table."""
-        named = {"name": self.name, "start": to_recipe(self.given)} if self.name else {}
-        return named | {"edits": list(self.history)}
-
-    @property
-    def code(self) -> str:
-        """Python that leaves this estimator in `model`. If the user gave an estimator, `model` is that at first."""
-        if any("custom" in edit for edit in self.history):
-            return f"# It has parts that cannot be written as code.\n{indent(repr(self.estimator), '# ')}\n"
-        write = write_whole if self.is_ours else write_changes
-        limits = (_LINES_OF_A_MODEL,) if self.name else (_LINES_OF_A_CHANGE, _LINES_OF_A_MODEL)
-        return within(limits, lambda script: write(script, self.given, self.history))
 
 
 def as_spec(model: object) -> ModelSpec:
@@ -148,7 +68,7 @@ def _has_learned(part: Estimator) -> bool:
     return boosted or any(name.endswith("_") and not name.startswith("_") for name in state)
 
 
-def resolve(model: object, data: Task, seed: int) -> Model:
+def resolve(model: object, data: Task, seed: int) -> EstimatorLearner:
     """The model for this table. The user's own object is cloned, and never touched again."""
     spec = as_spec(model)
     name = spec.model.strip().lower() if isinstance(spec.model, str) else None
@@ -156,7 +76,7 @@ def resolve(model: object, data: Task, seed: int) -> Model:
     chosen = ", ".join(f"{key}={value}" for key, value in spec.params.items())
     title = spec.label or name or type(find_learner(given)[1]).__name__
     label = f"{title} ({chosen})" if chosen and not spec.label else title
-    resolved = Model(given, label, given, name)
+    resolved = EstimatorLearner.of(given, label, name)
     if overruled := [key for key in spec.params if is_searched([key], given)]:
         raise InputError(f'"{overruled[0]}" is chosen by the search inside the model. Change its grid instead.')
     return resolved.edited(edits.set_params(**spec.params)) if spec.params else resolved

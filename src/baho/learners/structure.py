@@ -1,11 +1,14 @@
-"""Finding the parts of an estimator, however it is nested."""
+"""The parts of an estimator, however it is nested, and unfitted copies of it."""
 
 from collections.abc import Iterator
+from copy import deepcopy
+from functools import partial
 from typing import Any
 
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, TargetTags, get_tags
 
 from baho.discovery import module_names
 from baho.errors import user_code
@@ -80,3 +83,52 @@ def role(estimator: Estimator) -> str | None:
     with user_code():
         declared = get_tags(final).estimator_type if hasattr(final, "__sklearn_tags__") else None
     return declared or getattr(final, "_estimator_type", None)
+
+
+def unfitted_copy(estimator: Estimator) -> Estimator:
+    """In a part that copies its settings, lists of columns become tuples, so that a wrapper can clone it too."""
+    if needs_rebuilding(estimator):
+        return _rebuilt(estimator)
+    with user_code():
+        return clone(estimator, safe=False)
+
+
+def make_wrappable(model: Estimator) -> None:
+    """Gives an object with only `fit` and `predict` what a pipeline or a wrapper asks of its parts, in place.
+
+    No class of baho's goes round it, so the result can be used without baho.
+    """
+    if not hasattr(model, "__dict__"):
+        return
+    if not hasattr(model, "__sklearn_tags__"):
+        kind = getattr(model, "_estimator_type", None)
+        model.__sklearn_tags__ = partial(Tags, kind, TargetTags(required=True), requires_fit=False)
+    if not hasattr(model, "get_params"):
+        model.__sklearn_clone__ = partial(deepcopy, model)
+
+
+def needs_rebuilding(estimator: Estimator) -> bool:
+    return any(map(_copies_its_settings, parts(estimator)))
+
+
+def _copies_its_settings(part: Estimator) -> bool:
+    """As CatBoost's `get_params` does. `clone` insists on getting back the very objects that it passed."""
+    if library(part) == "sklearn":
+        return False
+    again = settings(part)
+    return any(isinstance(value, list | dict) and value is not again[name] for name, value in settings(part).items())
+
+
+def _rebuilt(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_rebuilt, value))
+    if not hasattr(value, "get_params") or isinstance(value, type) or not needs_rebuilding(value):
+        with user_code():
+            return clone(value, safe=False)
+    as_tuples = _copies_its_settings(value)
+    params = {
+        name: tuple(param) if as_tuples and isinstance(param, list) and name.endswith("_features") else _rebuilt(param)
+        for name, param in settings(value).items()
+    }
+    with user_code():
+        return type(value)(**params)

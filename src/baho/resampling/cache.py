@@ -1,28 +1,22 @@
 """Finished fits, remembered by what they were made from."""
 
-import hashlib
-import inspect
 import io
 import logging
-import sys
 import zipfile
 from dataclasses import replace
-from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import joblib
 import numpy as np
-from sklearn.frozen import FrozenEstimator
 
 from baho.data.task import Task
-from baho.errors import InputError, user_code
-from baho.learners.structure import settings
+from baho.errors import InputError
+from baho.learners.fingerprints import digest, version_of
+from baho.learners.learner import Output
 from baho.report.files import write_atomically
 from baho.resampling.batch import Fit
-from baho.resampling.estimators import Prediction
 
 _LIBRARIES = ("baho", "numpy", "scipy", "pandas", "sklearn")
 _FORMAT = 2
@@ -39,7 +33,7 @@ class FitCache:
         self.notes: list[str] = []
         if folder is not None:
             table = joblib.hash((data.X, data.y, data.weights, data.classes, data.task))
-            self._folder = Path(folder) / digest(table, seed, _FORMAT, *map(_version, _LIBRARIES))
+            self._folder = Path(folder) / digest(table, seed, _FORMAT, *map(version_of, _LIBRARIES))
             try:
                 self._folder.mkdir(parents=True, exist_ok=True)
             except OSError as error:
@@ -70,55 +64,6 @@ class FitCache:
         self._is_writable = False
 
 
-def digest(*parts: object) -> str:
-    summary = hashlib.sha256()
-    for part in parts:
-        summary.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
-        summary.update(b"|")
-    return summary.hexdigest()[:32]
-
-
-def fingerprint(value: Any) -> str:
-    """Equal for estimators that will fit alike: the same code, the same library version and the same settings."""
-    match value:
-        case None | bool() | int() | float() | str():
-            return repr(value)
-        case list() | tuple():
-            return digest(*map(fingerprint, value))
-        case dict():
-            return fingerprint(list(value.items()))
-        case type():
-            return _class_fingerprint(value)
-    if hasattr(value, "get_params") and not isinstance(value, FrozenEstimator):
-        output = getattr(value, "_sklearn_output_config", None)
-        return fingerprint([type(value), settings(value), output])
-    return digest(_pickled(value), _code_fingerprint(value) if inspect.isfunction(value) else fingerprint(type(value)))
-
-
-@cache
-def _class_fingerprint(kind: type) -> str:
-    methods = [member for ancestor in kind.__mro__ for member in vars(ancestor).values() if inspect.isfunction(member)]
-    sources = sorted({_code_fingerprint(method) for method in methods})
-    return digest(kind.__qualname__, _version(kind.__module__.partition(".")[0]), *sources)
-
-
-def _code_fingerprint(function: Any) -> str:
-    """An edit to a user's own estimator must not be answered from the cache."""
-    file = Path(function.__code__.co_filename)
-    if "site-packages" in file.parts or file.name.startswith("<frozen"):
-        return ""
-    return digest(file.read_bytes() if file.is_file() else _pickled(function))
-
-
-def _pickled(value: object) -> bytes:
-    with user_code():
-        return bytes(cloudpickle.dumps(value))
-
-
-def _version(module: str) -> str:
-    return str(getattr(sys.modules.get(module), "__version__", ""))
-
-
 def _as_bytes(fit: Fit, key: str) -> bytes:
     """The validation predictions are number 0 of the archive, and the answers follow in the order of `queries`."""
     queries = [query for query, answer in fit.answers.items() for _ in answer]
@@ -138,15 +83,15 @@ def _read(path: Path, key: str) -> Fit:
     if arrays["key"] != key:
         raise ValueError("it is not the entry that its name says")
 
-    def prediction(number: int) -> Prediction:
-        return Prediction(
+    def prediction(number: int) -> Output:
+        return Output(
             arrays[f"{number}.pred"],
             arrays.get(f"{number}.score"),
             bool(arrays[f"{number}.is_probability"]),
             arrays.get(f"{number}.decision"),
         )
 
-    answers: dict[str, list[Prediction]] = {}
+    answers: dict[str, list[Output]] = {}
     for number, query in enumerate(arrays["queries"].tolist(), 1):
         answers.setdefault(query, []).append(prediction(number))
     return Fit(

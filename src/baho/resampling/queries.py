@@ -1,4 +1,4 @@
-"""Questions for a fitted estimator. Its worker answers them, since only predictions are sent back and cached."""
+"""Questions for a fitted learner. Its worker answers them, since only predictions are sent back and cached."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,50 +8,24 @@ from typing import Protocol
 import numpy as np
 
 from baho.data.containers import Address, Features, Rows, column_of, count_rows, stack_rows, take_rows, with_columns
-from baho.data.task import Task
 from baho.errors import UserCodeError
-from baho.learners.protocols import Estimator
-from baho.resampling import estimators
-from baho.resampling.estimators import Prediction
-from baho.resampling.preparation import Prepared
+from baho.learners.learner import FittedFold, Output
 
 TRAINING_ROWS_SCORED = 5_000
 _MOST_CELLS = 500_000  # in one call to predict
 
 
-@dataclass(frozen=True)
-class FittedFold:
-    """A model that was fitted on one fold, with that fold's rows."""
-
-    estimator: Estimator  # the last step
-    training: Task
-    validation: Task
-    prepared: Prepared  # both, as the last step gets them
-    decisions: bool = False  # whether predictions hold decision values beside probabilities
-
-    def predict_raw(self, X: Features) -> Prediction:
-        return self.predict(self.prepared.transform(X))
-
-    def predict(self, transformed: Features) -> Prediction:
-        return estimators.predict(
-            self.estimator,
-            estimators.defensive_copy(transformed, self.estimator),
-            self.training,
-            decisions=self.decisions,
-        )
-
-
 class Query(Protocol):
     """A frozen dataclass, whose `repr` names its answer in the cache."""
 
-    def __call__(self, fitted: FittedFold) -> Sequence[Prediction]: ...
+    def __call__(self, fitted: FittedFold) -> Sequence[Output]: ...
 
 
 @dataclass(frozen=True)
 class TrainingPredictions:
     """The model's predictions of its last `TRAINING_ROWS_SCORED` training rows."""
 
-    def __call__(self, fitted: FittedFold) -> Sequence[Prediction]:
+    def __call__(self, fitted: FittedFold) -> Sequence[Output]:
         rows = np.arange(count_rows(fitted.prepared.train))[-TRAINING_ROWS_SCORED:]
         return [fitted.predict(take_rows(fitted.prepared.train, rows))]
 
@@ -76,7 +50,7 @@ class Shuffled:
             donor = take_rows(X, rng.permutation(count_rows(X)))
             yield with_columns(X, {address: column_of(donor, address) for address in group})
 
-    def __call__(self, fitted: FittedFold) -> Sequence[Prediction]:
+    def __call__(self, fitted: FittedFold) -> Sequence[Output]:
         return predict_each(fitted.predict_raw, self.tables(fitted.validation.X))
 
 
@@ -88,12 +62,12 @@ class Altered:
     X: Features = field(repr=False)
     rows: Rows = field(repr=False)  # of the user's input, that the table holds
 
-    def __call__(self, fitted: FittedFold) -> Sequence[Prediction]:
+    def __call__(self, fitted: FittedFold) -> Sequence[Output]:
         altered = take_rows(self.X, np.flatnonzero(np.isin(self.rows, fitted.validation.rows)))
         return predict_each(fitted.predict_raw, [altered])
 
 
-def predict_each(predict: Callable[[Features], Prediction], tables: Iterable[Features]) -> list[Prediction]:
+def predict_each(predict: Callable[[Features], Output], tables: Iterable[Features]) -> list[Output]:
     """Tables of one shape, several in a call, since a call costs more than a few rows. Nothing, if it refuses one."""
     found, waiting = [], iter(tables)
     for first in waiting:

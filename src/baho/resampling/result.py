@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
 from baho.data.containers import Rows
+from baho.data.labels import Classes
 from baho.data.splits import Fold
 from baho.data.task import Task
-from baho.learners.spec import Model
+from baho.learners.learner import Learner, Output
 from baho.metrics.predictions import Predictions
+from baho.report.files import AnyPath
+from baho.report.sheets import write_table
 from baho.resampling.batch import Fit
-from baho.resampling.estimators import Prediction
 from baho.resampling.queries import TRAINING, TRAINING_ROWS_SCORED, Query
 
 _TIME_BLOCKS = 20
@@ -21,7 +24,7 @@ _TIME_BLOCKS = 20
 
 @dataclass(frozen=True, eq=False)
 class ResampleResult:
-    model: Model
+    model: Learner
     data: Task
     folds: tuple[Fold, ...]
     fits: tuple[Fit, ...]  # one a fold
@@ -62,7 +65,7 @@ class ResampleResult:
         only where the folds are stratified, and so alike.
         """
         ranked = [
-            Prediction(prediction.pred, _ranks(prediction.score))
+            Output(prediction.pred, _ranks(prediction.score))
             for prediction in self.predictions
             if prediction.score is not None
         ]
@@ -78,11 +81,11 @@ class ResampleResult:
             for prediction in answer
         )
 
-    def answers(self, query: Query) -> list[Sequence[Prediction]]:
+    def answers(self, query: Query) -> list[Sequence[Output]]:
         """Each fold's answer to a query; empty where it was not asked."""
         return [fit.answers.get(repr(query), ()) for fit in self.fits]
 
-    def with_predictions(self, model: Model, predictions: Iterable[Prediction]) -> "ResampleResult":
+    def with_predictions(self, model: Learner, predictions: Iterable[Output]) -> "ResampleResult":
         """A result of `model` with these validation predictions, one for each fold. Nothing is fitted."""
         pairs = zip(self.fits, predictions, strict=True)
         return replace(self, model=model, fits=tuple(replace(fit, validation=new, answers={}) for fit, new in pairs))
@@ -100,20 +103,20 @@ class ResampleResult:
         return float(np.median([fit.predict_seconds for fit in self.fits]))
 
     @property
-    def predictions(self) -> list[Prediction]:
+    def predictions(self) -> list[Output]:
         return [fit.validation for fit in self.fits if fit.validation is not None]
 
     def _holds_every_class(self, fold: Fold) -> bool:
         """Whether the fold's validation rows have at least one row of each class."""
         return bool(np.bincount(self.data.y[fold.validation], minlength=len(self.data.classes)).min() > 0)
 
-    def _pooled(self, predictions: Sequence[Prediction]) -> tuple[Predictions, ...]:
+    def _pooled(self, predictions: Sequence[Output]) -> tuple[Predictions, ...]:
         pooled = []
         for repeat in dict.fromkeys(fold.repeat for fold in self.folds):
             parts = [(f.validation, g) for f, g in zip(self.folds, predictions, strict=True) if f.repeat == repeat]
             order = np.argsort(np.concatenate([rows for rows, _ in parts]), kind="stable")
             score, decision = ([getattr(prediction, name) for _, prediction in parts] for name in ("score", "decision"))
-            joined = Prediction(
+            joined = Output(
                 np.concatenate([prediction.pred for _, prediction in parts])[order],
                 None if any(part is None for part in score) else np.concatenate(score)[order],
                 all(prediction.is_probability for _, prediction in parts),
@@ -125,7 +128,7 @@ class ResampleResult:
         return tuple(pooled)
 
 
-def as_predictions(data: Task, rows: Rows | slice, prediction: Prediction) -> Predictions:
+def as_predictions(data: Task, rows: Rows | slice, prediction: Output) -> Predictions:
     return Predictions(
         task=data.task,
         truth=data.y[rows],
@@ -159,3 +162,24 @@ def _varying_units(data: Task, rows: Rows | slice) -> Rows | None:
 
 def _ranks(scores: np.ndarray) -> np.ndarray:
     return np.asarray((rankdata(scores, axis=0) - 0.5) / len(scores))
+
+
+def write_predictions(result: ResampleResult, path: AnyPath | None) -> None:
+    if path is None or result.data.row_names is None:
+        return
+    p = result.validation[0]
+    folds = np.zeros(len(result.data), dtype=int)
+    for number, fold in enumerate(result.folds, 1):
+        folds[fold.validation] = number
+    table = {"row": result.data.row_names.loc[p.positions].array, "fold": folds[result.positions]}
+    if p.task == "regression":
+        table |= {"truth": p.truth, "prediction": p.pred}
+    else:
+        table |= {"truth": Classes(p.classes).decode(p.truth), "prediction": Classes(p.classes).decode(p.pred)}
+    if p.score is not None:
+        columns = (
+            np.column_stack([1 - p.score if p.is_probability else -p.score, p.score]) if p.score.ndim == 1 else p.score
+        )
+        prefix = "p" if p.is_probability else "score"
+        table |= {f"{prefix}_{label}": column for label, column in zip(p.classes, columns.T, strict=True)}
+    write_table(path, [pd.DataFrame(table | ({} if p.weights is None else {"weight": p.weights}))])

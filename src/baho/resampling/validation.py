@@ -11,34 +11,28 @@ import pandas as pd
 from baho.data.kinds import numbers_of
 from baho.data.task import Task
 from baho.errors import InputError
-from baho.learners.editing import edits
-from baho.learners.named import preprocessing_for
-from baho.learners.spec import Model, is_fitted, resolve
-from baho.learners.structure import steps
-from baho.learners.wrappers import learners
+from baho.learners.learner import Learner
+from baho.learners.spec import is_fitted, resolve
 from baho.metrics.metric import Metric
 from baho.resampling.queries import TRAINING, Query
 from baho.resampling.resampling import Request, Resampling
 from baho.resampling.result import ResampleResult
-from baho.resampling.routing import takes_groups, takes_weights
 
 _VALIDATION_SHARE = 0.35  # of a budget; the checks may need as much again
 _NEGLIGIBLE = 0.3  # seconds
 
 
-def resolve_model(resampling: Resampling, given: object) -> Model:
+def resolve_model(resampling: Resampling, given: object) -> Learner:
     """The model that a name or an estimator stands for, with notes on how it will be treated."""
     model = resolve(given, resampling.data, resampling.run.seed)
-    if model.name and (counts := _infinite(resampling.data)):
+    if model.is_named and (counts := _infinite(resampling.data)):
         listed = ", ".join(f'"{name}" ({count:,})' for name, count in islice(counts.items(), 5))
         resampling.run.note(f"Infinite values count as missing: {listed}.")
     if is_fitted(given):
         resampling.run.note("The model given was already fitted. A clone of it was fitted afresh on each fold.")
-    if resampling.data.weights is not None and not takes_weights(model.estimator):
-        takes_them = all(map(takes_weights, learners(model.estimator)))
-        cause = "cannot be given weights through its wrappers" if takes_them else "takes no weights"
+    if resampling.data.weights is not None and (cause := model.why_unweighted):
         resampling.run.note(f"{model.label} {cause}, so they reach its score but not its fit.")
-    if resampling.data.inner_groups is None and takes_groups(model.estimator):
+    if resampling.data.inner_groups is None and model.needs_groups:
         raise InputError(f"A splitter inside {model.label} needs groups. Pass groups (--group).")
     return model
 
@@ -50,7 +44,7 @@ def _infinite(data: Task) -> dict[str, int]:
 
 def validate(
     resampling: Resampling,
-    model: Model,
+    model: Learner,
     metric: Metric,
     queries: Sequence[Query] = (),
     meanwhile: Sequence[Request] = (),
@@ -61,17 +55,13 @@ def validate(
     `meanwhile` are for later too.
     """
 
-    def run(one: Model) -> ResampleResult:
+    def run(one: Learner) -> ResampleResult:
         requests = [Request(one, resampling.folds, [TRAINING]), Request(one, resampling.first_repeat, queries)]
         requests += [replace(request, model=one) for request in meanwhile]
         return resampling.resample_all(requests, stage="validation")[0]
 
     result = run(model)
-    bare = not model.is_ours and len(steps(model.estimator)) == 1 and resampling.data.frame is not None
-    if result.failure and bare:
-        prepared = replace(
-            model.edited(edits.prepare(preprocessing_for(model.estimator, resampling.data))), is_prepared=True
-        )
+    if result.failure and (prepared := model.with_preprocessing(resampling.data)):
         second = run(prepared)
         if not second.failure:
             resampling.run.note(
@@ -98,7 +88,7 @@ def validate(
     return result
 
 
-def within_budget(resampling: Resampling, model: Model, metric: Metric, queries: Sequence[Query] = ()) -> Resampling:
+def within_budget(resampling: Resampling, model: Learner, metric: Metric, queries: Sequence[Query] = ()) -> Resampling:
     """The resampling with as many of its folds as a budget can pay for, judged by how long the first fits take."""
     if resampling.run.clock.deadline is None or len(resampling.folds) <= (first := resampling.run.workers.count):
         return resampling

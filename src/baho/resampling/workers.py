@@ -20,8 +20,8 @@ import joblib
 from joblib.parallel import LokyBackend, get_active_backend
 
 from baho.data.task import Task
+from baho.learners.isolation import captured_output
 from baho.resampling.batch import Batch, Fit, run_batch
-from baho.resampling.estimators import captured_output
 
 Finished = Generator[tuple[int, list[Fit]], None, None]  # a batch's position, and its fits
 
@@ -147,7 +147,7 @@ def _work(table: Task | Path, place: int, batch: Batch) -> tuple[int, list[Fit]]
 
 
 def _get_ready(table: Path) -> None:
-    import_module("baho.learners.named")
+    import_module("baho.learners.spec")
     _open(table)
 
 

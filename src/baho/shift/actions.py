@@ -14,7 +14,6 @@ from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
 from baho.report.conclusions import Advice, not_tried
 from baho.resampling.resampling import Resampling
-from baho.resampling.routing import takes_weights
 from baho.shift.cause import Cause, fault_cost
 from baho.shift.evidence import Evidence
 
@@ -83,7 +82,7 @@ def _refits(
     plans = [(RETRAIN, "on the old and the new rows", both, [Fold(np.append(places[:count], a), b) for a, b in sides])]
     if cause.kind != "population" and len(sides) > 1:
         plans.append((RETRAIN, "on the new rows alone", both, [Fold(*side) for side in sides]))
-    if cause.kind == "population" and evidence.weights is not None and takes_weights(model.estimator):
+    if cause.kind == "population" and evidence.weights is not None and not model.why_unweighted:
         weighted = np.concatenate(masses)
         weighted[np.searchsorted(old.rows, evidence.validation.positions)] *= np.sqrt(evidence.weights)  # tempered
         summary = "refit with more weight on training rows like the new ones"

@@ -15,14 +15,14 @@ from baho.data.hashing import quick_hashes
 from baho.data.task import Task
 from baho.data.vectors import Floats
 from baho.errors import UserCodeError
-from baho.learners.spec import Model
+from baho.learners.fingerprints import digest
+from baho.learners.isolation import captured_output
+from baho.learners.learner import Learner, Output
 from baho.metrics.gains import Gain
 from baho.metrics.intervals import standard_error
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS
-from baho.resampling.cache import digest
-from baho.resampling.estimators import Prediction, captured_output
 from baho.resampling.queries import Altered, Query
 from baho.resampling.resampling import Request, Resampling
 from baho.resampling.result import ResampleResult, as_predictions
@@ -70,7 +70,7 @@ class Evidence:
 
 def gather(
     resampling: Resampling,
-    model: Model,
+    model: Learner,
     trained: Trained,
     new: Task,
     metric: Metric,
@@ -140,7 +140,7 @@ def _mended(trained: Trained, new: Task, fault: Fault) -> Predictions | None:
         return None
 
 
-def feature_matrix(pairs: Sequence[ColumnPair], old: Predictions, new: Prediction) -> Floats:
+def feature_matrix(pairs: Sequence[ColumnPair], old: Predictions, new: Output) -> Floats:
     """The old rows and then the new rows, with what the model says of each."""
     outputs = [np.column_stack([p.pred if p.score is None else p.score]) for p in (old, new)]
     leading = sorted(pairs, key=lambda pair: -pair.distance)[:_MOST_FEATURES]

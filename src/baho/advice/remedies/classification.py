@@ -12,15 +12,15 @@ from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyConte
 from baho.inspection.breakdown import miscalibration
 from baho.inspection.thresholds import ThresholdRule, best_threshold, cross_fitted
 from baho.learners.editing import edits
+from baho.learners.estimators.calls import class_labels
 from baho.learners.hyperparameters import format_settings
+from baho.learners.learner import Learner
 from baho.learners.libraries.sklearn import has_temperature
 from baho.learners.library import is_searched, library_of
 from baho.learners.protocols import Settings
-from baho.learners.spec import Model
 from baho.learners.structure import base_classes
 from baho.learners.wrappers import has_sampler, layers
 from baho.report.numbers import metric_name
-from baho.resampling.estimators import class_labels
 from baho.resampling.result import ResampleResult
 
 _SKEWED = 1.5
@@ -109,7 +109,7 @@ def threshold(context: RemedyContext) -> Proposal | None:
     )
 
 
-def _held_out(rule: ThresholdRule, seed: int, model: Model, members: Sequence[ResampleResult]) -> ResampleResult:
+def _held_out(rule: ThresholdRule, seed: int, model: Learner, members: Sequence[ResampleResult]) -> ResampleResult:
     """Each row is labelled by a threshold that it did not help to choose."""
     (result,) = members
     labels = [cross_fitted(predictions, rule, seed).pred for predictions in result.validation]

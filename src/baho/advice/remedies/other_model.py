@@ -23,16 +23,14 @@ from baho.errors import UserCodeError, user_code
 from baho.learners.editing import edits
 from baho.learners.editing.adapting import adapted, unwrapping
 from baho.learners.editing.edits import Edit
-from baho.learners.hyperparameters import format_settings
+from baho.learners.hyperparameters import format_settings, objective_for
+from baho.learners.learner import Learner, Output
 from baho.learners.libraries.sklearn import has_temperature
 from baho.learners.library import library_of
 from baho.learners.named import is_linear, learner, with_preprocessing, with_standard_target
-from baho.learners.objectives import objective_for
 from baho.learners.preprocessing import as_arrays, preprocessing
 from baho.learners.protocols import Estimator
-from baho.learners.spec import Model
 from baho.learners.wrappers import find_learner, front_steps, learners, paths
-from baho.resampling.estimators import Prediction
 from baho.resampling.result import ResampleResult
 
 _MOST_KERNEL_ROWS = 6_000  # a kernel machine's time grows with their square
@@ -261,12 +259,12 @@ def _blend(context: RemedyContext, found: Mapping[Candidate, Rival], leaders: Se
     return replace(blend, members=tuple(by_name[name].model for name in names), derive=_averaged, role="blend")
 
 
-def _averaged(model: Model, members: Sequence[ResampleResult]) -> ResampleResult:
-    def mean(predictions: Sequence[Prediction]) -> Prediction:
+def _averaged(model: Learner, members: Sequence[ResampleResult]) -> ResampleResult:
+    def mean(predictions: Sequence[Output]) -> Output:
         if members[0].data.task == "regression":
-            return Prediction(np.mean([prediction.pred for prediction in predictions], axis=0))
+            return Output(np.mean([prediction.pred for prediction in predictions], axis=0))
         score = np.mean([prediction.score for prediction in predictions if prediction.score is not None], axis=0)
-        return Prediction((score > 0.5).astype(np.intp) if score.ndim == 1 else score.argmax(axis=1), score, True)
+        return Output((score > 0.5).astype(np.intp) if score.ndim == 1 else score.argmax(axis=1), score, True)
 
     return members[0].with_predictions(model, map(mean, zip(*(member.predictions for member in members), strict=True)))
 

@@ -9,16 +9,14 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.preprocessing import StandardScaler
 
 from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext
-from baho.learners.boosting import Boosting
 from baho.learners.editing import edits
-from baho.learners.library import is_searched, library_of
-from baho.learners.objectives import Objective, objective_for
+from baho.learners.hyperparameters import Objective, objective_for
+from baho.learners.learner import Learner, Output
+from baho.learners.library import Boosting, is_searched, library_of
 from baho.learners.protocols import Estimator
-from baho.learners.spec import Model
 from baho.learners.structure import base_classes, class_name
 from baho.learners.wrappers import can_swap_learner, is_direct, layers
 from baho.report.numbers import metric_name
-from baho.resampling.estimators import Prediction
 from baho.resampling.result import ResampleResult
 
 _NAMES = {"log": "logarithm", "log1p": "logarithm", "sqrt": "square root"}
@@ -56,7 +54,7 @@ def _transform_candidate(context: RemedyContext, function: str) -> Candidate:
     return Candidate(model, members=(model,), derive=partial(_corrected, context, function))
 
 
-def _transformed(context: RemedyContext, function: str, factor: float) -> Model:
+def _transformed(context: RemedyContext, function: str, factor: float) -> Learner:
     """Unless the learner is a tree, one outlier in new rows could put a huge number into the inverse."""
     data, why = context.data, f"The target is skewed: fit its {_NAMES[function]}."
     room = 1.05 if data.times is None else 2
@@ -68,7 +66,7 @@ def _transformed(context: RemedyContext, function: str, factor: float) -> Model:
     return context.model.edited(edit, label=f"{function}(target)")
 
 
-def _corrected(context: RemedyContext, function: str, _: Model, members: Sequence[ResampleResult]) -> ResampleResult:
+def _corrected(context: RemedyContext, function: str, _: Learner, members: Sequence[ResampleResult]) -> ResampleResult:
     """The factor is the ratio of the two means. Each fold gets that of the other folds, or of the earlier ones."""
     (result,) = members
     data, pairs = result.data, list(zip(result.folds, result.predictions, strict=True))
@@ -84,7 +82,7 @@ def _corrected(context: RemedyContext, function: str, _: Model, members: Sequenc
     predictions = []
     for place, (fold, prediction) in enumerate(pairs):
         others = (places != place if data.times is None else places < place) & (repeats == fold.repeat)
-        predictions.append(Prediction(prediction.pred * factor(others if len(pairs) > 1 else places)))
+        predictions.append(Output(prediction.pred * factor(others if len(pairs) > 1 else places)))
     return result.with_predictions(_transformed(context, function, factor(places)), predictions)
 
 
@@ -156,9 +154,9 @@ def rounding(context: RemedyContext) -> Proposal | None:
     return Proposal([Candidate(model, members=(context.model,), derive=_rounded)])
 
 
-def _rounded(model: Model, members: Sequence[ResampleResult]) -> ResampleResult:
+def _rounded(model: Learner, members: Sequence[ResampleResult]) -> ResampleResult:
     return members[0].with_predictions(
-        model, (Prediction(np.rint(prediction.pred)) for prediction in members[0].predictions)
+        model, (Output(np.rint(prediction.pred)) for prediction in members[0].predictions)
     )
 
 

@@ -3,9 +3,8 @@
 from sklearn.linear_model import Ridge
 
 from baho.advice.remedies.remedy import Proposal, Remedy, RemedyContext
-from baho.learners.boosting import Boosting
 from baho.learners.editing import edits
-from baho.learners.library import is_searched, joint_settings, library_of
+from baho.learners.library import Boosting, is_searched, joint_settings, library_of
 from baho.learners.structure import class_name, settings
 from baho.learners.wrappers import can_swap_learner
 

@@ -17,11 +17,12 @@ from baho.data.task import Task
 from baho.errors import InputError
 from baho.learners.editing import edits
 from baho.learners.editing.edits import Edit
+from baho.learners.estimators.adapter import EstimatorLearner, editable
 from baho.learners.hyperparameters import Hyperparameter, format_settings
+from baho.learners.learner import Learner
 from baho.learners.library import hyperparameters, library_of
 from baho.learners.preprocessing import Branch, by_column
 from baho.learners.protocols import Estimator, Settings
-from baho.learners.spec import Model
 from baho.learners.structure import steps
 from baho.learners.wrappers import find_learner, learners
 from baho.metrics.registry import Metric
@@ -38,11 +39,11 @@ _MOST_LISTED = 6  # columns, in the code for new features
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    model: Model  # its label says what was changed
+    model: Learner  # its label says what was changed
     family: str | None = None  # only the best of a family goes on to the closer look
     # Some candidates need no fit of their own: `derive` makes their result from those of `members`.
-    members: tuple[Model, ...] = ()
-    derive: Callable[[Model, Sequence[ResampleResult]], ResampleResult] | None = None
+    members: tuple[Learner, ...] = ()
+    derive: Callable[[Learner, Sequence[ResampleResult]], ResampleResult] | None = None
     is_preferred: bool = False  # it wins wherever it gets most of the best candidate's gain
     role: Role = "advice"
 
@@ -69,8 +70,8 @@ class RemedyContext:
     is_thorough: bool = False  # other models get more trees, and may come from an installed LightGBM or CatBoost
 
     @property
-    def model(self) -> Model:
-        return self.result.model
+    def model(self) -> EstimatorLearner:
+        return editable(self.result.model)
 
     @property
     def data(self) -> Task:
@@ -96,7 +97,7 @@ class RemedyContext:
         return self.data.take(self.resampling.folds[0].train[-_SAMPLE_ROWS:])
 
     @cached_property
-    def inputs(self) -> list[Features | None]:
+    def inputs(self) -> Sequence[Features | None]:
         """The sample as each learner in the model gets it."""
         return self.resampling.inputs(self.model, self.sample)
 

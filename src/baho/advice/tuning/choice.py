@@ -19,7 +19,7 @@ from baho.report.estimates import Estimate
 from baho.resampling import scoring
 from baho.resampling.batch import OUT_OF_TIME
 from baho.resampling.result import ResampleResult
-from baho.resampling.selection_bias import optimism
+from baho.resampling.scoring import optimism
 
 Results = Mapping[Point, ResampleResult]
 

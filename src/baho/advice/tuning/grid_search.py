@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby, product
 from math import prod
 
@@ -13,20 +14,20 @@ from baho.advice.tuning import grids
 from baho.advice.tuning.grids import Axis
 from baho.data.task import Task
 from baho.errors import InputError
-from baho.learners.cloning import unfitted_copy
 from baho.learners.editing import edits
 from baho.learners.editing.code import Script, keyword
 from baho.learners.editing.formatting import call
 from baho.learners.editing.recipes import to_recipe
+from baho.learners.estimators.adapter import EstimatorLearner, editable
+from baho.learners.learner import Fitted, Learner
 from baho.learners.library import locate
-from baho.learners.polynomial import Polynomials, is_ridge_or_logistic, penalty_setting
+from baho.learners.linear.path import LinearPath, PathLearner
+from baho.learners.linear.polynomial import Polynomials, is_ridge_or_logistic, penalty_setting
 from baho.learners.protocols import Estimator, Settings
-from baho.learners.spec import Model
-from baho.learners.structure import settings
+from baho.learners.structure import settings, unfitted_copy
 from baho.learners.wrappers import find_learner
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric
-from baho.resampling.linear.path import LinearPath
 from baho.resampling.resampling import Resampling
 from baho.resampling.result import ResampleResult
 from baho.resampling.scoring import best_of
@@ -42,13 +43,13 @@ class GridSearch:
     """Candidates that are the user's model with other settings, each fitted by the resampling."""
 
     resampling: Resampling
-    base: Model
+    base: EstimatorLearner
     axes: tuple[Axis, ...]
 
     def settings(self, point: Point) -> Settings:
         return {axis.name: axis.values[place] for axis, place in zip(self.axes, point, strict=True)}
 
-    def model(self, chosen: Settings) -> Model:
+    def model(self, chosen: Settings) -> EstimatorLearner:
         return _with_settings(self.base, chosen)
 
     def run(self, candidates: Sequence[Settings], *, optional: bool) -> list[ResampleResult]:
@@ -58,10 +59,10 @@ class GridSearch:
             self.resampling.resample(models[:1], train=True, stage="candidates")
         return self.resampling.resample(models, train=True, optional=True, stage="candidates")
 
-    def fit_and_test(self, chosen: Settings, training: Task, test: Task) -> tuple[Estimator, Predictions]:
+    def fit_and_test(self, chosen: Settings, training: Task, test: Task) -> tuple[Fitted, Predictions]:
         return self.resampling.fit_and_test(self.model(chosen), training, test)
 
-    def fit(self, chosen: Settings, training: Task) -> Estimator:
+    def fit(self, chosen: Settings, training: Task) -> Fitted:
         return self.resampling.fit(self.model(chosen), training)
 
     def code(self, chosen: Settings) -> str:
@@ -81,7 +82,7 @@ class GridSearch:
 class PipelineSearch(GridSearch):
     """Degree and λ for a user's pipeline that ends in a linear model. Its own steps are kept."""
 
-    def model(self, chosen: Settings) -> Model:
+    def model(self, chosen: Settings) -> EstimatorLearner:
         rest, model = dict(chosen), self.base
         prefix, learner = find_learner(model.estimator)
         if "lambda" in rest:
@@ -101,7 +102,7 @@ class PolynomialSearch(GridSearch):
     family: Polynomials
     path: LinearPath | None
 
-    def model(self, chosen: Settings) -> Model:
+    def model(self, chosen: Settings) -> EstimatorLearner:
         rest = dict(chosen)
         return _with_settings(self.family.model(rest.pop("degree"), rest.pop("lambda")), rest)
 
@@ -110,29 +111,37 @@ class PolynomialSearch(GridSearch):
             return super().run(candidates, optional=optional)
         results: list[ResampleResult] = []
         for degree, alike in groupby(candidates, lambda chosen: chosen["degree"]):
-            results += self.path.run(degree, [chosen["lambda"] for chosen in alike], optional=optional or bool(results))
+            lambdas = [chosen["lambda"] for chosen in alike]
+            results += self.resampling.resample_together(
+                [self.family.model(degree, strength) for strength in lambdas],
+                partial(self.path.solve, degree, lambdas),
+                optional=optional or bool(results),
+                stage=f"degree {degree}",
+            )
         return results
 
-    def fit_and_test(self, chosen: Settings, training: Task, test: Task) -> tuple[Estimator, Predictions]:
+    def fit_and_test(self, chosen: Settings, training: Task, test: Task) -> tuple[Fitted, Predictions]:
         if self.path is None:
             return super().fit_and_test(chosen, training, test)
-        return self.path.test(chosen["degree"], chosen["lambda"], training, test)
+        learner = PathLearner(self.base.label, self.path, chosen["degree"], chosen["lambda"])
+        return self.resampling.fit_and_test(learner, training, test)
 
-    def fit(self, chosen: Settings, training: Task) -> Estimator:
+    def fit(self, chosen: Settings, training: Task) -> Fitted:
         if self.path is None:
             return super().fit(chosen, training)
         rows = training.take(np.argsort(training.rows))
-        path = LinearPath(self.resampling.on(rows, ()), Polynomials(self.base, rows))
-        return path.test(chosen["degree"], chosen["lambda"], rows, rows.take(np.arange(1)))[0]
+        path = LinearPath(Polynomials(self.base, rows), (), self.path.seed)
+        return self.resampling.fit(PathLearner(self.base.label, path, chosen["degree"], chosen["lambda"]), rows)
 
 
 def plan_search(
-    resampling: Resampling, base: Model, degrees: object, lambdas: object, grid: Mapping[str, object] | None
+    resampling: Resampling, model: Learner, degrees: object, lambdas: object, grid: Mapping[str, object] | None
 ) -> GridSearch:
     """The search that the user's arguments ask for, or else the usual one for the model."""
     if not isinstance(grid, Mapping | None):
         raise InputError('The grid must map each setting to its values, such as {"max_depth": [2, 4]}.')
     rest, rows = dict(grid or {}), len(resampling.folds[0].train)
+    base = editable(model)
     learner = find_learner(base.estimator)[1]
     if is_ridge_or_logistic(learner):
         degrees = rest.pop("degree", None) if degrees is None else degrees
@@ -174,12 +183,12 @@ def best_point(results: Mapping[Point, ResampleResult], metric: Metric) -> Point
 
 
 def _plan_polynomials(
-    resampling: Resampling, base: Model, degrees: object, lambdas: Axis, rest: Settings
+    resampling: Resampling, base: EstimatorLearner, degrees: object, lambdas: Axis, rest: Settings
 ) -> GridSearch:
     family, rows = Polynomials(base, resampling.data), len(resampling.data)
-    path = (
-        LinearPath(resampling, family) if family.has_path and not (rest or resampling.metric.reads_decisions) else None
-    )
+    path = None
+    if family.has_path and not (rest or resampling.metric.reads_decisions):
+        path = LinearPath(family, resampling.folds, resampling.run.seed, resampling.run.workers.count)
     if degrees is None:
         axis = grids.default_degrees(family, rows, on_path=path is not None)
     else:
@@ -192,7 +201,9 @@ def _plan_polynomials(
     return PolynomialSearch(resampling, base, (axis, lambdas, *others), family, path)
 
 
-def _plan_pipeline(resampling: Resampling, base: Model, degrees: object, lambdas: object, rest: Settings) -> GridSearch:
+def _plan_pipeline(
+    resampling: Resampling, base: EstimatorLearner, degrees: object, lambdas: object, rest: Settings
+) -> GridSearch:
     axes, learner = [], find_learner(base.estimator)[1]
     has_penalty = penalty_setting(learner, 1.0).keys() <= settings(learner).keys()
     if not has_penalty and (lambdas is not None or degrees is None):
@@ -218,7 +229,7 @@ def _own_degree(estimator: Estimator) -> str | None:
     return f"{steps[0]}__degree" if steps else None
 
 
-def _with_settings(model: Model, chosen: Settings) -> Model:
+def _with_settings(model: EstimatorLearner, chosen: Settings) -> EstimatorLearner:
     objects = _objects(chosen)
     if plain := {name: value for name, value in chosen.items() if name not in objects}:
         model = model.edited(edits.set_params(**plain))

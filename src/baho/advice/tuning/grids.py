@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from baho.errors import InputError
-from baho.learners.cloning import unfitted_copy
 from baho.learners.hyperparameters import Hyperparameter
 from baho.learners.library import hyperparameters, is_searched, locate
-from baho.learners.polynomial import Polynomials, expanded_width
+from baho.learners.linear.expansion import expanded_width
+from baho.learners.linear.polynomial import Polynomials
 from baho.learners.protocols import Estimator
+from baho.learners.structure import unfitted_copy
 
 _LAMBDAS = (0.0, *(0.01 * 2**doublings for doublings in range(11)))
 _LARGER_LAMBDAS = tuple(10.24 * 4**step for step in range(1, 10))

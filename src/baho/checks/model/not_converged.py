@@ -7,9 +7,6 @@ from baho.checks.check import Check, OutOfTimeError, Passed, Result
 from baho.checks.context import CheckContext
 from baho.checks.inflation import measure_inflation
 from baho.checks.repair import NOTABLE
-from baho.learners.editing import edits
-from baho.learners.structure import settings
-from baho.learners.wrappers import find_learner
 from baho.report.findings import Finding
 from baho.report.numbers import alike
 
@@ -24,11 +21,11 @@ def not_converged(context: CheckContext) -> Result:
     stopped = sum(not fit.converged for fit in result.fits)
     fact = f"The model stopped before it converged, in {stopped} of {len(result.fits)} fits"
     evidence = {"fits": float(stopped)}
-    limit = settings(find_learner(result.model.estimator)[1]).get("max_iter")
+    limit = result.model.settings.get("max_iter")
     if isinstance(limit, int) and limit > 0:
         more = max(_FACTOR * limit, _FEWEST_ITERATIONS)
         with suppress(OutOfTimeError):
-            longer = context.run(result.model.edited(edits.set_params(max_iter=more)), result.folds)
+            longer = context.run(result.model.with_settings({"max_iter": more}), result.folds)
             if (found := measure_inflation(longer, result, context.metric)) and isfinite(found.inflated + found.honest):
                 after, before = alike(found.inflated, found.honest)
                 change = f"stays {before}" if after == before else f"goes from {before} to {after}"

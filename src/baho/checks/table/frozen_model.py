@@ -3,12 +3,13 @@
 from baho.checks.check import Check, Passed, Result
 from baho.checks.context import CheckContext
 from baho.checks.repair import Repair
+from baho.learners.estimators.adapter import editable
 from baho.learners.structure import frozen_parts
 from baho.report.findings import Finding
 
 
 def frozen_model(context: CheckContext) -> Result:
-    estimator = context.model.estimator
+    estimator = editable(context.model).estimator
     if frozen_parts(estimator, predicting=True):
         message = "The model is frozen, wholly or in part: it is not refitted, and may have been trained on these rows."
         return Finding("frozen_model", message, serious=True)

@@ -14,19 +14,21 @@ from baho.errors import InputError
 from baho.learners.editing import edits
 from baho.learners.editing.edits import Edit
 from baho.learners.editing.recipes import chosen_params, frame_step, to_recipe
+from baho.learners.estimators.adapter import EstimatorLearner, editable
+from baho.learners.learner import Learner
 from baho.learners.library import library_of_part
 from baho.learners.named import named_model, preprocessing_for
 from baho.learners.protocols import Estimator
-from baho.learners.spec import Model
 from baho.learners.structure import class_name, parts
 
 
-def ignoring(model: Model, data: Task, seed: int) -> Model:
+def ignoring(learner: Learner, data: Task, seed: int) -> EstimatorLearner:
     """The model as the user gave it, without the columns `data.ignored`."""
+    model = editable(learner)
     if model.name is not None:
         given = named_model(model.name, data, seed)
-        return Model(given, model.label, given, model.name).edited(*model.history)
-    own = Model(model.given, model.label, model.given).edited(
+        return EstimatorLearner.of(given, model.label, model.name).edited(*model.history)
+    own = EstimatorLearner.of(model.given, model.label).edited(
         *(edit for edit in model.history if edit.keys() & {"set", "unfreeze"})
     )
     if model.is_prepared:
@@ -39,7 +41,7 @@ def ignoring(model: Model, data: Task, seed: int) -> Model:
     return own.replaced(make_pipeline(step, own.estimator), own.label)
 
 
-def _may_address_columns(model: Model) -> bool:
+def _may_address_columns(model: EstimatorLearner) -> bool:
     """Such a model would miss a dropped column, or read its neighbour instead, so it gets a constant one."""
     return any(
         class_name(part) in ("ColumnTransformer", "FunctionTransformer", "")

@@ -6,13 +6,12 @@ from sklearn.base import clone
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from baho.errors import InputError, user_code
-from baho.learners.cloning import make_wrappable, unfitted_copy
 from baho.learners.editing.edits import Edit
 from baho.learners.editing.recipes import Recipe, from_recipe, with_output
 from baho.learners.editing.target import transformed
 from baho.learners.library import locate
 from baho.learners.protocols import Estimator
-from baho.learners.structure import library, settings
+from baho.learners.structure import library, make_wrappable, settings, unfitted_copy
 from baho.learners.wrappers import grids, is_sampler, layers, part_at, places_for_steps
 
 FRAMES = ("pandas", "polars")

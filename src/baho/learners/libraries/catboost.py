@@ -8,9 +8,8 @@ import numpy as np
 from catboost import CatBoostClassifier, CatBoostRegressor, Pool
 
 from baho.data.containers import Features
-from baho.learners.boosting import Boosting, positive_weights
-from baho.learners.hyperparameters import Hyperparameter, ordered_grid
-from baho.learners.objectives import Objective
+from baho.learners.hyperparameters import Hyperparameter, Objective, ordered_grid
+from baho.learners.library import Boosting, positive_weights
 from baho.learners.protocols import Settings
 from baho.learners.structure import settings
 

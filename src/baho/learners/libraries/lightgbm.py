@@ -11,9 +11,8 @@ from lightgbm.basic import _ConfigAliases
 from sklearn.base import is_classifier
 
 from baho.data.containers import Features
-from baho.learners.boosting import Boosting, positive_weights
-from baho.learners.hyperparameters import Hyperparameter
-from baho.learners.objectives import Objective
+from baho.learners.hyperparameters import Hyperparameter, Objective
+from baho.learners.library import Boosting, positive_weights
 from baho.learners.protocols import Settings
 
 _MEDIANS = {"regression_l1", "l1", "mean_absolute_error", "mae"}

@@ -13,10 +13,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.fixes import parse_version
 
 from baho.data.containers import Features
-from baho.learners.boosting import Boosting
-from baho.learners.hyperparameters import Hyperparameter, log_grid, ordered_grid, rounds_grid
-from baho.learners.library import Library, hyperparameters, library_of
-from baho.learners.objectives import Objective
+from baho.learners.hyperparameters import Hyperparameter, Objective, log_grid, ordered_grid, rounds_grid
+from baho.learners.library import Boosting, Library, hyperparameters, library_of
 from baho.learners.protocols import Estimator, Settings
 from baho.learners.structure import base_classes, class_name, settings
 from baho.learners.wrappers import members

@@ -6,10 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from baho.data.containers import Features
-from baho.learners.boosting import Boosting, positive_weights
-from baho.learners.hyperparameters import Hyperparameter, ordered_grid
-from baho.learners.library import Library
-from baho.learners.objectives import Objective
+from baho.learners.hyperparameters import Hyperparameter, Objective, ordered_grid
+from baho.learners.library import Boosting, Library, positive_weights
 from baho.learners.protocols import Settings
 from baho.learners.structure import base_classes
 

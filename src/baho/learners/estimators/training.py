@@ -5,19 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.dummy import DummyRegressor
 from sklearn.pipeline import Pipeline
 
-from baho.data.containers import Features, take_rows
+from baho.data.containers import Features, is_flat, is_frame, take_rows, to_pandas, with_constants
 from baho.data.splits import stopping_split
 from baho.data.task import Task
 from baho.errors import UserCodeError, user_code
-from baho.learners.cloning import unfitted_copy
+from baho.learners.estimators import calls, routing
+from baho.learners.isolation import seeded_globally
 from baho.learners.library import library_of, library_of_part
 from baho.learners.protocols import Estimator
-from baho.learners.structure import base_classes, steps
+from baho.learners.structure import base_classes, steps, unfitted_copy
 from baho.learners.wrappers import Layer, front_steps, has_sampler, is_direct, is_sampler, layers, learners, paths
-from baho.resampling import estimators, routing
 
 
 @dataclass(frozen=True)
@@ -28,22 +29,23 @@ class _Rows:
     groups: np.ndarray | None
 
 
-def fitted_apart(estimator: Estimator, data: Task) -> list[Estimator]:
-    """Its steps, where each may be fitted by itself and shared with other models; else only the whole."""
+def fits_apart(estimator: Estimator, data: Task) -> bool:
+    """Whether each step may be fitted by itself, and so be shared with other models."""
     *front, _ = steps(estimator)
+    if not front:
+        return True
     routes = routing.routing_is_on() and data.weights is not None
-    is_whole = bool(front) and (routes or any(map(routing.takes_groups, front)) or _stopping_paths(estimator, data))
-    return [estimator] if is_whole else steps(estimator)
+    return not (routes or any(map(routing.takes_groups, front)) or _stopping_paths(estimator, data))
 
 
 def fit_model(estimator: Estimator, X: Features, training: Task, seed: int) -> int | None:
     """Fits in place on X, which holds the training rows. Returns the rounds that early stopping kept, if any."""
-    with estimators.seeded_globally(seed):
+    with seeded_globally(seed):
         return _fit_with_stopping(estimator, X, training, seed)
 
 
 def _fit_with_stopping(estimator: Estimator, X: Features, training: Task, seed: int) -> int | None:
-    rows = _Rows(X, estimators.target(estimator, training), training.weights, training.inner_groups)
+    rows = _Rows(X, calls.target(estimator, training), training.weights, training.inner_groups)
     stopping = _stopping_paths(estimator, training)
     if not stopping:
         _fit_whole(estimator, rows)
@@ -58,7 +60,7 @@ def _fit_with_stopping(estimator: Estimator, X: Features, training: Task, seed: 
     rounds = []
     for path, result in zip(stopping, _stopping_paths(unfitted_copy(estimator), training), strict=True):
         rounds.append(_stop_early(result, *_as_learner_sees(result, *sides)) or 1)
-        estimators.set_in_force(path[-1][1], library_of_part(result[-1][1]).fixed_rounds(rounds[-1]))
+        calls.set_in_force(path[-1][1], library_of_part(result[-1][1]).fixed_rounds(rounds[-1]))
     _fit_whole(estimator, rows)
     return rounds[0]
 
@@ -71,7 +73,7 @@ def reads_relations(estimator: Estimator) -> bool:
 
 def learner_inputs(estimator: Estimator, sample: Task) -> list[Features]:
     """The sample as each learner gets it. The steps before are fitted in place."""
-    rows = _Rows(sample.X, estimators.target(estimator, sample), None, sample.inner_groups)
+    rows = _Rows(sample.X, calls.target(estimator, sample), None, sample.inner_groups)
     return [_through(front_steps(path), rows).X for path in paths(estimator)]
 
 
@@ -91,14 +93,13 @@ def _fit_whole(estimator: Estimator, rows: _Rows) -> None:
     if isinstance(estimator, Pipeline) and rows.weights is not None and has_sampler(estimator):
         _fit_whole(estimator[-1], _through(front_steps(layers(estimator)[:1]), rows))
     else:
-        routing.fit_with(estimator, estimators.defensive_copy(rows.X, estimator), rows.y, rows.weights, rows.groups)
+        routing.fit_with(estimator, calls.defensive_copy(rows.X, estimator), rows.y, rows.weights, rows.groups)
 
 
 def _stop_early(path: list[Layer], train: _Rows, stop: _Rows) -> int | None:
     front, learner = front_steps(path), path[-1][1]
-    train, X = _through(front, train), stop.X
-    for step in front:
-        X = X if is_sampler(step) else estimators.transform(step, X)
+    train = _through(front, train)
+    X = _transformed(front, stop.X)
     library = library_of_part(learner)
     with user_code():
         stopping_set = library.stopping_arguments(X, stop.y, stop.weights, train.y)
@@ -128,9 +129,9 @@ def _through(front: Sequence[Estimator], rows: _Rows) -> _Rows:
             rows = _resampled(step, rows)
         elif rows.groups is not None and routing.takes_groups(step):
             routing.fit_with(step, rows.X, rows.y, None, rows.groups)
-            rows = replace(rows, X=estimators.transform(step, rows.X))
+            rows = replace(rows, X=calls.transform(step, rows.X))
         else:
-            rows = replace(rows, X=estimators.fit_transform(step, rows.X, rows.y))
+            rows = replace(rows, X=calls.fit_transform(step, rows.X, rows.y))
     return rows
 
 
@@ -146,3 +147,42 @@ def _resampled(sampler: Estimator, rows: _Rows) -> _Rows:
     if np.array_equal(y[: len(rows.y)], rows.y):  # an over-sampler puts its new rows last
         weights[: len(rows.y)] = rows.weights
     return _Rows(X, y, weights, None)
+
+
+_MOST_COLUMNS = 100  # each takes a pass through the steps
+_ROWS = 200
+
+
+def columns_read(estimator: Estimator, sample: Task, names: Sequence[str]) -> list[str]:
+    """A column is read if some learner's input changes when it is made constant. The steps are fitted in place."""
+    fronts = [[step for step in front_steps(path) if not is_sampler(step)] for path in paths(estimator)]
+    if not all(fronts) or is_flat(sample.X) or sample.frame is None or len(names) > _MOST_COLUMNS:
+        return list(names)
+    learner_inputs(estimator, sample)
+    rows = sample.take(np.arange(min(len(sample), _ROWS)))
+
+    def inputs(X: Features) -> list[pd.DataFrame]:
+        return [_as_frame(_transformed(front, X)) for front in fronts]
+
+    def is_read(name: str, column: pd.Series) -> bool:
+        if column.nunique(dropna=False) < 2:  # these rows cannot tell
+            return True
+        changed = inputs(with_constants(rows.X, {rows.addresses[name]: column.dropna().iloc[0]}))
+        return not all(map(pd.DataFrame.equals, usual, changed))
+
+    usual = inputs(rows.X)
+    return [name for name in names if is_read(name, sample.frame[name].iloc[:_ROWS])]
+
+
+def _transformed(front: list[Estimator], X: Features) -> Features:
+    for step in front:
+        if not is_sampler(step):
+            X = calls.transform(step, X)
+    return X
+
+
+def _as_frame(X: Features) -> pd.DataFrame:
+    if sparse.issparse(X):
+        cells = X.tocoo()
+        return pd.DataFrame({"row": cells.row, "column": cells.col, "value": cells.data})
+    return to_pandas(X) if is_frame(X) else pd.DataFrame(np.asarray(X).reshape(len(X), -1))

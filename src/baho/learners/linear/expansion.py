@@ -1,13 +1,52 @@
-"""Means and Gram matrices of columns, gathered a block of rows at a time."""
+"""Powers and products of columns, with their means and Gram matrices, made a block of rows at a time."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from math import comb
 
 import numpy as np
 from numpy.typing import NDArray
 
 from baho.data.containers import Rows
 from baho.data.vectors import Floats
+
+
+def expanded_width(columns: int, degree: int) -> int:
+    return comb(columns + degree, degree) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """The first `numbers` columns of a matrix expanded, in the order of `PolynomialFeatures`; then the rest."""
+
+    matrix: Floats  # rows × columns
+    numbers: int
+    degree: int
+
+    @property
+    def powers(self) -> int:
+        return expanded_width(self.numbers, self.degree)
+
+    @property
+    def width(self) -> int:
+        return self.powers + int(self.matrix.shape[1]) - self.numbers
+
+    def columns(self, rows: Rows, last: Floats | None = None) -> Floats:
+        """Columns × rows, with `last` as one more column if it is given."""
+        given = self.matrix.take(rows, axis=0).T
+        block = np.empty((self.width + (last is not None), len(rows)))
+        block[: self.numbers], block[self.powers : self.width] = given[: self.numbers], given[self.numbers :]
+        if last is not None:
+            block[-1] = last[rows]
+        # Each number multiplies the terms of one degree less that hold no earlier number.
+        starts, end = list(range(self.numbers)), self.numbers
+        for _ in range(1, self.degree):
+            lower_end = end
+            for number, start in enumerate(starts):
+                starts[number], end = end, end + lower_end - start
+                np.multiply(block[start:lower_end], block[number], out=block[starts[number] : end])
+        return block
+
 
 EPSILON = float(np.finfo(np.float64).eps)
 _BLOCK_CELLS = 2**16  # 512 KB, which stays in a core's own cache

@@ -10,12 +10,11 @@ from baho.data.containers import Rows
 from baho.data.task import Task
 from baho.data.vectors import Floats
 from baho.errors import UserCodeError
+from baho.learners.learner import Output
+from baho.learners.linear.expansion import Expansion, Moments, in_blocks, measure, pool
+from baho.learners.linear.logistic import logistic_path, probabilities
+from baho.learners.linear.ridge import Regression, RidgePath
 from baho.learners.protocols import Estimator
-from baho.resampling.estimators import Prediction
-from baho.resampling.linear.expansion import Expansion
-from baho.resampling.linear.logistic_path import logistic_path, probabilities
-from baho.resampling.linear.moments import Moments, in_blocks, measure, pool
-from baho.resampling.linear.ridge_path import Regression, ridge_path
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +29,7 @@ class LinearFits:
     scale: Floats
     classes: Rows | None = None  # those that the training rows hold
 
-    def predictions(self, matrix: Floats, rows: Rows, data: Task) -> list[Prediction]:
+    def predictions(self, matrix: Floats, rows: Rows, data: Task) -> list[Output]:
         """One for each λ, of some rows of a prepared matrix."""
         expansion = replace(self.expansion, matrix=matrix)
         flat = self.coefficients.reshape(-1, expansion.width)
@@ -39,14 +38,14 @@ class LinearFits:
         if not np.isfinite(scores).all():
             raise UserCodeError("it predicted NaN or infinity")
         if self.classes is None:
-            return [Prediction(pred) for pred in scores]
+            return [Output(pred) for pred in scores]
         predictions = []
         for linear in scores.reshape(*self.intercepts.shape, -1):
             aligned = np.zeros((len(data.classes), len(rows)))
             aligned[self.classes] = probabilities(linear)
             pred = self.classes[(linear[0] > 0).view(np.int8) if len(linear) == 1 else linear.argmax(axis=0)]
             predictions.append(
-                Prediction(pred, aligned[1].copy() if data.task == "binary" else aligned.T, is_probability=True)
+                Output(pred, aligned[1].copy() if data.task == "binary" else aligned.T, is_probability=True)
             )
         return predictions
 
@@ -77,7 +76,8 @@ def fit_ridge(expansion: Expansion, data: Task, rows: Rows, moments: Moments, la
     """`moments` are those of `as_regression` on these rows."""
     spread = moments if data.weights is None else _spread(expansion, rows)
     scale = _scale(expansion, spread)
-    coefficients, intercepts = ridge_path(as_regression(expansion, data), rows, moments, scale, lambdas)
+    path = RidgePath(as_regression(expansion, data), rows, moments, scale)
+    coefficients, intercepts = map(np.array, zip(*map(path.solve, lambdas), strict=True))
     return LinearFits(expansion, coefficients[:, None], intercepts[:, None], [True] * len(lambdas), spread, scale)
 
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from baho.data.containers import Rows
 from baho.data.vectors import Floats
-from baho.resampling.linear.moments import GRAM_ROWS, in_blocks
+from baho.learners.linear.expansion import GRAM_ROWS, in_blocks
 
 _MOST_NEWTON_UNKNOWNS = 1000  # beyond this, one Hessian costs more than a whole fit by L-BFGS
 _MOST_STEPS = 200

@@ -5,9 +5,15 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
 from baho.errors import UserCodeError
-from baho.resampling.linear.ridge_path import ridge_coefficients
+from baho.learners.linear.ridge import RidgeSolver
 
 ALPHAS = [0.01, 1.0, 300.0]
+
+
+def ridge_coefficients(X, y, weights, alphas):
+    solver = RidgeSolver(np.asarray(X), np.asarray(y, dtype=float), weights)
+    fits = [solver.fitted(alpha) for alpha in alphas]
+    return np.array([fit.coef_ for fit in fits]), np.array([fit.intercept_ for fit in fits])
 
 
 def by_svd(X, y, alpha):

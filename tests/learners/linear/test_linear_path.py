@@ -1,5 +1,7 @@
 """The tuned path against pipelines that are written out here, on the same folds."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,11 +13,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 import baho
-from baho.learners.polynomial import Polynomials
+from baho.learners.linear.expansion import Expansion
+from baho.learners.linear.path import LinearPath, PathLearner
+from baho.learners.linear.polynomial import Polynomials
+from baho.learners.linear.power_sums import moments_by_sums
 from baho.resampling.holdout import hold_out
-from baho.resampling.linear.expansion import Expansion
-from baho.resampling.linear.path import LinearPath
-from baho.resampling.linear.power_sums import moments_by_sums
 from baho.resampling.run import Run
 from baho.resampling.validation import resolve_model
 
@@ -93,7 +95,7 @@ def test_hard_cases_without_a_penalty_match_an_svd(kind):
 
 
 @pytest.mark.parametrize("classes", [0, 2, 4])
-def test_on_a_mixed_table_the_path_gives_the_results_of_the_lab(classes):
+def test_on_a_mixed_table_the_path_gives_the_results_of_a_pipeline(classes):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"a": rng.normal(size=300), "kind": rng.choice(list("xyz"), 300), "b": rng.normal(5, 2, 300)})
     y = X.a**2 + (X.kind == "x") + rng.normal(size=300)
@@ -105,9 +107,11 @@ def test_on_a_mixed_table_the_path_gives_the_results_of_the_lab(classes):
     resampling, sealed = hold_out([learner], X, y, Run({"n_jobs": 1}))
     with resampling.run:
         family = Polynomials(resolve_model(resampling, learner), resampling.data)
-        path = LinearPath(resampling, family)
-        (quick,), (plain,) = path.run(2, [0.5], optional=False), resampling.resample([family.model(2, 0.5)], train=True)
-        fitted, on_test = path.test(2, 0.5, *sealed.open())
+        path = LinearPath(family, resampling.folds, 0)
+        models = [family.model(2, 0.5)]
+        (quick,) = resampling.resample_together(models, partial(path.solve, 2, [0.5]), optional=False, stage="")
+        (plain,) = resampling.resample(models, train=True)
+        fitted, on_test = resampling.fit_and_test(PathLearner("path", path, 2, 0.5), *sealed.open())
         refitted, expected = resampling.fit_and_test(family.model(2, 0.5), *sealed.open())
     pairs = zip(
         (*quick.validation, *quick.training, on_test), (*plain.validation, *plain.training, expected), strict=True

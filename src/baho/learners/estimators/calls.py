@@ -1,30 +1,21 @@
-"""Calling one estimator: seeded, on one core, and with its answers put in baho's class order."""
+"""Calling one estimator: the labels that it is shown, and its answers put in baho's class order."""
 
-import io
-import random
-import sys
-import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from copy import copy
-from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
-from baho.data.containers import Features, Rows, count_rows, take_rows
+from baho.data.containers import Features, count_rows, take_rows
 from baho.data.labels import Classes
 from baho.data.splits import seed_splitter
 from baho.data.task import Task
 from baho.errors import UserCodeError, user_code
-from baho.learners.cloning import unfitted_copy
+from baho.learners.isolation import captured_output
 from baho.learners.labelling import labelled
+from baho.learners.learner import Output
 from baho.learners.library import library_of, library_of_part
 from baho.learners.protocols import Estimator, Settings
-from baho.learners.structure import base_classes, contents, is_estimator, library, parts, settings, steps
+from baho.learners.structure import base_classes, contents, is_estimator, library, parts, settings, steps, unfitted_copy
 
 # Their predict is the likeliest class of predict_proba, and as slow.
 _PREDICTS_LIKELIEST = {
@@ -36,41 +27,6 @@ _PREDICTS_LIKELIEST = {
 _ROWS_COMPARED = 2_000
 
 
-@dataclass(frozen=True)
-class Prediction:
-    """A fitted model's output for some rows."""
-
-    pred: np.ndarray  # numbers, or class codes
-    score: np.ndarray | None = None  # of the positive class, or of each class
-    is_probability: bool = False
-    decision: np.ndarray | None = None  # decision values beside probabilities, for a scorer that asks for them
-
-    def take(self, rows: Rows | slice) -> "Prediction":
-        score, decision = (None if values is None else values[rows] for values in (self.score, self.decision))
-        return Prediction(self.pred[rows], score, self.is_probability, decision)
-
-
-@contextmanager
-def captured_output() -> Iterator[list[warnings.WarningMessage]]:
-    """Swallows standard output and collects warnings, so that hundreds of fits do not flood the screen."""
-    with warnings.catch_warnings(record=True) as caught, redirect_stdout(io.StringIO()):
-        warnings.resetwarnings()  # scikit-learn sets every filter anew for each tree of a forest
-        warnings.simplefilter("always")
-        yield caught
-
-
-def single_threaded() -> AbstractContextManager[object]:
-    """Limits BLAS and OpenMP to one thread, so that sums are the same on any number of workers."""
-    limit: AbstractContextManager[object] = _thread_pools(len(sys.modules)).limit(limits=1)
-    return limit
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
-    """The search is slow, so it is made again only after an import."""
-    return ThreadpoolController()
-
-
 def seeded_clone(estimator: Estimator, seed: int) -> Estimator:
     """An unfitted copy in which every part is seeded, silent and on one core."""
     estimator = unfitted_copy(estimator)
@@ -80,22 +36,6 @@ def seeded_clone(estimator: Estimator, seed: int) -> Estimator:
         else:
             seed_splitter(part, seed)
     return estimator
-
-
-@contextmanager
-def seeded_globally(seed: int) -> Iterator[None]:
-    """For code that takes no seed, such as `mutual_info_classif`. Threads share the generators, so only one may."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    numpys, pythons = np.random.get_state(), random.getstate()
-    np.random.seed(seed)
-    random.seed(seed)
-    try:
-        yield
-    finally:
-        np.random.set_state(numpys)
-        random.setstate(pythons)
 
 
 def set_in_force(part: Estimator, changes: Settings) -> None:
@@ -151,13 +91,14 @@ def transform(step: Estimator, X: Features) -> Features:
         return step.transform(X)
 
 
-def predict(fitted: Estimator, X: Features, training: Task, *, decisions: bool = False) -> Prediction:
+def predict(fitted: Estimator, X: Features, training: Task, *, decisions: bool = False) -> Output:
     """Raises UserCodeError where the answers are not one usable value a row."""
+    X = defensive_copy(X, fitted)
     if training.task == "regression":
         pred = _flat(fitted, X, float)
         if not np.isfinite(pred).all():
             raise UserCodeError("it predicted NaN or infinity")
-        return Prediction(pred)
+        return Output(pred)
     labels = pd.Index(class_labels(fitted, training))
     known = _codes(np.asarray(getattr(fitted, "classes_", np.sort(labels[training.class_counts > 0]))), labels)
     proba = _scores(fitted, "predict_proba", X, known, len(labels))
@@ -169,7 +110,7 @@ def predict(fitted: Estimator, X: Features, training: Task, *, decisions: bool =
         pred = _codes(_flat(fitted, X), labels)
     if training.task == "binary":
         proba, decision = (None if scores is None else scores[:, 1].copy() for scores in (proba, decision))
-    return Prediction(pred, decision) if proba is None else Prediction(pred, proba, True, decision)
+    return Output(pred, decision) if proba is None else Output(pred, proba, True, decision)
 
 
 def _scores(fitted: Estimator, method: str, X: Features, known: np.ndarray, classes: int) -> np.ndarray | None:
@@ -221,3 +162,10 @@ def defensive_copy(X: Features, step: Estimator) -> Features:
         for module, own in described
     )
     return X if careful else X.copy() if hasattr(X, "copy") else copy(X)
+
+
+def raw_predictions(estimator: Estimator, X: Features) -> tuple[np.ndarray, np.ndarray | None]:
+    """Its labels or numbers, and its probabilities in the order of its `classes_`."""
+    with captured_output(), user_code():
+        proba = np.asarray(estimator.predict_proba(X)) if hasattr(estimator, "predict_proba") else None
+        return np.asarray(estimator.predict(X)).ravel(), proba

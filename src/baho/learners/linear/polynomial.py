@@ -3,7 +3,7 @@
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from math import comb, inf
+from math import inf
 
 import numpy as np
 from scipy import sparse
@@ -15,10 +15,11 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from baho.data.task import Task
 from baho.learners.editing.recipes import chosen_params
+from baho.learners.estimators.adapter import EstimatorLearner
+from baho.learners.linear.expansion import expanded_width
 from baho.learners.named import preprocessing_for
 from baho.learners.preprocessing import as_arrays, chain, to_dense
 from baho.learners.protocols import Estimator
-from baho.learners.spec import Model
 from baho.learners.wrappers import find_learner
 
 _SOLVER_SETTINGS = {"alpha", "C", "copy_X", "max_iter", "n_jobs", "random_state", "solver", "tol", "verbose"}
@@ -26,10 +27,6 @@ _SOLVER_SETTINGS = {"alpha", "C", "copy_X", "max_iter", "n_jobs", "random_state"
 
 def is_ridge_or_logistic(estimator: Estimator) -> bool:
     return type(estimator) in (LinearRegression, LogisticRegression, Ridge)
-
-
-def expanded_width(columns: int, degree: int) -> int:
-    return comb(columns + degree, degree) - 1
 
 
 def penalty_setting(learner: Estimator, strength: float) -> dict[str, float]:
@@ -52,7 +49,7 @@ def penalised(learner: Estimator, strength: float) -> Estimator:
 class Polynomials:
     """One table's family of models, by degree and λ."""
 
-    base: Model  # the name "linear", or a bare linear estimator
+    base: EstimatorLearner  # the name "linear", or a bare linear estimator
     data: Task
 
     @cached_property
@@ -96,10 +93,10 @@ class Polynomials:
         (name, steps, columns), *others = prepare.transformers
         return prepare.set_params(transformers=[(name, chain(steps[:-1]), columns), *others])
 
-    def model(self, degree: int, strength: float) -> Model:
+    def model(self, degree: int, strength: float) -> EstimatorLearner:
         steps = [("prepare", self.prepare), *self._expansion(degree), ("model", penalised(self.learner, strength))]
         estimator = as_arrays(Pipeline(steps))
-        return Model(estimator, self.base.label, estimator, name="linear")
+        return EstimatorLearner.of(estimator, self.base.label, "linear")
 
     def _expansion(self, degree: int) -> list[tuple[str, Estimator]]:
         if not self.numbers:

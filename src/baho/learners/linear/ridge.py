@@ -1,21 +1,24 @@
 """Ridge regression at every penalty from one factorisation."""
 
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import linalg
 from scipy.linalg import lapack
 from sklearn.linear_model import Ridge
 
-from baho.data.containers import Rows
+from baho.data.containers import Features, Rows
 from baho.data.vectors import Floats
-from baho.errors import UserCodeError
-from baho.resampling.linear.moments import EPSILON, GRAM_ROWS, Moments, in_blocks, measure, pool
+from baho.errors import UserCodeError, user_code
+from baho.learners.editing.recipes import chosen_params
+from baho.learners.linear.expansion import EPSILON, GRAM_ROWS, Moments, in_blocks, measure, pool
+from baho.learners.protocols import Estimator
 
 _WORST_CONDITION = 1e8  # of a Gram matrix with its penalty: solving it loses that many of sixteen digits
+_MOST_COLUMNS = 2_000  # their Gram matrix takes 32 MB
 _WIDEST_SCALES = 1e12  # the largest ratio of two columns' variances that a shared factorisation resolves
 
 
@@ -35,21 +38,24 @@ class Regression:
         return pool(measure(columns, weights, gram=gram) for columns, weights in self.blocks(rows))
 
 
-def ridge_path(
-    problem: Regression, rows: Rows, moments: Moments, scale: Floats, alphas: Sequence[float]
-) -> tuple[Floats, Floats]:
-    """Coefficients, as alphas × columns, and intercepts. Penalty 0 gives the solution of least norm.
+class RidgePath:
+    """One least-squares problem, solved for any penalty. No penalty's result depends on which others are asked for.
 
     The penalty falls on the columns divided by `scale`; the coefficients are those of the columns as given.
     A Gram matrix squares the condition number, so each penalty too small to mend that is solved by an SVD.
     """
-    live = np.flatnonzero(~moments.constant(len(rows))[:-1])
-    coefficients = np.zeros((len(alphas), problem.width))
-    if len(live):
-        factors = _Factors(problem, rows, moments, live, scale[live])
-        for row, alpha in zip(coefficients, alphas, strict=True):
-            row[live] = factors.solve(alpha) / scale[live]
-    return coefficients, np.array([moments.mean[-1] - row @ moments.mean[:-1] for row in coefficients])
+
+    def __init__(self, problem: Regression, rows: Rows, moments: Moments, scale: Floats) -> None:
+        live = np.flatnonzero(~moments.constant(len(rows))[:-1])
+        self._factors = _Factors(problem, rows, moments, live, scale[live])
+
+    def solve(self, alpha: float) -> tuple[Floats, float]:
+        """The coefficients and the intercept. Penalty 0 gives the solution of least norm."""
+        factors = self._factors
+        coefficients = np.zeros(factors.problem.width)
+        if len(factors.live):
+            coefficients[factors.live] = factors.solve(alpha) / factors.scale
+        return coefficients, factors.moments.mean[-1] - coefficients @ factors.moments.mean[:-1]
 
 
 class _Tridiagonal:
@@ -125,25 +131,43 @@ class _Factors:
         return condensed[:, :-1], condensed[:, -1]
 
 
-def ridge_coefficients(
-    X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, alphas: Sequence[float]
-) -> tuple[Floats, Floats]:
-    """What `Ridge(alpha)` fits to a dense matrix: coefficients as alphas × columns, and an intercept for each alpha.
+def is_plain_ridge(estimator: Estimator) -> bool:
+    if type(estimator) is not Ridge or not isinstance(estimator.alpha, int | float):
+        return False
+    return estimator.alpha >= 0 and chosen_params(estimator).keys() <= {"alpha", "random_state"}
 
-    No alpha's result depends on which others are asked for.
-    """
-    matrix, target = np.asarray(X), np.asarray(y, dtype=np.float64)
-    rows, width = np.arange(len(matrix)), matrix.shape[1]
-    problem = Regression(
-        lambda block: np.column_stack([matrix[block], target[block]]).T,
-        width,
-        None if weights is None else np.asarray(weights, dtype=np.float64),
-    )
-    moments = problem.moments(rows, gram=width < len(rows))
-    if not np.isfinite(moments.variance).all():
-        raise UserCodeError("its input holds NaN, infinity or a value too large to square")
-    variances = moments.variance[:-1][~moments.constant(len(rows))[:-1]]
-    if len(variances) and variances.max() > _WIDEST_SCALES * variances.min():
-        fits = [Ridge(alpha).fit(matrix, target, sample_weight=problem.weights) for alpha in alphas]
-        return np.array([fit.coef_ for fit in fits]), np.array([fit.intercept_ for fit in fits])
-    return ridge_path(problem, rows, moments, np.ones(width), alphas)
+
+def suits_solver(X: Features) -> bool:
+    is_matrix = isinstance(X, np.ndarray) and X.dtype == float and X.ndim == 2
+    return is_matrix and 0 < X.shape[1] <= _MOST_COLUMNS and bool(np.isfinite(X).all())
+
+
+class RidgeSolver:
+    """Fits `Ridge(alpha)` to one dense matrix, for one alpha after another."""
+
+    def __init__(self, X: Floats, y: Floats, weights: Floats | None) -> None:
+        self.X, self._y, self._weights = X, y, weights
+        self.seconds = 0.0  # spent so far, nearly all on the first alpha
+
+    def fitted(self, alpha: float) -> Estimator:
+        started, ridge = time.perf_counter(), Ridge(alpha)
+        if self._path is None:
+            with user_code():
+                ridge.fit(self.X, self._y, sample_weight=self._weights)
+        else:
+            ridge.coef_, ridge.intercept_ = self._path.solve(float(alpha))
+        self.seconds += time.perf_counter() - started
+        return ridge
+
+    @cached_property
+    def _path(self) -> RidgePath | None:
+        """None where the columns' scales differ too much."""
+        X, y, rows, width = self.X, self._y, np.arange(len(self.X)), self.X.shape[1]
+        problem = Regression(lambda block: np.column_stack([X[block], y[block]]).T, width, self._weights)
+        moments = problem.moments(rows, gram=width < len(rows))
+        if not np.isfinite(moments.variance).all():
+            raise UserCodeError("its input holds NaN, infinity or a value too large to square")
+        variances = moments.variance[:-1][~moments.constant(len(rows))[:-1]]
+        if len(variances) and variances.max() > _WIDEST_SCALES * variances.min():
+            return None
+        return RidgePath(problem, rows, moments, np.ones(width))

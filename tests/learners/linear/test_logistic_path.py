@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from baho.resampling.linear import logistic_path as module
-from baho.resampling.linear.logistic_path import logistic_path, probabilities
+from baho.learners.linear import logistic as module
+from baho.learners.linear.logistic import logistic_path, probabilities
 
 LAMBDAS = [1.0, 0.0, 100.0, 0.01]
 

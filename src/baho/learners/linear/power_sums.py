@@ -12,8 +12,7 @@ import numpy as np
 
 from baho.data.containers import Rows
 from baho.data.vectors import Floats
-from baho.resampling.linear.expansion import Expansion
-from baho.resampling.linear.moments import Moments, in_blocks
+from baho.learners.linear.expansion import Expansion, Moments, in_blocks
 
 _FEWEST_POWERS = 100  # with fewer, the whole matrix is as quick
 _FARTHEST_MEAN = 10  # in standard deviations: centring afterwards then costs two digits at most

@@ -1,0 +1,213 @@
+"""An estimator as a `Learner`: as the user gave it, and as baho has edited it since."""
+
+import inspect
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from textwrap import indent
+from typing import Any, Self
+
+from sklearn import config_context, get_config
+
+from baho.data.containers import Features
+from baho.data.task import Task
+from baho.errors import InputError, user_code
+from baho.learners.editing import edits, interpreter
+from baho.learners.editing.code import within
+from baho.learners.editing.edit_code import write_changes, write_whole
+from baho.learners.editing.edits import Edit
+from baho.learners.editing.recipes import to_recipe
+from baho.learners.estimators import calls, routing
+from baho.learners.estimators.steps import Step, as_step, fit_steps
+from baho.learners.estimators.training import columns_read, fit_model, fits_apart, learner_inputs, reads_relations
+from baho.learners.fingerprints import digest
+from baho.learners.hyperparameters import Hyperparameter, format_value
+from baho.learners.learner import Capability, Fingerprint, FittedFold, FoldRows, Learner, Output
+from baho.learners.library import Boosting, hyperparameters, is_searched, library_of, library_of_part
+from baho.learners.named import preprocessing_for
+from baho.learners.protocols import Estimator, Settings
+from baho.learners.structure import frozen_parts, settings, steps, unfitted_copy
+from baho.learners.wrappers import find_learner, learners
+
+_LINES_OF_A_CHANGE, _LINES_OF_A_MODEL = 15, 35
+
+
+@dataclass(frozen=True, eq=False)
+class EstimatorLearner(Learner):
+    estimator: Estimator  # unfitted, with every edit carried out
+    given: Estimator  # before any edit
+    name: str | None = None  # of a named model
+    history: tuple[Edit, ...] = ()
+    is_prepared: bool = False  # baho's preprocessing was put in front of the user's bare estimator
+    config: Settings = field(default_factory=get_config)
+
+    @classmethod
+    def of(cls, estimator: Estimator, label: str, name: str | None = None) -> Self:
+        return cls(label, estimator, estimator, name)
+
+    @cached_property
+    def capabilities(self) -> frozenset[Capability]:
+        libraries = map(library_of_part, learners(self.estimator))
+        has: dict[Capability, bool] = {
+            "settings": True,
+            "editing": True,
+            "shared_steps": len(steps(self.estimator)) > 1,
+            "early_stopping": any(isinstance(one, Boosting) and one.stops_early for one in libraries),
+        }
+        return frozenset(name for name in has if has[name])
+
+    def fit(self, training: Task, seed: int) -> Estimator:
+        fitted = calls.seeded_clone(self.estimator, seed)
+        fit_model(fitted, training.X, training, seed)
+        return fitted
+
+    def predict(self, fitted: Estimator, X: Features, training: Task, *, decisions: bool = False) -> Output:
+        return calls.predict(fitted, X, training, decisions=decisions)
+
+    def fingerprint(self, data: Task) -> Fingerprint:
+        parts = self._steps(data)
+        keys = tuple(step.key for step in parts)
+        relations = (data.groups, data.series, data.times, data.copies, data.gap)
+        key = digest(keys, self.config, *(relations if reads_relations(self.estimator) else ()))
+        return Fingerprint(key, keys[:-1], tuple(step.note for step in parts if step.note))
+
+    def configured(self) -> AbstractContextManager[object]:
+        return config_context(**self.config)
+
+    def fit_fold(self, rows: FoldRows) -> FittedFold:
+        return fit_steps(self._steps(rows.table), calls.target(self.estimator, rows.training), rows)
+
+    def _steps(self, data: Task) -> tuple[Step, ...]:
+        """They are fingerprinted once, and go to the workers with the learner."""
+        return self._apart if fits_apart(self.estimator, data) else self._whole
+
+    @cached_property
+    def _apart(self) -> tuple[Step, ...]:
+        return tuple(map(as_step, steps(self.estimator)))
+
+    @cached_property
+    def _whole(self) -> tuple[Step, ...]:
+        return (as_step(self.estimator),)
+
+    def for_user(self, fitted: Estimator, training: Task) -> Estimator:
+        return calls.with_users_labels(fitted, training)
+
+    @property
+    def why_unweighted(self) -> str | None:
+        if routing.takes_weights(self.estimator):
+            return None
+        if all(map(routing.takes_weights, learners(self.estimator))):
+            return "cannot be given weights through its wrappers"
+        return "takes no weights"
+
+    @property
+    def needs_groups(self) -> bool:
+        return routing.takes_groups(self.estimator)
+
+    @property
+    def kind(self) -> type:
+        return type(find_learner(self.estimator)[1])
+
+    @property
+    def objective(self) -> str | None:
+        return library_of(self.estimator).objective
+
+    @property
+    def is_named(self) -> bool:
+        return self.name is not None
+
+    def with_preprocessing(self, data: Task) -> Self | None:
+        if self.is_ours or len(steps(self.estimator)) > 1 or data.frame is None:
+            return None
+        return replace(self.edited(edits.prepare(preprocessing_for(self.estimator, data))), is_prepared=True)
+
+    def inputs(self, sample: Task, seed: int) -> list[Features]:
+        return learner_inputs(calls.seeded_clone(self.estimator, seed), sample)
+
+    def columns_read(self, sample: Task, names: Sequence[str], seed: int) -> list[str]:
+        if self.has_our_preprocessing:
+            return list(names)
+        return columns_read(calls.seeded_clone(self.estimator, seed), sample, names)
+
+    @property
+    def settings(self) -> Settings:
+        return settings(find_learner(self.estimator)[1])
+
+    @property
+    def chosen_settings(self) -> dict[str, str]:
+        defaults = inspect.signature(type(find_learner(self.estimator)[1]).__init__).parameters
+        return {
+            name: format_value(value)
+            for name, value in self.settings.items()
+            if isinstance(value, int | float | str | None) and name not in ("n_jobs", "random_state")
+            if str(value) != str(defaults[name].default if name in defaults else None)
+        }
+
+    def hyperparameters(self, rows: int) -> list[Hyperparameter]:
+        return hyperparameters(self.estimator, rows)
+
+    def with_settings(self, changes: Settings, why: str = "") -> Self:
+        edit = edits.set_params(**changes)
+        return self.edited(edits.explained(edit, why) if why else edit)
+
+    def edited(self, *changes: Edit, label: str | None = None) -> Self:
+        estimator, history = self.estimator, self.history
+        for change in changes:
+            for edit in interpreter.placed(change, estimator):
+                estimator, history = interpreter.apply_edit(edit, estimator), (*history, edit)
+        start = max((place for place, edit in enumerate(history) if "replace" in edit), default=0)
+        return replace(self, estimator=estimator, label=label or self.label, history=history[start:])
+
+    def replaced(self, estimator: Estimator, label: str) -> Self:
+        """Another estimator altogether. One that is no plain data is still tried, but `apply` cannot rebuild it."""
+        try:
+            return self.edited(edits.replace(estimator), label=label)
+        except InputError:
+            return replace(self, estimator=estimator, label=label, history=({"custom": label},))
+
+    @property
+    def unfrozen(self) -> Self:
+        names = frozen_parts(self.estimator, predicting=True)
+        return self.edited(edits.unfreeze(names)) if names else self
+
+    @cached_property
+    def for_screening(self) -> Self:
+        fewer = library_of(self.estimator).for_screening()
+        if not fewer or is_searched(fewer, self.estimator):
+            return self
+        estimator = unfitted_copy(self.estimator)
+        with user_code():
+            library_of(estimator).set(fewer)
+        return replace(self, estimator=estimator)
+
+    @property
+    def is_ours(self) -> bool:
+        return self.name is not None or any("replace" in edit for edit in self.history)
+
+    @property
+    def has_our_preprocessing(self) -> bool:
+        """Whether baho made the preprocessing, and so may make another."""
+        return self.is_ours or self.is_prepared
+
+    @property
+    def change(self) -> dict[str, Any]:
+        """What `apply` needs in order to get here from the model given. A name's meaning depends on the table."""
+        named = {"name": self.name, "start": to_recipe(self.given)} if self.name else {}
+        return named | {"edits": list(self.history)}
+
+    @property
+    def code(self) -> str:
+        """Python that leaves this estimator in `model`. If the user gave an estimator, `model` is that at first."""
+        if any("custom" in edit for edit in self.history):
+            return f"# It has parts that cannot be written as code.\n{indent(repr(self.estimator), '# ')}\n"
+        write = write_whole if self.is_ours else write_changes
+        limits = (_LINES_OF_A_MODEL,) if self.name else (_LINES_OF_A_CHANGE, _LINES_OF_A_MODEL)
+        return within(limits, lambda script: write(script, self.given, self.history))
+
+
+def editable(learner: Learner) -> EstimatorLearner:
+    """The learner, for code that needs the capability "editing"."""
+    if not isinstance(learner, EstimatorLearner):
+        raise InputError(f"{learner.lacks(['editing'])}.")
+    return learner
