@@ -290,6 +290,18 @@ def test_a_named_model_is_saved_with_its_zone(tmp_path, zone):
         assert found.tolist() == pytest.approx(fitted.predict(rows))
 
 
+def test_the_bare_model_does_not_guess_the_order_of_a_date(tmp_path):
+    days = pd.Series(pd.date_range("2024-01-01", periods=90)).sample(frac=1, random_state=0)
+    rows = pd.DataFrame({"day": days, "y": days.dt.month + 0.5})
+    rows.to_csv(tmp_path / "t.csv", index=False, date_format="%d/%m/%Y")
+    flags = "--target=y", "--model=tree", "--grid=max_depth=3", "--trust=day", "--jobs=1"
+    assert run("select", tmp_path / "t.csv", *flags, "--save", tmp_path / "m.skops") == 0
+    new = pd.DataFrame({"day": ["10/03/2024", "12/01/2024"]})
+    assert baho.predict(tmp_path / "m.skops", new)["prediction"].tolist() == [3.5, 1.5]
+    with pytest.raises(ValueError, match="'day'"):
+        bare(tmp_path / "m.skops").predict(new)
+
+
 def hour_of(X):
     return X["at"].dt.hour.to_frame()
 

@@ -18,6 +18,8 @@ from baho.learners.protocols import Estimator
 
 _MOST_LEVELS = 50_000
 _IN_UTC, _WITHOUT_ZONE = "timestamp[us, tz=UTC][pyarrow]", "timestamp[us][pyarrow]"
+# Arrow takes ISO 8601 alone. From any other type, pandas parses the dates itself, and guesses.
+_PARSED_STRICTLY = "category" if pd.__version__.startswith("2.") else "string"
 # As the documentation of `read_csv` lists them.
 _PANDAS_GAPS = ("NA", "N/A", "n/a", "NULL", "null", "None", "<NA>", "#NA", "#N/A N/A", "-NaN", "-nan")
 
@@ -52,6 +54,7 @@ def guard_for(frame: pd.DataFrame, notations: Mapping[str, Notation], na: Sequen
         methodcaller("replace", {name: {"True": "true", "False": "false"} for name in flags}),
         # This fails, and names the column, on "1,5".
         methodcaller("astype", dict.fromkeys(numbers, "float64") | dict.fromkeys(dates, "string")),
+        methodcaller("astype", dict.fromkeys(dates, _PARSED_STRICTLY)),
         # And this on "03/04/2020", and where a time zone has come or gone.
         methodcaller("astype", {name: _IN_UTC if notations[name].zone else _WITHOUT_ZONE for name in dates}),
         methodcaller("astype", dict.fromkeys(dates, _WITHOUT_ZONE)),
