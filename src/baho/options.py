@@ -197,6 +197,7 @@ class GoalOptions(CommandOptions, total=False):
 
 
 class LastFitOptions(TypedDict, total=False):
+    save: Annotated[AnyPath | None, Option("A skops file for the fitted model.", "FILE", Path)]
     as_tested: Annotated[
         bool, Option("Keep the model that was tested; do not fit it again on all rows.", default=False)
     ]
@@ -232,7 +233,6 @@ class SelectOptions(FittingOptions, LastFitOptions, total=False):
     grid: Annotated[
         Mapping[str, object] | None, Option("The values to try for any settings of any model.", "KEY=A,B", list[str])
     ]
-    save: Annotated[AnyPath | None, Option("A skops file for the fitted model.", "FILE", Path)]
 
 
 class CompareOptions(GainOptions, total=False):

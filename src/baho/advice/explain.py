@@ -13,9 +13,9 @@ from baho.advice.remedies.remedy import RemedyContext
 from baho.advice.study import Study, try_remedies
 from baho.advice.verdict import explain_shortfall
 from baho.checks.catalogue import built_in, own_checks
+from baho.checks.outcome import CheckedTask
 from baho.checks.runner import run_checks
 from baho.checks.segments.weak_segment import check_segments
-from baho.checks.trust import Trust
 from baho.inspection.breakdown import add_performance
 from baho.inspection.error_analysis import ErrorAnalysis
 from baho.inspection.importance import importance_of_refits
@@ -41,7 +41,7 @@ def wants_curve(remedies: ChosenRemedies, options: Options) -> bool:
 
 def explain(
     report: ReportBuilder,
-    trust: Trust,
+    checked: CheckedTask,
     current: ResampleResult,
     remedies: ChosenRemedies,
     so_far: Callable[[Study], None] | None = None,
@@ -50,13 +50,13 @@ def explain(
 
     `current` is on the repaired table: of the user's model, or of one that has improved on it.
     """
-    resampling = trust.repaired.resampling
+    resampling = checked.repaired.resampling
     metric, options = resampling.metric, resampling.run.options
     own = (check for check in own_checks(options["checks"]) if not check.repair)
-    report.add_checks(trust.checked)
+    report.add_checks(checked.checked)
     with resampling.run.clock.without_budget():
         checks = *built_in("model"), *built_in("predictions"), *own
-        report.add_checks(run_checks(checks, replace(trust.repaired, model=current.model), options["ignore"]))
+        report.add_checks(run_checks(checks, replace(checked.repaired, model=current.model), options["ignore"]))
     add_segments(report, current, resampling)
     add_performance(report, current.validation[0], resampling.headline, read_rule(options), resampling.run.seed)
     report.importance, report.profiles = importance_of_refits(resampling, current.model, metric)
@@ -71,7 +71,6 @@ def explain(
     )
     study = try_remedies(context, remedies.experiments, options["tolerance"], so_far)
     _add_advice(report, context, study, remedies)
-    report.verdict = trust.verdict(report.verdict)
     if errors:
         errors.with_suspects(_best_predictions(study)).add_to(report)
         resampling.run.note(*errors.notes)
@@ -80,7 +79,9 @@ def explain(
 def add_segments(report: ReportBuilder, result: ResampleResult, resampling: Resampling) -> None:
     """Adds the score of each segment of `by`, and the check for a weak one."""
     metric = resampling.metric
-    report.segments = score_segments(pieces_of(result.validation, resampling.data.by), result.validation[0], metric)
+    report.segments = score_segments(
+        pieces_of(result.validation, resampling.data.segments), result.validation[0], metric
+    )
     overall = report.metrics.get(metric.name) or scoring.validation_estimate(result, metric)
     report.add_checks(check_segments(report.segments, overall, metric, resampling.run.options["ignore"]))
 

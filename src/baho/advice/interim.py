@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from baho.advice.skill import most_sensitive
 from baho.advice.study import Study
 from baho.advice.verdict import judge, score_gap
-from baho.checks.trust import Trust
+from baho.checks.outcome import CheckedTask
 from baho.inspection.reporting import add_run, add_scores, start_report
 from baho.learners.learner import Learner
 from baho.report.builder import ReportBuilder
+from baho.report.conclusions import Verdict
 from baho.report.report import Watcher
 from baho.resampling.queries import Query
 from baho.resampling.resampling import Request, Resampling
@@ -45,23 +46,28 @@ class InterimReports:
             self._show("score")
         return validate(resampling, model, metric, queries, meanwhile)
 
-    def checked(self, trust: Trust) -> None:
+    def checked(self, checked: CheckedTask) -> None:
         if self._latest:
-            add_scores(self._latest, trust.repaired.result, self.resampling.metric)
-            trust.mark_trusted(self._latest)
-            self._latest.add_checks(trust.checked)
-            self._latest.verdict = trust.verdict()
+            self._latest.add_checks(checked.checked)
+            self._add_verdict(checked, None)
             self._show("checks")
 
-    def examining(self, trust: Trust) -> Callable[[Study], None] | None:
+    def examining(self, checked: CheckedTask) -> Callable[[Study], None] | None:
         def show(study: Study) -> None:
             assert self._latest is not None
             scale = most_sensitive(study.scale, study.experiments)
             verdict = judge(score_gap(scale, None), headline=self.resampling.metric.name, untried=study.untried)
-            self._latest.verdict, self._latest.advice = trust.verdict(verdict), tuple(study.advice)
+            self._latest.advice = tuple(study.advice)
+            self._add_verdict(checked, verdict)
             self._show("rivals" if len(study.searches) < 2 else "remedies")
 
         return show if self._latest else None
+
+    def _add_verdict(self, checked: CheckedTask, verdict: Verdict | None) -> None:
+        assert self._latest is not None
+        add_scores(self._latest, checked.repaired.result, self.resampling.metric)
+        self._latest.verdict = verdict
+        checked.add_to(self._latest)
 
     def _show(self, point: str) -> None:
         done = _DONE[point]

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from baho.advice.comparison import ComparedModel, compare_models, grade_comparisons, minimum_gain
 from baho.advice.explain import add_segments
 from baho.api.assessment import assess, choose_headline, with_rare_classes
+from baho.api.checking import check_task
 from baho.checks.catalogue import refuse_unknown_checks
-from baho.checks.trust import check_table
 from baho.data.bands import by_columns
 from baho.data.containers import Features
 from baho.data.kinds import find_features
@@ -77,30 +77,31 @@ def compare(
 
 
 def _compare_models(models: Mapping[str, object], X: Features, y: ColumnLike, run: Run) -> ReportBuilder:
-    resampling, _ = hold_out(list(models.values()), X, y, run)
+    resampling, sealed = hold_out(list(models.values()), X, y, run)
     report, metric, left_out = start_report("compare", resampling), resampling.metric, list(run.options["without"])
     with run:
         columns = find_features(resampling.data.X, resampling.data.frame, left_out) if left_out else []
         given = [replace(resolve_model(resampling, model), label=str(name)) for name, model in models.items()]
         resampling = within_budget(resampling, given[0], metric)
-        trust = check_table(resampling, validate(resampling, given[0], metric).model)
+        first = validate(resampling, given[0], metric)
+        checked, _ = check_task(resampling, sealed, first.model, tries_other_models=len(given) > 1)
+        resampling = checked.last.given.resampling
         # The effect of a suspect column is what the user asks about, and a repair would hide it.
-        as_given = bool(set(columns).intersection(trust.repaired.data.ignored))
+        as_given = bool(set(columns).intersection(checked.repaired.data.ignored))
         if as_given:
             run.note("The comparison is on the table as given, since it is about a suspect column.")
-        compared = trust.given if as_given else trust.repaired
+        compared = checked.last.given if as_given else checked.repaired
         rivals = compare_models(compared.result, compared.resampling, resampling, given, columns, metric)
         if all(each.failure not in (None, OUT_OF_TIME) for each in rivals):
             raise InputError(str(rivals[0].failure))
-        add_scores(report, trust.repaired.result, metric)
-        trust.mark_trusted(report)
+        add_scores(report, checked.repaired.result, metric)
+        checked.add_to(report)
         min_gain = minimum_gain(report.scores, rivals, metric, run.options["tolerance"])
         comparison = grade_comparisons(rivals, min_gain, report.rows)
-        report.comparison = _by_segment(comparison, rivals, resampling.data.by, metric, refitted=True)
+        report.comparison = _by_segment(comparison, rivals, resampling.data.segments, metric, refitted=True)
         write_predictions(compared.result, run.options["predictions"])
-        report.add_checks(trust.with_own(trust.repaired.result.model))
+        report.add_checks(checked.with_own(checked.repaired.result.model))
         add_segments(report, compared.result, resampling)
-        report.verdict = trust.verdict()
         add_run(report, resampling)
     return report
 

@@ -7,9 +7,8 @@ from baho.advice.explain import explain, wants_curve
 from baho.advice.interim import InterimReports
 from baho.advice.remedies.catalogue import choose_remedies
 from baho.advice.score_curves import for_idle_workers
-from baho.advice.testing import check_test
+from baho.api.checking import check_task
 from baho.checks.catalogue import refuse_unknown_checks
-from baho.checks.trust import check_table
 from baho.data.containers import Features
 from baho.data.vectors import ColumnLike
 from baho.errors import InputError
@@ -68,10 +67,11 @@ def diagnose(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[Dia
         resampling = within_budget(resampling, resolved, resampling.metric, queries)
         interim = InterimReports(resampling, foresees_end=bool(remedies))
         meanwhile = for_idle_workers(resampling, resolved) if wants_curve(remedies, run.options) else ()
-        trust = check_table(resampling, interim.validate(resolved, queries, meanwhile).model)
-        interim.checked(trust)
-        current = trust.repaired.result
-        explain(report, trust, current, remedies, interim.examining(trust))
+        given = interim.validate(resolved, queries, meanwhile)
+        checked, sealed = check_task(resampling, sealed, given.model, tries_other_models=bool(remedies.experiments))
+        interim.checked(checked)
+        resampling, current = checked.repaired.resampling, checked.repaired.result
+        explain(report, checked, current, remedies, interim.examining(checked))
         write_predictions(current, run.options["predictions"])
 
         test = on_test = None
@@ -79,9 +79,7 @@ def diagnose(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[Dia
             training, test = sealed.open(current.data)
             on_test = resampling.fit_and_test(current.model, training, test)[1]
         add_scores(report, current, resampling.metric, on_test)
-        trust.mark_trusted(report)
-        if test is not None:
-            check_test(report, trust, test)
+        checked.add_to(report, test)
         add_run(report, resampling, current.model)
     return report.build(run.options["origin"])
 

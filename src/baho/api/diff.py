@@ -63,6 +63,7 @@ def diff(old: Report | AnyPath, new: Report | AnyPath, **options: Unpack[Command
         partial=old.partial or new.partial,
         findings=tuple(finding for finding in new.findings if finding.serious),
         checks=new.checks,
+        questions=new.questions,
         verdict=new.verdict,
         scores=Scores(before, old.scores.baseline),
         comparison=(Comparison("the new run", gain, outcome, after, metrics=metrics),),

@@ -6,19 +6,16 @@ from baho.advice.explain import explain
 from baho.advice.improvement import follow_advice
 from baho.advice.interim import InterimReports
 from baho.advice.remedies.catalogue import choose_remedies
-from baho.advice.testing import check_test
+from baho.api.checking import check_task
 from baho.checks.catalogue import refuse_unknown_checks
-from baho.checks.trust import check_table
 from baho.data.containers import Features
 from baho.data.vectors import ColumnLike
 from baho.inspection.reporting import add_run, add_scores, refit_note, start_report
+from baho.learners.files import save_model
 from baho.learners.protocols import Estimator
 from baho.learners.spec import ModelLike
 from baho.metrics.gains import paired_gain
-from baho.options import (
-    ImproveOptions,
-    takes_options,
-)
+from baho.options import JUDGING, ImproveOptions, takes_options
 from baho.report.conclusions import Improvement
 from baho.report.report import Report
 from baho.resampling import scoring
@@ -51,7 +48,8 @@ def improve(
     report : Report
         On the last model, with the steps that led to it in `improvement`.
     fitted : estimator
-        That model, fitted again on all rows, unless `as_tested` is set or you gave the test rows.
+        That model, fitted again on all rows, unless `as_tested` is set or you gave the test rows. While a question
+        about a column is open, it leaves that column out, and `save` is refused.
 
     Examples
     --------
@@ -62,6 +60,14 @@ def improve(
     178
     """
     run = Run(options)
+    report, fitted = improve_and_fit(model, X, y, run)
+    if run.options["save"] is not None and not report.partial:
+        save_model(fitted, run.options["save"], report.classes, X, **{key: options.get(key) for key in JUDGING})
+    return report, fitted
+
+
+def improve_and_fit(model: ModelLike, X: Features, y: ColumnLike, run: Run) -> tuple[Report, Estimator]:
+    """What `improve` returns. It saves nothing, since the command first judges its rules."""
     remedies = choose_remedies(run.options["remedies"])
     refuse_unknown_checks(run.options)
     resampling, sealed = hold_out([model], X, y, run)
@@ -70,12 +76,15 @@ def improve(
         resolved = resolve_model(resampling, model)
         resampling = within_budget(resampling, resolved, metric)
         interim = InterimReports(resampling, foresees_end=False)
-        trust = check_table(resampling, interim.validate(resolved).model)
-        interim.checked(trust)
-        first = trust.repaired.result
+        given = interim.validate(resolved)
+        checked, sealed = check_task(resampling, sealed, given.model, tries_other_models=bool(remedies.experiments))
+        if run.options["save"]:
+            checked.refuse_to_save()
+        interim.checked(checked)
+        resampling, first = checked.repaired.resampling, checked.repaired.result
         with run.clock.reserving(_FOR_THE_LAST_FITS):
-            last, steps, stopped = follow_advice(trust.repaired.resampling, first, remedies)
-        explain(report, trust, last, remedies)
+            last, steps, stopped = follow_advice(resampling, first, remedies)
+        explain(report, checked, last, remedies)
         if not run.clock.interrupted:
             write_predictions(last, run.options["predictions"])
 
@@ -98,7 +107,6 @@ def improve(
             code=last.model.code,
         )
         add_scores(report, last, metric, after)
-        trust.mark_trusted(report)
-        check_test(report, trust, test)
+        checked.add_to(report, test)
         add_run(report, resampling, last.model)
     return report.build(run.options["origin"]), fitted

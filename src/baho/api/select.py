@@ -4,11 +4,10 @@ from dataclasses import replace
 from typing import Unpack
 
 from baho.advice.explain import add_segments
-from baho.advice.testing import check_test
 from baho.advice.tuning import choice
 from baho.advice.tuning.grid_search import plan_search, try_candidates
+from baho.api.checking import check_task
 from baho.checks.catalogue import refuse_unknown_checks
-from baho.checks.trust import check_table
 from baho.data.containers import Features
 from baho.data.vectors import ColumnLike
 from baho.inspection.reporting import add_run, add_scores, refit_note, start_report
@@ -72,9 +71,13 @@ def select_and_fit(model: ModelLike, X: Features, y: ColumnLike, run: Run) -> tu
     resampling, sealed = hold_out([model], X, y, run)
     report, metric = start_report("select", resampling), resampling.metric
     with run:
-        trust = check_table(resampling, resolve_model(resampling, model))
-        resampling = trust.repaired.resampling
-        search = plan_search(resampling, trust.repaired.model, options["degrees"], options["lambdas"], options["grid"])
+        checked, sealed = check_task(resampling, sealed, resolve_model(resampling, model), tries_other_models=True)
+        if options["save"]:
+            checked.refuse_to_save()
+        resampling = checked.repaired.resampling
+        search = plan_search(
+            resampling, checked.repaired.model, options["degrees"], options["lambdas"], options["grid"]
+        )
         results = try_candidates(search, metric)
         if all(result.failure for result in results.values()):
             # It may lack preprocessing. If not, validating it says what is wrong.
@@ -94,10 +97,8 @@ def select_and_fit(model: ModelLike, X: Features, y: ColumnLike, run: Run) -> tu
             run.note(refit_note(training, everything))
         add_scores(report, winner, metric, on_test)
         choice.correct_scores(report, winner, report.selection.optimism, metric)
-        trust.mark_trusted(report)
-        report.add_checks(trust.with_own(winner.model))
+        report.add_checks(checked.with_own(winner.model))
         add_segments(report, winner, resampling)
-        report.verdict = trust.verdict()
-        check_test(report, trust, test)
+        checked.add_to(report, test)
         add_run(report, resampling, winner.model)
     return report.build(options["origin"]), fitted

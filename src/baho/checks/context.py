@@ -91,7 +91,7 @@ class CheckContext:
         return result
 
     def leave_out(self, columns: Sequence[str]) -> Repair:
-        """The repair for a finding about some columns."""
+        """For a user's check: the repair that leaves some columns out."""
         return leave_out(columns)
 
     def repaired(self, *repairs: Repair) -> "CheckContext":
@@ -99,7 +99,11 @@ class CheckContext:
         data = self.data
         for repair in repairs:
             data = repair.applied_to(data)
-        folds = self._folds_for(data) if any(repair.changes_rows for repair in repairs) else self.resampling.folds
+        folds = (
+            self._folds_for(data)
+            if any(each.change_rows or each.is_split for each in repairs)
+            else self.resampling.folds
+        )
         # Validating the user's own estimator shows whether it needs preprocessing.
         model = self.model if data.ignored == self.data.ignored or self.model.is_named else self.result.model
         if any(repair.unfreezes for repair in repairs):

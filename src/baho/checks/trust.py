@@ -1,156 +1,165 @@
-"""Can the score be believed? Each check runs on the table as repaired so far, and a refit measures each defect."""
+"""Can the score be believed? Each check runs on the table as repaired so far, and refits measure what it found."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 from msgspec.structs import replace as amend
 
-from baho.checks.catalogue import built_in, own_checks
+from baho.checks.catalogue import AnyCheck, built_in, own_checks
 from baho.checks.check import OutOfTimeError
 from baho.checks.context import CheckContext
 from baho.checks.inflation import ScoreInflation
-from baho.checks.repair import SERIOUS, Repair, leave_out
+from baho.checks.repair import SERIOUS, Repair, ask_if_known
 from baho.checks.runner import run_checks
+from baho.checks.suspicion import Suspicion
 from baho.data.kinds import find_features
 from baho.errors import UserCodeError
 from baho.learners.learner import Learner
-from baho.report import numbers
-from baho.report.builder import ReportBuilder
-from baho.report.conclusions import Verdict
 from baho.report.findings import Checked, CheckResult, Finding
-from baho.resampling import scoring
 from baho.resampling.resampling import Resampling
+
+_MOST_LAYERS = 6  # times that a check looks again, once the columns that it named are gone
+_MOST_QUESTIONS = 3  # about columns. More are asked as one, which also bounds the refits
 
 
 @dataclass(frozen=True)
-class Trust:
+class TableCheck:
+    """What the checks of a table found, on one split."""
+
     given: CheckContext
-    repaired: CheckContext  # `given` itself, where nothing was repaired
-    repairs: tuple[Repair, ...]
-    checked: Checked
-    suspicion: Verdict | None
-    unrepaired: tuple[str, ...] = ()  # the codes of the findings whose repair failed
+    repaired: CheckContext  # with the suspicions about columns and rows repaired; `given` itself if there are none
+    suspicions: tuple[Suspicion, ...]  # those that move the score, or could not be measured
+    others: Checked  # every check's state, and the findings that change nothing
 
-    def with_own(self, model: Learner) -> Checked:
-        """Its findings, and those of the user's checks that repair nothing."""
-        options = self.given.resampling.run.options
-        plain = [check for check in own_checks(options["checks"]) if not check.repair]
-        with self.repaired.resampling.run.clock.without_budget():
-            return self.checked + run_checks(plain, replace(self.repaired, model=model), options["ignore"])
-
-    def verdict(self, after_repair: Verdict | None = None) -> Verdict | None:
-        if after_repair and self.unrepaired:
-            message = f"The effect of the finding {self.unrepaired[0]} could not be measured, so the score may mislead."
-            after_repair = Verdict("inconclusive", message)
-        return amend(self.suspicion, after_repair=after_repair) if self.suspicion else after_repair
-
-    def mark_trusted(self, report: ReportBuilder) -> None:
-        """Moves a score that was measured on the repaired table to `trusted`, beside that of the table as given."""
-        if not self.repairs:
-            return
-        as_given = scoring.validation_estimate(self.given.result, self.given.metric)
-        report.scores = amend(report.scores, validation=as_given, trusted=report.scores.validation)
-        if ways := [each.way_out for each in self.repairs if each.groups is not None or each.times is not None]:
-            warning = f"The test rows were sealed at random, so this score has the defect still. {' '.join(ways)}"
-            report.test_metrics = {name: amend(each, warning=warning) for name, each in report.test_metrics.items()}
-            report.scores = amend(report.scores, test=report.test_metrics.get(report.metric))
+    @property
+    def stricter_split(self) -> Suspicion | None:
+        """Of the questions about groups and time, the one whose answer costs most."""
+        splits = [each for each in self.suspicions if each.repair.is_split and not each.failure]
+        return max(splits, key=lambda each: each.share, default=None)
 
 
-def check_table(resampling: Resampling, model: Learner) -> Trust:
-    """Runs the checks of the table, and those of the user's own that have a repair. No budget cuts them short."""
-    options = resampling.run.options
-    own, ignore, named = own_checks(options["checks"]), options["ignore"], list(options["trust"])
+def check_table(given: CheckContext, *, tries_other_models: bool, proven: Sequence[Suspicion] = ()) -> TableCheck:
+    """Runs baho's checks of the table, and those of the user's that have a repair. No budget cuts them short.
+
+    A finding counts if it inflates the user's model or, where the run `tries_other_models`, a flexible one. So does
+    one that was `proven` before, on another split.
+    """
+    options = given.resampling.run.options
+    own = (check for check in own_checks(options["checks"]) if check.repair)
+    found: list[Suspicion] = []
+    others = Checked()
+    with given.resampling.run.clock.without_budget():
+        context = given
+        for check in sorted([*built_in("table"), *own], key=lambda check: check.priority):
+            context, suspicions, checked = _run_in_layers(check, context)
+            found += suspicions
+            others += checked
+        try:
+            return _weighed(given, context, _as_few_questions(found), others, tries_other_models, proven)
+        except OutOfTimeError:  # the findings stand without their repairs, in a report that is marked as partial
+            return TableCheck(given, given, (), others + Checked(tuple(each.finding for each in found)))
+
+
+def starting_context(resampling: Resampling, model: Learner) -> CheckContext:
+    named = list(resampling.run.options["trust"])
     trusted = frozenset(find_features(resampling.data.X, resampling.data.frame, named) if named else ())
-    given = CheckContext(
+    return CheckContext(
         resampling, model, resampling.metric, trusted, resampling.folds if resampling.folds_are_given else None
     )
-    checks = sorted([*built_in("table"), *(check for check in own if check.repair)], key=lambda check: check.priority)
-    context, checked, repairs = given, Checked(), dict[int, Repair]()
-    findings: list[Finding] = []
-    unrepaired: list[str] = []
-    with resampling.run.clock.without_budget():
-        for check in checks:
-            found = run_checks([check], context, ignore)
-            try:
-                for finding in found.findings:
-                    findings.append(finding)
-                    if check.repair and (repair := check.repair(context, finding)):
-                        repaired = context.repaired(repair)
-                        if repaired.failure:
-                            findings[-1] = _unrepaired(finding, repair, repaired.failure)
-                            unrepaired.append(finding.code)
-                        else:
-                            context, repairs[len(findings) - 1] = repaired, repair
-            except UserCodeError as error:
-                found = Checked(results=(CheckResult(check.code, "crashed", f"Its repair failed. {error}"),))
-            except OutOfTimeError:
-                pass  # the finding stands without its repair, in a report that is marked as partial
-            checked += Checked(results=found.results)
-        try:
-            suspicion = _weigh(given, context, repairs, findings) if repairs else None
-        except OutOfTimeError:
-            suspicion = None
-    return Trust(
-        given, context, tuple(repairs.values()), checked + Checked(tuple(findings)), suspicion, tuple(unrepaired)
-    )
 
 
-def _unrepaired(finding: Finding, repair: Repair, failure: str) -> Finding:
-    message = f"{finding.message} The score {repair.label} could not be measured. {failure} {repair.way_out}"
-    return amend(finding, message=message, serious=True)
+def _run_in_layers(check: AnyCheck, context: CheckContext) -> tuple[CheckContext, list[Suspicion], Checked]:
+    """Runs the check, and again while it leaves columns out: one leak can hide another. Splits are not applied."""
+    ignore = context.resampling.run.options["ignore"]
+    first = run_checks([check], context, ignore)
+    findings, plain, suspicions = first.findings, [], []
+    try:
+        for layer in range(_MOST_LAYERS):
+            ignored = context.data.ignored
+            for finding in findings:
+                repair = check.repair(context, finding) if check.repair else None
+                if repair is None or _is_settled(finding, repair, context):
+                    if repair is None and layer == 0:
+                        plain.append(finding)
+                    continue
+                repaired = context.repaired(repair)
+                suspicions.append(Suspicion(finding, repair, failure=repaired.failure))
+                if not (repair.is_split or repaired.failure):
+                    context = repaired
+            if context.data.ignored == ignored:
+                break
+            findings = run_checks([check], context, ignore).findings
+    except UserCodeError as error:
+        crashed = CheckResult(check.code, "crashed", f"Its repair failed. {error}")
+        return context, suspicions, Checked(first.findings, (crashed,))
+    except OutOfTimeError:
+        return context, suspicions, first
+    return context, suspicions, Checked(tuple(plain), first.results)
 
 
-def _weigh(
-    given: CheckContext, repaired: CheckContext, repairs: dict[int, Repair], findings: list[Finding]
-) -> Verdict | None:
-    """Adds each defect's effect to its finding, and gives the verdict if the score rests on them.
+def _is_settled(finding: Finding, repair: Repair, context: CheckContext) -> bool:
+    """Whether its columns are trusted, or gone already."""
+    about = set(finding.columns if repair.is_split else repair.columns)
+    return bool(about) and about <= context.trusted.union(context.data.ignored)
+
+
+def _as_few_questions(found: list[Suspicion]) -> list[Suspicion]:
+    asked = [each for each in found if each.is_about_columns and not each.failure]
+    if len(asked) <= _MOST_QUESTIONS:
+        return found
+    columns = tuple(dict.fromkeys(name for each in asked for name in each.repair.columns))
+    first = asked[0].finding
+    message = f"{first.message} In all, {len(columns):,} columns give the target away."
+    together = Suspicion(amend(first, message=message, columns=columns), ask_if_known(columns))
+    return [together, *(each for each in found if each not in asked)]
+
+
+def _weighed(
+    given: CheckContext,
+    repaired: CheckContext,
+    found: Sequence[Suspicion],
+    others: Checked,
+    tries_other_models: bool,
+    proven: Sequence[Suspicion],
+) -> TableCheck:
+    """Measures each suspicion, and undoes the repairs that have no effect.
 
     One defect can hide another, so each is measured with all the others repaired.
     """
-    facts, causes = {place: findings[place] for place in repairs}, []
-    for place, repair in repairs.items():
-        others = [other for other in repairs.values() if other is not repair]
-        effect = (given.repaired(*others) if others else given).inflation(repaired)
-        findings[place] = _with_effect(findings[place], repair, effect, given.metric_name, alone=not others)
-        if repair.unfreezes or (effect and effect.reaches(repair.min_share)):
-            causes.append(place)
-    overall, how = given.inflation(repaired), _labels(repairs.values())
-    if not (causes or (overall and overall.reaches(SERIOUS))):
-        given.resampling.run.note(f"All figures are measured {how}.")
-        return None
-    before, after = (scoring.validation_estimate(each.result, given.metric) for each in (given, repaired))
-    causes = causes or list(repairs)
-    sentences = [
-        f"{given.metric_name} {numbers.point(before)} cannot be believed.",
-        *(facts[place].message for place in causes),
-        f"{how[0].upper()}{how[1:]}, {given.model.label} scores {numbers.full(after)},",
-        "and all below is measured that way.",
-        *(repairs[place].way_out for place in causes),
-    ]
-    return Verdict("suspect", " ".join(sentences), causes=tuple(facts[place].code for place in causes))
+    tolerance = given.resampling.run.options["tolerance"]
+    applied = [each for each in found if not (each.repair.is_split or each.failure)]
+
+    def measured(suspicion: Suspicion, inflated: CheckContext, honest: CheckContext) -> Suspicion:
+        suspicion = replace(suspicion, effect=inflated.inflation(honest), inflated=inflated, honest=honest)
+        if tries_other_models and not _reaches(suspicion.effect, tolerance):
+            return replace(suspicion, forest_effect=inflated.probe_inflation(honest))
+        return suspicion
+
+    def counts(suspicion: Suspicion) -> bool:
+        is_proven = any(each.finding.code == suspicion.finding.code for each in proven)
+        is_sure = is_proven or suspicion.repair.unfreezes or suspicion.effect is None
+        return is_sure or _reaches(suspicion.effect, tolerance) or _reaches(suspicion.forest_effect, SERIOUS)
+
+    def all_but(kept: Sequence[Suspicion], one: Suspicion | None = None) -> CheckContext:
+        repairs = [each.repair for each in kept if each is not one]
+        return given.repaired(*repairs) if repairs else given
+
+    weighed = [measured(each, all_but(applied, each), repaired) for each in applied]
+    kept = [each for each in weighed if counts(each)]
+    if len(kept) < len(weighed):
+        fewer = all_but(kept)
+        if _reaches(fewer.inflation(repaired), tolerance):  # the others count together, though none does alone
+            kept = weighed
+        else:
+            weighed = [measured(each, all_but(kept, each), fewer) if each in kept else each for each in weighed]
+            kept, repaired = [each for each in weighed if each.honest is fewer], fewer
+
+    splits = [each for each in found if each.repair.is_split and not each.failure]
+    splits = [measured(each, repaired, repaired.repaired(each.repair)) for each in splits]
+    kept += [*filter(counts, splits), *(each for each in found if each.failure)]
+    notes = tuple(each.as_note() for each in (*weighed, *splits) if each not in kept)
+    return TableCheck(given, repaired, tuple(kept), others + Checked(notes))
 
 
-def _labels(repairs: Collection[Repair]) -> str:
-    columns = [name for repair in repairs for name in repair.columns]
-    labels = [leave_out(columns).label] if columns else []
-    return ", and ".join([*labels, *(repair.label for repair in repairs if not repair.columns)])
-
-
-def _with_effect(
-    finding: Finding, repair: Repair, effect: ScoreInflation | None, metric: str, *, alone: bool
-) -> Finding:
-    if effect is None or not np.isfinite(effect.inflated + effect.honest):
-        return amend(finding, message=f"{finding.message} {repair.way_out}")
-    inflated, honest = numbers.alike(effect.inflated, effect.honest)
-    change = f"is {honest}, " + ("as now" if honest == inflated else f"not {inflated}")
-    sentence = (
-        f"{repair.label[0].upper()}{repair.label[1:]}{'' if alone else ' (and the other repairs)'}, {metric} {change}."
-    )
-    names = ("score", "score_without") if repair.columns else ("random_score", "honest_score")
-    return amend(
-        finding,
-        message=f"{finding.message} {sentence} {repair.way_out}",
-        evidence=finding.evidence | dict(zip(names, (effect.inflated, effect.honest), strict=True)),
-        serious=finding.serious or effect.reaches(repair.min_share),
-    )
+def _reaches(effect: ScoreInflation | None, share: float) -> bool:
+    return effect is not None and effect.reaches(share)

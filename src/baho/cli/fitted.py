@@ -31,7 +31,6 @@ from baho.options import (
     DiagnoseOptions,
     ImproveOptions,
     SelectOptions,
-    declared,
 )
 
 if TYPE_CHECKING:
@@ -79,7 +78,6 @@ def improve(
     target: flags.Target,
     model: flags.Model = "linear",
     param: flags.Params = None,
-    save: Annotated[Path | None, flag("FILE", declared(SelectOptions)["save"].help)] = None,
     options: ImproveOptions,
     scheduler: flags.Scheduler = None,
     output: GateFlags,
@@ -92,15 +90,18 @@ def improve(
       baho improve messages.csv --target label --save filter.skops
       baho improve homes.csv --target price --keep-model --budget 120
     """
-    # A model that is not saved needs no further fit.
-    asked = {**options, "save": save} if save else {**options, "as_tested": True}
-    delivery = Delivery(context, output, [table, model_file(model)], asked, opens_test=True)
+    delivery = Delivery(context, output, [table, model_file(model)], options, opens_test=True)
     spec = load_model(model, param)
-    with _opened(delivery, table, target, asked, reading, scheduler) as (read, keywords):
-        keywords.pop("save", None)
-        report, fitted = baho.improve(spec, read.frame, read.find(target), **keywords)
+    if "save" not in options:  # nothing is kept, so nothing is fitted again
+        options["as_tested"] = True
+
+    from baho.api.improve import improve_and_fit
+    from baho.resampling.run import Run
+
+    with _opened(delivery, table, target, options, reading, scheduler) as (read, keywords):
+        report, fitted = improve_and_fit(spec, read.frame, read.find(target), Run(keywords))
     delivery.deliver(report)
-    _save(fitted, report, read, asked, reading)
+    _save(fitted, report, read, options, reading)
 
 
 def select(

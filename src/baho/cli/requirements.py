@@ -39,6 +39,9 @@ class FigureRule:
     def rulings(self, report: "Report") -> Iterator[Ruling]:
         """One for each model under test."""
         self._refuse_guessed_positive(report)
+        if any(each.no.score.value is None for each in report.questions):
+            yield Ruling(False, "a question is open, and its cautious score could not be measured")
+            return
         subject = self.metric if self.part == "value" else f"{self.metric}.{self.part}"
         for whose, estimate in self._estimates(report):
             if estimate is None:

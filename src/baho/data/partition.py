@@ -14,11 +14,11 @@ from baho.data.hashing import row_ids
 from baho.data.interpolation import REAL, UNKNOWN
 from baho.data.labels import Classes, find_classes, find_rare_classes, quoted, rare_classes_note
 from baho.data.relatives import with_relatives
-from baho.data.roles import Roles
+from baho.data.roles import Roles, split_by
 from baho.data.seal import choose_test_rows
 from baho.data.splits import FEWEST_ROWS, Fold, SplitterLike, splitter_folds
 from baho.data.target import has_target, read_target, target_numbers
-from baho.data.task import Task
+from baho.data.task import RowValues, Task
 from baho.data.vectors import as_vector, name_row
 from baho.errors import InputError
 from baho.report.estimates import Label, TaskKind
@@ -30,27 +30,38 @@ from baho.report.source import Split
 class SealedRows:
     """The test rows. No model or score reads them until `open`, which a workflow calls once, at its end."""
 
-    _roles: Roles
+    roles: Roles
     _rows: Rows
     _development: Task
     _training: Rows | None  # where the user marked validation rows, the last fit keeps to the training rows
+    _keeps_apart: bool = False  # groups or times turned up after these rows were sealed
 
     @property
     def are_given(self) -> bool:
         """Whether the user chose the test rows."""
-        return self._roles.parts is not None
+        return self.roles.parts is not None
 
     def all_rows(self, repaired: Task) -> Task:
         """Every row that has a target, for a last fit once the test is over. Columns that were left out stay so."""
-        target = as_vector(self._roles.target, "y")
-        rows = np.flatnonzero(has_target(target))
-        y = Classes(repaired.classes).encode(target[rows]) if repaired.classes else target_numbers(target, rows)
-        everything = _dataset(self._roles, rows, y, repaired.task, repaired.classes).ignoring(repaired.ignored)
+        everything = self._in_table_order(repaired).ignoring(repaired.ignored)
         return everything.take(_final_order(everything))
+
+    def _in_table_order(self, like: Task) -> Task:
+        target = as_vector(self.roles.target, "y")
+        rows = np.flatnonzero(has_target(target))
+        y = Classes(like.classes).encode(target[rows]) if like.classes else target_numbers(target, rows)
+        return _dataset(self.roles, rows, y, like.task, like.classes)
+
+    def heeding(self, *, groups: RowValues | None, times: RowValues | None) -> "SealedRows":
+        """The same rows, of a table that has turned out to hold groups or times. Each is a function of the table."""
+        everything = with_relatives(self._in_table_order(self._development))
+        places = pd.Index(everything.rows).get_indexer(np.arange(len(as_vector(self.roles.target, "y"))))
+        found = (None if values is None else np.asarray(values(everything))[places] for values in (groups, times))
+        return replace(self, roles=split_by(self.roles, *found), _keeps_apart=True)
 
     def open(self, repaired: Task | None = None) -> tuple[Task, Task]:
         """The rows to fit the final model on, and the test rows. Both follow any repairs to the table."""
-        target = as_vector(self._roles.target, "y")
+        target = as_vector(self.roles.target, "y")
         rows = self._rows[has_target(target[self._rows])]
         if not len(rows):
             raise InputError('There are no test rows to open. Mark some rows as "test" in the split column.')
@@ -65,14 +76,30 @@ class SealedRows:
             development, y = replace(development, classes=classes), Classes(classes).encode(labels)
         training = development.take(_final_order(development) if self._training is None else self._training)
         test = replace(
-            _dataset(self._roles, rows, y, development.task, development.classes),
+            _dataset(self.roles, rows, y, development.task, development.classes),
             ignored=training.ignored,
             rare_classes=training.rare_classes,
-            ids=_ids(self._roles, rows),
+            ids=_ids(self.roles, rows),
         )
+        if self._keeps_apart:
+            training, test = _unseen(self.roles, training, test)
         if training.parents is None and development.copies is self._development.copies:
             return training, test
-        return _unrelated(self._roles, training, test)
+        return _unrelated(self.roles, training, test)
+
+
+def _unseen(roles: Roles, training: Task, test: Task) -> tuple[Task, Task]:
+    """The training rows of other groups than the test rows', or the test rows that are later than all of them."""
+    if roles.groups is not None:
+        training = training.take(np.flatnonzero(~np.isin(roles.groups[training.rows], roles.groups[test.rows])))
+    if roles.times is not None:
+        test = test.take(np.flatnonzero(roles.times[test.rows] > roles.times[training.rows].max()))
+    if not splits.can_train(training, Fold(np.arange(len(training)), np.arange(len(test)))):
+        raise InputError(
+            "The test rows are of the same groups or period as the training rows, so their score would be inflated. "
+            "Split by group or by time; or, if the model will meet only those, pass --trust with the column."
+        )
+    return training, test
 
 
 def _unrelated(roles: Roles, training: Task, test: Task) -> tuple[Task, Task]:

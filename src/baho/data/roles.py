@@ -1,7 +1,7 @@
 """Sorting the user's arguments into features, the target, and columns with other roles."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -94,6 +94,15 @@ def assign_roles(
         gap=int(gap),
         parts=None if split is None else _parts(values["split"]),
     )
+
+
+def split_by(roles: Roles, groups: np.ndarray | None, times: np.ndarray | None) -> Roles:
+    """The roles, with groups or times that a check found: a value for each row. Their columns stay features."""
+    if groups is not None:
+        roles = replace(roles, groups=group_codes(groups).astype(np.intp), group_names=groups)
+    if times is not None:
+        roles = replace(roles, times=_time_ranks(times)[0])
+    return roles
 
 
 def as_keys(values: ArrayLike) -> np.ndarray:

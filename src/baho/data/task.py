@@ -1,6 +1,6 @@
 """Features and a target, row by row, with the roles of the other columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
@@ -115,6 +115,11 @@ class Task:
         """The user's groups, for a splitter inside the model."""
         return self.series if self.groups is None else self.groups
 
+    @property
+    def segments(self) -> pd.DataFrame:
+        """The columns of `by`, for these rows alone."""
+        return self.by.iloc[self.rows]
+
     def ignoring(self, names: Sequence[str]) -> "Task":
         return replace(self, ignored=tuple(dict.fromkeys([*self.ignored, *names])))
 
@@ -127,3 +132,6 @@ class Task:
             name: getattr(self, name)[rows] for name in _PER_ROW if getattr(self, name) is not None
         }
         return replace(self, X=take_rows(self.X, rows), **parts)
+
+
+RowValues = Callable[[Task], np.ndarray]  # gives a value for each row, of any part of a table

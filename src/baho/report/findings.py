@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from baho.report.estimates import Record
+from baho.report.estimates import Estimate, Record
 
 CheckStatus = Literal["found", "passed", "not_applicable", "ignored", "skipped", "crashed"]
 
@@ -32,3 +32,20 @@ class Checked(Record, frozen=True):
     def __add__(self, other: "Checked") -> "Checked":
         findings = sorted(self.findings + other.findings, key=lambda finding: not finding.serious)
         return Checked(tuple(findings), self.results + other.results)
+
+
+class Answer(Record, frozen=True):
+    score: Estimate  # the headline metric, if this is the answer
+    flags: str  # that give this answer
+    is_assumed: bool = False  # the report's other figures were measured this way
+
+
+class Question(Record, frozen=True):
+    """A finding that is right or wrong by how the model will be used, which only the user knows."""
+
+    code: str  # of the finding
+    text: str
+    evidence: str
+    columns: tuple[str, ...]
+    yes: Answer  # the table is right as it was given
+    no: Answer

@@ -25,7 +25,7 @@ from baho.report.conclusions import (
 )
 from baho.report.estimates import Estimate, Label, Record, Scores, TaskKind
 from baho.report.files import AnyPath, write_atomically
-from baho.report.findings import CheckResult, Finding
+from baho.report.findings import CheckResult, Finding, Question
 from baho.report.inspection import (
     Importance,
     Mistakes,
@@ -70,6 +70,7 @@ class ReportFields(msgspec.Struct, kw_only=True):
 
     findings: tuple[Finding, ...] = ()
     checks: tuple[CheckResult, ...] = ()
+    questions: tuple[Question, ...] = ()
     scores: Scores
     metrics: dict[str, Estimate] = {}
     train_metrics: dict[str, Estimate] = {}

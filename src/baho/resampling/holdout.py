@@ -40,7 +40,7 @@ def hold_out(
     rows = count_rows(roles.X)
     by = by_columns(options["by"], X, rows, y)
     run.note(*spelling_notes(given, by))
-    data = replace(data, target_name=roles.target_name, by=by.iloc[data.rows])
+    data = replace(data, target_name=roles.target_name, by=by)
     are_given = options["cv"] is not None or (roles.parts is not None and "validation" in roles.parts[data.rows])
     resampling = Resampling(
         data, folds, run, _headline(models, data, options), split, rows - len(data) - split.test_rows, are_given
@@ -50,6 +50,21 @@ def hold_out(
         index = X.index.to_flat_index() if isinstance(X, pd.DataFrame | pd.Series) else np.arange(rows)
         resampling = _for_a_file(resampling, pd.Series(index if roles.keys is None else roles.keys))
     return resampling, sealed
+
+
+def hold_out_again(earlier: Resampling, sealed: SealedRows) -> tuple[Resampling, SealedRows]:
+    """New folds and test rows, which keep apart the groups or times that `sealed` has come to heed."""
+    old, run = earlier.data, earlier.run
+    positive = old.classes[1] if old.task == "binary" else None
+    data, folds, split, sealed = partition(sealed.roles, old.task, positive, run.seed, None, [])
+    return replace(
+        earlier,
+        data=replace(data, target_name=old.target_name, by=old.by, row_names=old.row_names),
+        folds=folds[: earlier.most_folds],
+        split=split,
+        rows_left_out=earlier.rows_given - len(data) - split.test_rows,
+        folds_are_given=False,
+    ), sealed
 
 
 def _roles(X: Features, y: ColumnLike, options: Options) -> Roles:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from baho.report.findings import Question
 from baho.report.report import Report
 from baho.views import answers, summary, tables
 from baho.views.tables import TextTable
@@ -15,14 +16,17 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|$~&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S*:|//)"
 def markdown(report: Report) -> str:
     test = None if report.verb == "audit" else report.scores.test
     score = [*summary.headline(report, report.lead_score, report.metrics), *summary.references(report)]
+    first, *others = answers.openings(report)
     blocks = [
         f"### baho {report.verb}: {_joined(summary.subject(report))}",
         f"> **Partial.** {PARTIAL}" if report.partial else "",
-        *(_entry(each.label, [str(each)]) for each in answers.openings(report)),
+        _entry(first.label, [str(first)]),
         *(
             f"> **Warning** ({_text(each.code)}): {_text(each.message)}"
             for each in summary.findings(report, serious=True)
         ),
+        *map(_question, report.questions),
+        *(_entry(each.label, [str(each)]) for each in others),
         _fenced(report.improvement.code, "python") if report.improvement else "",
         _entry("Why", summary.choice(report)),
         "" if report.verb == "diff" else _entry("Score", score),
@@ -80,6 +84,13 @@ def _text(text: str) -> str:
 
 def _joined(parts: Iterable[str]) -> str:
     return " · ".join(_text(part) for part in parts if part)
+
+
+def _question(question: Question) -> str:
+    lines = [
+        f"- {_text(word)}: {_text(score)}, with {_text(flags)}" for word, score, flags in summary.answers_to(question)
+    ]
+    return "\n".join([f"**{_text(question.text)}** {_text(question.evidence)}", "", *lines])
 
 
 def _entry(label: str, parts: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 from baho.report import numbers
 from baho.report.conclusions import CandidateScore, Comparison, ValidationCurve
 from baho.report.estimates import CHOSEN_BY_USER, Estimate
-from baho.report.findings import Finding
+from baho.report.findings import Finding, Question
 from baho.report.inspection import Mistakes
 from baho.report.numbers import metric_name
 from baho.report.report import Report
@@ -53,8 +53,17 @@ def _target(report: Report) -> str:
 
 def findings(report: Report, *, serious: bool) -> list[Finding]:
     """Without those that a suspect verdict has told already."""
-    told = report.verdict.causes if report.verdict else ()
-    return [finding for finding in report.findings if finding.serious == serious and finding.code not in told]
+    asked = {(question.code, question.columns) for question in report.questions}
+    return [each for each in report.findings if each.serious == serious and (each.code, each.columns) not in asked]
+
+
+def answers_to(question: Question) -> list[tuple[str, str, str]]:
+    """For yes and for no: the word, the score, and the flags."""
+    assumed = " (assumed below)" if question.no.is_assumed else ""
+    return [
+        ("yes", numbers.point(question.yes.score), question.yes.flags),
+        (f"no{assumed}", numbers.full(question.no.score), question.no.flags),
+    ]
 
 
 def headline(report: Report, score: Estimate, metrics: dict[str, Estimate]) -> list[str]:

@@ -58,11 +58,18 @@ def _screen(report: Report, encoding: str, html_path: AnyPath | None) -> Screen:
     screen.title(summary.subject(report))
     if report.partial:
         screen.entry("Partial", PARTIAL, style="bold yellow")
-    is_early_draft = report.verb == "diagnose" and not (report.checks or report.verdict)
-    for each in () if is_early_draft else answers.openings(report):
-        screen.entry(each.label, str(each), style="bold red" if each.title == "Suspect" else "bold")
+    first, *others = answers.openings(report)
+    if report.checks or report.verb != "diagnose" or report.verdict:  # or else it is a first look, not yet checked
+        screen.entry(first.label, str(first), style="bold red" if first.title == "Suspect" else "bold")
     for finding in summary.findings(report, serious=True):
         screen.entry("Warning", f"{finding.message} [{finding.code}]", style="bold red")
+    for question in report.questions:
+        rows = summary.answers_to(question)
+        word_width, score_width = (max(len(row[place]) for row in rows) for place in (0, 1))
+        lines = (f"  {word:{word_width}}  {score:{score_width}}  {flags}" for word, score, flags in rows)
+        screen.entry("Question", f"{question.text} {question.evidence}", *lines, style="bold yellow")
+    for each in others:
+        screen.entry(each.label, str(each))
     for section in (
         _result,
         _score,

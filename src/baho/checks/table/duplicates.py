@@ -48,17 +48,21 @@ def duplicates(context: CheckContext) -> Result:
 
 
 def _repair(context: CheckContext, _: Finding) -> Repair | None:
-    data = context.data
-    if _are_oversampled(data):
-        first = _first_copies(data)
-        parents = np.where(first == np.arange(len(data)), REAL, data.rows[first])
+    if _are_oversampled(context.data):
         way_out = "Give baho each row once, and oversample inside the model, or weight the classes."
-        return Repair("with each row scored once", way_out, parents=np.column_stack([parents, parents]))
+        return Repair("with each row scored once", way_out, change_rows=_scored_once)
     if _are_parted(context):
+        way_out = "Keep each row's copies in one part of your split."
         return Repair(
-            "with copies on one side", "Keep each row's copies in one part of your split.", copies=data.copies.copy()
+            "with copies on one side", way_out, change_rows=lambda data: replace(data, copies=data.copies.copy())
         )
     return None
+
+
+def _scored_once(data: Task) -> Task:
+    first = _first_copies(data)
+    parents = np.where(first == np.arange(len(data)), REAL, data.rows[first])
+    return replace(data, parents=np.column_stack([parents, parents]))
 
 
 def _first_copies(data: Task) -> Rows:

@@ -5,10 +5,11 @@ import pandas as pd
 
 from baho.checks.check import Check, NotApplicable, Passed, Result
 from baho.checks.context import CheckContext
-from baho.checks.repair import Repair, flag
+from baho.checks.repair import Repair, ask_if_groups_recur
 from baho.checks.screen import JAGGED, SampledColumn, count_runs
 from baho.checks.stricter_split import split_finding
 from baho.checks.table.time_order import TIME_WORDS
+from baho.data.task import Task
 
 _FEWEST_GROUPS, _FEWEST_PAIRS = 8, 20
 _LARGEST_GROUP = 0.35
@@ -36,14 +37,19 @@ def grouped_rows(context: CheckContext) -> Result:
 
 
 def _by_group(context: CheckContext, name: str) -> Repair:
-    codes, levels = pd.factorize(context.values(name))
-    groups = np.where(codes < 0, len(levels) + context.data.copies, codes)
-    way_out = f"If the model will meet new groups, pass {flag('--group', name)}; if not, --ignore grouped_rows."
-    return Repair(f'with each "{name}" on one side', way_out, groups=groups)
+    def groups(data: Task) -> np.ndarray:
+        """A row with no key is a group of its own."""
+        assert data.frame is not None
+        keys = data.frame[name].astype(object)
+        return np.asarray(keys.where(keys.notna(), pd.Series(data.copies).map("no key {}".format)))
+
+    return ask_if_groups_recur(name, groups)
 
 
 def _could_group(context: CheckContext, column: SampledColumn) -> bool:
     """Many repeated keys, whose rows are alike in the target."""
+    if column.name in context.trusted:
+        return False
     if not (column.could_be_key or column.kind == "text") or column.words & {*TIME_WORDS, "age"}:
         return False
     if len(column.starts) < _FEWEST_GROUPS or column.largest_share > _LARGEST_GROUP:

@@ -11,7 +11,7 @@ from baho.checks.leakage.formulas import pair_sign, sum_signs
 from baho.checks.leakage.functions import function_sign
 from baho.checks.leakage.marks import mark_sign
 from baho.checks.leakage.sign import Sign
-from baho.checks.repair import Repair, leave_out
+from baho.checks.repair import Repair, ask_if_known
 from baho.checks.screen import SampledColumn
 from baho.checks.table.id_column import identifiers
 from baho.data.vectors import Floats
@@ -116,7 +116,7 @@ def _for_the_sample(result: ResampleResult, context: CheckContext) -> Floats:
 
 
 def _repair(context: CheckContext, finding: Finding) -> Repair:
-    return leave_out(finding.columns)
+    return ask_if_known(finding.columns)
 
 
 CHECK = Check("leak", leak, repair=_repair, priority=10)

@@ -1,11 +1,14 @@
 """Rows are almost the same as others, so a random split tests a model on rows that it has all but seen."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from baho.checks.check import Check, Passed, Result
 from baho.checks.context import CheckContext
 from baho.checks.repair import Repair
 from baho.checks.stricter_split import split_finding
+from baho.data.task import Task
 
 
 def near_copies(context: CheckContext) -> Result:
@@ -21,7 +24,11 @@ def near_copies(context: CheckContext) -> Result:
 
 def _together(context: CheckContext, _: object = None) -> Repair:
     way_out = "Augment only the training rows, inside each fold; or name each row's source with --group."
-    return Repair("with near copies on one side", way_out, copies=context.data.near_copies)
+    return Repair("with near copies on one side", way_out, change_rows=_as_copies)
+
+
+def _as_copies(data: Task) -> Task:
+    return data if data.near_copies is None else replace(data, copies=data.near_copies)
 
 
 CHECK = Check("near_copies", near_copies, repair=_together, priority=60)

@@ -1,5 +1,7 @@
 """Rows were interpolated between others before the split, as SMOTE does."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from baho.checks.check import Check, Passed, Result
@@ -7,6 +9,7 @@ from baho.checks.context import CheckContext
 from baho.checks.repair import Repair
 from baho.data.interpolation import REAL
 from baho.data.labels import quoted
+from baho.data.task import Task
 from baho.report.findings import Finding
 
 
@@ -24,7 +27,13 @@ def synthetic_rows(context: CheckContext) -> Result:
 
 def _real_rows_only(context: CheckContext, _: Finding) -> Repair:
     way_out = "Give baho the real rows, and resample inside the model, as imbalanced-learn's pipeline does."
-    return Repair("on real rows only", way_out, parents=context.data.made_from)
+    return Repair("on real rows only", way_out, change_rows=_with_parents)
+
+
+def _with_parents(data: Task) -> Task:
+    if data.parents is None or data.made_from is None:
+        return replace(data, parents=data.made_from)
+    return replace(data, parents=np.where(data.parents == REAL, data.made_from, data.parents))
 
 
 CHECK = Check("synthetic_rows", synthetic_rows, repair=_real_rows_only, priority=40)

@@ -7,9 +7,11 @@ import numpy as np
 
 from baho.checks.check import Check, NotApplicable, Passed, Result
 from baho.checks.context import CheckContext
-from baho.checks.repair import Repair, flag
+from baho.checks.repair import Repair, ask_if_times_recur
 from baho.checks.screen import SampledColumn, count_runs, is_sorted
 from baho.checks.stricter_split import split_finding
+from baho.data.kinds import values_of
+from baho.data.task import Task
 from baho.data.vectors import Floats
 
 _STAMPS = {"timestamp", "datetime", "date", "ts"}
@@ -22,8 +24,8 @@ _MOST_TRIED = 2
 
 def time_order(context: CheckContext) -> Result:
     data = context.data
-    if data.times is not None:
-        return NotApplicable("The rows are already split by time.")
+    if data.times is not None or data.groups is not None:
+        return NotApplicable("The rows are already split by group or by time.")
     if not context.screen.columns or len(data) < _FEWEST_ROWS:
         return NotApplicable("There are too few rows or columns to show an order in time.")
     for name, times in islice(_time_columns(context), _MOST_TRIED):
@@ -44,20 +46,19 @@ def _target_persists(context: CheckContext, repair: Repair) -> bool:
     """Whether rows that are close in time are alike in the target, beyond chance."""
     assert repair.times is not None
     sample = context.originals
-    pairs = SampledColumn("time", "number", repair.times[sample.rows].astype(float)).neighbours
+    pairs = SampledColumn("time", "number", repair.times(context.data)[sample.rows].astype(float)).neighbours
     return bool(sample.target.dissimilarity(pairs) < 1 - 3 / np.sqrt(len(sample.rows)))
 
 
 def _in_time(context: CheckContext, name: str) -> Repair:
-    if (times := dict(_time_columns(context))[name]) is None:
-        ranks, how = np.arange(len(context.data)), "add a column of dates or row numbers and pass it to --time"
-    else:
-        ranks, how = (
-            np.unique(np.nan_to_num(times, nan=np.nanmin(times)), return_inverse=True)[1],
-            f"pass {flag('--time', name)}",
-        )
-    way_out = f"If the model will predict later rows, {how}; if not, --ignore time_order."
-    return Repair("with later rows predicted from the past alone", way_out, times=ranks)
+    def times(data: Task) -> Floats:
+        assert data.frame is not None
+        values = values_of(data.frame[name], data.kinds[name])
+        return np.nan_to_num(values, nan=np.nanmin(values))
+
+    if dict(_time_columns(context))[name] is None:
+        return ask_if_times_recur(None, lambda data: data.rows)
+    return ask_if_times_recur(name, times)
 
 
 def _time_columns(context: CheckContext) -> Iterator[tuple[str, Floats | None]]:
