@@ -33,18 +33,17 @@ def shared():
 
 @pytest.fixture
 def check_code(tmp_path):
-    """Asserts that each piece of advice has short, clean code, which predicts as `apply` does."""
+    """Asserts that each piece of advice has clean code, which predicts as `apply` does."""
 
     def output(model, X, y):
         fitted = clone(model).fit(X, y)
         return fitted.predict_proba(X) if is_classifier(fitted) else fitted.predict(X)
 
-    def check(pieces, model, X, y, most_lines=None):
+    def check(pieces, model, X, y):
         pieces = [advice for advice in pieces if advice.code]
         assert pieces
         for number, advice in enumerate(pieces):
-            assert advice.code.count("\n") <= (most_lines or (35 if isinstance(model, str) else 15)), advice.code
-            assert "methodcaller" not in advice.code
+            assert "methodcaller" not in advice.code and "lambda X" not in advice.code
             assert "\n# " in f"\n{advice.code}"
             (tmp_path / f"advice{number}.py").write_text(advice.code, encoding="utf-8")
             scope = {"model": model}

@@ -117,18 +117,14 @@ def mixed():
 
 
 @pytest.mark.parametrize("name", ["linear", "tree"])
-def test_the_code_for_a_named_model_is_short(name, check_code):
+def test_the_code_for_a_named_model_runs(name, check_code):
     X, y = mixed()
     report = baho.diagnose(name, X, y, split=np.resize(["train", "validation", "train", "test"], 300), n_jobs=1)
     check_code(report.advice, name, X, y)
-    assert all(
-        advice.code.count("OneHotEncoder(sparse_output=False, handle_unknown") == 1
-        for advice in report.advice
-        if advice.code
-    )
+    assert all(advice.code.count("sparse_output=False, handle_unknown") == 1 for advice in report.advice if advice.code)
 
 
-def test_the_code_for_a_pipeline_of_text_and_categories_is_short(check_code):
+def test_the_code_for_a_pipeline_of_text_and_categories_runs(check_code):
     X, y = mixed()
     numbers = list(X.select_dtypes("number"))
     columns = (
@@ -142,7 +138,7 @@ def test_the_code_for_a_pipeline_of_text_and_categories_is_short(check_code):
     check_code(report.advice, model, X, y)
 
 
-def test_the_code_for_a_wide_table_is_short(check_code):
+def test_the_code_for_a_wide_table_runs(check_code):
     X, y = load_breast_cancer(return_X_y=True, as_frame=True)
     model = make_pipeline(StandardScaler(), LogisticRegression())
     report = baho.diagnose(model, X, y, split=np.resize(["train", "validation", "train", "test"], len(y)), n_jobs=1)

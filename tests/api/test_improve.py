@@ -60,7 +60,7 @@ def test_the_code_builds_the_last_model(improved, table, check_code):
     report = improved[0]
     last, rows = report.improvement.steps[-1].advice, table[PARTS != "test"]
     assert report.improvement.code == last.code
-    check_code([last], "linear", rows.drop(columns="y"), rows.y, most_lines=50)
+    check_code([last], "linear", rows.drop(columns="y"), rows.y)
     assert {step.advice.outcome for step in report.improvement.steps} == {"helps"}
 
 

@@ -178,13 +178,7 @@ def test_an_edit_and_its_code_build_the_same_model(given, edit):
     pasted = {"model": given}
     exec(model.code, pasted)
     assert fingerprint(model.estimator) != before
-    if "extend" in edit:  # its code leaves the names of the branches to scikit-learn
-        X, y = np.random.default_rng(0).normal(size=(40, 3)), [0, 1] * 20
-        assert pasted["model"].fit(X, y).decision_function(X) == pytest.approx(
-            model.estimator.fit(X, y).decision_function(X)
-        )
-    else:
-        assert fingerprint(pasted["model"]) == fingerprint(model.estimator)
+    assert fingerprint(pasted["model"]) == fingerprint(model.estimator)
     assert fingerprint(given) == before
 
 

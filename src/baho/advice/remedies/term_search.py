@@ -13,7 +13,7 @@ from scipy.stats import chi2, rankdata
 
 from baho.data.task import Task
 from baho.data.vectors import Floats
-from baho.learners.editing.terms import Term
+from baho.learners.editing.recipes import Term
 
 MOST_TERMS = 3
 _MOST_COLUMNS, _MOST_ROWS, _FEWEST_ROWS, _MOST_CLASSES = 20, 4_000, 100, 10

@@ -15,9 +15,8 @@ from baho.advice.tuning.grids import Axis
 from baho.data.task import Task
 from baho.errors import InputError
 from baho.learners.editing import edits
-from baho.learners.editing.code import Script, keyword
-from baho.learners.editing.formatting import call
 from baho.learners.editing.recipes import to_recipe
+from baho.learners.editing.script import Script, call, keyword
 from baho.learners.estimators.adapter import EstimatorLearner, editable
 from baho.learners.learner import Fitted, Learner
 from baho.learners.library import locate

@@ -1,220 +1,285 @@
-"""Recipes as Python that a person can read and paste."""
+"""An edited estimator as Python that a person can read and paste."""
 
 import re
-import sys
-import textwrap
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from keyword import iskeyword
+from collections.abc import Sequence
 
-from baho.learners.editing.formatting import LAYOUTS, Brackets, Expression, Layout, between, call, literal, to_lines
-from baho.learners.editing.recipes import BRANCH_LISTS, HOMES, Recipe
+from baho.learners.editing.edits import Edit
+from baho.learners.editing.interpreter import Assign, SetParams, Splice, Statement, apply_edit, statements
+from baho.learners.editing.recipes import BRANCH_LISTS, HOMES, INVERSES, Part, Recipe, Term, to_recipe
+from baho.learners.editing.script import WIDTH, Brackets, Expression, Script, between, call, keyword, literal, subscript
+from baho.learners.hyperparameters import format_value
+from baho.learners.library import library_of_part, locate
+from baho.learners.protocols import Estimator
+from baho.learners.structure import named_parts, settings
+from baho.learners.wrappers import part_at
 
-_ALIASES = {"numpy": "np", "pandas": "pd", "polars": "pl"}
-_POSITIONAL = ("steps", "transformer_list", "estimators", "estimator", "regressor", "transformer", "func", "score_func")
-_PACKAGES = ("base", "compose", "ensemble", "impute", "preprocessing", "svm", "tree")  # which fit on one line
-_ROOM = 40  # characters of a line that are kept for what stands round a part
-_IMPORT_WIDTH = 88
+# First arguments that are usually written without their names.
+_POSITIONAL = ("steps", "transformer_list", "estimators", "estimator", "regressor", "func", "score_func")
+# A longer part, or list of columns, gets a variable, so that what holds it stays shallow.
+_LONGEST_PART, _LONGEST_COLUMNS = WIDTH - 40, WIDTH - 64
 
 
-class Script:
-    """Statements, and the imports that they turn out to need."""
+def code_for_changes(given: Estimator, history: Sequence[Edit]) -> str:
+    """Code that starts with the user's estimator in `model`, and leaves an edited copy there."""
+    writer = _Writer(original=given)
+    writer.write(history, given)
+    writer.copy()
+    return str(writer)
 
-    def __init__(self, layout: Layout = LAYOUTS[0]) -> None:
-        self.layout = layout
-        self._lines: list[str] = []
-        self._modules: set[str] = set()
-        self._imports: dict[str, set[str]] = defaultdict(set)
-        self._variables: dict[str, str] = {}
 
-    def __str__(self) -> str:
-        body = "\n".join(self._lines).strip()
-        gap = "\n\n\n" if re.match(r"(#.*\n)*def ", body) else "\n\n"
-        return f"{self._import_block()}{gap}{body}".strip() + "\n"
+def code_for_whole(given: Estimator, history: Sequence[Edit]) -> str:
+    """Code that builds one of baho's models. The first new settings go straight into its definition."""
+    writer, rest, reasons = _Writer(), list(history), []
+    while rest and rest[0].keys() & {"replace", "set"}:
+        reasons.append(_reason(rest[0], given))
+        given = apply_edit(rest.pop(0), given)
+    recipe = to_recipe(given)
+    match recipe:
+        case {"params": {"steps": [{"tuple": ["prepare", first]}, *_]}}:
+            writer.part("prepare", first)  # before the reasons, which are about the learner
+    writer.comment(" ".join(filter(None, reasons)))
+    writer.statement(Assign("", recipe))
+    writer.write(rest, given)
+    return str(writer)
 
-    def add(self, statement: Expression) -> None:
-        self._lines += to_lines(statement, self.layout)
 
-    def comment(self, text: str) -> None:
-        """A line break in a column's name must not end the comment."""
-        printable = "".join(char if char.isprintable() else " " for char in text)
-        self._lines += textwrap.wrap(printable, self.layout.width, initial_indent="# ", subsequent_indent="# ")
+class _Writer(Script):
+    """Prints statements, and the recipes in them."""
 
-    def paragraph(self) -> None:
-        if self._lines and self._lines[-1] and not self.layout.is_tight:
-            self._lines.append("")
+    def __init__(self, original: Estimator | None = None) -> None:
+        super().__init__()
+        self._original = original  # the user's own object, for as long as `model` holds it
+        self._defined: dict[str, str] = {}  # the name of each variable and function, by its code
 
-    def define(self, signature: str, *body: Expression) -> None:
-        """A function, under the comment that was added last. Unlike a lambda, it can be pickled."""
-        blank = [] if self.layout.is_tight else ["", ""]
-        start = len(self._lines)
-        while start and self._lines[start - 1].startswith("#"):
-            start -= 1
-        above = self._lines[:start]
-        while above and not above[-1]:
-            above.pop()
-        lines = [line for statement in body for line in to_lines(statement, self.layout, "    ")]
-        self._lines = [*above, *blank, *self._lines[start:], f"def {signature}:", *lines, *blank]
+    def write(self, history: Sequence[Edit], model: Estimator) -> None:
+        for edit in history:
+            meaning = statements(edit, model)
+            if any(map(_works_in_place, meaning)):
+                self.copy()
+            self.comment(_reason(edit, model))
+            for statement in meaning:
+                self.statement(statement)
+            if "lags" in edit:
+                self._define_lags(edit["lags"])
+            model = apply_edit(edit, model)
 
-    def use(self, name: str, module: str | None = None) -> str:
-        """Imports a name, and returns how to write it: by an alias, where a namesake is in use."""
-        module = module or HOMES[name]
-        if module in _ALIASES:
-            self._modules.add(module)
-            return f"{_ALIASES[module]}.{name}"
-        if self.layout.imports_modules and (package := module.removeprefix("sklearn.")) in _PACKAGES:
-            self._imports["sklearn"].add("clone" if name == "clone" else package)
-            return name if name == "clone" else f"{package}.{name}"
-        if any(name in names for other, names in self._imports.items() if other != module):
-            alias = f"{module.strip('_').replace('.', '_')}_{name}"
-            self._imports[module].add(f"{name} as {alias}")
-            return alias
-        self._imports[module].add(name)
-        return name
+    def statement(self, statement: Statement) -> None:
+        match statement:
+            case SetParams(params):
+                model = self._model()
+                method = "model.set_params" if model == "model" else f"model = {model}.set_params"
+                self.add(call(method, self._keywords(params)))
+            case Assign("", value):
+                self.add(between("model = ", self._expression(value)))
+            case Assign(place, value):
+                self.add(call("model.set_params", [keyword(place, self._expression(value))]))
+            case Splice(pipeline, span, name, step):
+                steps, named = f"model{pipeline.path}.steps", self._named(name, step)
+                if pipeline.value.steps[span]:
+                    self.add(Brackets(f"{steps}{subscript(span)} = [", (named,), "]"))
+                else:
+                    self.add(call(f"{steps}.insert", [str(span.start), named]))
+        self._original = None
 
-    def expression(self, recipe: Recipe) -> Expression:
+    def copy(self) -> None:
+        """Puts a copy in `model`, if that is still the user's own object."""
+        if (model := self._model()) != "model":
+            self.add(f"model = {model}")
+
+    def part(self, name: str, recipe: Recipe, longest: int = _LONGEST_PART) -> Expression:
+        """The recipe's expression, or if that is long, a variable that holds it."""
+        expression = self._expression(recipe)
+        if len(text := str(expression)) <= longest:
+            return expression
+        if text not in self._defined or re.search(r"\bmodel\b", text):  # `model` may have changed since
+            self._defined[text] = self.assign(name, expression)
+        return self._defined[text]
+
+    def _model(self) -> str:
+        """How to write the model. The first time, that is a copy of the user's."""
+        original, self._original = self._original, None
+        if original is None:
+            return "model"
+        if tuples := _unclonable_settings(original):
+            copied = "model.copy()" if hasattr(original, "copy") else f"{self.use('deepcopy', 'copy')}(model)"
+            self.add(call(f"model = {copied}.set_params", self._keywords(tuples)))
+            return "model"
+        clone = self.use("clone", "sklearn.base")
+        return f"{clone}(model)" if hasattr(original, "get_params") else f"{clone}(model, safe=False)"
+
+    def _expression(self, recipe: Recipe) -> Expression:
         match recipe:
+            case Part(path=path):
+                return self._model() + path
+            case {"clone": Part(path=path)}:
+                return f"{self.use('clone', 'sklearn.base')}(model{path})"
             case [int(first), _, _, _, *_] if recipe == list(range(first, first + len(recipe))):
-                return f"list(range({f'{first}, ' if first else ''}{first + len(recipe)}))"
+                return f"list(range({first}, {first + len(recipe)}))" if first else f"list(range({len(recipe)}))"
             case list():
-                return Brackets("[", tuple(map(self.expression, recipe)), "]")
-            case {"float": "nan" | "inf" | "-inf" as text}:
-                return text.replace(text.lstrip("-"), self.use(text.lstrip("-"), "numpy"))
+                return Brackets("[", tuple(map(self._expression, recipe)), "]")
+            case {"float": "-inf"}:
+                return f"-{self.use('inf', 'numpy')}"
+            case {"float": name}:
+                return self.use(name, "numpy")
             case {"tuple": [only]}:
-                return between("(", self.expression(only), ",)")
+                return between("(", self._expression(only), ",)")
             case {"tuple": items}:
-                return Brackets("(", tuple(map(self.expression, items)), ")")
+                return Brackets("(", tuple(map(self._expression, items)), ")")
+            case {"dict": pairs}:
+                items = (between(f"{self._expression(key)}: ", self._expression(value)) for key, value in pairs)
+                return Brackets("{", tuple(items), "}")
             case {"slice": ends}:
-                return call("slice", map(self.expression, ends))
+                return call("slice", map(self._expression, ends))
             case {"columns_like": pattern}:
                 return call(self.use("make_column_selector", "sklearn.compose"), [literal(pattern)])
-            case {"dict": pairs}:
-                items = (between(f"{self.expression(key)}: ", self.expression(value)) for key, value in pairs)
-                return Brackets("{", tuple(items), "}")
             case {"timestamp": text}:
                 return call(self.use("Timestamp", "pandas"), [literal(text)])
-            case {"drop": names, "keep": _}:
-                return call("lambda X: X.drop", [between("columns=", self.expression(names)), 'errors="ignore"'])
-            case {"call": name, "args": args, "kwargs": kwargs}:
-                return call(f"lambda X: X.{name}", [*map(self.expression, args), *self.keywords(kwargs)])
             case {"function": name}:
-                return self.use(name)
+                return self._listed(name)
+            case {"call": "drop", "args": args}:  # polars takes no keyword for the columns
+                return self._function("drop_columns", "X", call("return X.drop", map(self._expression, args)))
             case {"terms": terms, "frame": frame}:
                 return self._terms(terms, frame)
-            case {"output": output, "params": params}:
-                branches = {name: params[name] for name in params.keys() & set(BRANCH_LISTS)}
-                bare = {key: recipe[key] for key in recipe.keys() - {"output"}}
-                made = self.expression(bare | {"params": params | {name: [] for name in branches}})
-                configured = f"{made}.set_output(transform={literal(output)})"
-                return call(f"{configured}.set_params", self.keywords(branches)) if branches else configured
-            case {"class": _, "params": _}:
+            case {"target": {"function": function, "factor": factor, "cap": cap}, "regressor": regressor}:
+                return self._transformed_target(regressor, function, factor, cap)
+            case {"output": _}:
+                return self._with_output(recipe)
+            case {"class": "FunctionTransformer", "params": {"func": func}} if method := _pandas_method(func):
+                name, keywords = method
+                arguments = self._keywords({"kw_args": {"dict": keywords.items()}})
+                return call(self._listed("FunctionTransformer"), [self.use(f"DataFrame.{name}", "pandas"), *arguments])
+            case {"class": _}:
                 return self._estimator(recipe)
         return literal(recipe)
 
-    def keywords(self, params: dict[str, Recipe]) -> list[Expression]:
-        return [keyword(name, self.expression(recipe)) for name, recipe in params.items()]
+    def _keywords(self, params: dict[str, Recipe]) -> list[Expression]:
+        return [keyword(name, self._expression(recipe)) for name, recipe in params.items()]
 
-    def part(self, name: str, recipe: Recipe) -> Expression:
-        """A long part gets a variable of its own, which keeps the rest shallow."""
-        return self.variable(name, self.expression(recipe))
+    def _listed(self, name: str) -> str:
+        return self.use(name, HOMES[name])
 
-    def variable(self, name: str, expression: Expression, room: int = _ROOM) -> Expression:
-        if len(text := str(expression)) <= self.layout.width - room:
-            return expression
-        if text not in self._variables:
-            self.add(between(f"{self._new_name(name, expression)} = ", expression))
-        return self._variables[text]
+    def _named(self, name: str, recipe: Recipe) -> Expression:
+        return Brackets("(", (literal(name), self.part(name, recipe)), ")")
 
-    def forget(self, expression: Expression) -> None:
-        """For an expression that reads `model`, and so means something else after the next change."""
-        self._variables.pop(str(expression), None)
+    def _argument(self, name: str, recipe: Recipe) -> Expression:
+        if name in ("steps", "transformer_list", "estimators") and isinstance(recipe, list):
+            return Brackets("[", tuple(self._named(*pair["tuple"]) for pair in recipe), "]")
+        return self._expression(recipe)
 
     def _estimator(self, recipe: Recipe) -> Expression:
         name, params = recipe["class"], dict(recipe["params"])
         match recipe:
             case {"module": module}:
-                return call(self.use(name, module), self.keywords(params))
-            case {"class": "Pipeline", "params": {"steps": steps}} if len(params) == 1 and _named_by_class(steps):
+                return call(self.use(name, module), self._keywords(params))
+            case {"class": "Pipeline", "params": {"steps": list(steps)}} if len(params) == 1 and _named_by_class(steps):
                 maker = self.use("make_pipeline", "sklearn.pipeline")
-                return call(maker, (self.expression(step["tuple"][1]) for step in steps))
+                return call(maker, (self._expression(step["tuple"][1]) for step in steps))
             case {"class": "ColumnTransformer", "params": {"transformers": [_, *_]}}:
                 listed = params.pop("transformers")
                 branches = [self._branch(*branch["tuple"], is_alone=len(listed) == 1) for branch in listed]
-                return call(self.use("make_column_transformer", "sklearn.compose"), [*branches, *self.keywords(params)])
-            case {"class": "FunctionTransformer", "params": {"func": {"method": "astype" | "datetimes" as method}}}:
-                # The method of the class does the same. baho builds another form only because skops can store that.
-                dtype = "string" if method == "astype" else "datetime64[s]"
-                return call(self.use(name), [f"{self.use('DataFrame')}.astype", f'kw_args={{"dtype": "{dtype}"}}'])
-        first = next(iter(params), None)
-        is_positional = first in _POSITIONAL and (first != "transformer" or name == "ApplyToCols")
-        leading = [self._named_parts(params.pop(first))] if is_positional else []
-        return call(self.use(name), [*leading, *self.keywords(params)])
-
-    def _named_parts(self, recipe: Recipe) -> Expression:
-        if not isinstance(recipe, list):
-            return self.expression(recipe)
-        pairs = (step["tuple"] for step in recipe)
-        return Brackets("[", tuple(named(name, self.part(name, part)) for name, part in pairs), "]")
+                maker = self.use("make_column_transformer", "sklearn.compose")
+                return call(maker, [*branches, *self._keywords(params)])
+        first, leading = next(iter(params), ""), []
+        if first in _POSITIONAL or name == "ApplyToCols":
+            leading.append(self._argument(first, params.pop(first)))
+        return call(self._listed(name), [*leading, *self._keywords(params)])
 
     def _branch(self, name: str, transformer: Recipe, columns: Recipe, *, is_alone: bool) -> Expression:
-        kind = "" if is_alone else re.sub(r"s?\d*$", "", name.replace("ies", "y")) + "_"
-        listed = self.variable(f"{kind}columns", self.expression(columns), room=64)
+        singular = re.sub(r"s?\d*$", "", name.replace("ies", "y"))
+        listed = self.part("columns" if is_alone else f"{singular}_columns", columns, _LONGEST_COLUMNS)
         return Brackets("(", (self.part(name, transformer), listed), ")")
 
-    def _terms(self, terms: Sequence[Recipe], frame: str | None) -> Expression:
+    def _with_output(self, recipe: Recipe) -> Expression:
+        """As in `with_output`, the branches come afterwards, since some refuse the setting. None refuses a frame."""
+        bare, params = {key: value for key, value in recipe.items() if key != "output"}, recipe["params"]
+        setting = f".set_output(transform={literal(recipe['output'])})"
+        slot = next((name for name in BRANCH_LISTS if name in params), None)
+        if slot is None or recipe["output"] != "default":
+            return between("", self._expression(bare), setting)
+        empty = self._expression(bare | {"params": params | {slot: []}})
+        return call(f"{empty}{setting}.set_params", [keyword(slot, self._argument(slot, params[slot]))])
+
+    def _function(self, name: str, parameters: str, *body: Expression) -> str:
+        if (text := "\n".join(map(str, body))) not in self._defined:
+            self._defined[text] = self.define(name, parameters, *body)
+        return self._defined[text]
+
+    def _terms(self, terms: Sequence[Term], frame: str | None) -> Expression:
         def column(address: str | int) -> str:
             return f"X[:, {address}]" if isinstance(address, int) else f"X[{literal(address)}]"
 
         formulas = tuple(f"{literal(f'{a} {sign} {b}')}: {column(a)} {sign} {column(b)}" for a, sign, b in terms)
-        divides = any(sign == "/" for _, sign, _ in terms)
-        finite = f".replace([{self.use('inf', 'numpy')}, -np.inf], np.nan)" if divides else ""
-        made: Expression = Brackets(f"{self.use('DataFrame')}({{", formulas, f"}}){finite}")
-        made = between(f"{self.use('from_pandas', 'polars')}(", made, ")") if frame == "polars" else made
-        if str(made) not in self._variables:
-            as_array = [f"X = {self.use('asarray')}(X)"] if isinstance(terms[0][0], int) else []
-            self.define(f"{self._new_name('new_columns', made)}(X)", *as_array, between("return ", made))
-        return call(self.use("FunctionTransformer"), [self._variables[str(made)]])
+        made: Expression = Brackets(self._listed("DataFrame") + "({", formulas, "})")
+        if any(sign == "/" for _, sign, _ in terms):
+            made = between("", made, f".replace([{self.use('inf', 'numpy')}, -np.inf], np.nan)")
+        if frame == "polars":
+            made = between(f"{self.use('from_pandas', 'polars')}(", made, ")")
+        body = [between("return ", made)]
+        if isinstance(terms[0][0], int):
+            body.insert(0, f"X = {self._listed('asarray')}(X)")
+        return call(self._listed("FunctionTransformer"), [self._function("new_columns", "X", *body)])
 
-    def _new_name(self, wanted: str, value: Expression) -> str:
-        stem = re.sub(r"\W+", "_", wanted, flags=re.ASCII).strip("_0123456789") or "step"
-        stem = "learner" if stem == "model" or iskeyword(stem) else stem
-        taken = {*self._variables.values(), *_PACKAGES}
-        names = (stem, *(f"{stem}_{number}" for number in range(2, len(taken) + 3)))
-        self._variables[str(value)] = next(name for name in names if name not in taken)
-        return self._variables[str(value)]
+    def _transformed_target(self, regressor: Part, function: str, factor: float, cap: float | None) -> Expression:
+        func, inverse = self.use(function, "numpy"), self.use(INVERSES[function], "numpy")
+        arguments = [f"inverse_func={inverse}"]
+        if factor != 1 or cap is not None:
+            back = f"{inverse}(z)" if cap is None else f"np.minimum({inverse}(z), {cap:_g})"
+            corrected = self._function(
+                "to_target", "z", f"return {back}" if factor == 1 else f"return {factor:g} * {back}"
+            )
+            arguments = [f"inverse_func={corrected}", "check_inverse=False"]
+        return call(
+            self._listed("TransformedTargetRegressor"), [self._expression(regressor), f"func={func}", *arguments]
+        )
 
-    def _import_block(self) -> str:
-        """In isort's order: the standard library first, and constants before classes before functions."""
-        sections: dict[bool, list[str]] = {True: [], False: []}
-        sections[False] += [f"import {module} as {_ALIASES[module]}" for module in sorted(self._modules)]
-        for module, names in sorted(self._imports.items()):
-            ordered = sorted(names, key=lambda name: (not name.isupper(), name[0].islower(), name.lower()))
-            line = f"from {module} import {', '.join(ordered)}"
-            if len(line) > _IMPORT_WIDTH:
-                line = "\n".join([f"from {module} import (", *(f"    {name}," for name in ordered), ")"])
-            sections[module in sys.stdlib_module_names].append(line)
-        return "\n\n".join("\n".join(lines) for lines in sections.values() if lines)
+    def _define_lags(self, lags: Recipe) -> None:
+        """The function that adds the columns which `LagFeatures` adds."""
+        parameters, keys = "X, y, time", []
+        if lags["by_series"]:
+            parameters, keys = "X, y, time, series", ["series"]
+        if lags["slot"] is not None:
+            keys.append(f"X[{literal(lags['slot'])}]")
+        levels = list(range(len(keys) + 1))
+        target: Expression = f"{self.use('Series', 'pandas')}(list(y), rows)"
+        if lags["classes"]:
+            codes = {"dict": [[label, code] for code, label in enumerate(lags["classes"])]}
+            target = call(f"{target}.map", [self._expression(codes)])
+        past = f"target.groupby(level={levels}).mean()"
+        if keys:
+            past += f".groupby(level={levels[:-1]})"
+        joined = {"pandas": "X.assign(**lags)", "polars": "X.with_columns(**lags)"}.get(lags["container"])
+        lagged = f'f"lag_{{k}}": past.shift(k).reindex(rows).fillna({lags["fill"]:g}).to_numpy()'
+        self.define(
+            "add_lags",
+            parameters,
+            call("rows = pd.MultiIndex.from_arrays", [Brackets("[", (*keys, "time"), "]")]),
+            between("target = ", target),
+            f"past = {past}",
+            "lags = {",
+            f"    {lagged}",
+            f"    for k in {lags['steps']}",
+            "}",
+            f"return {joined or self.use('column_stack', 'numpy') + '([X, *lags.values()])'}",
+        )
 
 
-def within(limits: Sequence[int], write: Callable[[Script], None]) -> str:
-    """The code in the most usual layout that keeps to the first limit on its lines, or else to the next."""
-    texts = []
-    for layout in LAYOUTS:
-        write(script := Script(layout))
-        texts.append(str(script))
-        if texts[-1].count("\n") <= limits[0]:
-            return texts[-1]
-    return next((text for text in texts if text.count("\n") <= limits[-1]), texts[-1])
+def _works_in_place(statement: Statement) -> bool:
+    """Whether it changes a part of the model, so that the user's own has to be copied beforehand."""
+    return isinstance(statement, Splice) or (isinstance(statement, Assign) and statement.place != "")
 
 
-def keyword(name: str, value: Expression) -> Expression:
-    if name.isidentifier() and not iskeyword(name):
-        return between(f"{name}=", value)
-    return between(f"**{{{literal(name)}: ", value, "}")
-
-
-def named(name: str, part: Expression) -> Expression:
-    return Brackets("(", (literal(name), part), ")")
+def _pandas_method(func: Recipe) -> tuple[str, dict[str, Recipe]] | None:
+    """The method of DataFrame, with its keywords, that does what `func` does in a form that skops can store."""
+    match func:
+        case {"method": "astype"}:
+            return "astype", {"dtype": "string"}
+        case {"method": "datetimes"}:
+            return "astype", {"dtype": "datetime64[s]"}
+        case {"drop": names}:
+            return "drop", {"columns": names, "errors": "ignore"}
+        case {"call": "assign", "kwargs": constants}:
+            return "assign", constants
+    return None
 
 
 def _named_by_class(steps: list[Recipe]) -> bool:
@@ -223,3 +288,27 @@ def _named_by_class(steps: list[Recipe]) -> bool:
         isinstance(recipe, dict) and name.partition("-")[0] == recipe.get("class", "FunctionTransformer").lower()
         for name, recipe in pairs
     )
+
+
+def _reason(edit: Edit, model: Estimator) -> str:
+    """The comment for an edit, with the values that its settings had."""
+    if "why" not in edit or "set" not in edit:
+        return str(edit.get("why", ""))
+    before = []
+    for name in edit["set"]:
+        owner, _, own = locate(name, model).rpartition("__")
+        known = library_of_part(part_at(model, owner)).settings
+        before.append(f"{own} was {format_value(known[own]) if own in known else 'unset'}")
+    return f"{edit['why'].removesuffix('.')} ({', '.join(before)})."
+
+
+def _unclonable_settings(model: Estimator) -> dict[str, Recipe]:
+    """Those that `clone` refuses, as `unfitted_copy` rebuilt them: lists and dicts with no attribute of their own."""
+    return {
+        f"{prefix}__{name}".removeprefix("__"): to_recipe(value)
+        for prefix, part in named_parts(model).items()
+        for name, value in settings(part).items()
+        if isinstance(value, tuple | list | dict)
+        and not hasattr(part, name)
+        and name not in getattr(part, "kwargs", {})
+    }

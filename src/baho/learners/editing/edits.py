@@ -1,4 +1,7 @@
-"""The few ways in which baho changes a model. Each edit is plain data, which `editing` carries out."""
+"""The few ways in which baho changes a model. Each edit is plain data, which reports store.
+
+`interpreter.statements` says what each one does.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -7,8 +10,7 @@ from typing import Any
 from sklearn import get_config
 
 from baho.data.time_series import LagFeatures
-from baho.learners.editing.recipes import Recipe, to_recipe
-from baho.learners.editing.terms import Term
+from baho.learners.editing.recipes import Recipe, Term, recipe_for, to_recipe
 from baho.learners.protocols import Estimator
 
 Edit = dict[str, Any]
@@ -41,7 +43,7 @@ def add_terms(terms: Sequence[Term], after: Sequence[Estimator], *, frame: str |
     """As `extend`, for formulas of two columns. The steps `after` then prepare them."""
     formulas = {"terms": [list(term) for term in terms], "frame": frame}
     named = [("functiontransformer", formulas), *((type(step).__name__.lower(), to_recipe(step)) for step in after)]
-    pipeline = {"class": "Pipeline", "params": {"steps": [{"tuple": list(step)} for step in named]}}
+    pipeline = recipe_for("Pipeline", steps=[{"tuple": list(step)} for step in named])
     return _beside(pipeline if after else formulas, frame)
 
 
@@ -63,6 +65,7 @@ def unwrap(place: str, part: str) -> Edit:
 
 
 def transform_target(function: str, factor: float = 1.0, cap: float | None = None) -> Edit:
+    """Fits NumPy's `function` of the target. Predictions are held to at most `cap`, and multiplied by `factor`."""
     return {"target": {"function": function, "factor": factor, "cap": cap}}
 
 

@@ -13,7 +13,7 @@ from baho.data.task import Task
 from baho.errors import InputError
 from baho.learners.editing import edits
 from baho.learners.editing.edits import Edit
-from baho.learners.editing.recipes import chosen_params, frame_step, to_recipe
+from baho.learners.editing.recipes import Recipe, chosen_params, recipe_for, to_recipe
 from baho.learners.estimators.adapter import EstimatorLearner, editable
 from baho.learners.learner import Learner
 from baho.learners.library import library_of_part
@@ -55,10 +55,9 @@ def _dropping(data: Task) -> Edit:
     names = [name for name in column_names(data.X) if str(name) in data.ignored]
     if isinstance(data.X, pd.DataFrame):
         kept = [name for name in column_names(data.X) if name not in names]
-        selector = {"drop": to_recipe(names), "keep": to_recipe(kept)}
-        return {"prepare": {"class": "FunctionTransformer", "params": {"func": selector}}}
+        return _calling({"drop": to_recipe(names), "keep": to_recipe(kept)})
     if names:
-        return {"prepare": frame_step("drop", names)}
+        return _calling({"call": "drop", "args": [to_recipe(names)], "kwargs": {}})
     places = [data.addresses[name] for name in data.ignored]
     return edits.prepare(FunctionTransformer(np.delete, kw_args={"obj": places, "axis": 1}))
 
@@ -69,9 +68,14 @@ def _assigning(data: Task) -> Edit | None:
     if not isinstance(data.X, pd.DataFrame) or not all(isinstance(address, str) for address in constants):
         return None
     try:
-        return {"prepare": frame_step("assign", **{str(name): value for name, value in constants.items()})}
+        kwargs = {name: to_recipe(value) for name, value in constants.items()}
     except InputError:
         return None
+    return _calling({"call": "assign", "args": [], "kwargs": kwargs})
+
+
+def _calling(func: Recipe) -> Edit:
+    return {"prepare": recipe_for("FunctionTransformer", func=func)}
 
 
 def _constants(data: Task) -> dict[str | int, object]:

@@ -7,6 +7,9 @@ that the program has imported already.
 import inspect
 import math
 import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from operator import methodcaller
@@ -15,13 +18,18 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 import sklearn
-from sklearn.compose import make_column_selector
+from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
-from baho.errors import InputError
-from baho.learners.editing.terms import term_transformer
+from baho.errors import InputError, user_code
 from baho.learners.protocols import Estimator, Settings
 
-Recipe = Any  # JSON: a scalar, a list, or a dict whose key says what it stands for
+Recipe = Any  # JSON: a scalar, a list, or a dict whose key says what it stands for. It may hold a `Part`
+Sign = Literal["/", "*", "-"]
+Term = tuple[str | int, Sign, str | int]  # each column by its name or its position
+
 
 _PARTS = {
     "numpy": "asarray delete log1p nan_to_num positive ravel rint",
@@ -58,6 +66,16 @@ METHODS = {
     "astype": methodcaller("astype", "string"),
     "datetimes": methodcaller("astype", "datetime64[s]"),
 }
+INVERSES = {"log": "exp", "log1p": "expm1", "sqrt": "square"}  # NumPy's names
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """In a recipe, something that the model being edited holds already. No report can hold one."""
+
+    value: Any
+    place: str = ""  # its name for `set_params`
+    path: str = ""  # what follows `model` in code that reaches it
 
 
 def chosen_params(estimator: Estimator) -> Settings:
@@ -71,6 +89,7 @@ def chosen_params(estimator: Estimator) -> Settings:
 
 
 def to_recipe(value: Any) -> Recipe:
+    """The value as plain data. Raises `InputError` if `from_recipe` could not build it again."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     match value:
@@ -105,14 +124,9 @@ def to_recipe(value: Any) -> Recipe:
     raise InputError(f"{value!r} cannot be written as plain data. Use numbers, text, lists or None for settings.")
 
 
-def frame_step(method: Literal["assign", "drop"], /, *args: object, **kwargs: object) -> Recipe:
-    """A transformer that calls a method of the frame."""
-    call = {
-        "call": method,
-        "args": to_recipe(list(args)),
-        "kwargs": {key: to_recipe(value) for key, value in kwargs.items()},
-    }
-    return {"class": "FunctionTransformer", "params": {"func": call}}
+def recipe_for(name: str, /, **params: Recipe) -> Recipe:
+    """The recipe for a listed class, from those for its arguments."""
+    return {"class": name, "params": params}
 
 
 def with_output(transformer: Estimator, output: str) -> Estimator:
@@ -122,7 +136,13 @@ def with_output(transformer: Estimator, output: str) -> Estimator:
 
 
 def from_recipe(recipe: Recipe) -> Any:
+    """The value that a recipe stands for. Raises `InputError` for anything that baho does not build."""
     match recipe:
+        case Part(value):
+            return value
+        case {"clone": Part(value)}:
+            with user_code():
+                return clone(value)
         case None | bool() | int() | float() | str():
             return recipe
         case list():
@@ -140,7 +160,11 @@ def from_recipe(recipe: Recipe) -> Any:
         case {"columns_like": str(pattern)}:
             return make_column_selector(pattern)
         case {"terms": list(terms)}:
-            return term_transformer(terms)
+            return _term_transformer(terms)
+        case {"target": {"function": str(name), "factor": factor, "cap": cap}, "regressor": Part(regressor)} if (
+            name in INVERSES
+        ):
+            return _transformed_target(regressor, name, factor, cap)
         case {"timestamp": str(text)}:
             return pd.Timestamp(text)
         case {"drop": list(), "keep": list(kept)}:
@@ -158,6 +182,37 @@ def from_recipe(recipe: Recipe) -> Any:
         case {"class": str(name), "params": dict(params)} if name in HOMES and inspect.isclass(_part(name)):
             return _part(name)(**{key: from_recipe(param) for key, param in params.items()})
     raise InputError(f"This change names a part that baho does not build: {str(recipe)[:80]}")
+
+
+def _term_transformer(terms: Sequence[Term]) -> Estimator:
+    """A column for each term, which is missing where it would be infinite, from parts that a saved model can hold."""
+    gaps = dict.fromkeys(["nan", "posinf", "neginf"], np.nan)
+    each = [(_formula(sign), [left, right]) for left, sign, right in terms]
+    return make_pipeline(
+        make_column_transformer(*each), FunctionTransformer(np.nan_to_num, kw_args=gaps, feature_names_out="one-to-one")
+    )
+
+
+def _formula(sign: Sign) -> Estimator:
+    floats = FunctionTransformer(np.asarray, kw_args={"dtype": "float64"})
+    join = FunctionTransformer(np.sum if sign == "-" else np.prod, kw_args={"axis": 1, "keepdims": True})
+    if sign == "*":
+        return make_pipeline(floats, join)
+    inverse = FunctionTransformer(np.negative if sign == "-" else np.reciprocal)
+    return make_pipeline(floats, make_column_transformer(("passthrough", [0]), (inverse, [1])), clone(floats), join)
+
+
+def _transformed_target(model: Estimator, function: str, factor: float, cap: float | None) -> Estimator:
+    """On the way back a prediction is held to at most `cap`, and then multiplied by `factor`."""
+    func, inverse = getattr(np, function), getattr(np, INVERSES[function])
+    if factor == 1 and cap is None:
+        return TransformedTargetRegressor(model, func=func, inverse_func=inverse)
+    # A function of baho's could not be saved. A pipeline applies its inverses last to first.
+    steps = [FunctionTransformer(inverse_func=partial(np.multiply, factor))]
+    if cap is not None:
+        steps.append(FunctionTransformer(inverse_func=partial(np.minimum, cap)))
+    transformer = make_pipeline(*steps, FunctionTransformer(func, inverse, check_inverse=False))
+    return TransformedTargetRegressor(model, transformer=transformer, check_inverse=False)
 
 
 def _is_listed(part: object) -> bool:

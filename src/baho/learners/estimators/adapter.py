@@ -14,8 +14,7 @@ from baho.data.containers import Features
 from baho.data.task import Task
 from baho.errors import InputError, user_code
 from baho.learners.editing import edits, interpreter
-from baho.learners.editing.code import within
-from baho.learners.editing.edit_code import write_changes, write_whole
+from baho.learners.editing.code import code_for_changes, code_for_whole
 from baho.learners.editing.edits import Edit
 from baho.learners.editing.recipes import to_recipe
 from baho.learners.estimators import calls, routing
@@ -29,8 +28,6 @@ from baho.learners.named import preprocessing_for
 from baho.learners.protocols import Estimator, Settings
 from baho.learners.structure import frozen_parts, settings, steps, unfitted_copy
 from baho.learners.wrappers import find_learner, learners
-
-_LINES_OF_A_CHANGE, _LINES_OF_A_MODEL = 15, 35
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,9 +198,8 @@ class EstimatorLearner(Learner):
         """Python that leaves this estimator in `model`. If the user gave an estimator, `model` is that at first."""
         if any("custom" in edit for edit in self.history):
             return f"# It has parts that cannot be written as code.\n{indent(repr(self.estimator), '# ')}\n"
-        write = write_whole if self.is_ours else write_changes
-        limits = (_LINES_OF_A_MODEL,) if self.name else (_LINES_OF_A_CHANGE, _LINES_OF_A_MODEL)
-        return within(limits, lambda script: write(script, self.given, self.history))
+        write = code_for_whole if self.is_ours else code_for_changes
+        return write(self.given, self.history)
 
 
 def editable(learner: Learner) -> EstimatorLearner:
