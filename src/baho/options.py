@@ -144,7 +144,10 @@ class FittingOptions(RunningOptions, total=False):
         Option("A scikit-learn splitter, a number of folds, or pairs of positions, for the unsealed rows."),
     ]
     trust: Annotated[
-        Iterable[str | int], names_option("Columns that are known when you predict, however telling.", "COL")
+        Iterable[str | int],
+        names_option(
+            "Columns for which the answer to baho's question is yes, such as one that is known when you predict.", "COL"
+        ),
     ]
     checks: Annotated["ChecksLike", Option("Your own `baho.Check` records, to run beside baho's.")]
     predictions: Annotated[

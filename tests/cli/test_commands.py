@@ -17,8 +17,7 @@ from typer.main import get_command
 
 import baho
 from baho.cli.app import app, main
-from baho.cli.models import load_model, load_models
-from baho.cli.values import parse_grid, parse_params
+from baho.cli.model_flags import load_model, load_models, parse_grid, parse_params
 from baho.data.reading import read_options
 
 SCORE = "score p.csv --truth truth --pred pred"

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from baho import __version__
-from baho.cli import demo, fitted, predictions, reports, trained
+from baho.cli import demo, fitted, given_predictions, reports, trained
 from baho.cli.flags import with_flags
 from baho.errors import InputError
 
@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 for command in (
     fitted.diagnose,
-    predictions.score,
+    given_predictions.score,
     fitted.select,
     fitted.compare,
     fitted.improve,

@@ -11,16 +11,20 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from baho.cli.paths import DEFAULT_PAGE, STANDARD_STREAM, beside, check_default_page, check_paths
 from baho.cli.requirements import Rule, Ruling, parse_requirement
 from baho.errors import InputError
-from baho.report.files import write_atomically
+from baho.report.files import check_exists, check_outputs, write_atomically
 
 if TYPE_CHECKING:
     from baho.data.reading import Table
     from baho.report.report import Report
     from baho.report.source import Origin
 
+STANDARD_STREAM = Path("-")
+DEFAULT_PAGE = Path("baho-report.html")
+
+_STANDARD_INPUT = Path("/dev/stdin")
+_PAGE_MARK = b'<meta name="generator" content="baho'
 UNMET = 1
 INTERRUPTED = 130
 _NO_BEARING_ON_THE_RESULT = {"n_jobs", "scheduler", "cache", "json", "html", "no_html", "markdown", "save", "errors"}
@@ -154,3 +158,27 @@ def _command(context: typer.Context) -> str:
             for item in value if isinstance(value, tuple | list) else [value]:
                 words += [parameter.opts[0], str(item)]
     return os.fsencode(shlex.join(words)).decode(errors="replace")
+
+
+def check_paths(outputs: Mapping[str, Path], inputs: Iterable[Path | None]) -> None:
+    """Refuses an input that is missing, and an output that would fail or do harm. `outputs` maps flags to paths."""
+    read = [_STANDARD_INPUT if path == STANDARD_STREAM else path for path in filter(None, inputs)]
+    for path in read:
+        if path != _STANDARD_INPUT:
+            check_exists(path)
+    printed = [flag for flag, path in outputs.items() if path == STANDARD_STREAM]
+    if len(printed) > 1:
+        raise InputError(f"{printed[0]} and {printed[1]} cannot share standard output. Give one of them a path.")
+    check_outputs({flag: path for flag, path in outputs.items() if flag not in printed}, read)
+
+
+def beside(path: Path, mark: str) -> Path:
+    """A name next to the path: report.json with the mark "failed" is report.failed.json."""
+    return path.parent / f"{path.stem}.{mark}{path.suffix}"
+
+
+def check_default_page() -> None:
+    if DEFAULT_PAGE.is_file():
+        with DEFAULT_PAGE.open("rb") as page:
+            if _PAGE_MARK not in page.read(4096):
+                raise InputError(f'"{DEFAULT_PAGE}" exists, and is no baho report. Pass --html PATH, or --no-html.')

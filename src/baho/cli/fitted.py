@@ -11,19 +11,12 @@ import typer
 
 import baho
 from baho.cli import flags
+from baho.cli.column_flags import as_in_table, keep_spellings, labels_of, read_options, role_columns
 from baho.cli.delivery import Delivery
 from baho.cli.flags import GateFlags, ReadingFlags, flag
-from baho.cli.models import load_model, load_models, model_file
-from baho.cli.predictions import compare_predictions
+from baho.cli.given_predictions import compare_predictions
+from baho.cli.model_flags import load_model, load_models, model_file, parse_grid, parse_numbers
 from baho.cli.running import running
-from baho.cli.tables import (
-    as_in_table,
-    keep_spellings,
-    labels_of,
-    read_options,
-    role_columns,
-)
-from baho.cli.values import parse_grid, parse_numbers
 from baho.errors import InputError
 from baho.options import (
     JUDGING,

@@ -7,12 +7,10 @@ from typing import Annotated
 import typer
 
 import baho
+from baho.cli.column_flags import read_options
 from baho.cli.delivery import Delivery
 from baho.cli.flags import GateFlags, OutputFlags, ReadingFlags, flag
-from baho.cli.tables import (
-    read_options,
-)
-from baho.cli.values import parse_numbers
+from baho.cli.model_flags import parse_numbers
 from baho.errors import InputError
 from baho.options import (
     GoalOptions,

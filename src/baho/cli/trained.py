@@ -10,18 +10,11 @@ import typer
 
 import baho
 from baho.cli import flags
-from baho.cli.delivery import Delivery, reader_may_leave
+from baho.cli.column_flags import as_in_table, keep_spellings, labels_of, named_columns, read_options
+from baho.cli.delivery import STANDARD_STREAM, Delivery, check_paths, reader_may_leave
 from baho.cli.flags import GateFlags, ReadingFlags, flag
-from baho.cli.models import importable
-from baho.cli.paths import STANDARD_STREAM, check_paths
+from baho.cli.model_flags import importable
 from baho.cli.running import running
-from baho.cli.tables import (
-    as_in_table,
-    keep_spellings,
-    labels_of,
-    named_columns,
-    read_options,
-)
 from baho.errors import InputError
 from baho.options import (
     AuditOptions,

@@ -8,15 +8,9 @@ import typer
 
 import baho
 from baho.cli import flags
+from baho.cli.column_flags import keep_spellings, labels_of, read_options, role_columns, with_role_values
 from baho.cli.delivery import Delivery
 from baho.cli.flags import GateFlags, ReadingFlags, flag
-from baho.cli.tables import (
-    keep_spellings,
-    labels_of,
-    read_options,
-    role_columns,
-    with_role_values,
-)
 from baho.errors import InputError
 from baho.options import (
     CompareOptions,
