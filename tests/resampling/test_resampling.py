@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_diabetes
 from sklearn.ensemble import GradientBoostingRegressor
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import baho
 from baho.learners.estimators import calls, steps
-from baho.learners.learner import Output
+from baho.learners.learner import Fingerprint, Learner, Output
 from baho.resampling.holdout import hold_out
 from baho.resampling.queries import TRAINING
 from baho.resampling.resampling import Request
@@ -33,6 +33,51 @@ def ask(query, **options):
 class Staged:
     def __call__(self, fitted):
         return [Output(pred) for pred in fitted.fitted.staged_predict(fitted.prepared.validation)]
+
+
+@dataclass(frozen=True, eq=False)
+class Functions(Learner):
+    train: object
+    answer: object
+
+    def fit(self, training, seed):
+        return self.train(training.X, training.y)
+
+    def predict(self, fitted, X, training, *, decisions=False):
+        return Output(self.answer(fitted, X))
+
+    def fingerprint(self, data):
+        return Fingerprint(self.label)
+
+
+def test_a_learner_of_two_functions_is_resampled_as_an_estimator_is():
+    functions = Functions("least squares", lambda X, y: np.linalg.lstsq(X, y)[0], lambda slopes, X: X @ slopes)
+    resampling, sealed = hold_out(["linear"], X, Y, Run({"n_jobs": 1}))
+    with resampling.run:
+        models = [functions, resolve_model(resampling, LinearRegression(fit_intercept=False))]
+        ours, theirs = resampling.resample(models, train=True)
+        tested = [resampling.fit_and_test(model, *sealed.open())[1] for model in models]
+    assert ours.validation[0].pred == pytest.approx(theirs.validation[0].pred)
+    assert ours.training[-1].pred == pytest.approx(theirs.training[-1].pred)
+    assert tested[0].pred == pytest.approx(tested[1].pred)
+    assert functions.lacks(["settings"]) == "least squares has no settings to change"
+
+
+@pytest.mark.parametrize("patience", [None, 2])
+def test_a_remedy_and_a_check_run_only_on_a_model_with_what_they_need(patience):
+    asked = []
+    remedy = baho.Remedy("mine", lambda _: asked.append("remedy"), needs=["early_stopping"])
+    check = baho.Check("mine", lambda _: asked.append("check"), needs="early_stopping")
+    model = GradientBoostingRegressor(n_estimators=3, n_iter_no_change=patience)
+    report = baho.diagnose(model, X[:150], Y[:150], remedies=[remedy], checks=[check], n_jobs=1)
+    assert set(asked) == ({"remedy", "check"} if patience else set())
+    assert {each.code: each.status for each in report.checks}["mine"] == ("passed" if patience else "not_applicable")
+    assert [each.outcome for each in report.advice] == ([] if patience else ["not_applicable"])
+
+
+def test_an_unknown_capability_is_refused():
+    with pytest.raises(baho.InputError, match="settings"):
+        baho.Remedy("mine", print, needs=["setings"])
 
 
 def test_a_query_is_answered_on_the_worker_that_made_the_fit():

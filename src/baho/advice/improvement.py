@@ -13,7 +13,6 @@ from baho.advice.remedies.catalogue import ChosenRemedies
 from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext
 from baho.advice.skill import Experiment
 from baho.advice.study import Study, try_remedies
-from baho.learners.library import search_space
 from baho.metrics.metric import Metric
 from baho.report.conclusions import Step
 from baho.resampling import scoring
@@ -175,7 +174,7 @@ def _as_one_step(steps: Path, start: Study) -> Path:
 
 
 def tuning(context: RemedyContext) -> Proposal:
-    space = search_space(context.estimator, context.result.train_rows)
+    space = context.model.search_space(context.result.train_rows)
     draws = min(_affordable_draws(context), prod(map(len, space.values()))) if space else 0
     drawn = ParameterSampler(space, draws, random_state=context.resampling.run.seed) if draws else []
     return Proposal(
@@ -193,4 +192,4 @@ def _affordable_draws(context: RemedyContext) -> int:
     return min(max(int(_SHARE_OF_TIME * resampling.run.clock.seconds_left / each), 0), _MOST_DRAWS)
 
 
-TUNING = Remedy("tuning", tuning, called_for_by=("high_bias", "high_variance"))
+TUNING = Remedy("tuning", tuning, called_for_by=("high_bias", "high_variance"), needs=("settings",))

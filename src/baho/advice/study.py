@@ -142,6 +142,9 @@ def _search(
         if remedy.refits and context.resampling.run.clock.over:  # on a wide table, even proposing takes time
             context.resampling.run.clock.leave_out(remedy.name.replace("_", " "))
             return {each: RemedySearch(Proposal(reason=OUT_OF_TIME), [], failure=OUT_OF_TIME) for each in remedies}
+        if reason := context.model.lacks(remedy.needs):
+            proposals[remedy] = Proposal(reason=reason)
+            continue
         try:
             proposed = remedy.propose(context)
         except UserCodeError as error:

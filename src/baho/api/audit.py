@@ -18,11 +18,10 @@ from baho.inspection.importance import importance_of_refits, importance_of_train
 from baho.inspection.reporting import add_run, start_report
 from baho.inspection.review import check_review, review_mistakes
 from baho.inspection.segments import pieces_of
-from baho.learners.estimators.adapter import EstimatorLearner
 from baho.learners.files import open_trained
 from baho.learners.loading import SavedModel
 from baho.learners.protocols import Predictor
-from baho.learners.spec import resolve
+from baho.learners.spec import of_trained, resolve
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Headline
 from baho.metrics.row_scores import unpaired_gain
@@ -106,9 +105,7 @@ def audit(
     check_review(new.data.frame if asked["image"] or asked["errors"] else None, asked)
     headline = resampling.headline if resampling else headline_for(new.data, asked)
     known = replace(resampling.data, classes=new.data.classes) if resampling else model.one_row_a_class(new.data)
-    trained = Trained(
-        EstimatorLearner.of(model.estimator, "the model"), model.estimator, known, headline.metric.reads_decisions
-    )
+    trained = Trained(of_trained(model.estimator), model.estimator, known, headline.metric.reads_decisions)
     p = score_new_rows(trained, new, training, model.notes)
 
     if resampling and not new.has_labels:

@@ -14,6 +14,11 @@ def run_checks(checks: Iterable[Check[Context]], context: Context, ignore: Itera
 
 
 def _run(check: Check[Context], context: Context) -> Checked:
+    if check.needs:
+        model = getattr(context, "model", None)  # predictions alone have none
+        reason = model.lacks(check.needs) if model else "It needs a model"
+        if reason:
+            return _quiet(check, "not_applicable", f"{reason}.")
     try:
         result = check.run(context)
     except OutOfTimeError:

@@ -1,5 +1,7 @@
 """The one thing that resampling knows about a model: how it fits and predicts, and what else it can do."""
 
+from __future__ import annotations
+
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -11,13 +13,13 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 import numpy as np
 
 from baho.data.containers import Features, Rows
-from baho.data.splits import Fold
-from baho.data.task import Task
 from baho.errors import InputError, suggest
 from baho.learners.isolation import seeded_globally
 from baho.learners.protocols import Settings
 
-if TYPE_CHECKING:  # it imports scikit-learn, and `score` must not
+if TYPE_CHECKING:  # they import scikit-learn, and `score` must not
+    from baho.data.splits import Fold
+    from baho.data.task import Task
     from baho.learners.hyperparameters import Hyperparameter
 
 Capability = Literal["settings", "editing", "shared_steps", "early_stopping"]
@@ -40,7 +42,7 @@ class Output:
     is_probability: bool = False
     decision: np.ndarray | None = None  # decision values beside probabilities, for a scorer that asks for them
 
-    def take(self, rows: Rows | slice) -> "Output":
+    def take(self, rows: Rows | slice) -> Output:
         score, decision = (None if values is None else values[rows] for values in (self.score, self.decision))
         return Output(self.pred[rows], score, self.is_probability, decision)
 
@@ -192,6 +194,20 @@ class Learner(ABC):
         return type(self)
 
     @property
+    def role(self) -> str | None:
+        """Whether it is a "classifier" or a "regressor", where it says."""
+        return None
+
+    @property
+    def is_tree_based(self) -> bool:
+        return False
+
+    @property
+    def needs_class_codes(self) -> bool:
+        """Whether it takes only the labels 0, 1, 2 …"""
+        return False
+
+    @property
     def objective(self) -> str | None:
         """The metric that a regressor is trained for, unless that is squared error."""
         return None
@@ -220,6 +236,10 @@ class Learner(ABC):
         """Which of these columns get through its preprocessing."""
         return list(names)
 
+    def frozen_parts(self, *, predicting: bool) -> list[str]:
+        """The names of the parts that no fit changes: those that predict the target, or else the others."""
+        return []
+
     @property
     def unfrozen(self) -> Self:
         """With a fresh fit in place of any frozen part that predicts the target."""
@@ -236,9 +256,22 @@ class Learner(ABC):
         """Its numbers and words that are not the defaults, as a report shows them."""
         return {}
 
-    def hyperparameters(self, rows: int) -> "list[Hyperparameter]":
+    def hyperparameters(self, rows: int) -> list[Hyperparameter]:
         """The settings that limit it when trained on this many rows, the usual one first."""
         return []
+
+    def joint_settings(self, *, more_flexible: bool) -> list[Settings]:
+        """Changes of several settings at once, which no single one would find."""
+        return []
+
+    def search_space(self, rows: int) -> dict[str, Sequence[Any]]:
+        """The values that `improve` draws from when it tunes."""
+        return {one.name: one.ladder for one in self.hyperparameters(rows)}
+
+    @property
+    def round_limit(self) -> tuple[str, int] | None:
+        """With early stopping: the setting that caps its rounds, and its value."""
+        return None
 
     def with_settings(self, changes: Settings, why: str = "") -> Self:
         """A learner with other settings. `why` is the comment in its code."""

@@ -144,16 +144,6 @@ def hyperparameters(estimator: Estimator, rows: int) -> list[Hyperparameter]:
     return [one for one in found if (one.simpler or one.more_flexible) and not is_searched([one.name], estimator)]
 
 
-def search_space(estimator: Estimator, rows: int) -> dict[str, Sequence[Any]]:
-    space = library_of(estimator).search_space(rows)
-    return {name: values for name, values in space.items() if not is_searched([name], estimator)}
-
-
-def joint_settings(estimator: Estimator, *, more_flexible: bool) -> list[Settings]:
-    moves = library_of(estimator).joint_settings(more_flexible=more_flexible)
-    return [move for move in moves if not is_searched(move, estimator)]
-
-
 def is_searched(names: Iterable[str], estimator: Estimator) -> bool:
     """Whether a search inside the model would overrule one of these settings, or replace the step that has it."""
     chosen = searched(estimator)

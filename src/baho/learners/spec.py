@@ -8,6 +8,7 @@ from baho.data.task import Task
 from baho.errors import InputError, UserCodeError
 from baho.learners.editing import edits, interpreter
 from baho.learners.estimators.adapter import EstimatorLearner
+from baho.learners.learner import Learner
 from baho.learners.library import is_searched, library_of
 from baho.learners.named import NAMES, named_model, regressor
 from baho.learners.protocols import Estimator, Predictor
@@ -80,6 +81,11 @@ def resolve(model: object, data: Task, seed: int) -> EstimatorLearner:
     if overruled := [key for key in spec.params if is_searched([key], given)]:
         raise InputError(f'"{overruled[0]}" is chosen by the search inside the model. Change its grid instead.')
     return resolved.edited(edits.set_params(**spec.params)) if spec.params else resolved
+
+
+def of_trained(estimator: Estimator) -> Learner:
+    """The learner that knows how to ask a trained model for predictions. The model is not copied."""
+    return EstimatorLearner.of(estimator, type(estimator).__name__)
 
 
 def _copy(estimator: object) -> Estimator:

@@ -27,9 +27,8 @@ from baho.data.target import guess_task, has_target, target_numbers, task_is_unc
 from baho.data.task import Task
 from baho.data.vectors import ColumnLike, as_vector
 from baho.errors import InputError, UserCodeError
-from baho.learners.library import library_of
 from baho.learners.loading import SavedModel
-from baho.learners.structure import role
+from baho.learners.spec import of_trained
 from baho.metrics.baselines import baseline_estimate
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
@@ -210,13 +209,15 @@ def _target(
 ) -> tuple[TaskKind, tuple[Label, ...], np.ndarray]:
     known, task = training.classes if training else model.labels, options["task"]
     if task is None and not known:
-        declared = {"classifier": "classification", "regressor": "regression"}.get(role(model.estimator) or "")
+        declared = {"classifier": "classification", "regressor": "regression"}.get(
+            of_trained(model.estimator).role or ""
+        )
         task = declared or ("regression" if task_is_uncertain(target[rows]) else guess_task(target[rows]))
     if not known and (training or task == "regression"):
         return "regression", (), target_numbers(target, rows)
     labels = target[rows]
     unseen = labels[Classes(known).encode(labels) < 0]
-    are_codes = training is None and not model.manifest.labels and library_of(model.estimator).needs_class_codes
+    are_codes = training is None and not model.manifest.labels and of_trained(model.estimator).needs_class_codes
     if are_codes and len(unseen) and not (Classes(known).encode(labels) == 0).any():
         raise InputError(
             f'The new rows have the label "{unseen[0]}", but the model knows only the classes 0 to {len(known) - 1}. '

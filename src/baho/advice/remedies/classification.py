@@ -103,7 +103,7 @@ def threshold(context: RemedyContext) -> Proposal | None:
     positive = class_labels(context.estimator, context.data).tolist()[1]
     wrapper = FixedThresholdClassifier(None, threshold=value, pos_label=positive)
     why = f"This threshold gave the best {metric_name(context.metric.name)} on the validation rows."
-    model = context.model.edited(edits.explained(edits.wrap(wrapper), why), label=f"positive from {value:.3g}")
+    model = context.editable.edited(edits.explained(edits.wrap(wrapper), why), label=f"positive from {value:.3g}")
     return Proposal(
         [Candidate(model, members=(context.model,), derive=partial(_held_out, rule, context.resampling.run.seed))]
     )

@@ -27,7 +27,7 @@ def lags(context: RemedyContext) -> Proposal | None:
     *first, last = features.steps
     summary = f"the target {', '.join(map(str, first))} and {last} steps earlier"
     changes = [*_reading(context, lagged), edits.explained(edits.add_lags(features), _WHY)]
-    return Proposal([Candidate(context.model.edited(*changes, label=summary))], data=lagged)
+    return Proposal([Candidate(context.editable.edited(*changes, label=summary))], data=lagged)
 
 
 def _reading(context: RemedyContext, lagged: Task) -> list[Edit]:

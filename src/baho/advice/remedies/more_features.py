@@ -28,7 +28,7 @@ from baho.advice.remedies.term_search import MOST_TERMS, find_terms
 from baho.data.texts import TRAITS, word_pattern
 from baho.learners.editing import edits
 from baho.learners.hyperparameters import format_settings
-from baho.learners.library import is_searched, joint_settings, library_of
+from baho.learners.library import is_searched
 from baho.learners.named import is_linear
 from baho.learners.preprocessing import Branch, as_arrays, as_text, chain, filled, ranks, read_dates
 from baho.learners.protocols import Estimator, Settings
@@ -61,7 +61,7 @@ def more_features(context: RemedyContext) -> Proposal:
 
 def _named_terms(context: RemedyContext) -> Iterator[Candidate]:
     """The best ratio, product or difference of two columns, and the best few."""
-    data, is_tree = context.data, library_of(context.estimator).is_tree_based
+    data, is_tree = context.data, context.model.is_tree_based
     found = find_terms(data, list(context.numbers), is_linear=is_linear(context.estimator))
     after = [] if is_tree and takes_gaps(context.estimator) else [SimpleImputer()]
     after += [] if is_tree else [MinMaxScaler(clip=True), StandardScaler()]
@@ -101,7 +101,7 @@ def _splines(context: RemedyContext, columns: list[str], *, knots: int, degree: 
 def _curves(context: RemedyContext) -> Iterator[Candidate]:
     """Splines, logs and ranks of single columns. Ranking and clipping keep them bounded on new rows."""
     columns = [name for name in context.numbers if context.numbers[name].nunique() > 2]
-    if not columns or library_of(context.estimator).is_tree_based:  # a tree is blind to a column's shape
+    if not columns or context.model.is_tree_based:  # a tree is blind to a column's shape
         return
     for knots in (4, 12):
         splines = _splines(context, columns, knots=knots, degree=3, most=_MOST_COLUMNS)
@@ -154,11 +154,11 @@ def _across_columns(context: RemedyContext) -> Iterator[Candidate]:
     why = "Add one smooth score of all the numbers."
     yield context.candidate("a weighted sum of splines", adding, why=why)
     # A stunted model has no room to use a new column.
-    for room in joint_settings(estimator, more_flexible=True)[-1:]:
+    for room in context.model.joint_settings(more_flexible=True)[-1:]:
         yield context.candidate(
             f"a weighted sum of splines, {format_settings(room)}", edits.set_params(**room), adding, why=why
         )
-    if library_of(estimator).is_tree_based:
+    if context.model.is_tree_based:
         components = chain(scaled, PCA(min(len(columns), 10, max(rows // 20, 1)), random_state=0))
         yield context.candidate(
             "principal components",
@@ -171,7 +171,7 @@ def _date_parts(context: RemedyContext) -> Iterator[Candidate]:
     if dates := context.columns("date"):
         spread = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
         parts = read_dates(add_weekday=True, add_total_seconds=False)
-        steps = chain(*parts, None if library_of(context.estimator).is_tree_based else spread)
+        steps = chain(*parts, None if context.model.is_tree_based else spread)
         yield context.candidate(
             "date parts",
             _adding(context, *_each("parts", steps, dates)),
@@ -183,7 +183,7 @@ def _of_text(context: RemedyContext) -> Iterator[Candidate]:
     texts = context.columns("text")
     if not texts or context.frame_kind:
         return
-    few = library_of(context.estimator).is_tree_based or not takes_sparse(context.estimator)
+    few = context.model.is_tree_based or not takes_sparse(context.estimator)
     ngrams = TfidfVectorizer(
         analyzer="char_wb", ngram_range=(1, 4), sublinear_tf=True, max_features=500 if few else 30_000
     )
@@ -226,7 +226,7 @@ def polynomial_features(context: RemedyContext) -> Proposal:
     columns = list(context.numbers)
     if not columns:
         return Proposal(reason="there are no number columns")
-    for_trees = library_of(context.estimator).is_tree_based
+    for_trees = context.model.is_tree_based
     most_terms = 35 if for_trees else min(max(context.result.train_rows // 3, 10), 250)
     if for_trees and len(columns) == 1:
         return Proposal(reason="powers of one column show a tree nothing new")

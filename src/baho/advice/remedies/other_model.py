@@ -178,7 +178,7 @@ def _for_the_metric(booster: Estimator, context: RemedyContext) -> Estimator:
 
 
 def other_model(context: RemedyContext) -> Proposal:
-    if not context.model.has_our_preprocessing and context.inputs[0] is None:
+    if not context.editable.has_our_preprocessing and context.inputs[0] is None:
         return Proposal(reason="the model's preprocessing failed on a sample")
     found = {
         context.candidate(rival.label, *changes, why=_WHY, family=rival.family): rival
@@ -197,7 +197,7 @@ def other_model(context: RemedyContext) -> Proposal:
 
 def _using(learner: Estimator, context: RemedyContext) -> list[Edit]:
     """The edits that put a learner in the model's place, behind the user's own preprocessing."""
-    if context.model.has_our_preprocessing:
+    if context.editable.has_our_preprocessing:
         return [edits.replace(_prepared(learner, context))]
     given = front_steps(next(paths(context.estimator)))
     last = adapted(learner, context.inputs[0], given, context.learner, clips=_clips(learner, context))
@@ -226,7 +226,7 @@ def _on_raw_columns(context: RemedyContext) -> Iterator[Candidate]:
     has_steps = any(front_steps(path) for path in paths(context.estimator))
     if (
         has_steps
-        and not context.model.has_our_preprocessing
+        and not context.editable.has_our_preprocessing
         and (context.data.frame is not None or sparse.issparse(context.data.X))
     ):
         firsts = {rival.family: rival for rival in reversed(list(rivals(context)))}

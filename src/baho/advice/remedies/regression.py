@@ -36,7 +36,7 @@ def target_transform(context: RemedyContext) -> Proposal | None:
     if any(map(_reshapes_target, (layer for _, layer in layers(context.estimator)))):
         return Proposal(reason="the model transforms the target already")
     objective = objective_for(context.metric.name)
-    if objective and objective.is_of_the_mean and "deviance" in (library_of(context.estimator).objective or ""):
+    if objective and objective.is_of_the_mean and "deviance" in (context.model.objective or ""):
         return Proposal(reason="the model's own loss allows for the skew")
     log = "log1p" if data.y.min() == 0 or np.median(data.y) >= _LARGE else "log"
     return Proposal([_transform_candidate(context, function) for function in (log, "sqrt")])
@@ -58,12 +58,12 @@ def _transformed(context: RemedyContext, function: str, factor: float) -> Learne
     """Unless the learner is a tree, one outlier in new rows could put a huge number into the inverse."""
     data, why = context.data, f"The target is skewed: fit its {_NAMES[function]}."
     room = 1.05 if data.times is None else 2
-    cap = None if library_of(context.estimator).is_tree_based else float(f"{room * data.y.max():.2g}")
+    cap = None if context.model.is_tree_based else float(f"{room * data.y.max():.2g}")
     why += f" The factor {factor:g} restores the mean." * (factor != 1) + " The cap guards against outliers." * bool(
         cap
     )
     edit = edits.explained(edits.transform_target(function, factor, cap), why)
-    return context.model.edited(edit, label=f"{function}(target)")
+    return context.editable.edited(edit, label=f"{function}(target)")
 
 
 def _corrected(context: RemedyContext, function: str, _: Learner, members: Sequence[ResampleResult]) -> ResampleResult:
@@ -147,7 +147,7 @@ def rounding(context: RemedyContext) -> Proposal | None:
     if not (context.result.validation[0].pred % 1).any():
         return Proposal(reason="the predictions are whole already")
     rounder = TransformedTargetRegressor(func=np.positive, inverse_func=np.rint, check_inverse=False)
-    model = context.model.edited(
+    model = context.editable.edited(
         edits.explained(edits.wrap(rounder), "The target is a whole number: round the predictions."),
         label="to whole numbers",
     )

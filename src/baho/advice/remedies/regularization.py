@@ -1,11 +1,9 @@
 """Regularize more or less, by the settings that limit the model."""
 
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 
 from baho.advice.remedies.remedy import Proposal, Remedy, RemedyContext
 from baho.learners.editing import edits
-from baho.learners.library import Boosting, is_searched, joint_settings, library_of
-from baho.learners.structure import class_name, settings
 from baho.learners.wrappers import can_swap_learner
 
 _WHY_MORE = "Regularize more, so that it fits less of the noise."
@@ -17,11 +15,10 @@ _WHY_LESS = "Regularize less, so that it can fit more of the pattern"
 def more_regularization(context: RemedyContext) -> Proposal:
     moves = [{parameter.name: value} for parameter in context.hyperparameters for value in parameter.simpler]
     candidates = [
-        context.with_settings(move, _WHY_MORE)
-        for move in moves + joint_settings(context.estimator, more_flexible=False)
+        context.with_settings(move, _WHY_MORE) for move in moves + context.model.joint_settings(more_flexible=False)
     ]
-    last = context.learner
-    if class_name(last) == "LinearRegression" and can_swap_learner(context.estimator):
+    if context.model.kind is LinearRegression and can_swap_learner(context.estimator):
+        last = context.learner
         for alpha in (0.1, 1, 10, 100, 1000):
             ridge = Ridge(alpha, fit_intercept=last.fit_intercept, positive=last.positive)
             candidates.append(context.candidate(f"Ridge(alpha={alpha})", edits.swap(ridge), why=_WHY_MORE))
@@ -29,28 +26,29 @@ def more_regularization(context: RemedyContext) -> Proposal:
     return Proposal(candidates, reason, score_training=True)
 
 
-MORE_REGULARIZATION = Remedy("more_regularization", more_regularization, called_for_by=("high_variance",), priority=20)
+MORE_REGULARIZATION = Remedy(
+    "more_regularization", more_regularization, called_for_by=("high_variance",), needs=("settings",), priority=20
+)
 
 
 def less_regularization(context: RemedyContext) -> Proposal:
     moves = [{parameter.name: value} for parameter in context.hyperparameters for value in parameter.more_flexible]
-    iterations = settings(context.learner).get("max_iter")
+    iterations = context.model.settings.get("max_iter")
     if not context.result.converged and isinstance(iterations, int) and iterations > 0:
         moves.append({"max_iter": max(iterations * 5, 500)})
-    library = library_of(context.estimator)
-    if isinstance(library, Boosting) and library.stops_early:
-        limit = library.settings[library.rounds]
-        if max(context.result.rounds, default=0) > _NEAR_THE_LIMIT * limit and not is_searched(
-            [library.rounds], context.estimator
-        ):
-            moves.append({library.rounds: max(limit * 3, 100)})
+    if context.model.round_limit:
+        name, limit = context.model.round_limit
+        if max(context.result.rounds, default=0) > _NEAR_THE_LIMIT * limit:
+            moves.append({name: max(limit * 3, 100)})
     candidates = [
-        context.with_settings(move, _WHY_LESS) for move in moves + joint_settings(context.estimator, more_flexible=True)
+        context.with_settings(move, _WHY_LESS) for move in moves + context.model.joint_settings(more_flexible=True)
     ]
-    what = "the tree" if library.is_tree_based else "the model"
-    unpenalised = class_name(context.learner) in ("LinearRegression", "LogisticRegression")
+    what = "the tree" if context.model.is_tree_based else "the model"
+    unpenalised = context.model.kind in (LinearRegression, LogisticRegression)
     reason = f"{what} has no limit to lift" if context.hyperparameters or unpenalised else context.no_known_setting
     return Proposal(candidates, reason, score_training=True)
 
 
-LESS_REGULARIZATION = Remedy("less_regularization", less_regularization, called_for_by=("high_bias",), priority=30)
+LESS_REGULARIZATION = Remedy(
+    "less_regularization", less_regularization, called_for_by=("high_bias",), needs=("settings",), priority=30
+)

@@ -19,8 +19,8 @@ from baho.learners.editing import edits
 from baho.learners.editing.edits import Edit
 from baho.learners.estimators.adapter import EstimatorLearner, editable
 from baho.learners.hyperparameters import Hyperparameter, format_settings
-from baho.learners.learner import Learner
-from baho.learners.library import hyperparameters, library_of
+from baho.learners.learner import Capability, Learner, as_capabilities
+from baho.learners.library import library_of
 from baho.learners.preprocessing import Branch, by_column
 from baho.learners.protocols import Estimator, Settings
 from baho.learners.structure import steps
@@ -70,8 +70,13 @@ class RemedyContext:
     is_thorough: bool = False  # other models get more trees, and may come from an installed LightGBM or CatBoost
 
     @property
-    def model(self) -> EstimatorLearner:
-        return editable(self.result.model)
+    def model(self) -> Learner:
+        return self.result.model
+
+    @property
+    def editable(self) -> EstimatorLearner:
+        """The model, for a remedy that needs the capability "editing"."""
+        return editable(self.model)
 
     @property
     def data(self) -> Task:
@@ -80,7 +85,7 @@ class RemedyContext:
     @property
     def estimator(self) -> Estimator:
         """The whole model, unfitted. Clone it before you change it."""
-        return self.model.estimator
+        return self.editable.estimator
 
     @property
     def learner(self) -> Estimator:
@@ -89,7 +94,7 @@ class RemedyContext:
 
     @property
     def no_known_setting(self) -> str:
-        return f"no known setting limits {type(self.learner).__name__}"
+        return f"no known setting limits {self.model.kind.__name__}"
 
     @cached_property
     def sample(self) -> Task:
@@ -124,10 +129,7 @@ class RemedyContext:
     @cached_property
     def columns_read(self) -> list[str]:
         """A column that the user's own preprocessing leaves out may be left out for a reason."""
-        names = list(self.data.kinds)
-        return (
-            names if self.model.has_our_preprocessing else self.resampling.columns_read(self.model, self.sample, names)
-        )
+        return self.resampling.columns_read(self.model, self.sample, list(self.data.kinds))
 
     def columns(self, kind: ColumnKind) -> list[str]:
         return [name for name in self.data.columns(kind) if name in self.columns_read]
@@ -149,7 +151,7 @@ class RemedyContext:
 
     @cached_property
     def hyperparameters(self) -> list[Hyperparameter]:
-        return hyperparameters(self.model.estimator, self.result.train_rows)
+        return self.model.hyperparameters(self.result.train_rows)
 
     @property
     def relevance(self) -> Callable[..., object]:
@@ -160,11 +162,11 @@ class RemedyContext:
     def candidate(self, summary: str, first: Edit, *more: Edit, why: str = "", family: str | None = None) -> Candidate:
         """`why` is the comment in its code."""
         explained = edits.explained(first, why or f"{summary[:1].upper()}{summary[1:]}.")
-        return Candidate(self.model.edited(explained, *more, label=summary), family)
+        return Candidate(self.editable.edited(explained, *more, label=summary), family)
 
     def with_settings(self, settings: Settings, why: str = "This scored better") -> Candidate:
         """The model with other settings. A bare name is looked for inside a pipeline."""
-        return self.candidate(format_settings(settings), edits.set_params(**settings), why=why)
+        return Candidate(self.model.with_settings(settings, why).relabelled(format_settings(settings)))
 
     def with_step(self, summary: str, transformer: Estimator) -> Candidate:
         """The model with one more transformer, just before its last step."""
@@ -176,7 +178,7 @@ class RemedyContext:
 
     def with_model(self, summary: str, estimator: Estimator) -> Candidate:
         """Any other estimator, which gets the raw columns."""
-        return Candidate(self.model.replaced(estimator, summary))
+        return Candidate(self.editable.replaced(estimator, summary))
 
     def at_two_penalties(self, summary: str, change: Edit, factor: float, why: str) -> list[Candidate]:
         """New columns move the best penalty, so a penalised model is also tried with one `factor` times as strong."""
@@ -209,6 +211,8 @@ class Remedy:
     propose: gets a context, and returns the candidates to try; or None where it has no meaning for the task.
     called_for_by: verdicts, or "skewed_classes", "skewed_target", "other_loss" or "miscalibrated". Where none of
         them holds, a gain needs more evidence.
+    needs: the capabilities without which it is not applicable to a model: "settings", "editing" (it is an estimator
+        that can be opened), "shared_steps" (it is a pipeline) or "early_stopping".
     keeps_model: `improve(keep_model=True)` tries only remedies that keep the kind of model.
     refits: a remedy that only adjusts the predictions is the last step of `improve`.
     moves_threshold: such a gain says nothing of bias or variance, so the verdict leaves it out.
@@ -221,6 +225,7 @@ class Remedy:
     propose: Callable[[RemedyContext], Proposal | Sequence[Candidate] | None]
     _: KW_ONLY
     called_for_by: Sequence[str] = ()
+    needs: Sequence[Capability] = ("editing",)
     keeps_model: bool = True
     refits: bool = True
     moves_threshold: bool = False
@@ -233,3 +238,4 @@ class Remedy:
             raise InputError('A remedy takes a name and then a function: baho.Remedy("my_remedy", propose).')
         if isinstance(self.called_for_by, str):
             object.__setattr__(self, "called_for_by", (self.called_for_by,))
+        object.__setattr__(self, "needs", as_capabilities(self.needs))

@@ -3,17 +3,14 @@
 from baho.checks.check import Check, Passed, Result
 from baho.checks.context import CheckContext
 from baho.checks.repair import Repair
-from baho.learners.estimators.adapter import editable
-from baho.learners.structure import frozen_parts
 from baho.report.findings import Finding
 
 
 def frozen_model(context: CheckContext) -> Result:
-    estimator = editable(context.model).estimator
-    if frozen_parts(estimator, predicting=True):
+    if context.model.frozen_parts(predicting=True):
         message = "The model is frozen, wholly or in part: it is not refitted, and may have been trained on these rows."
         return Finding("frozen_model", message, serious=True)
-    if frozen_parts(estimator, predicting=False):
+    if context.model.frozen_parts(predicting=False):
         message = "A frozen feature step is not refitted. If it saw these rows' targets, the score is too good."
         return Finding("frozen_model", message)
     return Passed("Every part of the model is fitted afresh on each fold.")
@@ -24,4 +21,4 @@ def _refitted(context: CheckContext, finding: Finding) -> Repair | None:
     return Repair("refitted on each fold", way_out, unfreezes=True) if finding.serious else None
 
 
-CHECK = Check("frozen_model", frozen_model, repair=_refitted, priority=5)
+CHECK = Check("frozen_model", frozen_model, repair=_refitted, needs=("editing",), priority=5)

@@ -26,7 +26,7 @@ from baho.learners.learner import Capability, Fingerprint, FittedFold, FoldRows,
 from baho.learners.library import Boosting, hyperparameters, is_searched, library_of, library_of_part
 from baho.learners.named import preprocessing_for
 from baho.learners.protocols import Estimator, Settings
-from baho.learners.structure import frozen_parts, settings, steps, unfitted_copy
+from baho.learners.structure import frozen_parts, role, settings, steps, unfitted_copy
 from baho.learners.wrappers import find_learner, learners
 
 
@@ -107,6 +107,18 @@ class EstimatorLearner(Learner):
         return type(find_learner(self.estimator)[1])
 
     @property
+    def role(self) -> str | None:
+        return role(self.estimator)
+
+    @property
+    def is_tree_based(self) -> bool:
+        return library_of(self.estimator).is_tree_based
+
+    @property
+    def needs_class_codes(self) -> bool:
+        return library_of(self.estimator).needs_class_codes
+
+    @property
     def objective(self) -> str | None:
         return library_of(self.estimator).objective
 
@@ -144,6 +156,21 @@ class EstimatorLearner(Learner):
     def hyperparameters(self, rows: int) -> list[Hyperparameter]:
         return hyperparameters(self.estimator, rows)
 
+    def joint_settings(self, *, more_flexible: bool) -> list[Settings]:
+        moves = library_of(self.estimator).joint_settings(more_flexible=more_flexible)
+        return [move for move in moves if not is_searched(move, self.estimator)]
+
+    def search_space(self, rows: int) -> dict[str, Sequence[Any]]:
+        space = library_of(self.estimator).search_space(rows)
+        return {name: values for name, values in space.items() if not is_searched([name], self.estimator)}
+
+    @property
+    def round_limit(self) -> tuple[str, int] | None:
+        library = library_of(self.estimator)
+        if isinstance(library, Boosting) and library.stops_early and not is_searched([library.rounds], self.estimator):
+            return library.rounds, library.settings[library.rounds]
+        return None
+
     def with_settings(self, changes: Settings, why: str = "") -> Self:
         edit = edits.set_params(**changes)
         return self.edited(edits.explained(edit, why) if why else edit)
@@ -163,9 +190,12 @@ class EstimatorLearner(Learner):
         except InputError:
             return replace(self, estimator=estimator, label=label, history=({"custom": label},))
 
+    def frozen_parts(self, *, predicting: bool) -> list[str]:
+        return frozen_parts(self.estimator, predicting=predicting)
+
     @property
     def unfrozen(self) -> Self:
-        names = frozen_parts(self.estimator, predicting=True)
+        names = self.frozen_parts(predicting=True)
         return self.edited(edits.unfreeze(names)) if names else self
 
     @cached_property
