@@ -18,7 +18,7 @@ from xgboost import XGBRegressor
 
 import baho
 from baho.data.time_series import lag_features
-from baho.learners.files import save_model
+from baho.learners.saving.saver import save_model
 from baho.resampling.holdout import hold_out
 from baho.resampling.run import Run
 

@@ -15,8 +15,8 @@ import baho
 from baho.advice.halving import search
 from baho.advice.improvement import tuning
 from baho.advice.remedies.remedy import RemedyContext
-from baho.learners.files import save_model
-from baho.learners.saving import MANIFEST
+from baho.learners.saving.manifest import MANIFEST
+from baho.learners.saving.saver import save_model
 from baho.learners.wrappers import find_learner
 from baho.resampling import scoring
 from baho.resampling.holdout import hold_out

@@ -27,7 +27,8 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import baho
 from baho.cli.app import main
-from baho.learners.files import open_trained, save_model
+from baho.learners.saving.opening import open_trained
+from baho.learners.saving.saver import save_model
 from baho.learners.spec import resolve
 from baho.resampling.holdout import hold_out
 from baho.resampling.run import Run

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 import baho
 from baho.checks.table import grouped_rows
 from baho.data.reading import read_table
-from baho.learners.files import save_model
+from baho.learners.saving.saver import save_model
 
 ROWS = 600
 

@@ -36,8 +36,9 @@ from xgboost import XGBClassifier
 
 import baho
 from baho.cli.app import main
-from baho.learners import safety
-from baho.learners.files import open_trained, save_model
+from baho.learners.saving import safety
+from baho.learners.saving.opening import open_trained
+from baho.learners.saving.saver import save_model
 
 _RANDOM = np.random.default_rng(0)
 X = pd.DataFrame(_RANDOM.random((60, 3)), columns=["a", "memory", "input"])

@@ -18,9 +18,9 @@ from baho.inspection.importance import importance_of_refits, importance_of_train
 from baho.inspection.reporting import add_run, start_report
 from baho.inspection.review import check_review, review_mistakes
 from baho.inspection.segments import pieces_of
-from baho.learners.files import open_trained
-from baho.learners.loading import SavedModel
 from baho.learners.protocols import Predictor
+from baho.learners.saving.opening import open_trained
+from baho.learners.saving.saved_model import SavedModel
 from baho.learners.spec import of_trained, resolve
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Headline
@@ -94,9 +94,9 @@ def audit(
     asked = check_options(options)
     check_audit(y, train)
     refuse_unknown_checks(asked)
-    model = open_trained(fitted, asked["trust_modules"]).meeting(X if train is None else train[0])
+    model = open_trained(fitted, asked["trust_modules"]).with_columns_from(X if train is None else train[0])
     if train is not None:
-        model = model.trained_on(train[0])
+        model = model.with_time_zones_from(train[0])
     asked = as_saved(model, asked)
     columns = model_columns(model, X, train, asked)
     resampling = None if train is None else _training_folds(model, train, columns, asked)
@@ -132,7 +132,9 @@ def _training_folds(
     shared |= {"groups": roles.group_names, "weights": roles.weights, "split": ["train"] * count_rows(roles.X)}
     resampling, _ = hold_out([model.estimator], roles.X, roles.target, Run(shared), as_written=True)
     how = "the new rows as they are; the training rows in folds, with fresh fits"
-    return replace(resampling, data=model.spelling(resampling.data), split=amend(resampling.split, description=how))
+    return replace(
+        resampling, data=model.in_own_labels(resampling.data), split=amend(resampling.split, description=how)
+    )
 
 
 def _assess_new_rows(

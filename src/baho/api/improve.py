@@ -11,11 +11,11 @@ from baho.checks.catalogue import refuse_unknown_checks
 from baho.data.containers import Features
 from baho.data.vectors import ColumnLike
 from baho.inspection.reporting import add_run, add_scores, refit_note, start_report
-from baho.learners.files import save_model
 from baho.learners.protocols import Estimator
+from baho.learners.saving.saver import save_model
 from baho.learners.spec import ModelLike
 from baho.metrics.gains import paired_gain
-from baho.options import JUDGING, ImproveOptions, takes_options
+from baho.options import ImproveOptions, takes_options
 from baho.report.conclusions import Improvement
 from baho.report.report import Report
 from baho.resampling import scoring
@@ -62,7 +62,7 @@ def improve(
     run = Run(options)
     report, fitted = improve_and_fit(model, X, y, run)
     if run.options["save"] is not None and not report.partial:
-        save_model(fitted, run.options["save"], report.classes, X, **{key: options.get(key) for key in JUDGING})
+        save_model(fitted, run.options["save"], report.classes, X, options=options)
     return report, fitted
 
 

@@ -16,9 +16,9 @@ from baho.data.labels import Classes
 from baho.data.reading import WRITTEN_KEY, ReadOptions, open_table
 from baho.errors import InputError, UserCodeError
 from baho.learners.estimators.calls import raw_predictions
-from baho.learners.files import open_trained
-from baho.learners.loading import SavedModel
 from baho.learners.protocols import Predictor
+from baho.learners.saving.opening import open_trained
+from baho.learners.saving.saved_model import SavedModel
 from baho.options import (
     PredictOptions,
     check_options,
@@ -54,7 +54,7 @@ def predict(path: AnyPath | Predictor, table: AnyPath | Features, **options: Unp
         _warn(notes)
         return whole
     X = as_features(table)
-    model = model.meeting(X)
+    model = model.with_columns_from(X)
     features, notes = model.features(X if key is None or model.columns else drop_columns(X, [find_column(X, key)]))
     _warn([*model.notes, *notes])
     found = _predicted(model, features)
@@ -81,7 +81,7 @@ def predicting(
     if key is not None and not {key.casefold(), key.casefold().replace(" ", "_")} & set(map(str.casefold, names)):
         options = replace(options, categories=(*options.categories, key))  # so that it comes out as it went in
     with open_table(Path(path), options) as table:
-        notes, model = list(model.notes), model.meeting(table.frame)
+        notes, model = list(model.notes), model.with_columns_from(table.frame)
 
         def pieces() -> Iterator[pd.DataFrame]:
             first_notes: list[str] = []

@@ -12,11 +12,10 @@ from baho.data.containers import Features
 from baho.data.vectors import ColumnLike
 from baho.inspection.reporting import add_run, add_scores, refit_note, start_report
 from baho.learners.estimators.adapter import editable
-from baho.learners.files import save_model
 from baho.learners.protocols import Estimator
+from baho.learners.saving.saver import save_model
 from baho.learners.spec import ModelLike
 from baho.options import (
-    JUDGING,
     SelectOptions,
     takes_options,
 )
@@ -60,7 +59,7 @@ def select(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[Selec
     run = Run(options)
     report, fitted = select_and_fit(model, X, y, run)
     if run.options["save"] is not None and not report.partial:
-        save_model(fitted, run.options["save"], report.classes, X, **{key: options.get(key) for key in JUDGING})
+        save_model(fitted, run.options["save"], report.classes, X, options=options)
     return report
 
 

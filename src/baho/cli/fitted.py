@@ -19,7 +19,6 @@ from baho.cli.model_flags import load_model, load_models, model_file, parse_grid
 from baho.cli.running import running
 from baho.errors import InputError
 from baho.options import (
-    JUDGING,
     CompareOptions,
     DiagnoseOptions,
     ImproveOptions,
@@ -175,13 +174,12 @@ def compare(
 def _save(
     fitted: "Estimator", report: "Report", table: "Table", options: Mapping[str, Any], reading: ReadingFlags
 ) -> None:
-    from baho.learners.files import save_model
-    from baho.learners.saving import Destination, Reading
+    from baho.learners.saving.manifest import Reading
+    from baho.learners.saving.saver import save_model
 
     if "save" in options:
         how = Reading(table.notations, reading.get("na", ()), reading.get("header", True))
-        judged_by = {key: options.get(key) for key in JUDGING}
-        save_model(fitted, Destination(options["save"], how), report.classes, table.frame, **judged_by)
+        save_model(fitted, options["save"], report.classes, table.frame, reading=how, options=options)
 
 
 @contextmanager

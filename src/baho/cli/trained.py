@@ -49,7 +49,7 @@ def audit(
         )
 
     from baho.data.reading import read_table
-    from baho.learners.files import open_trained
+    from baho.learners.saving.opening import open_trained
 
     with running() as progress:
         trained = replace(open_trained(model, importable(options.get("trust_modules", ()))), guard=None)
@@ -89,7 +89,7 @@ def predict(
     check_paths({"--out": out or STANDARD_STREAM}, [model, table])
 
     from baho.api.predict import predicting
-    from baho.learners.files import open_trained
+    from baho.learners.saving.opening import open_trained
     from baho.report.sheets import check_table_path, write_table, write_text
     from baho.views.words import printable
 

@@ -7,7 +7,6 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from baho.data.alignment import aligned, are_training_rows, named
 from baho.data.bands import by_columns, level_name
 from baho.data.containers import (
     Features,
@@ -19,6 +18,7 @@ from baho.data.containers import (
     find_column,
     take_rows,
 )
+from baho.data.copies import are_training_rows
 from baho.data.hashing import row_ids
 from baho.data.kinds import column_kinds
 from baho.data.labels import Classes, classes_from_counts, find_classes, label_key, quoted
@@ -27,7 +27,8 @@ from baho.data.target import guess_task, has_target, target_numbers, task_is_unc
 from baho.data.task import Task
 from baho.data.vectors import ColumnLike, as_vector
 from baho.errors import InputError, UserCodeError
-from baho.learners.loading import SavedModel
+from baho.learners.saving.saved_model import SavedModel
+from baho.learners.saving.training_columns import aligned, name_columns
 from baho.learners.spec import of_trained
 from baho.metrics.baselines import baseline_estimate
 from baho.metrics.metric import Metric
@@ -163,7 +164,7 @@ def read_new_rows(
     extra = [name for name in extra if str(name) not in by_columns(options["by"], X, count_rows(roles.X))]
     target = as_vector(roles.target, "y")
     if extra:
-        notes.append(f"The model does not take {named(extra)}, so that was ignored.")
+        notes.append(f"The model does not take {name_columns(extra)}, so that was ignored.")
     is_used = has_target(target)
     if gaps := int((~is_used).sum()):
         notes.append(f"Left out for having no label: {counted(gaps, 'new row')}.")

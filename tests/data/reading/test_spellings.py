@@ -10,7 +10,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import baho
 from baho.cli.app import main
-from baho.learners.files import save_model
+from baho.learners.saving.saver import save_model
 
 CITIES = ["Oslo", "Rome"] * 30
 TRUTH = np.arange(60) % 3 == 0

@@ -21,8 +21,8 @@ from baho.learners.protocols import Estimator
 from baho.learners.structure import base_classes, parts
 from baho.learners.wrappers import grids, layers, learners, members, takes_gaps, takes_sparse
 
-_MOST_DENSE_COLUMNS = 300
-_USUAL_SPREAD = (0.3, 3.0)
+_MOST_DENSE_COLUMNS = 300  # a wider sparse matrix is reduced, since a dense copy may not fit in memory
+_USUAL_SPREAD = (0.3, 3.0)  # standard deviations so near 1 need no scaling
 _MOST_STANDARDISED = 100  # a wider table tends to have nearly constant columns, which standardising blows up
 
 

@@ -16,7 +16,7 @@ from baho.data.reading.cells import NO_NUMBER, NO_VALUE
 from baho.data.reading.read_options import Notation
 from baho.learners.protocols import Estimator
 
-_MOST_LEVELS = 50_000
+_MOST_LEVELS = 50_000  # of a column that are looked at, since the file holds each one that pandas changes
 _IN_UTC, _WITHOUT_ZONE = "timestamp[us, tz=UTC][pyarrow]", "timestamp[us][pyarrow]"
 # Arrow takes ISO 8601 alone. From any other type, pandas parses the dates itself, and guesses.
 _PARSED_STRICTLY = "category" if pd.__version__.startswith("2.") else "string"
@@ -34,9 +34,8 @@ def guard_for(frame: pd.DataFrame, notations: Mapping[str, Notation], na: Sequen
     gaps = dict.fromkeys([*absent, *NO_NUMBER, *map(str.upper, NO_NUMBER), "None"], np.nan)
     respelt: dict[str, Any] = {name: gaps for name in numbers + dates if frame[name].isna().any()}
     respelt |= {name: found for name in words if (found := _as_pandas_reads(frame[name]))}
-    if not (
-        respelt or words or dates or any(notations[name].unit or notations[name].name == "comma" for name in numbers)
-    ):
+    has_formatted_numbers = any(notations[name].unit or notations[name].name == "comma" for name in numbers)
+    if not (respelt or words or dates or has_formatted_numbers):
         return None
 
     # pandas loses something of these, so any frame is refused. The error quotes the name that it looked for.

@@ -14,10 +14,10 @@ import pandas as pd
 
 from baho.errors import user_code
 from baho.learners.protocols import Estimator
-from baho.learners.safety import BOOSTER_OUTPUTS
+from baho.learners.saving.safety import BOOSTER_OUTPUTS
 from baho.learners.structure import library
 
-_DRAWS = 100
+_DRAWS = 100  # values that stand in for a search's distribution, should the model be fitted again
 _LIBRARIES = ("sklearn", "imblearn", "skrub", "lightgbm", "xgboost", "catboost")
 
 

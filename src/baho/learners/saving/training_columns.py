@@ -1,21 +1,38 @@
 """Each column as a model saw it in training, and new rows put in the same form."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy import sparse
 
+from baho.data.containers import Features, column_names, is_flat, select_columns
 from baho.data.kinds import column_kinds
 from baho.data.labels import label_key
 from baho.data.reading.notations import zone_of
 from baho.data.reading.read_options import Notation
-from baho.errors import InputError
+from baho.data.texts import respellings
+from baho.errors import InputError, suggest
+from baho.report.numbers import percent
 
+Levels = Mapping[str, pd.Index]  # the known categories of each column
+
+_MOST_NAMED = 6  # columns in one message
+_MANY_UNSEEN = 0.2  # the share of rows with a new category that is worth a note
+_MOST_LEVELS = 1_000  # among more, new ones are to be expected
 _FLAGS = {"false", "true"}
 _TIME_OF_DAY = "time"  # pandas has no type for it
+_NOTATIONS = {  # by what pandas infers
+    "string": Notation("category"),
+    "boolean": Notation("boolean"),
+    "datetime64": Notation("date"),
+    "integer": Notation("number"),
+    "floating": Notation("number"),
+}
 
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -53,6 +70,45 @@ def flag_levels(values: Sequence[Any]) -> tuple[Any, ...]:
     """The values, if they are false and true in some spelling."""
     own = [value for value in pd.Index(values[:4]).tolist() if str(value) not in ("<NA>", "nan")]  # gaps made text
     return tuple(own) if len(own) <= 2 and {str(value).casefold() for value in own} <= _FLAGS else ()
+
+
+def notations_of(columns: Mapping[str, pd.Series | pd.Index]) -> dict[str, Notation]:
+    """How to read a file's text, so that it gets the types of these values."""
+    notations = {}
+    for name, values in columns.items():
+        held = pd.api.types.infer_dtype(values.dtype.categories if values.dtype == "category" else values)
+        if held in _NOTATIONS:
+            notations[name] = _NOTATIONS[held]
+    return notations
+
+
+def aligned(X: Features, names: Sequence[Any], *, what: str = "The new rows") -> tuple[Features, list[Any]]:
+    """The model's columns in the model's order, and the names of the others. Arrays have no names to go by."""
+    present = column_names(X)
+    if not names or is_flat(X):
+        return X, []
+    if not present:
+        if X.shape[1] != len(names):
+            raise InputError(f"{what} have {X.shape[1]:,} columns, but the model takes {len(names):,}.")
+        return X if sparse.issparse(X) else pd.DataFrame(X, columns=list(names)).infer_objects(), []
+    tidied = {_tidy(name): name for name in present}
+    found = {name: name if name in present else tidied.get(_tidy(name)) for name in names}
+    extra = [name for name in present if name not in set(found.values())]
+    if missing := [name for name in names if found[name] is None]:
+        hint = f" {suggest(str(missing[0]), extra)}" if extra else ""
+        raise InputError(f"{what} lack {name_columns(missing)}, which the model needs. Add or rename it.{hint}")
+    chosen = select_columns(X, list(found.values()))
+    if isinstance(chosen, pd.DataFrame):
+        return chosen.set_axis(list(names), axis=1), extra
+    return nw.from_native(chosen).rename({own: str(name) for name, own in found.items()}).to_native(), extra
+
+
+def name_columns(columns: Sequence[object]) -> str:
+    """For a message, as in: the columns "a", "b"."""
+    listed = ", ".join(f'"{name}"' for name in columns[:_MOST_NAMED])
+    if len(columns) > _MOST_NAMED:
+        listed += f" and {len(columns) - _MOST_NAMED:,} more"
+    return f"the columns {listed}" if len(columns) > 1 else f"the column {listed}"
 
 
 def as_written(frame: pd.DataFrame, notations: Mapping[str, Notation]) -> pd.DataFrame:
@@ -98,6 +154,32 @@ def as_trained(cells: pd.Series, column: Column) -> pd.Series:
         ) from error
 
 
+def respelt(X: pd.DataFrame, levels: Levels, *, any_case: bool) -> pd.DataFrame:
+    """Gives codes the leading zeros that a spreadsheet took and, with `any_case`, words their known case and width."""
+    for name in (name for name in levels if name in X):
+        codes = [level for level in levels[name] if isinstance(level, str) and level.isdecimal()]
+        padded = {bare: code for code in codes if (bare := code.lstrip("0") or "0") != code}
+        changes = respellings(levels[name], X[name].unique()) if any_case else {}
+        if len({code.lstrip("0") for code in codes}) == len(codes):
+            changes |= padded
+        if changes and X[name].isin(changes).any():
+            X = X.assign(**{name: X[name].astype(object).replace(changes).astype(X[name].dtype.name)})
+    return X
+
+
+def unseen_notes(X: pd.DataFrame, levels: Levels) -> Iterator[str]:
+    """A note for each column in which many rows hold a category that is not among its `levels`."""
+    for name, known in levels.items():
+        if name in X and len(known) <= _MOST_LEVELS:
+            cells = X[name].dropna()
+            unseen = cells[~(cells.isin(known) | cells.astype(str).isin(known))]
+            if len(unseen) > _MANY_UNSEEN * len(X):
+                yield (
+                    f'In "{name}", {percent(len(unseen) / len(X))} of the rows hold values that the model never saw, '
+                    f'such as "{str(unseen.iloc[0])[:40]}".'
+                )
+
+
 def _typed(cells: pd.Series, column: Column) -> pd.Series:
     if not column.dtype:
         return cells
@@ -141,3 +223,7 @@ def _is_zoned(cells: pd.Series) -> bool:
     if pd.api.types.infer_dtype(cells) == "string":
         return bool(zone_of(pa.array(cells, pa.string(), from_pandas=True)))
     return any(getattr(time, "tzinfo", None) is not None for time in cells.dropna().iloc[:1])
+
+
+def _tidy(name: object) -> str:
+    return " ".join(str(name).split()).casefold()

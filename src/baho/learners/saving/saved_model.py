@@ -1,6 +1,6 @@
 """A trained model, from the user or from a file, and the rows that it takes."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,6 @@ import pandas as pd
 import pyarrow as pa
 from msgspec.structs import replace as amend
 
-from baho.data.alignment import aligned, named
 from baho.data.containers import Features, column_names, is_frame, to_pandas
 from baho.data.labels import label_key
 from baho.data.reading.cells import cleaned, countable
@@ -19,40 +18,58 @@ from baho.data.reading.read_options import Notation, ReadOptions
 from baho.data.reading.reader import Table
 from baho.data.task import Task
 from baho.errors import InputError, UserCodeError, user_code
-from baho.learners.columns import Column, as_trained, as_written, check_zone, describe, flag_levels
 from baho.learners.labelling import unlabelled
-from baho.learners.levels import (
+from baho.learners.library import library_of, library_of_part
+from baho.learners.protocols import Estimator
+from baho.learners.saving.introspection import (
     columns_with_none,
     known_categories,
     known_columns,
     known_levels,
-    notations_for,
+)
+from baho.learners.saving.manifest import Manifest
+from baho.learners.saving.training_columns import (
+    Column,
+    aligned,
+    as_trained,
+    as_written,
+    check_zone,
+    describe,
+    flag_levels,
+    name_columns,
+    notations_of,
     respelt,
     unseen_notes,
 )
-from baho.learners.library import library_of, library_of_part
-from baho.learners.protocols import Estimator
-from baho.learners.saving import Manifest
 from baho.learners.structure import base_classes, parts
 from baho.learners.wrappers import fitted_parts
 from baho.report.estimates import Label
 
-_RECORDS_COLUMNS = 3  # the first format that does. Earlier models are given times in UTC, as they always were
-
 
 @dataclass(frozen=True)
 class SavedModel:
+    """A trained model, with all that is known of how it was trained."""
+
     estimator: Estimator
     label: str
-    manifest: Manifest = field(default_factory=Manifest)
-    guard: Estimator | None = None  # for a frame that baho did not read
-    notes: tuple[str, ...] = ()
+    manifest: Manifest
+    guard: Estimator | None  # for a frame that baho did not read
+    notes: tuple[str, ...]
 
-    def __post_init__(self) -> None:
-        """baho talks to the model that knows the codes, and keeps the labels beside it."""
-        estimator, labels = unlabelled(self.estimator)
-        if labels:
-            vars(self).update(estimator=estimator, manifest=amend(self.manifest, labels=labels))
+    @classmethod
+    def of(
+        cls,
+        model: Estimator,
+        label: str,
+        manifest: Manifest | None = None,
+        *,
+        guard: Estimator | None = None,
+        notes: tuple[str, ...] = (),
+    ) -> "SavedModel":
+        """Where the model wraps one that was fitted on class codes, that one is kept, with the labels beside it."""
+        estimator, labels = unlabelled(model)
+        manifest = manifest or Manifest()
+        return cls(estimator, label, amend(manifest, labels=labels or manifest.labels), guard, notes)
 
     @property
     def columns(self) -> list[Any]:
@@ -67,7 +84,7 @@ class SavedModel:
         categories = {one.name: one.levels for one in self.manifest.columns if one.dtype == "category" and one.levels}
         return known_levels(self.estimator) | {str(name): pd.Index(levels) for name, levels in categories.items()}
 
-    def meeting(self, X: Features) -> "SavedModel":
+    def with_columns_from(self, X: Features) -> "SavedModel":
         """A model with no record of its columns gets one, from what its parts kept and from how `X` spells them."""
         names = [] if self.manifest.columns else known_columns(self.estimator, column_names(X))
         if not names:
@@ -86,8 +103,8 @@ class SavedModel:
         columns = tuple(map(column, names))
         return replace(self, manifest=amend(self.manifest, columns=columns))
 
-    def trained_on(self, X: Features) -> "SavedModel":
-        """The model, knowing from its training rows whose times had a zone."""
+    def with_time_zones_from(self, X: Features) -> "SavedModel":
+        """The model, with a record of which columns of its training rows `X` had a time zone."""
         frame = to_pandas(X) if is_frame(X) else pd.DataFrame()
         columns = tuple(
             describe(one.name, frame[one.name])
@@ -103,14 +120,14 @@ class SavedModel:
         na = tuple(dict.fromkeys(reading.na + given.na))
         return replace(
             given,
-            notations=reading.notations or notations_for(self.levels),
+            notations=reading.notations or self._notations_of_levels(),
             na=na,
             header=given.header and reading.header,
         )
 
     def frame_of(self, table: Table, rows: pd.DataFrame) -> pd.DataFrame:
         """Some rows of a file, as a frame for `features`."""
-        return as_written(rows, table.notations) if self.manifest.format >= _RECORDS_COLUMNS else rows
+        return as_written(rows, table.notations) if self.manifest.records_columns else rows
 
     def features(self, X: Features) -> tuple[Features, list[str]]:
         """The model's columns of X, each as it was in training, and notes on them."""
@@ -120,7 +137,7 @@ class SavedModel:
         if not is_frame(X):
             return X, []
         # Only baho's own training merges spellings. Any other model is judged, and predicts, as it does without baho.
-        is_ours = bool(self.manifest.python) and self.manifest.format >= _RECORDS_COLUMNS
+        is_ours = bool(self.manifest.python) and self.manifest.records_columns
         frame = respelt(self._parsed(to_pandas(X)), self.levels, any_case=is_ours)
         columns = {str(column.name): column for column in self.manifest.columns}
         for name, column in columns.items():
@@ -128,8 +145,7 @@ class SavedModel:
             if self.guard is not None and column.levels:  # the guards of format 2 turn True into "false"
                 frame[name] = as_trained(frame[name], column)
         frame = self._guarded(frame)
-        is_known = {name: column.dtype or column.levels for name, column in columns.items()}
-        typed = {name: as_trained(frame[name], columns[name]) for name in columns if is_known[name]}
+        typed = {name: as_trained(frame[name], one) for name, one in columns.items() if one.dtype or one.levels}
         if not (typed or self.manifest.reading.notations or isinstance(X, pd.DataFrame)):
             return X, []  # a model from elsewhere may need its own kind of frame
         frame = pd.DataFrame(dict(frame.items()) | typed)
@@ -140,17 +156,24 @@ class SavedModel:
                     frame[name] = frame[name].cat.set_categories(column.levels)
         return frame.set_axis(self.columns, axis=1), notes
 
+    def _notations_of_levels(self) -> dict[str, Notation]:
+        """For a model that baho did not train: a file's cells get the type that its encoders saw, flags aside."""
+        notations = notations_of({name: known for name, known in self.levels.items() if "True" not in known})
+        return {name: notation for name, notation in notations.items() if notation.kind in ("category", "number")}
+
     def _by_position(self, X: Features) -> tuple[Features, list[str]]:
         names = column_names(X)
         reads_texts = any("_VectorizerMixin" in base_classes(part) for part in parts(self.estimator))
         if names and reads_texts and not hasattr(self.estimator, "n_features_in_"):
             if len(names) > 1:
-                raise InputError(f"The model takes one column of texts, but the rows have {named(names)}. Keep one.")
+                raise InputError(
+                    f"The model takes one column of texts, but the rows have {name_columns(names)}. Keep one."
+                )
             return to_pandas(X).iloc[:, 0].fillna(""), []
         if len(names) < 2 or names == list(range(len(names))):
             return X, []
         return X, [
-            f"The model knows no column names, so it was given {named(names)} by position. "
+            f"The model knows no column names, so it was given {name_columns(names)} by position. "
             "Check that this is the order that it was trained with."
         ]
 
@@ -162,7 +185,7 @@ class SavedModel:
             if notation.kind in ("number", "date") and pd.api.types.infer_dtype(cells) == "string":
                 text = countable(cleaned(pa.array(cells, pa.string(), from_pandas=True), reading.na))
                 frame[name] = _values(text, notation, cells)
-                if notation.kind == "date" and self.manifest.format >= _RECORDS_COLUMNS and zone_of(text):
+                if notation.kind == "date" and self.manifest.records_columns and zone_of(text):
                     frame[name] = frame[name].dt.tz_localize("UTC")
             elif notation.kind == "category" and self.guard is None and cells.dtype.kind in "iuf":
                 frame[name] = cells.astype(str).str.removesuffix(".0").where(cells.notna())
@@ -177,7 +200,7 @@ class SavedModel:
                 f"The frame cannot be read as the training file was. {error}. Pass the file's path instead."
             ) from error
 
-    def spelling(self, data: Task) -> Task:
+    def in_own_labels(self, data: Task) -> Task:
         """The table with its classes as the model spells them."""
         own = {label_key(label): label for label in self.labels}
         if own and data.classes and not own.keys() & map(label_key, data.classes) and not self._is_coded(data):

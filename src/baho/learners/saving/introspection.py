@@ -1,6 +1,6 @@
-"""The columns and categories that a trained model knows, and new rows that spell them in another way."""
+"""The columns and categories that a trained model knows, read from the fitted state of its parts."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,20 +9,11 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
-from baho.data.containers import Features
-from baho.data.reading.read_options import Notation
-from baho.data.texts import respellings
 from baho.learners.editing.recipes import METHODS
 from baho.learners.library import library_of_part
 from baho.learners.protocols import Estimator
 from baho.learners.structure import base_classes, class_name, steps
 from baho.learners.wrappers import fitted_inside, is_sampler, own_steps
-from baho.report.numbers import percent
-
-Levels = Mapping[str, pd.Index]
-
-_MANY_UNSEEN = 0.2
-_MOST_LEVELS = 1_000  # among more, new ones are to be expected
 
 
 def known_columns(fitted: Estimator, present: Sequence[Any] = ()) -> list[str]:
@@ -112,38 +103,3 @@ def _keeps_values(step: Estimator) -> bool:
     if class_name(step) == "FunctionTransformer":
         return step.func in (None, np.asarray, pd.DataFrame) or repr(step.func) == repr(METHODS["astype"])
     return class_name(step) == "SimpleImputer"
-
-
-def notations_for(levels: Levels) -> dict[str, Notation]:
-    """For a model that baho did not train: a file's cells get the type that its encoders saw."""
-    kinds = {"string": Notation("category"), "integer": Notation("number"), "floating": Notation("number")}
-    return {
-        name: kinds[known.inferred_type]
-        for name, known in levels.items()
-        if known.inferred_type in kinds and "True" not in known
-    }
-
-
-def respelt(X: Features, levels: Levels, *, any_case: bool) -> Features:
-    """Gives codes the leading zeros that a spreadsheet took and, with `any_case`, words their known case and width."""
-    for name in (name for name in levels if isinstance(X, pd.DataFrame) and name in X):
-        codes = [level for level in levels[name] if isinstance(level, str) and level.isdecimal()]
-        padded = {bare: code for code in codes if (bare := code.lstrip("0") or "0") != code}
-        changes = respellings(levels[name], X[name].unique()) if any_case else {}
-        if len({code.lstrip("0") for code in codes}) == len(codes):
-            changes |= padded
-        if changes and X[name].isin(changes).any():
-            X = X.assign(**{name: X[name].astype(object).replace(changes).astype(X[name].dtype.name)})
-    return X
-
-
-def unseen_notes(X: Features, levels: Levels) -> Iterator[str]:
-    for name, known in levels.items():
-        if isinstance(X, pd.DataFrame) and name in X and len(known) <= _MOST_LEVELS:
-            cells = X[name].dropna()
-            unseen = cells[~(cells.isin(known) | cells.astype(str).isin(known))]
-            if len(unseen) > _MANY_UNSEEN * len(X):
-                yield (
-                    f'In "{name}", {percent(len(unseen) / len(X))} of the rows hold values that the model never saw, '
-                    f'such as "{str(unseen.iloc[0])[:40]}".'
-                )
