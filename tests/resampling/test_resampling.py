@@ -72,7 +72,8 @@ def test_a_remedy_and_a_check_run_only_on_a_model_with_what_they_need(patience):
     report = baho.diagnose(model, X[:150], Y[:150], remedies=[remedy], checks=[check], n_jobs=1)
     assert set(asked) == ({"remedy", "check"} if patience else set())
     assert {each.code: each.status for each in report.checks}["mine"] == ("passed" if patience else "not_applicable")
-    assert [each.outcome for each in report.advice] == ([] if patience else ["not_applicable"])
+    untried = [each.reason for each in report.advice if each.outcome == "not_tried"]
+    assert untried == ([] if patience else ["GradientBoostingRegressor does not stop early"])
 
 
 def test_an_unknown_capability_is_refused():

@@ -39,8 +39,8 @@ from baho.resampling import scoring
 from baho.resampling.holdout import hold_out
 from baho.resampling.queries import TRAINING_ROWS_SCORED
 from baho.resampling.resampling import Resampling
+from baho.resampling.result import Trained
 from baho.resampling.run import Run
-from baho.resampling.trained import Trained
 from baho.shift.actions import try_actions
 from baho.shift.cause import describe_shift, find_cause
 from baho.shift.evidence import gather

@@ -28,9 +28,8 @@ from baho.report.inspection import Importance, Profile
 from baho.report.source import ColumnKind
 from baho.resampling.queries import Shuffled, predict_each
 from baho.resampling.resampling import Request, Resampling
-from baho.resampling.result import as_predictions
+from baho.resampling.result import Trained, as_predictions
 from baho.resampling.scoring import gain_between
-from baho.resampling.trained import Trained
 
 _MOST_GROUPS = 40
 _MOST_PREDICTIONS, _FEWEST_ROWS, _MOST_ROWS = 40_000, 1_000, 4_000

@@ -18,6 +18,9 @@ from baho.learners.wrappers import find_learner, members, searched
 
 _PACKAGE = "baho.learners.libraries"
 _KNOWN = frozenset(module_names(_PACKAGE))
+_STRONG_PENALTY = 5  # above every booster's default, so the user chose it
+_FULLY_TRAINED = 3  # rounds × rate: the trees have then fitted all but about e⁻³, or 5%, of what they can
+_HIGHEST_RATE, _FEWEST_ROUNDS = 0.3, 20  # of a booster that is screened with fewer rounds
 
 
 class Library:
@@ -128,7 +131,7 @@ class Library:
 
 def library_of(estimator: Estimator) -> Library:
     """For the learner inside the estimator."""
-    return library_of_part(find_learner(estimator)[1])
+    return library_of_part(find_learner(estimator).part)
 
 
 def library_of_part(part: Estimator) -> Library:
@@ -174,20 +177,17 @@ def locate(name: str, model: Estimator) -> str:
     return matches[0]
 
 
-_STRONG_PENALTY = 5
-_HIGHEST_RATE, _FEWEST_ROUNDS = 0.3, 20  # of a booster that is screened with fewer rounds
-
-
 class Boosting(Library):
+    """The settings that all gradient boosting libraries have, under each library's own names."""
+
     rounds = "n_estimators"
     leaves = "max_leaf_nodes"
     leaf_size = "min_samples_leaf"
     depth = "max_depth"
     depths: tuple[int, ...] = (1, 2, 3, 5, 8)
     penalties: tuple[str, ...] = ()
-    other_values: ClassVar[
-        dict[str, Sequence[Any]]
-    ] = {}  # to tune, beside the rate, the rounds and the size of the trees
+    # To tune, beside the rate, the rounds and the size of the trees.
+    other_values: ClassVar[dict[str, Sequence[Any]]] = {}
 
     @property
     def is_tree_based(self) -> bool:
@@ -226,7 +226,7 @@ class Boosting(Library):
 
     def joint_settings(self, *, more_flexible: bool) -> list[Settings]:
         own = self.settings
-        undertrained = own[self.rounds] * own["learning_rate"] < 3
+        undertrained = own[self.rounds] * own["learning_rate"] < _FULLY_TRAINED
         if more_flexible and undertrained:
             return [{"learning_rate": 0.1, self.rounds: 150, self.depth: 5}]
         if not more_flexible and not undertrained and not 0 < (own[self.depth] or -1) <= 3:

@@ -38,7 +38,7 @@ def learner(name: str, data: Task, seed: int) -> Estimator:
     if name not in _LEARNERS:
         raise InputError(f'There is no model "{name}". {suggest(name, NAMES)}')
     regression = data.task == "regression"
-    estimator = _LEARNERS[name][regression]()
+    estimator = regressor(name) if regression else _LEARNERS[name][0]()
     if name not in ("linear", "constant") and "random_state" in settings(estimator):
         estimator.set_params(random_state=seed)
     if name == "linear" and not regression:
@@ -64,11 +64,11 @@ def preprocessing_for(estimator: Estimator, data: Task) -> Estimator:
 
 
 def is_linear(estimator: Estimator) -> bool:
-    return bool({"LinearModel", "LinearClassifierMixin", "BaseSGD"} & base_classes(find_learner(estimator)[1]))
+    return bool({"LinearModel", "LinearClassifierMixin", "BaseSGD"} & base_classes(find_learner(estimator).part))
 
 
 def _scaling(estimator: Estimator) -> Scaling:
     # Standardising blows up columns that are nearly constant, such as edge pixels, and distances follow them.
-    if {"NeighborsBase", "MultinomialNB", "ComplementNB"} & base_classes(find_learner(estimator)[1]):
+    if {"NeighborsBase", "MultinomialNB", "ComplementNB"} & base_classes(find_learner(estimator).part):
         return "range"
     return "none" if library_of(estimator).is_tree_based else "standard"

@@ -35,7 +35,7 @@ from baho.learners.structure import parts
 Scaling = Literal["standard", "range", "none"]
 Branch = tuple[str, Estimator, Any]  # a name, a transformer, and the column or columns that it reads
 
-_MOST_LEVELS = 50
+_MOST_LEVELS = 50  # that get a column each, since those columns are dense
 _LARGEST = 1e38  # scikit-learn's trees work in 32-bit floats
 _NOT_A_TIME = -(2.0**63)  # what NaT becomes
 _DENSE_WORDS = 300  # for estimators that cannot take a sparse matrix

@@ -42,7 +42,7 @@ def as_spec(model: object) -> ModelSpec:
 
 def _predicts(model: object) -> bool:
     """A stacking ensemble with the default final estimator has no `predict` until it is fitted."""
-    return hasattr(model, "predict") or bool(members(find_learner(cast(Estimator, model))[1]))
+    return hasattr(model, "predict") or bool(members(find_learner(cast(Estimator, model)).part))
 
 
 def declared_role(model: object) -> str | None:
@@ -75,7 +75,7 @@ def resolve(model: object, data: Task, seed: int) -> EstimatorLearner:
     name = spec.model.strip().lower() if isinstance(spec.model, str) else None
     given = named_model(name, data, seed) if name is not None else _copy(spec.model)
     chosen = ", ".join(f"{key}={value}" for key, value in spec.params.items())
-    title = spec.label or name or type(find_learner(given)[1]).__name__
+    title = spec.label or name or type(find_learner(given).part).__name__
     label = f"{title} ({chosen})" if chosen and not spec.label else title
     resolved = EstimatorLearner.of(given, label, name)
     if overruled := [key for key in spec.params if is_searched([key], given)]:

@@ -34,8 +34,11 @@ def contents(value: Any) -> Iterator[Any]:
     yield value
     if is_estimator(value) and not isinstance(value, FrozenEstimator):
         value = settings(value)
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ():
-        yield from contents(inner)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for inner in value:
+            yield from contents(inner)
 
 
 def is_estimator(value: object) -> bool:
@@ -46,7 +49,7 @@ def named_parts(estimator: Estimator) -> dict[str, Estimator]:
     """By the names that `set_params` takes; the whole has the empty name."""
     inner = {name: part for name, part in settings(estimator, deep=True).items() if is_estimator(part)}
     found = {"": estimator} | inner
-    frozen = tuple(f"{name}__" * bool(name) for name, part in found.items() if isinstance(part, FrozenEstimator))
+    frozen = tuple(f"{name}__" if name else "" for name, part in found.items() if isinstance(part, FrozenEstimator))
     return {name: part for name, part in found.items() if not (name and name.startswith(frozen))}
 
 

@@ -1,7 +1,7 @@
 """Opening a user's model: the way down to its learner, through pipelines, searches, calibrators and ensembles."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -21,7 +21,10 @@ _WRAPPERS = {
 }
 _ENSEMBLES = {"_BaseVoting", "_BaseStacking"}
 
-Layer = tuple[str, Estimator]  # the prefix by which `set_params` reaches a part, and the part
+
+class Layer(NamedTuple):
+    prefix: str  # by which `set_params` reaches the part
+    part: Estimator
 
 
 def layers(estimator: Estimator, prefix: str = "") -> list[Layer]:
@@ -31,7 +34,7 @@ def layers(estimator: Estimator, prefix: str = "") -> list[Layer]:
     else:
         name = next((_WRAPPERS[kind] for kind in base_classes(estimator) & _WRAPPERS.keys()), "")
         inner = getattr(estimator, name, None)
-    return [(prefix, estimator), *([] if inner is None else layers(inner, f"{prefix}{name}__"))]
+    return [Layer(prefix, estimator), *([] if inner is None else layers(inner, f"{prefix}{name}__"))]
 
 
 def find_learner(estimator: Estimator) -> Layer:
@@ -55,7 +58,7 @@ def paths(estimator: Estimator, prefix: str = "") -> Iterator[list[Layer]]:
 
 
 def learners(estimator: Estimator) -> list[Estimator]:
-    return [path[-1][1] for path in paths(estimator)]
+    return [path[-1].part for path in paths(estimator)]
 
 
 def fitted_inside(wrapper: Estimator) -> list[Estimator]:
@@ -105,7 +108,7 @@ def is_direct(path: list[Layer]) -> bool:
 def can_swap_learner(estimator: Estimator) -> bool:
     """Whether the learner is the whole model or a pipeline's last step, and no search names its settings."""
     *outer, _ = layers(estimator)
-    return (not outer or isinstance(outer[-1][1], Pipeline)) and not searched(estimator)
+    return (not outer or isinstance(outer[-1].part, Pipeline)) and not searched(estimator)
 
 
 def places_for_steps(estimator: Estimator, *, first: bool) -> list[str]:
@@ -158,6 +161,6 @@ def takes_gaps(estimator: Estimator) -> bool:
 
 def takes_pairs(estimator: Estimator) -> bool:
     """Whether its input is a precomputed kernel or distance matrix, with a column for each training row."""
-    firsts = [[*front_steps(path), path[-1][1]][0] for path in paths(estimator)]
+    firsts = [[*front_steps(path), path[-1].part][0] for path in paths(estimator)]
     with user_code():
         return any(hasattr(first, "__sklearn_tags__") and get_tags(first).input_tags.pairwise for first in firsts)

@@ -19,7 +19,7 @@ from baho.report.files import write_atomically
 from baho.resampling.batch import Fit
 
 _LIBRARIES = ("baho", "numpy", "scipy", "pandas", "sklearn")
-_FORMAT = 2
+_FORMAT = 2  # raise it when an entry's layout changes
 _DAMAGE = (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile)
 _log = logging.getLogger("baho")
 

@@ -37,7 +37,8 @@ class Clock:
         return self._end - time.time()
 
     def leave_out(self, stage: str) -> None:
-        self.left_out += [stage] * (stage not in self.left_out)
+        if stage not in self.left_out:
+            self.left_out.append(stage)
 
     @contextmanager
     def reserving(self, share: float) -> Iterator[None]:

@@ -11,7 +11,7 @@ from baho.data.containers import Address, Features, Rows, column_of, count_rows,
 from baho.errors import UserCodeError
 from baho.learners.learner import FittedFold, Output
 
-TRAINING_ROWS_SCORED = 5_000
+TRAINING_ROWS_SCORED = 5_000  # enough to know an accuracy to about 0.01, and no dearer on a large table
 _MOST_CELLS = 500_000  # in one call to predict
 
 

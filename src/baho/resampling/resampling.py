@@ -70,9 +70,8 @@ class Resampling:
         stage: str = "fitting",
     ) -> list[ResampleResult]:
         """Each model on the same folds. A model that fails gives a result with a `failure`."""
-        requests = [
-            Request(model, self.folds if folds is None else folds, [TRAINING] if train else []) for model in models
-        ]
+        queries = [TRAINING] if train else []
+        requests = [Request(model, self.folds if folds is None else folds, queries) for model in models]
         return self.resample_all(requests, optional=optional, stage=stage)
 
     def resample_all(
@@ -116,7 +115,7 @@ class Resampling:
         ]
 
     def on(self, data: Task, folds: Sequence[Fold] | None = None) -> "Resampling":
-        """A resampling for another table, such as this one with other groups, with the same workers and clock."""
+        """The same run and metric on another table, such as this one with other groups, or on other folds."""
         return replace(self, data=data, folds=self.folds if folds is None else tuple(folds[: self.most_folds]))
 
     def with_fewer_folds(self, most: int) -> "Resampling":

@@ -1,4 +1,4 @@
-"""One model's stored predictions on some folds."""
+"""Predictions beside their truth: those of one learner on some folds, or those of a model that is already trained."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,18 +8,19 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from baho.data.containers import Rows
+from baho.data.containers import Features, Rows
 from baho.data.labels import Classes
 from baho.data.splits import Fold
 from baho.data.task import Task
-from baho.learners.learner import Learner, Output
+from baho.learners.isolation import captured_output
+from baho.learners.learner import Fitted, Learner, Output
 from baho.metrics.predictions import Predictions
 from baho.report.files import AnyPath
 from baho.report.sheets import write_table
 from baho.resampling.batch import Fit
 from baho.resampling.queries import TRAINING, TRAINING_ROWS_SCORED, Query
 
-_TIME_BLOCKS = 20
+_TIME_BLOCKS = 20  # long enough to be nearly independent, and enough of them for a standard error
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,6 +166,7 @@ def _ranks(scores: np.ndarray) -> np.ndarray:
 
 
 def write_predictions(result: ResampleResult, path: AnyPath | None) -> None:
+    """Writes the out-of-fold predictions as a table, ready to join back."""
     if path is None or result.data.row_names is None:
         return
     p = result.validation[0]
@@ -177,9 +179,27 @@ def write_predictions(result: ResampleResult, path: AnyPath | None) -> None:
     else:
         table |= {"truth": Classes(p.classes).decode(p.truth), "prediction": Classes(p.classes).decode(p.pred)}
     if p.score is not None:
-        columns = (
-            np.column_stack([1 - p.score if p.is_probability else -p.score, p.score]) if p.score.ndim == 1 else p.score
-        )
+        columns = p.score
+        if columns.ndim == 1:
+            columns = np.column_stack([1 - p.score if p.is_probability else -p.score, p.score])
         prefix = "p" if p.is_probability else "score"
         table |= {f"{prefix}_{label}": column for label, column in zip(p.classes, columns.T, strict=True)}
     write_table(path, [pd.DataFrame(table | ({} if p.weights is None else {"weight": p.weights}))])
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A model that the user has trained. It is asked for predictions, and never fitted or changed."""
+
+    learner: Learner
+    estimator: Fitted
+    training: Task  # or any rows that have its classes
+    decisions: bool = False
+
+    def predict(self, X: Features) -> Output:
+        with captured_output():
+            return self.learner.predict(self.estimator, X, self.training, decisions=self.decisions)
+
+    def score(self, rows: Task, X: Features | None = None) -> Predictions:
+        """The predictions beside the truth. `X` takes the place of the rows' own features."""
+        return as_predictions(rows, slice(None), self.predict(rows.X if X is None else X))

@@ -16,6 +16,8 @@ from baho.report.estimates import Estimate
 from baho.resampling.result import ResampleResult
 
 _STABLE = 0.8  # a correlation
+_DRAWS = 2_000  # of the bootstrap, whose own noise is then about 2% of a standard error
+_CONTENDING_ERRORS = 4  # standard errors: a candidate further behind hardly ever wins a draw
 
 
 def predictions_for(result: ResampleResult, metric: Metric) -> tuple[Predictions, ...]:
@@ -100,10 +102,6 @@ def spread_between_fits(first: ResampleResult, second: ResampleResult, metric: M
         [(gain.value, gain.error / REFIT_ALLOWANCE) for gain in gains if isfinite(gain.value + gain.error)]
     )
     return sqrt(max(known[:, 0].var(ddof=1) - np.mean(known[:, 1] ** 2), 0)) if len(known) > 2 else 0.0
-
-
-_DRAWS = 2_000
-_CONTENDING_ERRORS = 4
 
 
 def optimism(results: Sequence[ResampleResult], metric: Metric, seed: int) -> float:

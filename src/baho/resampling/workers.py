@@ -26,7 +26,7 @@ from baho.resampling.batch import Batch, Fit, run_batch
 Finished = Generator[tuple[int, list[Fit]], None, None]  # a batch's position, and its fits
 
 _DIED = Fit(failure="its worker process died again and again, perhaps for want of memory")
-_TRIES = 3
+_TRIES = 3  # a worker may die by chance, but hardly three times running
 _log = logging.getLogger("baho")
 
 
@@ -102,12 +102,12 @@ class Workers:
             options |= {"initializer": _serve, "initargs": (os.getpid(),), "max_nbytes": None}
         parallel = joblib.Parallel(self._n_jobs, **options)
         tasks = [joblib.delayed(_work)(table, place, batch) for place, batch in batches.items()]
-        if isinstance(table, Path):  # a worker that would stand idle loads the libraries and the table meanwhile
-            tasks += [joblib.delayed(_get_ready)(table)] * (self.count - len(tasks)) * (not self._are_ready)
+        if isinstance(table, Path) and not self._are_ready:
+            # A worker that would stand idle loads the libraries and the table meanwhile.
+            tasks += [joblib.delayed(_get_ready)(table)] * (self.count - len(tasks))
             self._are_ready = True
-        with (
-            captured_output()
-        ):  # threads share the warning filters and standard output, and may restore them out of turn
+        # Threads share the warning filters and standard output, and may restore them out of turn.
+        with captured_output():
             yield from filter(None, parallel(tasks))
 
     def _as_file(self, data: Task) -> Path:

@@ -25,8 +25,7 @@ from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS
 from baho.resampling.queries import Altered, Query
 from baho.resampling.resampling import Request, Resampling
-from baho.resampling.result import ResampleResult, as_predictions
-from baho.resampling.trained import Trained
+from baho.resampling.result import ResampleResult, Trained, as_predictions
 from baho.resampling.validation import validate
 from baho.shift.column_drift import ColumnPair, pair_columns
 from baho.shift.faults import Fault, FaultFinder

@@ -39,7 +39,7 @@ from baho.report.estimates import Label, TaskKind
 from baho.report.inspection import Window
 from baho.report.numbers import counted
 from baho.report.source import ColumnReading, Source
-from baho.resampling.trained import Trained
+from baho.resampling.result import Trained
 from baho.shift.column_drift import pair_columns
 
 _MOST_NAMED = 5

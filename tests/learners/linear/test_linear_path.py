@@ -13,9 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 import baho
+from baho.learners.estimators.polynomial import LinearPath, PathLearner, Polynomials
 from baho.learners.linear.expansion import Expansion
-from baho.learners.linear.path import LinearPath, PathLearner
-from baho.learners.linear.polynomial import Polynomials
 from baho.learners.linear.power_sums import moments_by_sums
 from baho.resampling.holdout import hold_out
 from baho.resampling.run import Run

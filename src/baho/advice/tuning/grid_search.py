@@ -18,10 +18,15 @@ from baho.learners.editing import edits
 from baho.learners.editing.recipes import to_recipe
 from baho.learners.editing.script import Script, call, keyword
 from baho.learners.estimators.adapter import EstimatorLearner, editable
+from baho.learners.estimators.polynomial import (
+    LinearPath,
+    PathLearner,
+    Polynomials,
+    is_ridge_or_logistic,
+    penalty_setting,
+)
 from baho.learners.learner import Fitted, Learner
 from baho.learners.library import locate
-from baho.learners.linear.path import LinearPath, PathLearner
-from baho.learners.linear.polynomial import Polynomials, is_ridge_or_logistic, penalty_setting
 from baho.learners.protocols import Estimator, Settings
 from baho.learners.structure import settings, unfitted_copy
 from baho.learners.wrappers import find_learner

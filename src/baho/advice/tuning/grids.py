@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from baho.errors import InputError
+from baho.learners.estimators.polynomial import Polynomials
 from baho.learners.hyperparameters import Hyperparameter
 from baho.learners.library import hyperparameters, is_searched, locate
 from baho.learners.linear.expansion import expanded_width
-from baho.learners.linear.polynomial import Polynomials
 from baho.learners.protocols import Estimator
 from baho.learners.structure import unfitted_copy
 

@@ -18,7 +18,7 @@ from baho.learners.editing.code import code_for_changes, code_for_whole
 from baho.learners.editing.edits import Edit
 from baho.learners.editing.recipes import to_recipe
 from baho.learners.estimators import calls, routing
-from baho.learners.estimators.steps import Step, as_step, fit_steps
+from baho.learners.estimators.steps import PipelineStep, as_step, fit_steps
 from baho.learners.estimators.training import columns_read, fit_model, fits_apart, learner_inputs, reads_relations
 from baho.learners.fingerprints import digest
 from baho.learners.hyperparameters import Hyperparameter, format_value
@@ -75,16 +75,16 @@ class EstimatorLearner(Learner):
     def fit_fold(self, rows: FoldRows) -> FittedFold:
         return fit_steps(self._steps(rows.table), calls.target(self.estimator, rows.training), rows)
 
-    def _steps(self, data: Task) -> tuple[Step, ...]:
+    def _steps(self, data: Task) -> tuple[PipelineStep, ...]:
         """They are fingerprinted once, and go to the workers with the learner."""
         return self._apart if fits_apart(self.estimator, data) else self._whole
 
     @cached_property
-    def _apart(self) -> tuple[Step, ...]:
+    def _apart(self) -> tuple[PipelineStep, ...]:
         return tuple(map(as_step, steps(self.estimator)))
 
     @cached_property
-    def _whole(self) -> tuple[Step, ...]:
+    def _whole(self) -> tuple[PipelineStep, ...]:
         return (as_step(self.estimator),)
 
     def for_user(self, fitted: Estimator, training: Task) -> Estimator:
@@ -104,7 +104,7 @@ class EstimatorLearner(Learner):
 
     @property
     def kind(self) -> type:
-        return type(find_learner(self.estimator)[1])
+        return type(find_learner(self.estimator).part)
 
     @property
     def role(self) -> str | None:
@@ -141,11 +141,11 @@ class EstimatorLearner(Learner):
 
     @property
     def settings(self) -> Settings:
-        return settings(find_learner(self.estimator)[1])
+        return settings(find_learner(self.estimator).part)
 
     @property
     def chosen_settings(self) -> dict[str, str]:
-        defaults = inspect.signature(type(find_learner(self.estimator)[1]).__init__).parameters
+        defaults = inspect.signature(type(find_learner(self.estimator).part).__init__).parameters
         return {
             name: format_value(value)
             for name, value in self.settings.items()

@@ -24,7 +24,7 @@ _PREDICTS_LIKELIEST = {
     "HistGradientBoostingClassifier",
     "LogisticRegression",
 }
-_ROWS_COMPARED = 2_000
+_ROWS_COMPARED = 2_000  # a sample, on which a wrapper for labels is checked against the model
 
 
 def seeded_clone(estimator: Estimator, seed: int) -> Estimator:
@@ -161,7 +161,9 @@ def defensive_copy(X: Features, step: Estimator) -> Features:
         and getattr(own.get("func"), "__module__", "numpy") == "numpy"
         for module, own in described
     )
-    return X if careful else X.copy() if hasattr(X, "copy") else copy(X)
+    if careful:
+        return X
+    return X.copy() if hasattr(X, "copy") else copy(X)
 
 
 def raw_predictions(estimator: Estimator, X: Features) -> tuple[np.ndarray, np.ndarray | None]:

@@ -32,25 +32,25 @@ _BYTES_A_STEP = 2**18  # an allowance for the fitted step itself
 
 
 @dataclass(frozen=True)
-class Step:
+class PipelineStep:
     """One step of a model, with a fingerprint. A plain union is taken apart, so that its branches are shared too."""
 
     key: str
     estimator: Estimator
-    branches: tuple[tuple["Step", ...], ...] = ()
+    branches: tuple[tuple["PipelineStep", ...], ...] = ()
     note: str | None = None  # why the key holds for this run alone
 
 
-def as_step(estimator: Estimator) -> Step:
+def as_step(estimator: Estimator) -> PipelineStep:
     branches = tuple(
         () if isinstance(part, str) else tuple(map(as_step, steps(part)))
         for _, part in (estimator.transformer_list if _is_plain_union(estimator) else ())
     )
     try:
-        return Step(fingerprint(estimator), estimator, branches)
+        return PipelineStep(fingerprint(estimator), estimator, branches)
     except UserCodeError as error:
         note = f"{type(estimator).__name__} cannot be pickled, so its fits are not reused from the cache. {error}."
-        return Step(uuid4().hex, estimator, branches, note)
+        return PipelineStep(uuid4().hex, estimator, branches, note)
 
 
 def _is_plain_union(estimator: Estimator) -> bool:
@@ -63,7 +63,7 @@ def _is_plain_union(estimator: Estimator) -> bool:
     )
 
 
-def fit_steps(pipeline: Sequence[Step], y: np.ndarray, rows: FoldRows) -> FittedFold:
+def fit_steps(pipeline: Sequence[PipelineStep], y: np.ndarray, rows: FoldRows) -> FittedFold:
     """Fits the last step, and those of the others that this process has not yet fitted on the fold."""
     *front, last = pipeline
     if "fold" not in rows.memo:
@@ -104,7 +104,7 @@ class _StepCache:
         self._sizes: dict[_Key, int] = {}
         self._lock = threading.Lock()
 
-    def after(self, key: _Key, rows: Prepared, front: Sequence[Step], y: np.ndarray, seed: int) -> Prepared:
+    def after(self, key: _Key, rows: Prepared, front: Sequence[PipelineStep], y: np.ndarray, seed: int) -> Prepared:
         for step in front:
             with self._lock:
                 kept = self._kept.get((*key, step.key))
@@ -130,7 +130,7 @@ class _StepCache:
 _BY_TABLE: WeakKeyDictionary[Task, _StepCache] = WeakKeyDictionary()  # each goes when its table does
 
 
-def _fitted(rows: Prepared, step: Step, y: np.ndarray, seed: int) -> Prepared:
+def _fitted(rows: Prepared, step: PipelineStep, y: np.ndarray, seed: int) -> Prepared:
     transformer = calls.seeded_clone(step.estimator, seed)
     started = time.perf_counter()
     with seeded_globally(seed):

@@ -1,4 +1,4 @@
-"""Fitting a whole model on some rows, with its stopping set, its weights and its groups."""
+"""Fitting an estimator on some rows, with its stopping set, weights and groups, or only the steps before its last."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +19,9 @@ from baho.learners.library import library_of, library_of_part
 from baho.learners.protocols import Estimator
 from baho.learners.structure import base_classes, steps, unfitted_copy
 from baho.learners.wrappers import Layer, front_steps, has_sampler, is_direct, is_sampler, layers, learners, paths
+
+_MOST_COLUMNS = 100  # each takes a pass through the steps
+_ROWS = 200  # enough for nearly any column to vary
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,9 @@ def _fit_with_stopping(estimator: Estimator, X: Features, training: Task, seed: 
         return _stop_early(stopping[0], *sides)
     # A wrapper fits clones on rows of its own choosing. So the rounds are found first, and then fixed.
     rounds = []
-    for path, result in zip(stopping, _stopping_paths(unfitted_copy(estimator), training), strict=True):
-        rounds.append(_stop_early(result, *_as_learner_sees(result, *sides)) or 1)
-        calls.set_in_force(path[-1][1], library_of_part(result[-1][1]).fixed_rounds(rounds[-1]))
+    for path, probe in zip(stopping, _stopping_paths(unfitted_copy(estimator), training), strict=True):
+        rounds.append(_stop_early(probe, *_as_learner_sees(probe, *sides)) or 1)
+        calls.set_in_force(path[-1].part, library_of_part(probe[-1].part).fixed_rounds(rounds[-1]))
     _fit_whole(estimator, rows)
     return rounds[0]
 
@@ -80,7 +83,7 @@ def learner_inputs(estimator: Estimator, sample: Task) -> list[Features]:
 def _stopping_paths(estimator: Estimator, data: Task) -> list[list[Layer]]:
     related = data.groups is not None or data.times is not None
     return [
-        path for path in paths(estimator) if library_of_part(path[-1][1]).needs_stopping_set(rows_are_related=related)
+        path for path in paths(estimator) if library_of_part(path[-1].part).needs_stopping_set(rows_are_related=related)
     ]
 
 
@@ -97,7 +100,7 @@ def _fit_whole(estimator: Estimator, rows: _Rows) -> None:
 
 
 def _stop_early(path: list[Layer], train: _Rows, stop: _Rows) -> int | None:
-    front, learner = front_steps(path), path[-1][1]
+    front, learner = front_steps(path), path[-1].part
     train = _through(front, train)
     X = _transformed(front, stop.X)
     library = library_of_part(learner)
@@ -147,10 +150,6 @@ def _resampled(sampler: Estimator, rows: _Rows) -> _Rows:
     if np.array_equal(y[: len(rows.y)], rows.y):  # an over-sampler puts its new rows last
         weights[: len(rows.y)] = rows.weights
     return _Rows(X, y, weights, None)
-
-
-_MOST_COLUMNS = 100  # each takes a pass through the steps
-_ROWS = 200
 
 
 def columns_read(estimator: Estimator, sample: Task, names: Sequence[str]) -> list[str]:

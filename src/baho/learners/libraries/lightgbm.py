@@ -15,9 +15,13 @@ from baho.learners.hyperparameters import Hyperparameter, Objective
 from baho.learners.library import Boosting, positive_weights
 from baho.learners.protocols import Settings
 
-_MEDIANS = {"regression_l1", "l1", "mean_absolute_error", "mae"}
-_OTHERS = {"poisson": "poisson_deviance", "gamma": "gamma_deviance"}
-_MAPE = {"mape", "mean_absolute_percentage_error"}
+# The metric that each objective minimises.
+_METRICS = {
+    **dict.fromkeys(["regression_l1", "l1", "mean_absolute_error", "mae"], "mae"),
+    **dict.fromkeys(["mape", "mean_absolute_percentage_error"], "mape"),
+    "poisson": "poisson_deviance",
+    "gamma": "gamma_deviance",
+}
 # Of the settings that baho reads, and that the scikit-learn classes do not declare.
 _DEFAULTS = {
     "alpha": 0.9,
@@ -70,7 +74,7 @@ class LightGBM(Boosting):
             return f"pinball@{own['alpha']:g}"
         if name == "tweedie":
             return f"tweedie_deviance@{own['tweedie_variance_power']:g}"
-        return "mae" if name in _MEDIANS else "mape" if name in _MAPE else _OTHERS.get(name or "")
+        return _METRICS.get(name or "")
 
     def trained_for(self, objective: Objective) -> Settings | None:
         name = {"squared": "regression", "absolute": "l1", "percentage": "mape"}.get(objective.kind, objective.kind)

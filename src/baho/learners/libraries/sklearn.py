@@ -19,10 +19,13 @@ from baho.learners.protocols import Estimator, Settings
 from baho.learners.structure import base_classes, class_name, settings
 from baho.learners.wrappers import members
 
+# Values to try, from the simplest model to the most flexible, in steps of about a factor of two.
 _DEPTHS = (1, 2, 3, 4, 6, 8, 12, None)
 _LEAF_SIZES = (320, 160, 80, 40, 20, 10, 5, 1)
-_FEW_TREES, _MANY_TREES = 15, 200
 _NEIGHBOURS = (200, 100, 50, 25, 12, 6, 3, 1)
+
+_FEW_TREES, _MANY_TREES = 15, 200  # of a forest: the least when changes are screened, and when it is tuned
+_WIDE_LAYER = 256  # units: three times as many would make each fit too slow
 
 # For each family: the penalty's name, and the weakest and strongest values that are commonly of use.
 _PENALTIES = {
@@ -273,9 +276,9 @@ def _of_network(family: set[str], own: Settings) -> Iterator[Hyperparameter]:
         layers = tuple(np.atleast_1d(own["hidden_layer_sizes"]).tolist())
         narrower = tuple(width // 4 for width in layers)
         wider = tuple(max(width * 3, 64) for width in layers)
-        yield Hyperparameter(
-            "hidden_layer_sizes", layers, (narrower,) * all(narrower), (wider,) * (max(layers, default=0) < 256)
-        )
+        simpler = (narrower,) if all(narrower) else ()
+        more_flexible = (wider,) if max(layers, default=0) < _WIDE_LAYER else ()
+        yield Hyperparameter("hidden_layer_sizes", layers, simpler, more_flexible)
 
 
 def _of_trees(family: set[str], own: Settings, rows: int) -> Iterator[Hyperparameter | None]:
@@ -285,7 +288,10 @@ def _of_trees(family: set[str], own: Settings, rows: int) -> Iterator[Hyperparam
     sizes = [size for size in (_LEAF_SIZES if lone else (25, 10, 4, 1)) if size <= max(rows / 6, 1)]
     leaves = ordered_grid("min_samples_leaf", in_rows, sizes, most=6)
     depth = ordered_grid("max_depth", own, _DEPTHS[1:-2] if own["max_depth"] is None else _DEPTHS)
-    yield from [leaves, depth if lone else None] if own["max_depth"] is None else [depth, leaves]
+    if own["max_depth"] is not None:
+        yield from (depth, leaves)
+    else:
+        yield from (leaves, depth) if lone else (leaves,)
     if own.get("max_leaf_nodes"):
         yield ordered_grid("max_leaf_nodes", own, [2, 4, 8, 16, 32, 64, 256, None])
     split = own["min_samples_split"]

@@ -1,1 +1,1 @@
-"""Fast regularization paths for ridge and logistic regression."""
+"""Solvers for ridge and logistic regression that share their work between penalties."""

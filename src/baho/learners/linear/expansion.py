@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 from baho.data.containers import Rows
 from baho.data.vectors import Floats
 
+EPSILON = float(np.finfo(np.float64).eps)
+_BLOCK_CELLS = 2**16  # 512 KB, which stays in a core's own cache
+GRAM_ROWS = 1024  # with fewer, adding up the blocks' Gram matrices costs more than making them
+
 
 def expanded_width(columns: int, degree: int) -> int:
     return comb(columns + degree, degree) - 1
@@ -46,11 +50,6 @@ class Expansion:
                 starts[number], end = end, end + lower_end - start
                 np.multiply(block[start:lower_end], block[number], out=block[starts[number] : end])
         return block
-
-
-EPSILON = float(np.finfo(np.float64).eps)
-_BLOCK_CELLS = 2**16  # 512 KB, which stays in a core's own cache
-GRAM_ROWS = 1024  # with fewer, adding up the blocks' Gram matrices costs more than making them
 
 
 def in_blocks(rows: Rows, width: int, fewest: int = 256) -> Iterator[Rows]:
