@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,27 +29,34 @@ MISSING, OTHERS = "(missing)", "(others)"
 
 
 def by_columns(by: ByLike, X: Features | None, rows: int, y: object = None) -> pd.DataFrame:
-    """Row for row with the user's table."""
-    columns: dict[str, Any]
-    if by is None:
-        columns = {}
-    elif isinstance(by, Mapping) or is_frame(by):
-        columns = {str(name): values for name, values in (by if isinstance(by, Mapping) else to_pandas(by)).items()}
-    elif isinstance(by, str | int) or (
-        isinstance(by, list | tuple) and (len(by) != rows or set(by) <= set(column_names(X)))
-    ):
-        table = None if X is None else as_features(X)
-        names = [find_column(table, name) for name in ([by] if isinstance(by, str | int) else by)]
-        columns = {str(name): to_pandas(select_columns(table, [name])).iloc[:, 0] for name in names}
-    else:
-        columns = {str(getattr(by, "name", None) or "segment"): by}
-    for name, values in columns.items():
+    """The columns that `by` names or holds, row for row with the user's table. They need not be features."""
+    columns = {}
+    for name, values in _named_values(by, X, rows).items():
         columns[name] = values.array if isinstance(values, pd.Series) else as_vector(values, f'by "{name}"')
         if len(columns[name]) != rows:
             raise InputError(f'by "{name}" has {len(columns[name]):,} values for {rows:,} rows. Give one for each row.')
         inputs = {"X": X, "y": y, "by": values}
         check_pairing({key: each for key, each in inputs.items() if isinstance(each, pd.Series | pd.DataFrame)})
     return pd.DataFrame(columns, index=range(rows)).infer_objects()
+
+
+def _named_values(by: ByLike, X: Features | None, rows: int) -> dict[str, object]:
+    """A list holds names of columns, unless it has a value for each row and some are no column's name."""
+    if by is None:
+        return {}
+    if isinstance(by, Mapping):
+        return {str(name): values for name, values in by.items()}
+    if is_frame(by):
+        return dict(to_pandas(by).items())
+    if isinstance(by, str | int):
+        given: list[object] = [by]
+    elif isinstance(by, list | tuple) and (len(by) != rows or set(by) <= set(column_names(X))):
+        given = list(by)
+    else:
+        return {str(getattr(by, "name", None) or "segment"): by}
+    table = None if X is None else as_features(X)
+    names = [find_column(table, name) for name in given]
+    return {str(name): to_pandas(select_columns(table, [name])).iloc[:, 0] for name in names}
 
 
 def short_number(value: float) -> str:
@@ -63,23 +69,22 @@ def bands(values: Floats, count: int, spelt: Callable[[float], str] = short_numb
     tops = np.unique(np.quantile(known, np.linspace(0, 1, count + 1)[1:], method="lower"))
     lows = known[[0, *np.searchsorted(known, tops[:-1], side="right")]]
     if spelt is short_number and len(set(map(spelt, {*lows, *tops}))) < len({*lows, *tops}) / 2:
-        spelt = "{:.12g}".format
+        spelt = "{:.12g}".format  # four digits make most of the ends look the same
     return tops, [" to ".join(dict.fromkeys(map(spelt, ends))) for ends in zip(lows, tops, strict=True)]
 
 
 @dataclass(frozen=True)
 class Parts:
+    """A column's values or bands by name, and the function that gives each cell's place among them."""
+
     names: Sequence[str]  # some may hold no row
     encode: Callable[[pd.Series], Rows]
 
 
 def find_parts(column: pd.Series, kind: ColumnKind, *, most_values: int, most_levels: int, count: int) -> Parts:
     """Past `most_values`, an ordered column is cut into `count` bands. Past `most_levels`, rare values go together."""
-    if (
-        kind in ("number", "date")
-        and column.nunique() > most_values
-        and np.isfinite(values := values_of(column, kind)).any()
-    ):
+    has_many_values = kind in ("number", "date") and column.nunique() > most_values
+    if has_many_values and np.isfinite(values := values_of(column, kind)).any():
         tops, names = bands(values, count, short_number if kind == "number" else _day)
         return Parts([*names, MISSING], lambda cells: np.searchsorted([*tops[:-1], np.inf], values_of(cells, kind)))
     spelt = commonest_spellings(column)

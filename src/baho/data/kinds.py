@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 from scipy import sparse
 
 from baho.data.containers import NUMERIC_TYPES, Features, column_names, find_column, is_flat, is_frame, to_pandas
@@ -14,15 +13,17 @@ from baho.data.vectors import LARGEST_NUMBER, Floats
 from baho.errors import InputError
 from baho.report.source import ColumnKind
 
-_SAMPLE = 2_000
+_SAMPLE = 2_000  # cells, which tell a column's kind as well as all would
 ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f"
 
+# Types that no estimator takes as they are. baho sees them as numbers or dates.
 Ordered = Literal["duration", "clock", "instant", "levels"]
 _FEW_LEVELS = 12  # that lose nothing when each gets a column
 
-_FEWEST_IDS, _BINS = 20, 16
+_BINS = 16  # enough to follow a curve, with many rows in each
+_FEWEST_IDS = 20  # fewer values can all differ by chance
 _DISTINCT = 0.95  # an identifier may have a few repeats or gaps
 
 
@@ -43,20 +44,18 @@ def as_frame(X: Features) -> pd.DataFrame | None:
         return None
     odd = [name for name, dtype in frame.dtypes.items() if not (isinstance(dtype, np.dtype) and dtype.kind in "biufM")]
     for name in odd:
-        frame[name] = as_plain(frame[name])
+        frame[name] = _as_plain(frame[name])
     return frame
 
 
 def nested_columns(frame: pd.DataFrame) -> list[str]:
     """Those whose cells are lists, records or the like, or complex numbers."""
-    loose = [
-        name for name, dtype in frame.dtypes.items() if dtype.kind in "OVc" and not isinstance(dtype, pd.StringDtype)
-    ]
-    return [
-        name
-        for name in loose
-        if frame[name].dtype.kind == "c" or not all(map(pd.api.types.is_scalar, _sample(frame[name]).head(20)))
-    ]
+    nested = []
+    for name, dtype in frame.dtypes.items():
+        may_nest = dtype.kind in "OV" and not isinstance(dtype, pd.StringDtype)
+        if dtype.kind == "c" or (may_nest and not all(map(pd.api.types.is_scalar, _sample(frame[name]).head(20)))):
+            nested.append(name)
+    return nested
 
 
 def column_kinds(frame: pd.DataFrame) -> dict[str, ColumnKind]:
@@ -83,6 +82,7 @@ def _kind(column: pd.Series) -> ColumnKind:
         return "date" if inferred in ("date", "datetime") else "category"
     if sample.str.fullmatch(ISO_DATE).all():
         return "date"
+    # Free text has many values of several words each. Without spaces, six characters stand for those words.
     varied = sample.nunique() > min(50, len(sample) / 2)
     wordy = sample.str.len().mean() >= 6 if lacks_spaces(sample) else sample.str.count(r"\S+").mean() >= 2.5
     return "text" if varied and wordy else "category"
@@ -110,26 +110,20 @@ def ordered_type(column: pd.Series) -> Ordered | None:
     if isinstance(dtype, pd.PeriodDtype) or (dtype.kind == "M" and arrow != pa.null()):
         return "instant"
     held = pd.api.types.infer_dtype(column.iloc[:100]) if dtype == "object" else ""
-    return (
-        "duration"
-        if dtype.kind == "m" or held == "timedelta"
-        else "clock"
-        if held == "time" or pa.types.is_time(arrow)
-        else None
-    )
+    if dtype.kind == "m" or held == "timedelta":
+        return "duration"
+    return "clock" if held == "time" or pa.types.is_time(arrow) else None
 
 
-def as_plain(column: pd.Series) -> pd.Series:
+def _as_plain(column: pd.Series) -> pd.Series:
     """Seconds, datetimes, or the places of the levels; any other column as it is."""
     match ordered_type(column):
         case "levels":
             return column.cat.codes.where(column.notna())
+        case "instant" if isinstance(column.dtype, pd.PeriodDtype):
+            return column.dt.to_timestamp()
         case "instant":
-            return (
-                column.dt.to_timestamp()
-                if isinstance(column.dtype, pd.PeriodDtype)
-                else pa.array(column).cast(pa.timestamp("us")).to_pandas()
-            )
+            return pa.array(column).cast(pa.timestamp("us")).to_pandas()
         case "duration":
             return pd.to_timedelta(column.astype(object)).dt.total_seconds()
         case "clock":
@@ -137,13 +131,13 @@ def as_plain(column: pd.Series) -> pd.Series:
     return column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column
 
 
-def numbers_of(column: pd.Series) -> NDArray[np.float64]:
+def numbers_of(column: pd.Series) -> Floats:
     """Missing values become NaN."""
     numeric = pd.to_numeric(column, errors="coerce") if column.dtype == object else column
     return np.asarray(numeric.to_numpy(dtype=float, na_value=np.nan))
 
 
-def seconds_of(column: pd.Series) -> NDArray[np.float64]:
+def seconds_of(column: pd.Series) -> Floats:
     """Dates as seconds since 1970, by the clock of their own time zone."""
     if not pd.api.types.is_datetime64_any_dtype(column):
         column = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
@@ -172,17 +166,18 @@ def is_identifier(column: pd.Series, kind: ColumnKind) -> bool:
 def explained_share(values: Floats, is_quantity: bool, target: Floats, target_is_quantity: bool) -> float:
     """The share of the target's variance that lies between bins of a column, less what chance gives (ε²)."""
     rows, values = len(values), np.nan_to_num(values, nan=np.inf)
-    bins = np.unique(
-        pd.Series(values).rank().to_numpy() * _BINS // (rows + 1) if is_quantity else values, return_inverse=True
-    )[1]
+    if is_quantity:
+        values = pd.Series(values).rank().to_numpy() * _BINS // (rows + 1)
+    bins = np.unique(values, return_inverse=True)[1]
     sizes = np.bincount(bins)
-    if len(sizes) > rows / 4:
+    if len(sizes) > rows / 4:  # bins of so few rows explain anything
         return 0.0
     if target_is_quantity:
         centred = pd.Series(target).rank().to_numpy() - (rows + 1) / 2
         between, total = (np.bincount(bins, centred) ** 2 / sizes).sum(), centred @ centred
     else:
-        cells, counts = np.unique(bins * (int(target.max()) + 1) + target.astype(np.intp), return_counts=True)
-        by_chance = (np.bincount(target.astype(np.intp)) ** 2).sum() / rows
-        between, total = (counts**2 / sizes[cells // (int(target.max()) + 1)]).sum() - by_chance, rows - by_chance
+        classes, width = target.astype(np.intp), int(target.max()) + 1
+        cells, counts = np.unique(bins * width + classes, return_counts=True)
+        by_chance = (np.bincount(classes) ** 2).sum() / rows
+        between, total = (counts**2 / sizes[cells // width]).sum() - by_chance, rows - by_chance
     return float(1 - (1 - between / total) * (rows - 1) / (rows - len(sizes))) if total else 0.0

@@ -15,9 +15,9 @@ from baho.data.vectors import Codes, Vector, as_vector, factorize, name_row
 from baho.errors import InputError, suggest
 from baho.report.estimates import Label
 
-MOST_CLASSES = 1_000
+MOST_CLASSES = 1_000  # a confusion matrix then has a million cells
 _RARE_CLASS_ROWS = 3
-FEW_LETTERS = 5  # such as y, n, Y and N
+FEW_LETTERS = 5  # such as y, n, Y and N; more single letters are an alphabet, in which case counts
 # "007" and "1.10" are codes, and stay apart from 7 and 1.1.
 _WHOLE = re.compile(r"(0|[-+]?[1-9][0-9]{0,30})(\.0+)?")
 # Answers to "is it so?", as `label_key` spells them. It reads true and false as 1 and 0.

@@ -18,13 +18,15 @@ from baho.data.labels import Classes
 from baho.data.task import Task
 from baho.errors import InputError, UserCodeError, user_code
 
-FOLDS = 4
+FOLDS = 4  # of the development rows; with the test rows, five equal parts
 FEWEST_ROWS = FOLDS + 1
+# With this many rows, groups and rows of a class, one fold measures a score well enough.
 _PLENTY_ROWS, _PLENTY_UNITS, _PLENTY_OF_A_CLASS = 30_000, 2_000, 1_000
 _NUMBER_STRATA = 10
+_FEWEST_TO_STRATIFY = 5 * _NUMBER_STRATA  # rows of a numeric target: one for each stratum in each part
 _STOPPING_PARTS = 7  # one of them is the stopping set
 
-MOST_FOLDS = 1_000
+MOST_FOLDS = 1_000  # stops a splitter such as LeavePOut, which all but never ends
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,12 +141,16 @@ def apart_from(data: Task, rows: Rows, others: Rows) -> Rows:
 
 
 def _units(data: Task) -> Rows:
+    """For each row, the code of the rows that must share its fold: its group, or else its copies."""
     return data.copies if data.groups is None else data.groups
 
 
 def _repeats(data: Task) -> int:
+    """The fewer the distinct rows, the more a score depends on the folds, and the less a repeat costs."""
     rows = np.count_nonzero(np.bincount(data.copies))
-    return 3 if rows < 400 else 2 if rows < 2_500 else 1
+    if rows < 400:
+        return 3
+    return 2 if rows < 2_500 else 1
 
 
 def _is_large(data: Task) -> bool:
@@ -168,8 +174,10 @@ def _strata(target: np.ndarray, *, discrete: bool) -> Rows:
     if discrete:
         codes = pd.factorize(target)[0]
         return np.asarray(np.argsort(np.argsort(np.bincount(codes), kind="stable"))[codes])
+    if len(target) < _FEWEST_TO_STRATIFY:
+        return np.zeros(len(target), dtype=np.intp)
     distinct, ranks = np.unique(target, return_inverse=True)
-    return ranks * min(_NUMBER_STRATA, len(distinct)) // len(distinct) if len(target) >= 50 else 0 * ranks
+    return ranks * min(_NUMBER_STRATA, len(distinct)) // len(distinct)
 
 
 def by_unit(strata: Rows, units: Rows) -> tuple[Rows, Rows]:
@@ -184,9 +192,9 @@ def _assign_folds(strata: Rows, units: Rows, parts: int, rng: np.random.Generato
     """Each row's fold. Whole units are sorted by stratum and size, and assigned to the folds in turn."""
     unit_of, stratum = by_unit(strata, units)
     size_class = np.log2(np.bincount(unit_of)).astype(int)
-    deck = np.lexsort((rng.random(len(stratum)), -size_class, stratum))
-    part = np.empty(len(deck), dtype=np.intp)
-    part[deck] = np.arange(len(deck)) % parts
+    order = np.lexsort((rng.random(len(stratum)), -size_class, stratum))
+    part = np.empty(len(order), dtype=np.intp)
+    part[order] = np.arange(len(order)) % parts
     return part[unit_of]
 
 
@@ -195,8 +203,9 @@ def _sampling_order(strata: Rows, units: Rows, rng: np.random.Generator) -> Rows
     unit_of, stratum = by_unit(strata, units)
     sizes = np.bincount(stratum)
     rank = np.empty(len(stratum))
-    deck = np.argsort(stratum + rng.random(len(stratum)))
-    rank[deck] = np.arange(len(deck)) - (np.cumsum(sizes) - sizes)[stratum[deck]]
+    order = np.argsort(stratum + rng.random(len(stratum)))
+    rank[order] = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[stratum[order]]
+    # Each stratum is spread evenly along the order, and has one unit in even the shortest tails.
     turn = (rank + rng.random(len(rank))) / sizes[stratum] - (rank == 0)
     return np.argsort(-turn[unit_of], kind="stable")
 
@@ -245,9 +254,7 @@ def _pairs(cv: Any, data: Task, seed: int) -> Iterator[tuple[Rows, Rows]]:
     if isinstance(cv, PredefinedSplit) or not (hasattr(cv, "split") or isinstance(cv, int | np.integer)):
         places = pd.Index(data.rows)
         for sides in cv.split() if isinstance(cv, PredefinedSplit) else cv:
-            train, validation = (
-                places.get_indexer(np.flatnonzero(s) if np.asarray(s).dtype == bool else s) for s in sides
-            )
+            train, validation = (places.get_indexer(_as_positions(side)) for side in sides)
             yield train[train >= 0], validation[validation >= 0]
         return
     cv = deepcopy(cv)
@@ -257,6 +264,10 @@ def _pairs(cv: Any, data: Task, seed: int) -> Iterator[tuple[Rows, Rows]]:
     y = Classes(data.classes).decode(rows.y) if data.classes else rows.y
     for train, validation in check_cv(cv, rows.y, classifier=bool(data.classes)).split(rows.X, y, rows.inner_groups):
         yield order[train], order[validation]
+
+
+def _as_positions(side: ArrayLike) -> ArrayLike:
+    return np.flatnonzero(side) if np.asarray(side).dtype == bool else side
 
 
 def _check_sides(data: Task, train: Rows, validation: Rows) -> None:

@@ -16,10 +16,11 @@ from baho.report.estimates import Label, TaskKind
 
 _MOST_DOUBTFUL_VALUES = 100  # past which nobody would take whole numbers for classes
 _TASKS = ("classification", "binary", "multiclass", "regression")
-_FEW_VALUES = 20
+_FEW_VALUES = 20  # more whole numbers are classes only if they are numbered in a run from 0 or 1
 
 
 def has_target(target: np.ndarray) -> np.ndarray:
+    """For each row, whether its target is neither missing nor blank."""
     present = ~pd.isna(target)
     if target.dtype.kind == "O":
         blank = [value for value in pd.unique(target[present].astype(str)) if not value.strip()]
@@ -28,7 +29,7 @@ def has_target(target: np.ndarray) -> np.ndarray:
 
 
 def target_numbers(target: np.ndarray, rows: Rows) -> np.ndarray:
-    """Filled in place, so that an error names the right row."""
+    """The target of some rows as floats. An error names the row by its place in the whole table."""
     filled = np.zeros(len(target), dtype=target.dtype)
     filled[rows] = target[rows]
     return as_numbers(filled, "The target")[rows]
@@ -37,6 +38,7 @@ def target_numbers(target: np.ndarray, rows: Rows) -> np.ndarray:
 def read_target(
     roles: Roles, target: np.ndarray, known: Rows, task: str | None, positive: Label | None, notes: list[str]
 ) -> tuple[TaskKind, tuple[Label, ...], np.ndarray]:
+    """The kind of task, the classes, and each row's class code or number. Rows that are not `known` get 0."""
     check_task(task)
     if task is None:
         typed = roles.target.iloc[known] if isinstance(roles.target, pd.Series) else target[known]
@@ -80,11 +82,8 @@ def guess_task(values: ArrayLike) -> TaskKind:
     """The task, from the target alone. Missing values are passed over."""
     codes, distinct = factorize_labels(as_vector(values, "The target"), "The target")
     if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype) or not _are_numbers(distinct):
-        return (
-            "binary"
-            if len(distinct if is_categorical(values) else set(map(label_key, distinct))) <= 2
-            else "multiclass"
-        )
+        classes = distinct if is_categorical(values) else set(map(label_key, distinct))
+        return "binary" if len(classes) <= 2 else "multiclass"
     return guess_task_from_counts(distinct, np.bincount(codes[codes >= 0], minlength=len(distinct)))
 
 

@@ -19,8 +19,8 @@ _SEASONS = {
     "a year": pd.DateOffset(years=1),
 }
 _SEASON_STEPS = (4, 5, 7, 12, 24, 48, 52, 96, 168, 365)  # where the times are plain numbers
-_MOST_SLOTS = 100
-_NEARLY_ALL = 0.99
+_MOST_SLOTS = 100  # rows of one series that share a time: a day has 96 quarters of an hour
+_NEARLY_ALL = 0.99  # of the rows, that must have a time of their own; a clock change repeats a few
 _LEAST_COVERAGE = 0.6  # of the rows, that must have a value one season before
 
 
