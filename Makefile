@@ -9,9 +9,10 @@ demo: $(VENV)/has-baho
 	$(BIN)/baho demo
 
 # The two test processes have a core each, so a test gets one thread, and one job unless it asks for more.
+# Each process takes whole files, so that what a file's tests share is built once.
 test: $(VENV)/has-tools
 	$(BIN)/python -m compileall -q src
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 LOKY_MAX_CPU_COUNT=1 $(BIN)/pytest -n 2 -q
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 LOKY_MAX_CPU_COUNT=1 $(BIN)/pytest -n 2 --dist loadfile -q
 
 lint: $(VENV)/has-tools
 	$(BIN)/ruff check .

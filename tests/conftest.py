@@ -1,3 +1,4 @@
+import gc
 import signal
 import subprocess
 import sys
@@ -17,6 +18,11 @@ settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def pytest_collection_finish():
+    """The libraries are loaded by now, and stay. Without this, every full garbage collection walks them all."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,8 @@
 """A browser, and reports with every part filled and any name in every place that holds a user's text."""
 
 import shutil
+from contextlib import ExitStack
+from functools import cache
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from baho.report.report import Report
 from baho.report.source import ColumnReading, Provenance, Source, Split
 
 CHROMIUM = shutil.which("chromium")
+LAPTOP = {"width": 1280, "height": 720}
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 
 
@@ -191,26 +194,38 @@ def browser():
     if CHROMIUM is None:
         pytest.skip("there is no chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*QUIET, "--disable-gpu"])
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    """Tests share a tab, since each new one starts a process."""
+    return cache(lambda scripts: browser.new_context(offline=True, java_script_enabled=scripts).new_page())
 
 
 @pytest.fixture
-def visit(browser, tmp_path):
+def visit(tab, tmp_path):
     """Opens a page. The test fails if that logs anything, raises, opens a dialog or asks for another resource."""
-    path, trouble, contexts = tmp_path / "report.html", [], []
+    path, trouble = tmp_path / "report.html", []
+    listeners = {
+        "console": lambda message: trouble.append(message.text),
+        "pageerror": lambda error: trouble.append(error),
+        "dialog": lambda dialog: (trouble.append(dialog.message), dialog.dismiss()),
+        "request": lambda request: request.url == path.as_uri() or trouble.append(request.url),
+    }
 
-    def open_page(html, **options):
+    def open_page(html, viewport=LAPTOP, color_scheme="light", java_script_enabled=True):
         path.write_text(html, encoding="utf-8")
-        contexts.append(browser.new_context(offline=True, **options))
-        page = contexts[-1].new_page()
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
+        page = tab(java_script_enabled)
+        for event, listener in listeners.items():
+            page.on(event, listener)
+            cleanup.callback(page.remove_listener, event, listener)
+        cleanup.callback(page.goto, "about:blank")
+        page.set_viewport_size(viewport)
+        page.emulate_media(media="screen", color_scheme=color_scheme)
         page.goto(path.as_uri())
         return page
 
-    yield open_page
-    for context in contexts:
-        context.close()
+    with ExitStack() as cleanup:
+        yield open_page
     assert trouble == []

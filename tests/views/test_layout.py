@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from marionette_driver.marionette import Marionette
+from marionette_driver.wait import Wait
 from sklearn.linear_model import LogisticRegression
 
 import baho
@@ -18,6 +19,8 @@ from baho.cli.demo import customers
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 AXE = Path(sys.prefix) / "node_modules" / "axe-core" / "axe.min.js"  # where `make test` puts it
 VIEWS = list(product([360, 1280], ["light", "dark"]))
+# The width settles the layout and the scheme the colours, so two views show axe all four.
+AXE_VIEWS = [(360, "dark"), (1280, "light")]
 HEIGHT = 800
 LAYOUT = """({
     sideways: document.documentElement.scrollWidth - document.documentElement.clientWidth,
@@ -30,6 +33,9 @@ SERIOUS = """(document.querySelectorAll('details').forEach(each => each.open = t
     axe.run({resultTypes: ['violations']})).then(found =>
     found.violations.filter(each => ['serious', 'critical'].includes(each.impact))
         .map(each => `${each.id}: ${each.nodes[0].html}`))"""
+# A frame's page prefers the colour scheme of the frame.
+RESTYLE_FRAME = "document.querySelector('iframe').style = `width: ${arguments[0]}px; color-scheme: ${arguments[1]}`"
+IS_IN_VIEW = "return matchMedia(`(width: ${arguments[0]}px) and (prefers-color-scheme: ${arguments[1]})`).matches"
 FEW = {"remedies": ["more_regularization", "more_data"], "metric": "roc_auc", "n_jobs": 1}
 
 
@@ -37,6 +43,7 @@ def table(leak=False):
     return customers(1_000) if leak else customers(1_000).drop(columns="final_refund")
 
 
+@cache
 def scored(noise):
     rows = table()
     truth = rows["churned"] == "yes"
@@ -78,8 +85,8 @@ def check(layout, width, scheme):
     assert width < 1280 or 0 < layout["answer"] <= HEIGHT
 
 
-def each_view(page):
-    for width, scheme in VIEWS:
+def each_view(page, views):
+    for width, scheme in views:
         page.set_viewport_size({"width": width, "height": HEIGHT})
         page.emulate_media(color_scheme=scheme)
         yield width, scheme
@@ -89,12 +96,12 @@ def each_view(page):
 def test_in_chromium(visit, page_of, verb):
     assert len(page_of(verb).encode()) < 1_000_000
     page = visit(page_of(verb))
-    for width, scheme in each_view(page):
+    for width, scheme in each_view(page, VIEWS):
         check(page.evaluate(LAYOUT), width, scheme)
     if not AXE.exists():
         pytest.skip("axe-core is not installed")
-    page.evaluate(AXE.read_text(encoding="utf-8"))
-    for view in each_view(page):
+    page.add_script_tag(content=AXE.read_text(encoding="utf-8"))
+    for view in each_view(page, AXE_VIEWS):
         assert page.evaluate(SERIOUS) == [], view
 
 
@@ -124,14 +131,15 @@ def firefox(tmp_path_factory):
 def test_in_firefox(firefox, page_of, verb, tmp_path):
     page = tmp_path / "report.html"
     page.write_text(page_of(verb), encoding="utf-8")
+    framed = tmp_path / "framed.html"  # its window cannot be as narrow as a phone
+    framed.write_text(f'<!doctype html><meta charset=utf-8><iframe src="{page.name}" height={HEIGHT}></iframe>')
+    firefox.navigate(framed.as_uri())
     for width, scheme in VIEWS:
-        framed = tmp_path / f"{width}.html"  # its window cannot be as narrow as a phone
-        frame = f'<iframe src="{page.name}" width={width} height={HEIGHT}></iframe>'
-        framed.write_text(f"<!doctype html><meta charset=utf-8><meta name=color-scheme content='light dark'>{frame}")
-        firefox.set_pref("layout.css.prefers-color-scheme.content-override", int(scheme == "light"))
-        firefox.navigate(framed.as_uri())
+        firefox.execute_script(RESTYLE_FRAME, [width, scheme])
         firefox.switch_to_frame(0)
+        Wait(firefox, timeout=60).until(lambda _, view=(width, scheme): firefox.execute_script(IS_IN_VIEW, view))
         check(firefox.execute_script(f"return {LAYOUT}"), width, scheme)
+        firefox.switch_to_frame()
     with firefox.using_context("chrome"):
         logged = firefox.execute_script("return Services.console.getMessageArray().map(each => each.message)")
     assert [message for message in logged if page.as_uri() in message and "Error" in message] == []
