@@ -9,8 +9,8 @@ X, y = make_classification(2000, n_features=6, n_informative=3, weights=[0.96], 
 # Always saying "no" is 96% accurate, and useless.
 print(baho.score(y, [0] * len(y)), end="\n\n")
 
-# With so few positives baho judges by F1, and tests a lower threshold and class weights as remedies.
-report = baho.diagnose("linear", X, y)
+# With so few positives baho judges by F1. A lower threshold and class weights are the usual remedies.
+report = baho.diagnose("linear", X, y, remedies=["threshold", "class_weights"])
 print(report)
 
 # Each piece of advice that was tried is a plain scikit-learn estimator.

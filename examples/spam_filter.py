@@ -24,7 +24,7 @@ labels = chance.choices(["ham", "spam"], weights=[85, 15], k=900)
 messages = [message(label == "spam") for label in labels]
 
 # `errors` writes the errors to a sheet with an empty `tags` column. Fill it in, and pass the file as `tags`.
-report = baho.diagnose("linear", messages, labels, errors="spam-errors.csv")
+report = baho.diagnose("linear", messages, labels, errors="spam-errors.csv", remedies=["more_features"])
 print(report, end="\n\n")
 print(report.to_frame("markers").head())
 report.save("spam-filter.html")

@@ -60,6 +60,7 @@ def test_the_commands_from_training_to_a_gate_run_in_order(capsys):
     rows[:800].to_csv("train.csv")
     rows[800:].to_csv("june.csv")
     text = (ROOT / "docs" / "production.md").read_text(encoding="utf-8").replace("\\\n", "")
+    text = text.replace("baho improve ", "baho improve --remedy more_regularization ")  # or it takes its whole budget
     for command in re.findall(r"^baho (.*)$", text, re.MULTILINE):
         with pytest.raises(SystemExit) as end:
             main(shlex.split(command))

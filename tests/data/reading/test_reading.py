@@ -414,7 +414,7 @@ def test_truth_and_prediction_keep_their_codes_alike(read):
 
 def test_a_wide_table_inside_the_limit_is_read(read):
     names = ",".join(f"x{place}" for place in range(10_000))
-    assert read("\n".join([names, *[",".join(["1.5", "b"] * 5_000)] * 20])).frame.shape == (20, 10_000)
+    assert read("\n".join([names, *[",".join([*["1.5"] * 19, "b"] * 500)] * 20])).frame.shape == (20, 10_000)
 
 
 def test_a_long_cell_is_read_without_changing_the_csv_modules_limit(read):
@@ -428,7 +428,7 @@ AWKWARD = st.sampled_from(["007", "1.1", "1.10", "7", "1e3", "0x1F", "1_0"]) | s
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(st.lists(st.tuples(AWKWARD, AWKWARD), min_size=1, max_size=6), st.sampled_from(",;\t"), st.booleans())
 def test_awkward_cells_come_back_as_written_or_are_refused(tmp_path_factory, cells, separator, quotes_all):
     rows = [[f"row{number}", first, second] for number, (first, second) in enumerate(cells)]

@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
 from typing import Any
 
@@ -118,5 +119,10 @@ def _labels(fitted: Estimator, classes: Sequence[Label]) -> tuple[Label, ...]:
 
 def _needs(fitted: Estimator) -> dict[str, str]:
     modules = {"numpy", "scipy", "pandas", "pyarrow", "sklearn", "skops"} | {library(part) for part in parts(fitted)}
+    return {name: version(name) for name in _distributions(frozenset(modules))}
+
+
+@cache  # it reads the list of files of every installed package
+def _distributions(modules: frozenset[str]) -> list[str]:
     distributions = packages_distributions()
-    return {name: version(name) for module in sorted(modules) for name in distributions.get(module, [])}
+    return [name for module in sorted(modules) for name in distributions.get(module, [])]
