@@ -6,7 +6,7 @@ from math import floor, isfinite, log10, nan
 from statistics import NormalDist
 
 from baho.errors import InputError
-from baho.learners.editing.ignoring import ignoring
+from baho.learners.estimators.ignoring import ignoring
 from baho.learners.learner import Learner
 from baho.metrics.gains import Gain, grade
 from baho.metrics.metric import Metric

@@ -15,7 +15,7 @@ from baho.data.splits import Fold, can_train, plan_folds, restricted
 from baho.data.task import Task
 from baho.data.vectors import Floats
 from baho.errors import InputError
-from baho.learners.editing.ignoring import ignoring
+from baho.learners.estimators.ignoring import ignoring
 from baho.learners.learner import Learner
 from baho.learners.spec import ModelSpec, resolve
 from baho.metrics.predictions import Predictions

@@ -17,7 +17,7 @@ from sklearn.pipeline import Pipeline
 from baho.data.containers import Features, as_features, count_rows, take_rows, to_pandas
 from baho.data.texts import with_one_spelling
 from baho.errors import InputError, UserCodeError, user_code
-from baho.learners.editing.ignoring import has_constant_columns
+from baho.learners.estimators.ignoring import has_constant_columns
 from baho.learners.labelling import unlabelled
 from baho.learners.protocols import Estimator
 from baho.learners.saving.guard import guard_for
