@@ -221,5 +221,5 @@ def test_the_tuned_path_is_answered_from_the_cache(tmp_path, monkeypatch):
     X = np.random.default_rng(0).normal(size=(200, 2))
     options = {"degrees": [1, 2], "lambdas": [0.1, 1], "cache": tmp_path, "n_jobs": 1}
     first = baho.select("linear", X, X[:, 0] * X[:, 1] + X[::-1, 0] > 0, **options)
-    monkeypatch.setattr("baho.learners.estimators.polynomial.LinearPath.solve", None)
+    monkeypatch.setattr("baho.learners.estimators.polynomial.LinearPath.solve", lambda *_: pytest.fail("solved again"))
     assert baho.select("linear", X, X[:, 0] * X[:, 1] + X[::-1, 0] > 0, **options) == first
