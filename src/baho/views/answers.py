@@ -11,7 +11,7 @@ from baho.views import changes, summary
 from baho.views.words import SHIFTS, VERDICTS, capital, clause, metric_title, quoted, settings
 
 
-class Answer(NamedTuple):
+class Opening(NamedTuple):
     label: str
     title: str  # a word or two, which may be empty
     sentence: str
@@ -20,35 +20,35 @@ class Answer(NamedTuple):
         return f"{self.title}: {clause(self.sentence)}" if self.title else self.sentence
 
 
-def openings(report: Report) -> list[Answer]:
+def openings(report: Report) -> list[Opening]:
     """One answer; or, where the score cannot be believed, that first, and then the answer for the repaired table."""
     own = _own_answer(report)
     if report.verdict and report.verdict.kind == "suspect":
-        suspect = Answer("Verdict", VERDICTS["suspect"], report.verdict.message)
+        suspect = Opening("Verdict", VERDICTS["suspect"], report.verdict.message)
         if own is None:
             return [suspect]
         return [own, suspect] if report.verb == "diff" else [suspect, own]
     return [own or _of_score(report)]
 
 
-def _own_answer(report: Report) -> Answer | None:
+def _own_answer(report: Report) -> Opening | None:
     if report.verb == "diff":
         return _of_diff(report)
     if report.shift:
         is_unexplained = report.shift.kind == "none" and (report.shift.mismatch.low or 0) > 0
-        return Answer("Cause", "Unknown" if is_unexplained else SHIFTS[report.shift.kind], report.shift.message)
+        return Opening("Cause", "Unknown" if is_unexplained else SHIFTS[report.shift.kind], report.shift.message)
     if report.improvement:
-        return Answer("Result", "", _of_improve(report))
+        return Opening("Result", "", _of_improve(report))
     if report.selection:
-        return Answer("Choice", "", _of_select(report, report.selection))
+        return Opening("Choice", "", _of_select(report, report.selection))
     if report.comparison:
-        return Answer("Winner", "", _of_compare(report))
+        return Opening("Winner", "", _of_compare(report))
     if report.verb == "forecast" and report.forecast:
-        return Answer("Forecast", "", _of_forecast(report))
+        return Opening("Forecast", "", _of_forecast(report))
     label, verdict = "Verdict", report.verdict
     if verdict and verdict.kind == "suspect":
         label, verdict = "Repaired", verdict.after_repair
-    return Answer(label, VERDICTS[verdict.kind], verdict.message) if verdict else None
+    return Opening(label, VERDICTS[verdict.kind], verdict.message) if verdict else None
 
 
 def next_step(report: Report) -> Advice | None:
@@ -64,11 +64,11 @@ def no_next_step(report: Report) -> str:
     return "No change that was tried helps. Look at the errors, or add new columns."
 
 
-def _of_score(report: Report) -> Answer:
+def _of_score(report: Report) -> Opening:
     score, guess = report.lead_score, report.scores.baseline
     said = f"{summary.headline(report, score, {})[0]}{summary.at_threshold(report)}"
     against = "" if guess.value is None else f"; the best constant guess gets {numbers.beside(guess, score)}"
-    return Answer("Result", "", f"{capital(said)}{against}.")
+    return Opening("Result", "", f"{capital(said)}{against}.")
 
 
 def _of_improve(report: Report) -> str:
@@ -113,9 +113,9 @@ def _of_forecast(report: Report) -> str:
     return f"With {last.rows:,} rows, {ahead}; with {report.rows:,} it is {now}."
 
 
-def _of_diff(report: Report) -> Answer:
+def _of_diff(report: Report) -> Opening:
     (new,) = report.comparison
     title = {"helps": "Better", "hurts": "Worse"}.get(new.outcome, "No clear change")
     both = changes.arrow(report.scores.validation.value, new.score.value, report)
     change = changes.change(new.gain, report, new.outcome) or "undefined"
-    return Answer("Result", title, f"{metric_title(report.metric)} went {both}, a change of {change}.")
+    return Opening("Result", title, f"{metric_title(report.metric)} went {both}, a change of {change}.")

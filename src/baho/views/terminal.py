@@ -14,7 +14,7 @@ from baho.report.files import AnyPath
 from baho.report.numbers import metric_name
 from baho.report.report import Report
 from baho.views import answers, changes, summary, tables
-from baho.views.screen import WIDTH, Screen
+from baho.views.terminal_lines import WIDTH, Screen
 from baho.views.words import PARTIAL, advice_title, clause, outcome_word, quoted, remedy_name, shortened, spoken
 
 _STYLES = {"helps": "bold green", "hurts": "bold red", "unclear": "yellow", "not_tried": "dim"}

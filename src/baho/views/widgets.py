@@ -18,7 +18,7 @@ _PHONE_LETTERS = 48  # that fit across a phone
 _WRAPPED_LETTERS = 14  # a longer cell wraps
 
 
-class Mark(NamedTuple):
+class TrackMark(NamedTuple):
     """An estimate on a track, in percent of the track's width."""
 
     low: float
@@ -31,10 +31,10 @@ def position(value: float, span: Span) -> float:
     return round(100 * min(max((value - span[0]) / (span[1] - span[0]), 0), 1), 1)
 
 
-def mark(estimate: Estimate, span: Span) -> Mark:
+def mark(estimate: Estimate, span: Span) -> TrackMark:
     value = estimate.value or 0.0
     low, high = (value if end is None else end for end in (estimate.low, estimate.high))
-    return Mark(position(low, span), position(value, span), position(high, span), not span[0] <= value <= span[1])
+    return TrackMark(position(low, span), position(value, span), position(high, span), not span[0] <= value <= span[1])
 
 
 class ScoreMark(NamedTuple):
