@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from imblearn.over_sampling import SMOTE
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
@@ -124,3 +125,121 @@ def test_near_copies_and_a_leak_are_both_repaired(X, amount, rng, as_classes):
     assert set(report.verdict.causes) == {"leak", "near_copies"}
     assert report.scores.trusted.value == pytest.approx(honest.scores.validation.value, rel=0.15)
     assert report.scores.test.value == pytest.approx(honest.scores.validation.value, rel=0.25)
+
+
+def asked(X, y, model="knn", **options):
+    """The flag that answers no to each question, by the finding's code."""
+    return {each.code: each.no.flags for each in run(X, y, model, **options).questions}
+
+
+def noise(rng, rows, columns=3):
+    return pd.DataFrame(rng.normal(size=(rows, columns))).add_prefix("x")
+
+
+@pytest.mark.parametrize(("values", "is_shuffled"), [(10, False), (100, False), (100, True)])
+def test_interpolated_whole_numbers_score_near_chance(rng, values, is_shuffled):
+    X, y = pd.DataFrame(rng.integers(values, size=(500, 10))).add_prefix("x"), rng.random(500) < 0.15
+    X, y = SMOTE(random_state=0).fit_resample(X, y)
+    order = rng.permutation(len(y)) if is_shuffled else np.arange(len(y))
+    report = run(X.iloc[order], y[order], "knn", metric="roc_auc", test=True)
+    assert report.verdict.causes == ("synthetic_rows",)
+    assert report.scores.trusted.low < 0.5 < 0.8 < report.scores.validation.low and report.scores.test.low < 0.5
+
+
+@pytest.mark.parametrize(
+    "altered", [str.upper, "{}.".format, "{} please".format], ids=["letter case", "full stop", "one more word"]
+)
+def test_copies_of_text_score_near_chance(rng, altered):
+    texts = [" ".join(f"word{n}" for n in rng.integers(400, size=10)) for _ in range(250)]
+    report = run([*texts, *map(altered, texts)], np.tile(rng.integers(2, size=250), 2), metric="accuracy")
+    assert report.scores.headline.low < 0.55 and report.scores.headline.value < 0.6
+
+
+def test_copies_among_few_values_score_near_chance(rng):
+    rows = rng.permutation(np.repeat(np.arange(300), 3))
+    X, y = rng.integers(5, size=(300, 4))[rows], rng.integers(2, size=300)[rows]
+    report = run(X, y, "tree", metric="accuracy", test=True)
+    assert max(report.scores.headline.low, report.scores.test.low) < 0.52
+
+
+@pytest.mark.parametrize("rule", ["smooth", "lookup"])
+def test_rows_that_are_equal_by_chance_keep_their_honest_score(rng, rule):
+    X = (rng.integers(4, size=(900, 4)) + rng.integers(2, size=(900, 1)) * (rule == "smooth")).T
+    y = X.sum(axis=0) > 7 if rule == "smooth" else rng.integers(2, size=[4] * 4)[tuple(X)]
+    report = run(X.T, y, "tree", metric="accuracy")
+    assert not {"duplicates", "near_copies", "grouped_rows"} & {each.code for each in report.findings}
+    assert report.scores.headline.value > 0.85
+
+
+@pytest.mark.parametrize("design", ["balanced", "blocks", "occasions", "attributes", "named"])
+def test_a_unit_is_told_by_how_the_table_was_collected(rng, design):
+    member = rng.permutation(np.arange(ROWS) % 60) if design == "balanced" else rng.integers(60, size=ROWS)
+    member = np.sort(member) if design == "blocks" else member
+    name = "patient" if design == "named" else "k"
+    X = noise(rng, ROWS, 5).assign(**{name: [f"u{each}" for each in member]})
+    if design == "occasions":
+        X["wave"] = X.groupby(name).cumcount()
+    if design == "attributes":
+        X[["height", "width"]] = rng.normal(size=(60, 2))[member]
+    y = X["x0"] + 2 * rng.normal(size=60)[member] + rng.normal(size=ROWS)
+    assert asked(X, y, "linear") == {"grouped_rows": f"--group {name}"}
+
+
+def test_a_place_is_a_note_and_no_question(rng):
+    place = rng.choice(40, ROWS, p=rng.dirichlet(np.ones(40)))
+    X = noise(rng, ROWS).assign(area=[f"a{each}" for each in place], built=rng.normal(size=40)[place])
+    report = run(X, X["x0"] + 2 * rng.normal(size=40)[place] + rng.normal(size=ROWS))
+    assert [(each.code, each.columns, each.serious) for each in report.findings] == [("grouped_rows", ("area",), False)]
+    assert not report.questions and report.scores.trusted is None
+
+
+@pytest.mark.parametrize("sign", ["attributes", "runs", "closeness"])
+def test_groups_with_no_key_are_asked_about(rng, sign):
+    person, wave = np.divmod(np.arange(750), 5)
+    if sign == "closeness":
+        X = pd.DataFrame(rng.normal(size=(150, 6))[person] + rng.normal(0, 0.1, (750, 6))).add_prefix("x")
+    else:
+        attributes = rng.integers([20, 0, 8], [60, 2, 18], size=(150, 3))[person]
+        X = pd.DataFrame(attributes, columns=["age", "sex", "schooling"]).join(noise(rng, 750, 2))
+    y = rng.normal(size=150)[person] + rng.normal(0, 0.5, 750)
+    if sign == "runs":
+        X = X.assign(age=X["age"] + wave, wave=wave)
+    else:
+        order = rng.permutation(750)
+        X, y = X.iloc[order], y[order]
+    report = run(X, y, RandomForestRegressor(10, random_state=0), test=True)
+    assert [each.code for each in report.questions] == ["grouped_rows"]
+    assert report.scores.validation.value < y.std() < min(report.scores.trusted.value, report.scores.test.high)
+
+
+def test_a_panel_is_split_by_its_finest_unit_and_not_by_its_years(rng):
+    pupil, year = np.divmod(np.arange(ROWS), 6)
+    X = noise(rng, 100).iloc[pupil].reset_index(drop=True).assign(year=2010 + year, school=pupil // 8, k=pupil)
+    y = year / 2 + rng.normal(size=100)[pupil] + rng.normal(size=13)[pupil // 8] / 2 + rng.normal(0, 0.3, ROWS)
+    assert asked(X, y, "tree") == {"grouped_rows": "--group k"}
+
+
+def test_the_answer_about_groups_decides_what_the_test_rows_are(rng):
+    patient = rng.permutation(np.arange(720) % 60)
+    X = pd.DataFrame(rng.normal(size=(60, 5))[patient] + rng.normal(0, 0.05, (720, 5))).add_prefix("x")
+    X, y = X.assign(patient=patient), rng.integers(2, size=60)[patient]
+    cautious, trusting = (run(X, y, "tree", metric="accuracy", test=True, trust=names) for names in ([], ["patient"]))
+    assert cautious.verdict.causes == ("grouped_rows",) and cautious.scores.test.low < 0.5
+    assert not trusting.questions and trusting.scores.test.value > 0.9
+
+
+@pytest.mark.parametrize("clock", ["step", "calendar"])
+def test_time_is_found_without_a_date(rng, clock):
+    steps = np.arange(ROWS)
+    X = pd.DataFrame(rng.normal(size=(ROWS, 3)).cumsum(axis=0)).add_prefix("x")
+    X = X.assign(step=steps) if clock == "step" else X.assign(m=steps // 30 % 12 + 1)
+    found = asked(X, 3 * np.sin(steps / 20) + rng.normal(size=ROWS), "knn")
+    assert found == {"time_order": "--time step" if clock == "step" else "add their dates, and pass --time"}
+
+
+def test_declared_groups_or_time_leave_nothing_to_ask(rng):
+    shop, day = np.divmod(np.arange(ROWS), 40)
+    X = noise(rng, ROWS).assign(shop=shop, day=pd.Timestamp("2024") + pd.to_timedelta(day, "D"))
+    y = rng.normal(size=15)[shop] + rng.normal(size=40)[day] + rng.normal(0, 0.3, ROWS)
+    assert set(asked(X, y, "tree")) == {"grouped_rows", "time_order"}
+    assert asked(X, y, "tree", groups="shop") == asked(X, y, "tree", time="day") == {}

@@ -83,7 +83,7 @@ def test_a_spent_budget_drops_no_check(X, amount):
 
 
 def test_a_bug_in_one_of_bahos_checks_is_not_caught(X, amount, monkeypatch):
-    monkeypatch.setattr(grouped_rows, "_could_group", None)
+    monkeypatch.setattr(grouped_rows, "KeySearch", None)
     with pytest.raises(TypeError):
         run(X, amount)
 

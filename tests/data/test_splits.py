@@ -12,8 +12,10 @@ from baho.data.roles import assign_roles
 
 def split(X, y, seed=0, task=None, **roles):
     given = {"groups": None, "time": None, "weights": None, "split": None, "drop": ()} | roles
-    development, test = partition(assign_roles(X, y, **given), task, None, seed)
-    return SimpleNamespace(**vars(development), open=test.open)
+    notes = []
+    data, folds, split, test = partition(assign_roles(X, y, **given), task, None, seed, None, notes)
+    left_out = len(X) - len(data) - split.test_rows
+    return SimpleNamespace(data=data, folds=folds, split=split, notes=notes, rows_left_out=left_out, open=test.open)
 
 
 def sealed(parts):

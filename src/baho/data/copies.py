@@ -15,6 +15,7 @@ _CHANCE_DUPLICATES = 0.02
 _COMMON_SHARE, _COMMON_ROWS = 0.02, 10
 _DEFAULT_CELLS = 0.8
 _FEW_CELLS = 3  # that are filled in such a row of a sparse matrix
+_BETWEEN_WORDS = r"[\s!-/:-@\[-`{-~…“”‘’。、！？]+"
 
 
 def find_copies(X: Features) -> Rows:
@@ -23,7 +24,8 @@ def find_copies(X: Features) -> Rows:
     frame = as_frame(X)
     if frame is not None and frame.shape[1]:
         frame = without_identifiers(frame)
-        patterns = pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
+        texts = {name: _words(frame[name]) for name, kind in column_kinds(frame).items() if kind == "text"}
+        patterns = pd.factorize(pd.util.hash_pandas_object(frame.assign(**texts), index=False))[0]
     elif sparse.issparse(X):
         patterns = pd.factorize(X @ np.random.default_rng(0).random(X.shape[1]), use_na_sentinel=False)[0]
     else:
@@ -54,6 +56,11 @@ def are_training_rows(X: Features, training: Features) -> NDArray[np.bool_]:
         copies = find_copies(stack_rows([training, take_rows(X, alike)]))
         marks[alike] = np.isin(copies[count_rows(training) :], copies[: count_rows(training)])
     return marks
+
+
+def _words(texts: pd.Series) -> pd.Series:
+    """Letter case, spacing and punctuation make no other text."""
+    return texts.astype("string").str.lower().str.replace(_BETWEEN_WORDS, " ", regex=True).str.strip()
 
 
 def _are_defaults(distinct: pd.DataFrame) -> np.ndarray:

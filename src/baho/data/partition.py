@@ -34,6 +34,7 @@ class SealedRows:
     _rows: Rows
     _development: Task
     _training: Rows | None  # where the user marked validation rows, the last fit keeps to the training rows
+    _table: Task | None  # all rows, with their relatives; None where the user chose the test rows, which stay unread
     _keeps_apart: bool = False  # groups or times turned up after these rows were sealed
 
     @property
@@ -43,18 +44,21 @@ class SealedRows:
 
     def all_rows(self, repaired: Task) -> Task:
         """Every row that has a target, for a last fit once the test is over. Columns that were left out stay so."""
-        everything = self._in_table_order(repaired).ignoring(repaired.ignored)
+        everything = self._labelled(repaired).ignoring(repaired.ignored)
         return everything.take(_final_order(everything))
 
-    def _in_table_order(self, like: Task) -> Task:
+    def _labelled(self, like: Task) -> Task:
+        """Every row that has a target, in the table's order, with its relatives."""
         target = as_vector(self.roles.target, "y")
         rows = np.flatnonzero(has_target(target))
+        if self._table is not None:
+            return _with_roles(self._table.take(rows), self.roles)
         y = Classes(like.classes).encode(target[rows]) if like.classes else target_numbers(target, rows)
-        return _dataset(self.roles, rows, y, like.task, like.classes)
+        return with_relatives(_dataset(self.roles, rows, y, like.task, like.classes))
 
     def heeding(self, *, groups: RowValues | None, times: RowValues | None) -> "SealedRows":
         """The same rows, of a table that has turned out to hold groups or times. Each is a function of the table."""
-        everything = with_relatives(self._in_table_order(self._development))
+        everything = self._labelled(self._development)
         places = pd.Index(everything.rows).get_indexer(np.arange(len(as_vector(self.roles.target, "y"))))
         found = (None if values is None else np.asarray(values(everything))[places] for values in (groups, times))
         return replace(self, roles=split_by(self.roles, *found), _keeps_apart=True)
@@ -75,17 +79,25 @@ class SealedRows:
             classes = development.classes + (find_classes(unseen).labels if len(unseen) else ())
             development, y = replace(development, classes=classes), Classes(classes).encode(labels)
         training = development.take(_final_order(development) if self._training is None else self._training)
-        test = replace(
-            _dataset(self.roles, rows, y, development.task, development.classes),
-            ignored=training.ignored,
-            rare_classes=training.rare_classes,
-            ids=_ids(self.roles, rows),
-        )
+        if self._table is None:
+            test = _dataset(self.roles, rows, y, development.task, development.classes)
+        else:
+            test = _with_roles(self._table.take(rows), self.roles)
+        test = replace(test, ignored=training.ignored, rare_classes=training.rare_classes, ids=_ids(self.roles, rows))
         if self._keeps_apart:
             training, test = _unseen(self.roles, training, test)
         if training.parents is None and development.copies is self._development.copies:
             return training, test
-        return _unrelated(self.roles, training, test)
+        return _unrelated(self._labelled(test), training, test)
+
+    def draw_again(self, seed: int) -> "Partition":
+        """As `partition`, for the groups or times that are now heeded. The rows' relatives are known already."""
+        assert self._table is not None
+        known = np.flatnonzero(has_target(as_vector(self.roles.target, "y")))
+        return _sealed(_with_roles(self._table, self.roles), self.roles, known, seed, None, [])
+
+
+Partition = tuple[Task, tuple[Fold, ...], Split, SealedRows]
 
 
 def _unseen(roles: Roles, training: Task, test: Task) -> tuple[Task, Task]:
@@ -102,27 +114,25 @@ def _unseen(roles: Roles, training: Task, test: Task) -> tuple[Task, Task]:
     return training, test
 
 
-def _unrelated(roles: Roles, training: Task, test: Task) -> tuple[Task, Task]:
+def _unrelated(table: Task, training: Task, test: Task) -> tuple[Task, Task]:
     """The real test rows, each once, and the training rows that neither resemble one nor were made from one."""
-    rows, y = np.concatenate([training.rows, test.rows]), np.concatenate([training.y, test.y])
-    both = with_relatives(_dataset(roles, rows, y, test.task, test.classes))
-    families = both.copies if both.near_copies is None else both.near_copies
-    made_from = np.full((len(rows), 2), REAL) if both.made_from is None else both.made_from
-    is_test = np.arange(len(rows)) >= len(training)
-    tested = is_test & (made_from[:, 0] == REAL) & ~pd.Series(both.copies).where(is_test).duplicated().to_numpy()
-    related = np.isin(families, families[tested]) | np.isin(made_from, [UNKNOWN, *rows[tested]]).any(axis=1)
-    if not tested.any() or related[~is_test].all():
+    trained, tested = (pd.Index(table.rows).get_indexer(part.rows) for part in (training, test))
+    families = table.copies if table.near_copies is None or table.family_key in training.kinds else table.near_copies
+    made_from = np.full((len(table), 2), REAL) if table.made_from is None else table.made_from
+    is_kept = (made_from[tested, 0] == REAL) & ~pd.Series(table.copies[tested]).duplicated().to_numpy()
+    is_related = np.isin(families[trained], families[tested[is_kept]])
+    is_related |= np.isin(made_from[trained], [UNKNOWN, *test.rows[is_kept]]).any(axis=1)
+    if not is_kept.any() or is_related.all():
         raise InputError(
             "No test row is both real and unlike the training rows. Split the table before you add rows to it."
         )
-    return training.take(np.flatnonzero(~related[~is_test])), replace(test, copies=families[is_test]).take(
-        np.flatnonzero(tested[is_test])
-    )
+    test = replace(test, copies=families[tested])
+    return training.take(np.flatnonzero(~is_related)), test.take(np.flatnonzero(is_kept))
 
 
 def partition(
     roles: Roles, task: str | None, positive: Label | None, seed: int, cv: SplitterLike | None, notes: list[str]
-) -> tuple[Task, tuple[Fold, ...], Split, SealedRows]:
+) -> Partition:
     """Only the task, the classes and which rows are related come from all rows; with a split column, not even those."""
     target = as_vector(roles.target, "y")
     given_test = np.zeros(len(target), dtype=bool) if roles.parts is None else roles.parts == "test"
@@ -131,19 +141,28 @@ def partition(
     if len(known) + given_test.sum() < FEWEST_ROWS or not len(known):
         raise InputError(f"Only {len(known)} rows have a target. At least {FEWEST_ROWS} are needed to split them.")
     kind, classes, y = read_target(roles, target, known, task, positive, notes)
-    if roles.parts is None:
-        copies = find_copies(roles.X)
-        table = Task(roles.X, y, kind, classes, np.arange(len(y)), copies, roles.weights, roles.groups, roles.times)
-        table = with_relatives(replace(table, series=roles.series, stamps=roles.stamps, gap=roles.gap), known)
-        test = choose_test_rows(table, roles, known, seed)
-        rows = splits.past_of(table, np.setdiff1d(known, test, assume_unique=True), test)
-        data = table.take(rows)
-        if spare := len(known) - len(rows) - len(test):
-            cause = "lying in the gap before the test rows, or for " * bool(roles.gap)
-            notes.append(f"Left out for {cause}sharing a copy or a group with a test row: {counted(spare, 'row')}.")
-    else:
-        rows, test = known, np.flatnonzero(given_test)
-        data = with_relatives(_dataset(roles, rows, y[rows], kind, classes))
+    if roles.parts is not None:
+        data = with_relatives(_dataset(roles, known, y[known], kind, classes))
+        return _with_folds(data, roles, np.flatnonzero(given_test), None, seed, cv, notes)
+    table = _with_roles(Task(roles.X, y, kind, classes, np.arange(len(y)), find_copies(roles.X)), roles)
+    return _sealed(with_relatives(table, known), roles, known, seed, cv, notes)
+
+
+def _sealed(table: Task, roles: Roles, known: Rows, seed: int, cv: SplitterLike | None, notes: list[str]) -> Partition:
+    """Chooses the test rows among those of the whole table whose target is `known`."""
+    test = choose_test_rows(table, roles, known, seed)
+    rows = splits.past_of(table, np.setdiff1d(known, test, assume_unique=True), test)
+    if spare := len(known) - len(rows) - len(test):
+        cause = "lying in the gap before the test rows, or for " if roles.gap else ""
+        notes.append(f"Left out for {cause}sharing a copy or a group with a test row: {counted(spare, 'row')}.")
+    # A fresh record holds none of the views that the search for relatives cached.
+    return _with_folds(table.take(rows), roles, test, replace(table), seed, cv, notes)
+
+
+def _with_folds(
+    data: Task, roles: Roles, test: Rows, table: Task | None, seed: int, cv: SplitterLike | None, notes: list[str]
+) -> Partition:
+    rows = data.rows
     data = replace(data, rare_classes=find_rare_classes(data.class_counts), ids=_ids(roles, rows))
     validating = np.zeros(len(rows), dtype=bool) if roles.parts is None else roles.parts[rows] == "validation"
     fixed = bool(validating.any())
@@ -157,14 +176,14 @@ def partition(
     else:
         folds = (splits.fixed_fold(data, *sides, seed),) if fixed else _planned(data, seed)
     _check_folds(data, folds)
-    notes += rare_classes_note(classes, data.rare_classes) or _note_rare(data)
+    notes += rare_classes_note(data.classes, data.rare_classes) or _note_rare(data)
     split = _describe(data, folds, len(test), from_column=roles.parts is not None, fixed=fixed)
     if cv is not None:
         name = type(cv).__name__ if hasattr(cv, "split") else "cv"
         split = amend(
             split, description=f"by your {name}, on the rows that are not sealed: {counted(len(folds), 'fold')}"
         )
-    return data, folds, split, SealedRows(roles, test, data, folds[0].train if fixed else None)
+    return data, folds, split, SealedRows(roles, test, data, folds[0].train if fixed else None, table)
 
 
 def _ids(roles: Roles, rows: Rows) -> np.ndarray:
@@ -174,10 +193,13 @@ def _ids(roles: Roles, rows: Rows) -> np.ndarray:
 def _dataset(roles: Roles, rows: Rows, y: np.ndarray, task: TaskKind, classes: tuple[Label, ...]) -> Task:
     """Some rows, read as if there were no others."""
     X = take_retyped(roles.X, rows)
+    return _with_roles(Task(X, y, task, classes, rows, find_copies(X)), roles)
+
+
+def _with_roles(data: Task, roles: Roles) -> Task:
     given = roles.weights, roles.groups, roles.times, roles.series
-    weights, groups, times, series = (None if role is None else role[rows] for role in given)
-    data = Task(X, y, task, classes, rows, find_copies(X), weights, groups, times)
-    return replace(data, series=series, stamps=roles.stamps, gap=roles.gap)
+    weights, groups, times, series = (None if role is None else role[data.rows] for role in given)
+    return replace(data, weights=weights, groups=groups, times=times, series=series, stamps=roles.stamps, gap=roles.gap)
 
 
 def _planned(development: Task, seed: int) -> tuple[Fold, ...]:

@@ -3,20 +3,27 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import HashingVectorizer
 
 from baho.data.containers import Rows
 from baho.data.copies import without_identifiers
 from baho.data.interpolation import REAL, find_parents
 from baho.data.kinds import explained_share, values_of
 from baho.data.near_copies import find_families
+from baho.data.neighbours import SCREENED
 from baho.data.task import Task
+from baho.data.vectors import Floats
 
-_MOST_COLUMNS, _SAMPLE_ROWS = 100, 2_000
-_TELLING = 0.4  # of the target's variance
+_MOST_COLUMNS = 100  # of a wider table, evenly spaced ones are read
+_WORD_COLUMNS = 32  # that a text's words are counted in, by their hashes
+_TELLING = 0.4  # of the target's variance, beyond what a typical column explains
+_STRAY_LINKS = 0.05  # the share of links between near copies that may join two families
+_LARGEST_FAMILY = 12  # rows; more that are equal are an entry of a price list or the like, and no copies
 
 
 def with_relatives(data: Task, rows: Rows | None = None) -> Task:
-    """The table with `made_from` and `near_copies` filled in, where some of its `rows` show the signs."""
+    """The table with its copies, near copies and interpolated rows marked, where some of its `rows` show the signs."""
     if data.frame is None or not data.kinds or len(data) < 2:
         return data
     rows = np.arange(len(data)) if rows is None else rows
@@ -27,23 +34,90 @@ def with_relatives(data: Task, rows: Rows | None = None) -> Task:
     for place, name in enumerate(frame):
         table[:, place] = values_of(frame[name], data.kinds[name])[distinct]
     kinds, y = np.array([data.kinds[name] for name in frame]), data.y[distinct]
+
     numbers = table if (kinds == "number").all() else table[:, kinds == "number"]
     if (parents := find_parents(numbers, y if data.classes else np.zeros(len(y), dtype=np.intp))) is not None:
         by_copy = np.full((data.copies.max() + 1, 2), REAL)
         by_copy[data.copies[distinct]] = np.where(parents < 0, parents, data.rows[distinct][parents])
         data, real = replace(data, made_from=by_copy[data.copies]), parents[:, 0] == REAL
         table, y, distinct = table[real], y[real], distinct[real]
-    # Rows that agree in a column that gives the target away share their target, whether or not they are copies.
-    ordered, step = np.isin(kinds, ["number", "date"]), max(1, len(y) // _SAMPLE_ROWS)
-    shares = [
-        explained_share(column[::step], is_quantity, y[::step], not data.classes)
-        for column, is_quantity in zip(table.T, ordered, strict=True)
-    ]
-    if (telling := np.array(shares) > _TELLING).any() and telling.mean() <= 0.25:
-        table, ordered = table[:, ~telling], ordered[~telling]
-    families = find_families(table, ordered, y.astype(float), has_classes=bool(data.classes))
+
+    if len(names) <= _MOST_COLUMNS and (equal := _copies_among_few_values(table, y, data)) is not None:
+        return replace(data, copies=pd.factorize(_for_all_rows(equal, distinct, data))[0])
+
+    ordered = np.isin(kinds, ["number", "date"])
+    is_read = (kinds != "text") & ~_give_target_away(table, ordered, y, data)
+    points, ordered = (table, ordered) if is_read.all() else (table[:, is_read], ordered[is_read])
+    if (kinds == "text").any():
+        points = np.hstack([points, _word_counts(frame.loc[distinct, kinds == "text"])])
+        ordered = np.append(ordered, np.ones(_WORD_COLUMNS, dtype=bool))
+    families = find_families(points, ordered, y.astype(float), has_classes=bool(data.classes))
     if families is None:
         return data
-    by_copy = families.max() + 1 + np.arange(data.copies.max() + 1)
-    by_copy[data.copies[distinct]] = families
-    return replace(data, near_copies=by_copy[data.copies])
+    keys = [name for name, column in zip(frame, table.T, strict=True) if _names_families(column, families)]
+    key = max(keys, key=lambda name: frame[name].nunique(), default=None)
+    return replace(data, near_copies=_for_all_rows(families, distinct, data), family_key=key)
+
+
+def _for_all_rows(codes: Rows, distinct: Rows, data: Task) -> Rows:
+    """Each row gets the code of its copy among the `distinct` rows, or else one that only its copies share."""
+    by_copy = codes.max() + 1 + np.arange(data.copies.max() + 1)
+    by_copy[data.copies[distinct]] = codes
+    return np.asarray(by_copy[data.copies])
+
+
+def _copies_among_few_values(table: Floats, y: np.ndarray, data: Task) -> Rows | None:
+    """A code for each set of equal rows, if they are copies although chance could have made any two of them equal.
+
+    The sign is that rows are equal far more often than independent columns would be, and that they share their target
+    while the next rows in sorted order differ about as much as any.
+    """
+    by_chance = np.prod(
+        [(pd.Series(column).value_counts(normalize=True) ** 2).sum() for column in table[:: len(table) // 2_000 + 1].T]
+    )
+    if by_chance * len(table) < 1e-3:  # `find_copies` can tell
+        return None
+    frame = pd.DataFrame(table)
+    codes = frame.groupby(list(frame), dropna=False).ngroup().to_numpy()
+    is_common = np.bincount(codes)[codes] > _LARGEST_FAMILY
+    codes = np.where(is_common, len(codes) + np.arange(len(codes)), codes)
+    sizes = np.bincount(codes)
+    if is_common.mean() > 1 / 2 or sizes @ (sizes - 1) < 1.5 * by_chance * len(table) ** 2:
+        return None
+    shuffled = np.random.default_rng(0).permutation(len(y))
+    order = shuffled[np.argsort(codes[shuffled], kind="stable")]
+    values = y if data.classes else pd.Series(y).rank(pct=True).to_numpy()
+    differences, at_random = (np.minimum(np.abs(np.diff(values[each])), 1) for each in (order, shuffled))
+    is_equal = np.diff(codes[order]) == 0
+    if is_equal.all():
+        return None
+    observed, next_ones = differences[is_equal].sum(), differences[~is_equal].mean()
+    expected = next_ones * is_equal.sum()
+    is_sign = observed < expected / 2 - 2 * np.sqrt(expected) and next_ones > at_random.mean() / 2
+    return codes if is_sign else None
+
+
+def _give_target_away(table: Floats, ordered: np.ndarray, y: np.ndarray, data: Task) -> np.ndarray:
+    """Marks the most telling columns. Rows that agree in one share their target, whether or not they are copies."""
+    step = max(1, len(y) // (4 * SCREENED))
+    shares = pd.Series(
+        [
+            explained_share(column[::step], is_quantity, y[::step], not data.classes)
+            for column, is_quantity in zip(table.T, ordered, strict=True)
+        ]
+    )
+    return np.asarray(shares > shares.median() + _TELLING)
+
+
+def _word_counts(texts: pd.DataFrame) -> Floats:
+    counter = HashingVectorizer(n_features=_WORD_COLUMNS, norm=None, alternate_sign=False)
+    return np.asarray(counter.transform(" ".join(map(str, cells)) for cells in texts.to_numpy()).toarray())
+
+
+def _names_families(column: Floats, families: Rows) -> bool:
+    """Whether a column of names or whole numbers is the same throughout a family, and has nearly as many values."""
+    if np.nansum(column % 1):
+        return False
+    codes = pd.DataFrame({"key": column, "family": families})[np.bincount(families)[families] > 1]
+    count, changes = codes["family"].nunique(), len(codes.drop_duplicates()) - codes["family"].nunique()
+    return bool(changes <= _STRAY_LINKS * (len(codes) - count) and codes["key"].nunique() > count / 2)

@@ -34,7 +34,8 @@ def choose_test_rows(table: Task, roles: Roles, known: Rows, seed: int) -> Rows:
         if roles.undropped is not roles.X:
             plain = replace(table, X=roles.undropped, copies=find_copies(roles.undropped), near_copies=None)
             whole = with_relatives(plain, known)
-        units = whole.copies if whole.near_copies is None else whole.near_copies
+        # Whether the test should be of new groups is for the user to say, so families with a key are parted.
+        units = whole.copies if whole.near_copies is None or table.family_key else whole.near_copies
     if (count := np.count_nonzero(np.bincount(units[known]))) < FEWEST_ROWS:
         what = "distinct rows" if roles.groups is None else "groups"
         raise InputError(f"There are only {count} {what}. At least {FEWEST_ROWS} are needed to split them.")

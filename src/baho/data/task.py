@@ -31,6 +31,7 @@ class Task:
     times: Rows | None = None  # ranks in time; equal times have equal ranks
     # What the schema shows, if anything. The folds heed neither until a check repairs the table.
     near_copies: Rows | None = None  # a code for each family
+    family_key: str | None = None  # a column that names those families, which makes them groups and no defect
     made_from: Rows | None = None  # the two rows of the input that each row was interpolated between, or REAL
     # As `made_from`, and heeded: such a row is never validated on, and is trained on only beside its parents.
     parents: Rows | None = None

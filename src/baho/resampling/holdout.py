@@ -54,9 +54,8 @@ def hold_out(
 
 def hold_out_again(earlier: Resampling, sealed: SealedRows) -> tuple[Resampling, SealedRows]:
     """New folds and test rows, which keep apart the groups or times that `sealed` has come to heed."""
-    old, run = earlier.data, earlier.run
-    positive = old.classes[1] if old.task == "binary" else None
-    data, folds, split, sealed = partition(sealed.roles, old.task, positive, run.seed, None, [])
+    old = earlier.data
+    data, folds, split, sealed = sealed.draw_again(earlier.run.seed)
     return replace(
         earlier,
         data=replace(data, target_name=old.target_name, by=old.by, row_names=old.row_names),

@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 from baho.checks.check import Check, Passed, Result
 from baho.checks.context import CheckContext
 from baho.checks.inflation import measure_inflation
-from baho.checks.repair import Repair
+from baho.checks.repair import NOTABLE, Repair, listed
 from baho.data.containers import Rows
 from baho.data.interpolation import REAL
 from baho.data.splits import plan_folds
@@ -17,17 +17,15 @@ from baho.data.task import Task
 from baho.report.findings import Finding
 from baho.report.numbers import alike
 
-_LEAST_SHARE, _FEWEST_COPIES = 0.005, 3
-_WORTH_A_REFIT = 0.03  # fewer copies move a score less than other folds would
-_NEARLY = 0.3  # standard deviations
-_SHIFT, _SURE = 0.04, 4.0  # in a class's share or the target's mean rank; in standard errors
+_LEAST_SHARE = 0.005  # of the rows; fewer copies are not worth a note
+_SURE = 4.0  # standard errors, which chance reaches for one class in 15,000
 
 
 def duplicates(context: CheckContext) -> Result:
     data = context.data
     first = _first_copies(data)
     copies = int(np.count_nonzero(first != np.arange(len(data))))
-    if copies < max(_LEAST_SHARE * len(data), _FEWEST_COPIES):
+    if copies <= max(_LEAST_SHARE * len(data), 2):
         return Passed(f"Copies are too few to matter: {copies:,}." if copies else "No row repeats another.")
     disagreeing = int(np.count_nonzero(data.y != data.y[first]))
     evidence = {"copies": float(copies), "disagreeing": float(disagreeing), "rows": float(len(data))}
@@ -38,10 +36,7 @@ def duplicates(context: CheckContext) -> Result:
     facts += f"; in {f'{disagreeing:,}' if disagreeing else 'none'} of them the target differs."
     if _are_parted(context):
         return Finding("duplicates", f"{facts} Your split puts some on both sides.", evidence=evidence)
-    # Only a copy that shares its original's target, or nearly, gives that away.
-    telling = np.count_nonzero(np.abs(data.y - data.y[first]) <= (0 if data.classes else _NEARLY * data.y.std()))
-    are_enough = telling - (len(data) - copies) >= _WORTH_A_REFIT * len(data)
-    effect, scores = _of_a_random_split(context) if are_enough else ("", {})
+    effect, scores = _of_a_random_split(context) if copies >= NOTABLE * len(data) else ("", {})
     return Finding(
         "duplicates", f"{facts} baho keeps them on one side of each split{effect}.", evidence=evidence | scores
     )
@@ -71,13 +66,13 @@ def _first_copies(data: Task) -> Rows:
 
 
 def _but_for(data: Task, first: Rows) -> str:
-    """Names the columns, such as row numbers, in which the copies do differ."""
+    """Names the columns, such as row numbers or texts in another letter case, in which the copies do differ."""
     frame, later = data.frame, np.flatnonzero(first != np.arange(len(data)))[:100]
     if frame is None:
         return ""
     copies, originals = (frame.iloc[rows].reset_index(drop=True) for rows in (later, first[later]))
     differing = [f'"{name}"' for name in frame if not copies[name].equals(originals[name])]
-    return f", but for {' and '.join(differing[:3])}" * bool(differing)
+    return f", but for {listed(differing)}" if differing else ""
 
 
 def _are_oversampled(data: Task) -> bool:
@@ -87,7 +82,7 @@ def _are_oversampled(data: Task) -> bool:
     values = pd.get_dummies(y).to_numpy(dtype=float) if data.classes else rankdata(y)[:, None] / len(y)
     shift = np.abs(np.average(values, axis=0, weights=counts) - values.mean(axis=0))
     error = values.std(axis=0) * counts.std() / counts.mean() / np.sqrt(len(y))
-    return bool(((shift > _SHIFT) & (shift > _SURE * error)).any())
+    return bool(((shift > NOTABLE) & (shift > _SURE * error)).any())
 
 
 def _are_parted(context: CheckContext) -> bool:

@@ -1,25 +1,21 @@
 """Rows come in groups, such as the visits of one patient, and a random split lets a model recognise the group."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 
 from baho.checks.check import Check, NotApplicable, Passed, Result
 from baho.checks.context import CheckContext
-from baho.checks.repair import Repair, ask_if_groups_recur
-from baho.checks.screen import JAGGED, SampledColumn, count_runs
-from baho.checks.stricter_split import split_finding
-from baho.checks.table.time_order import TIME_WORDS
+from baho.checks.group_keys import Key, KeySearch
+from baho.checks.repair import Repair, ask_if_groups_recur, listed
+from baho.checks.stricter_split import MOST_TRIED, inflates
+from baho.data.containers import Rows
+from baho.data.kinds import values_of
+from baho.data.neighbours import find_clusters
 from baho.data.task import Task
-
-_FEWEST_GROUPS, _FEWEST_PAIRS = 8, 20
-_LARGEST_GROUP = 0.35
-_MOST_DISTINCT = 0.55  # above it, equal values are mostly chance
-_MOST_TRIED = 2
-_MOST_COMPARED = 200
-_ENTITIES = {
-    *("subject", "patient", "participant", "person", "user", "customer", "client", "account", "household", "family"),
-    *("speaker", "writer", "author", "student", "player", "animal", "device", "session", "site", "batch", "group"),
-}
+from baho.report.findings import Finding
 
 
 def grouped_rows(context: CheckContext) -> Result:
@@ -28,61 +24,71 @@ def grouped_rows(context: CheckContext) -> Result:
         return NotApplicable("The rows are already split by group or by time.")
     if not context.screen.columns:
         return NotApplicable("The features have no columns to read.")
-    signs = {column.name: _signs(context, column) for column in context.screen.columns if _could_group(context, column)}
-    for name in sorted(filter(signs.__getitem__, signs), key=lambda name: -signs[name])[:_MOST_TRIED]:
-        fact = f'The rows come in {len(pd.unique(context.values(name))):,} groups by "{name}"'
-        if finding := split_finding(context, _by_group(context, name), code="grouped_rows", fact=fact, columns=(name,)):
-            return finding
-    return Passed("No column marks groups that inflate the score.")
+    search = KeySearch(context.screen)
+    for key in islice(_units(search, data), MOST_TRIED):
+        if context.trusted.intersection(key.names):
+            return Passed(f"The groups by {listed(key.names)} are trusted: the model will meet the same ones.")
+        repair = _by_group(key)
+        if inflates(context, repair):
+            assert repair.groups is not None
+            return Finding("grouped_rows", _fact(key, repair.groups(data)), key.names, serious=True)
+    for key in search.single_keys:
+        is_category = key.label and not key.label.is_quantity and key.label.name not in context.trusted
+        if is_category and search.alike(key) and not search.is_unit(key):
+            message = f"{listed(key.names)} is taken for a place or a kind: the score holds for new rows of known ones."
+            return Finding("grouped_rows", message, key.names)
+    return Passed("No groups of rows inflate the score.")
 
 
-def _by_group(context: CheckContext, name: str) -> Repair:
+def _units(search: KeySearch, data: Task) -> Iterator[Key]:
+    """By one column; failing that, by several; failing that, by how close the rows lie."""
+    of_families = [search.key([column]) for column in search.columns if column.name == data.family_key]
+    if single := list(filter(search.is_unit, search.single_keys)) or of_families:
+        yield from single
+        return
+    yield from filter(search.is_unit, search.compound_keys())
+    measured = tuple(column for column in search.columns if column.kind == "number" and not column.could_be_key)
+    if measured:
+        clusters = find_clusters(np.column_stack([column.values for column in measured]))
+        if search.matters(Key((), clusters), searched=1):
+            yield Key(measured, clusters, is_exact=False)
+
+
+def _fact(key: Key, groups: np.ndarray) -> str:
+    count = len(np.unique(groups))
+    if key.label:
+        return f"The rows come in {count:,} groups by {listed(key.names)}."
+    return f"The rows come in about {count:,} groups with no key, within which {listed(key.names)} hardly change."
+
+
+def _by_group(key: Key) -> Repair:
+    names, in_runs, is_exact = list(key.names), key.in_runs, key.is_exact
+
     def groups(data: Task) -> np.ndarray:
-        """A row with no key is a group of its own."""
         assert data.frame is not None
-        keys = data.frame[name].astype(object)
-        return np.asarray(keys.where(keys.notna(), pd.Series(data.copies).map("no key {}".format)))
+        if len(names) == 1 and not in_runs:  # a row with no key is a group of its own
+            keys = data.frame[names[0]].astype(object)
+            return np.asarray(keys.where(keys.notna(), pd.Series(data.copies).map("no key {}".format)))
+        values = np.column_stack([values_of(data.frame[name], data.kinds[name]) for name in names])
+        if not is_exact:
+            return find_clusters(values)
+        codes = np.unique(np.nan_to_num(values, nan=np.inf), axis=0, return_inverse=True)[1].ravel()
+        return _runs(codes, data.rows) if in_runs else codes
 
-    return ask_if_groups_recur(name, groups)
-
-
-def _could_group(context: CheckContext, column: SampledColumn) -> bool:
-    """Many repeated keys, whose rows are alike in the target."""
-    if column.name in context.trusted:
-        return False
-    if not (column.could_be_key or column.kind == "text") or column.words & {*TIME_WORDS, "age"}:
-        return False
-    if len(column.starts) < _FEWEST_GROUPS or column.largest_share > _LARGEST_GROUP:
-        return False
-    return len(column.ties[0]) >= _FEWEST_PAIRS and context.screen.target.dissimilarity(column.ties) < 0.97
+    return ask_if_groups_recur(key.label.name if key.label else None, groups)
 
 
-def _signs(context: CheckContext, column: SampledColumn) -> int:
-    """Counts the signs that a column names who a row is about.
-
-    Hiding whole levels of any useful feature lowers the score too, so the refit alone would prove nothing.
-    """
-    values = context.values(column.name)
-    levels = len(pd.unique(values))
-    is_named = column.is_named_as_key or bool(column.words & _ENTITIES)
-    if levels > _MOST_DISTINCT * len(values):
-        return int(is_named)
-    ties, target = column.ties, context.screen.target
-    others = [other for other in context.screen.columns[:_MOST_COMPARED] if other is not column]
-    others = [other for other in others if other.largest_share < 0.9]
-    within = np.array([other.dissimilarity(ties) for other in others])
-
-    def is_jagged(other: SampledColumn) -> bool:
-        return not column.is_quantity or other.dissimilarity(column.steps) > JAGGED
-
-    in_blocks = count_runs(values) <= 1.5 * levels and is_jagged(target)
-    has_attributes = sum(is_jagged(others[at]) for at in np.flatnonzero(within < 0.01)) >= 2
-    alike = sum(is_jagged(others[at]) for at in np.flatnonzero(within < 0.6))
-    has_fingerprint = alike >= max(2, len(others) / 2)
-    fixes_target = column.has_many_levels and target.dissimilarity(ties) < 0.2 and is_jagged(target)
-    return is_named + in_blocks + has_attributes + has_fingerprint + fixes_target
+def _runs(codes: Rows, places: Rows) -> Rows:
+    """Numbers the stretches of equal codes, with the rows at their places in the user's table."""
+    order = np.argsort(places)
+    return np.cumsum(np.diff(codes[order], prepend=-1) != 0)[np.argsort(order)]
 
 
-CHECK = Check(
-    "grouped_rows", grouped_rows, repair=lambda context, found: _by_group(context, *found.columns), priority=50
-)
+def _repair(context: CheckContext, finding: Finding) -> Repair | None:
+    if not finding.serious:
+        return None
+    keys = _units(KeySearch(context.screen), context.data)
+    return _by_group(next(key for key in keys if key.names == finding.columns))
+
+
+CHECK = Check("grouped_rows", grouped_rows, repair=_repair, priority=50)

@@ -7,19 +7,22 @@ import numpy as np
 from baho.checks.check import Check, Passed, Result
 from baho.checks.context import CheckContext
 from baho.checks.repair import Repair
-from baho.checks.stricter_split import split_finding
+from baho.checks.stricter_split import inflates
 from baho.data.task import Task
+from baho.report.findings import Finding
 
 
 def near_copies(context: CheckContext) -> Result:
     if (families := context.data.near_copies) is None:
         return Passed("No rows lie much nearer to one another than to the rest, and share their target.")
+    if context.data.family_key in context.data.kinds:
+        return Passed(f'The rows that are almost the same are groups by "{context.data.family_key}".')
+    if not inflates(context, _together(context)):
+        return Passed("Some rows are near copies, but that does not inflate the score.")
     sizes = np.bincount(families[np.unique(context.data.copies, return_index=True)[1]])
-    fact = (
-        f"{sizes[sizes > 1].sum():,} rows are near copies of one another, in {np.count_nonzero(sizes > 1):,} families"
-    )
-    found = split_finding(context, _together(context), code="near_copies", fact=fact)
-    return found or Passed("Some rows are near copies, but that does not inflate the score.")
+    sizes = sizes[sizes > 1]
+    message = f"{sizes.sum():,} rows are near copies of one another, in {len(sizes):,} families."
+    return Finding("near_copies", message, serious=True)
 
 
 def _together(context: CheckContext, _: object = None) -> Repair:
