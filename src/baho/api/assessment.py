@@ -25,6 +25,7 @@ S = TypeVar("S", bound=Scored)
 
 
 def with_rare_classes(p: S) -> S:
+    """The predictions, marked with the classes that are too rare to count in an average over classes."""
     rare_classes = find_rare_classes(p.confusion.rows.sum(axis=1)) if p.task == "multiclass" else ()
     return p.changed(lambda piece: replace(piece, rare_classes=rare_classes)) if rare_classes else p
 
@@ -84,6 +85,7 @@ def assess(
 
 
 def _backwards(p: Scored, auc: Estimate) -> tuple[str, ...]:
+    """A note, if the scores surely rank worse than chance."""
     if auc.high is None or auc.high >= 0.5:
         return ()
     if p.task == "multiclass":

@@ -20,11 +20,7 @@ from baho.data.vectors import check_pairing
 from baho.inspection.segments import Piece, parts_for, pieces_of
 from baho.metrics.given import read_bounds, read_predictions
 from baho.metrics.of_labels import read_costs
-from baho.options import (
-    ScoreOptions,
-    check_options,
-    takes_options,
-)
+from baho.options import ScoreOptions, check_options, takes_options
 from baho.report.builder import ReportBuilder
 from baho.report.report import Report
 
@@ -67,8 +63,9 @@ def score(
     )
     bounds = read_bounds(lower, upper)
     if bounds is not None:
-        task, metric = task or "regression", "coverage" if metric is None and pred is None else metric
-        pred = bounds.mean(axis=1) if pred is None else pred
+        task = task or "regression"
+        if pred is None:
+            pred, metric = bounds.mean(axis=1), metric or "coverage"
     positive, classes = asked["positive"], asked["classes"]
     p, notes = read_predictions(
         truth, pred, proba, task=task, metric=metric, positive=positive, classes=classes, weights=weights, groups=groups

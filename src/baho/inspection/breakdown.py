@@ -21,32 +21,32 @@ from baho.report.builder import ReportBuilder
 from baho.report.estimates import Estimate
 from baho.report.inspection import CalibrationBin, ClassScore, Curve, Performance, ResidualBin, Residuals
 
-_LEVEL = 0.001
-_NOTABLE = 0.05
-_MOST_DRAWN = 200_000
-_RESIDUAL_BINS = 20
-_BARS = 40
+_LEVEL = 0.001  # of the chi-squared test: every run makes it, so it must seldom fire by chance
+_NOTABLE = 0.05  # five points of probability
+_MOST_DRAWN = 200_000  # rows, in memory for the charts of residuals
+_RESIDUAL_BINS, _BARS = 20, 40  # as many as a small chart can show
 
 
 def add_performance(
     report: ReportBuilder, p: Scored, headline: Headline, rule: ThresholdRule | None, seed: int
 ) -> None:
-    """Without a rule, the threshold is the best for the metric that the user named, or else for F1."""
+    """Adds the breakdown and the best threshold: by `rule`, or else for the metric that the user named, or F1."""
     rule = rule or ThresholdRule.best_for(headline.metric if headline.is_named else None)
     threshold = choose_threshold(p, rule, seed) if p.task == "binary" and p.has_score else None
-    first = next(p.pieces())
-    if (
-        threshold
-        and first.score is not None
-        and np.array_equal((first.pred == 1)[first.score != 0.5], (first.score > 0.5)[first.score != 0.5])
-    ):
+    if threshold and _is_cut_at_half(next(p.pieces())):
         threshold = amend(threshold, given=0.5)
-    report.performance, report.threshold = describe_performance(p, headline.metric), threshold
+    report.performance, report.threshold = _performance(p, headline.metric), threshold
 
 
-def describe_performance(p: Scored, metric: Metric) -> Performance:
+def _is_cut_at_half(p: Predictions) -> bool:
+    """Whether the labels are the scores cut at 0.5. Libraries differ on a score of exactly that."""
+    score = p.score_for(1)
+    return np.array_equal((p.pred == 1)[score != 0.5], (score > 0.5)[score != 0.5])
+
+
+def _performance(p: Scored, metric: Metric) -> Performance:
     if p.task == "regression":
-        return Performance(residuals=describe_residuals(p, metric))
+        return Performance(residuals=_residuals(p, metric))
     roc, precision_recall = _curves(p) if p.task == "binary" and p.has_score and p.truth_varies else (None, None)
     return Performance(
         confusion=tuple(map(tuple, p.confusion.weight.tolist())),
@@ -67,7 +67,7 @@ def _by_class(p: Scored) -> tuple[ClassScore, ...]:
         if code not in bounds[name]:
             return Estimate(reason=undefined)
         if isinstance(p, Predictions) and p.groups is not None:
-            return METRICS[name].estimate(yes_or_no(p, p.truth == code, p.pred == code))
+            return METRICS[name].estimate(_as_binary(p, p.truth == code, p.pred == code))
         return Estimate(*bounds[name][code], "Wilson")
 
     return tuple(
@@ -116,7 +116,7 @@ def _gap(each: CalibrationBin) -> tuple[float, float]:
     return each.predicted - share.value, max(abs(end - share.value) / Z, 1e-9)
 
 
-def yes_or_no(p: Predictions, truth: Vector, pred: Vector) -> Predictions:
+def _as_binary(p: Predictions, truth: Vector, pred: Vector) -> Predictions:
     return replace(p, task="binary", truth=truth.astype(np.int8), pred=pred.astype(np.int8), score=None, classes=())
 
 
@@ -125,24 +125,25 @@ def _calibration_bins(p: Scored) -> tuple[CalibrationBin, ...]:
     for piece in p.pieces():
         claimed, happened, bins = probability_bins(piece)
         cells = (2 * bins + happened).astype(np.intp)
-        weights = piece.weights
-        parts = [None, claimed] if weights is None else [None, claimed * weights, weights, weights**2]
-        totals = [np.bincount(cells, part, 2 * BINS) for part in parts]
-        sums += totals if weights is not None else [*totals, totals[0], totals[0]]
+        counts = np.bincount(cells, minlength=2 * BINS)
+        if (weights := piece.weights) is None:
+            sums += [counts, np.bincount(cells, claimed, 2 * BINS), counts, counts]
+        else:
+            sums += [counts, *(np.bincount(cells, part, 2 * BINS) for part in (claimed * weights, weights, weights**2))]
     found = []
     for place, (rows, claims, (no, yes), squares) in enumerate(sums.reshape(4, BINS, 2).swapaxes(0, 1).tolist()):
         if not yes + no:
             continue
         if isinstance(p, Predictions) and p.groups is not None:
             _, happened, bins = probability_bins(p)
-            observed = METRICS["recall"].estimate(yes_or_no(p, bins == place, happened))
+            observed = METRICS["recall"].estimate(_as_binary(p, bins == place, happened))
         else:
             observed = Estimate(yes / (yes + no), *weighted_wilson(yes, no, squares[1], squares[0]), "Wilson")
         found.append(CalibrationBin(sum(claims) / (yes + no), observed, round(sum(rows))))
     return tuple(found)
 
 
-def describe_residuals(p: Scored, metric: Metric) -> Residuals:
+def _residuals(p: Scored, metric: Metric) -> Residuals:
     low, high = p.truth_range
     outside = sum(np.array([(piece.pred < low).sum(), (piece.pred > high).sum()]) for piece in p.pieces())
     below, above = np.asarray(outside).tolist()

@@ -19,11 +19,11 @@ from baho.report.source import ColumnKind
 Bins = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 
-_QUANTILES = np.array([2, *range(5, 100, 5), 98]) / 100
-_MOST_LEVELS = 60
-_MOST_WORDS = 150
-_LONGEST_LEVEL = 40
-_COMPLEXITY_COST = 1.5
+_QUANTILES = np.array([2, *range(5, 100, 5), 98]) / 100  # finer at the ends, where outliers lie
+_MOST_LEVELS, _MOST_WORDS = 60, 150  # the commonest; each is one more condition to count in every round
+_LONGEST_LEVEL = 40  # characters, so that a rule fits on a line
+_COMPLEXITY_COST = 1.5  # of log-likelihood: a range with two ends, or a word's absence, must beat a plainer condition
+_ROUNDING_MOVES = 0.004  # of the rows, which may change their bin for the sake of a rounder edge
 
 
 class Condition(NamedTuple):
@@ -52,6 +52,7 @@ def holds(condition: Condition, bins: Bins) -> Mask:
 
 
 def axes_of(frame: pd.DataFrame, kinds: Mapping[str, ColumnKind]) -> list[Binning]:
+    """The binnings of all the columns, less those that put every row in one bin."""
     axes: list[Binning] = []
     for name, kind in kinds.items():
         column = frame[name]
@@ -89,14 +90,15 @@ def _edges(ordered: NDArray[np.float64]) -> NDArray[np.float64]:
     for digits in (6, 5, 4, 3, 2):
         short = np.array([float(f"{edge:.{digits}g}") for edge in edges])
         moved = np.abs(np.searchsorted(ordered, short, side="right") - below)
-        edges = np.where(moved <= 0.004 * len(ordered), short, edges)
+        edges = np.where(moved <= _ROUNDING_MOVES * len(ordered), short, edges)
     return np.unique(edges[edges < ordered[-1]])
 
 
 @cache
 def _runs(bins: int, with_missing: bool) -> tuple[Condition, ...]:
+    """Every range of neighbouring bins. The bin after the last holds the gaps."""
     runs = [
-        Condition(start, stop, cost=_COMPLEXITY_COST * (start > 0 and stop < bins))
+        Condition(start, stop, cost=_COMPLEXITY_COST if start > 0 and stop < bins else 0.0)
         for start in range(bins)
         for stop in range(start + 1, bins + 1)
         if stop - start < bins
@@ -166,7 +168,7 @@ def _level_axis(name: str, column: pd.Series) -> Binning:
         return f"{name} {'≠' if condition.negated else '='} {short}"
 
     conditions = tuple(
-        Condition(level, level + 1, negated, cost=negated * 0.5)
+        Condition(level, level + 1, negated, cost=0.5 if negated else 0.0)
         for negated in (False, True)
         for level in range(1, missing + 1)
     )

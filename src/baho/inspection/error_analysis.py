@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import isfinite
+from math import ceil, isfinite
 
 import numpy as np
 import pandas as pd
@@ -25,16 +25,13 @@ from baho.report.estimates import Label
 from baho.report.inspection import ConfusedPair, Mistakes, Slice, Suspect, WorstError
 from baho.report.source import ColumnKind
 
-_LEAST_LIFT = 1.2
-_GOLDEN = 0.6180339887
-_MOST_PAIRS = 10
-_MOST_TEXT_COLUMNS = 3
+_LEAST_LIFT = 1.2  # a slice's share of the errors over its share of the rows: less is not worth a reader's time
+_GOLDEN = 0.6180339887  # its multiples scatter most evenly
+_MOST_TEXT_COLUMNS = 3  # each is searched word by word
 _ROUNDING = 1e-9  # as a share of the target's range
 ImageShape = str | tuple[int, int]  # "28x28" or (28, 28): the height, then the width
 
-_MOST_SHOWN = 12
-_MOST_CELLS = 8
-_LONGEST_CELL = 5_000
+_MOST_PAIRS, _MOST_SHOWN, _MOST_CELLS, _LONGEST_CELL = 10, 12, 8, 5_000  # as much as a page can show
 _LONGEST_SIDE = 64  # larger pictures are thinned, to keep the report small
 
 
@@ -81,6 +78,7 @@ class Errors:
         return large_errors(self.losses) if self.p.task == "regression" else self.losses.astype(bool, copy=False)
 
     def worst_first(self, most: int) -> Rows:
+        """The places of up to `most` errors: the largest, or those of which the model was surest."""
         rows = np.flatnonzero(self.wrong)
         errors = self.p.take(rows)
         if errors.score is None:
@@ -101,7 +99,7 @@ class Errors:
         return float(losses[inside].sum() / losses.sum())
 
     def most_gain(self, inside: Mask) -> float | None:
-        """In the headline metric, were all these rows predicted right, and with certainty."""
+        """What the metric would gain if all these rows were predicted right, and with certainty."""
         p, score = self.p, self.p.score
         if score is not None and self.metric.needs != "labels":
             low, high = (0, 1) if p.is_probability else (score.min() - 1, score.max() + 1)
@@ -123,7 +121,7 @@ def analyse_mistakes(
     image: ImageShape | None = None,
     kinds: Mapping[str, ColumnKind] | None = None,
 ) -> ErrorAnalysis:
-    """The frame's rows are those of the predictions, in the same order."""
+    """Finds slices, suspect labels and the worst errors. `frame` holds the predictions' rows, in their order."""
     errors = Errors(predictions, metric)
     if kinds is None:
         kinds = {} if frame is None else column_kinds(frame)
@@ -133,7 +131,7 @@ def analyse_mistakes(
         for name in [name for name, kind in kinds.items() if kind == "text"][:_MOST_TEXT_COLUMNS]:
             markers += list(find_markers(predictions, errors.wrong, frame[name], seed))
     leading = [name for found in slices for name in found.columns]
-    worst = worst_errors(predictions, errors.worst_first(100), frame, kinds, leading, image)
+    worst = _worst_errors(predictions, errors.worst_first(100), frame, kinds, leading, image)
     mistakes = Mistakes(confused=_confused(predictions), worst=worst, markers=tuple(markers))
     return ErrorAnalysis(tuple(slices), (), mistakes).with_suspects(predictions)
 
@@ -188,7 +186,7 @@ def confidences_of(p: Predictions) -> list[float | None]:
     return list(probability_of(p, p.pred).tolist()) if p.is_probability else [None] * len(p)
 
 
-def worst_errors(
+def _worst_errors(
     p: Predictions,
     ranked: Rows,
     frame: pd.DataFrame | None,
@@ -196,7 +194,7 @@ def worst_errors(
     first_columns: Sequence[str],
     image: ImageShape | None,
 ) -> tuple[WorstError, ...]:
-    """Each shows its texts, then the `first_columns`, then the first others. Copies are shown once."""
+    """The first of the `ranked` rows. Each shows its texts, then `first_columns`, then others. Copies show once."""
     ranked = ranked[: 5 * _MOST_SHOWN]
     rows = pd.DataFrame(index=ranked) if frame is None else frame.iloc[ranked]
     pixels = None if image is None else pixel_columns(frame, image)
@@ -226,7 +224,7 @@ def _cell(value: object) -> str:
 
 
 def _pictures(rows: pd.DataFrame, pixels: np.ndarray) -> list[tuple[tuple[int, ...], ...]]:
-    step = -(-max(pixels.shape) // _LONGEST_SIDE)
+    step = ceil(max(pixels.shape) / _LONGEST_SIDE)
     pixels = pixels[::step, ::step]
     values = np.column_stack([numbers_of(rows[name]) for name in pixels.ravel()])
     values = np.nan_to_num(values, posinf=0, neginf=0)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations, compress
-from math import sqrt
+from math import ceil, sqrt
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -31,12 +31,13 @@ from baho.resampling.resampling import Request, Resampling
 from baho.resampling.result import Trained, as_predictions
 from baho.resampling.scoring import gain_between
 
-_MOST_GROUPS = 40
-_MOST_PREDICTIONS, _FEWEST_ROWS, _MOST_ROWS = 40_000, 1_000, 4_000
-_SAMPLE, _MOST_RELATED, _MOST_MIXED = 1_000, 1_000, 40  # rows; columns; columns, where one of two is a category
-_CORRELATED = 0.8
+_MOST_GROUPS = 40  # each costs one more prediction of the sample
+_MOST_PREDICTIONS, _FEWEST_ROWS, _MOST_ROWS = 40_000, 1_000, 4_000  # over all groups; and the rows of the sample
+# Columns are compared in pairs, on a sample of rows. A pair with a category is slow, so fewer columns are allowed.
+_SAMPLE, _MOST_RELATED, _MOST_MIXED = 1_000, 1_000, 40
+_CORRELATED = 0.8  # from here on, a model can make up for one shuffled column with the other
 _GROUPS: WeakKeyDictionary[Task, list[list[str]]] = WeakKeyDictionary()
-_PROFILES, _BINS, _MOST_LEVELS = 4, 8, 10
+_PROFILES, _BINS, _MOST_LEVELS = 4, 8, 10  # as many charts, and points in each, as a page can show
 
 
 def shuffling(data: Task, folds: int, seed: int) -> list[Shuffled]:
@@ -46,16 +47,17 @@ def shuffling(data: Task, folds: int, seed: int) -> list[Shuffled]:
     if (groups := _GROUPS.get(data)) is None:
         groups = _GROUPS[data] = _groups(data)
     rows = min(max(_MOST_PREDICTIONS // len(groups), _FEWEST_ROWS), _MOST_ROWS)
-    return [Shuffled(tuple(tuple(data.addresses[name] for name in group) for group in groups), -(-rows // folds), seed)]
+    addresses = tuple(tuple(data.addresses[name] for name in group) for group in groups)
+    return [Shuffled(addresses, ceil(rows / folds), seed)]
 
 
 def importance_of_refits(
     resampling: Resampling, model: Learner, metric: Metric, queries: Sequence[Shuffled] | None = None
 ) -> tuple[tuple[Importance, ...], tuple[Profile, ...]]:
-    """From the fits that exist, if they were asked the `queries` already."""
-    for query in (
-        shuffling(resampling.data, len(resampling.first_repeat), resampling.run.seed) if queries is None else queries
-    ):
+    """Importances and profiles on the validation rows. It needs no new fit if the `queries` were asked already."""
+    if queries is None:
+        queries = shuffling(resampling.data, len(resampling.first_repeat), resampling.run.seed)
+    for query in queries:
         (result,) = resampling.resample_all(
             [Request(model, resampling.first_repeat, [query])], optional=True, stage="importance"
         )
@@ -72,20 +74,21 @@ def importance_of_refits(
         # A chance likeness of two rows counts twice where each in turn is taught by the other.
         wider = sqrt(2) / REFIT_ALLOWANCE if len(folds) > 1 and resampling.data.times is None else 1
         found = _ranked(resampling.data, query, [replace(gain, error=wider * gain.error) for gain in gains])
-        return found, profiles_of(resampling.data, result.positions, result.validation[0], found)
+        return found, _profiles(resampling.data, result.positions, result.validation[0], found)
     return (), ()
 
 
 def importance_of_trained(
     trained: Trained, rows: Task, p: Predictions, metric: Metric, seed: int
 ) -> tuple[tuple[Importance, ...], tuple[Profile, ...]]:
+    """Importances and profiles of a model as it is, on `rows`, for which it predicted `p`."""
     for query in shuffling(rows, 1, seed):
         kept = query.rows(len(rows))
         if shuffled := predict_each(trained.predict, query.tables(rows.X)):
             usual = p.take(kept)
             gains = [paired_gain([as_predictions(rows, kept, each)], [usual], metric) for each in shuffled]
             found = _ranked(rows, query, gains)
-            return found, profiles_of(rows, kept, usual, found)
+            return found, _profiles(rows, kept, usual, found)
     return (), ()
 
 
@@ -126,19 +129,18 @@ def _association(values: Floats, is_ordered: NDArray[np.bool_]) -> Floats:
     standard = centred / np.where(spread > 0, spread, 1) * is_ordered
     association = np.abs(standard.T @ standard) / len(values)
     filled = np.where(is_ordered, ranks, np.nan_to_num(values + 1))
-    for a, b in combinations(range(len(is_ordered)) if len(is_ordered) <= _MOST_MIXED else (), 2):
-        if not (is_ordered[a] and is_ordered[b]):
-            shares = (
-                explained_share(filled[:, i], is_ordered[i], filled[:, j], is_ordered[j]) for i, j in ((a, b), (b, a))
-            )
-            first = next(shares)
-            association[a, b] = association[b, a] = (
-                sqrt(max(min(first, next(shares)), 0)) if first > _CORRELATED**2 else 0
-            )
+
+    def explained(column: int, target: int) -> float:
+        return explained_share(filled[:, column], is_ordered[column], filled[:, target], is_ordered[target])
+
+    if len(is_ordered) <= _MOST_MIXED:
+        for a, b in combinations(range(len(is_ordered)), 2):
+            if not (is_ordered[a] and is_ordered[b]) and (share := explained(a, b)) > _CORRELATED**2:
+                association[a, b] = association[b, a] = sqrt(max(min(share, explained(b, a)), 0))
     return np.asarray(association)
 
 
-def profiles_of(data: Task, rows: Rows, p: Predictions, found: Sequence[Importance]) -> tuple[Profile, ...]:
+def _profiles(data: Task, rows: Rows, p: Predictions, found: Sequence[Importance]) -> tuple[Profile, ...]:
     assert data.frame is not None
     leading = [each.columns[0] for each in found if (each.drop.low or 0) > 0 and len(each.columns) <= _MOST_LEVELS]
     names = [name for name in leading if data.kinds[name] in ("number", "category")][:_PROFILES]
@@ -146,7 +148,7 @@ def profiles_of(data: Task, rows: Rows, p: Predictions, found: Sequence[Importan
 
 
 def _profile(column: pd.Series, kind: ColumnKind, p: Predictions) -> Profile:
-    """Among several classes, it follows the one whose share varies most along the column."""
+    """The mean prediction and truth in each bin. Of several classes it follows the one whose share varies most."""
     parts = find_parts(column, kind, most_values=_BINS, most_levels=_MOST_LEVELS, count=_BINS)
     used, codes = np.unique(parts.encode(column), return_inverse=True)
     names = [parts.names[code] for code in used]
@@ -164,12 +166,10 @@ def _profile(column: pd.Series, kind: ColumnKind, p: Predictions) -> Profile:
         error, degrees = standard_error(
             (truth[inside] - mean) * mass / mass.sum(), None if p.groups is None else p.groups[inside]
         )
-        is_share = p.task != "regression" and p.groups is None
-        means.append(
-            Estimate(mean, *wilson(mean, len(mass)), "Wilson")
-            if is_share
-            else Gain(mean, error, degrees, "t").estimate()
-        )
+        if p.task != "regression" and p.groups is None:
+            means.append(Estimate(mean, *wilson(mean, len(mass)), "Wilson"))
+        else:
+            means.append(Gain(mean, error, degrees, "t").estimate())
     return Profile(
         str(column.name),
         subject,

@@ -8,17 +8,21 @@ from baho.data.vectors import Floats
 from baho.metrics.predictions import Predictions
 from baho.report.inspection import Suspect
 
-_MOST_SUSPECTS = 500
+_MOST_SUSPECTS = 500  # more than anyone checks by hand
+
+# Wrong labels.
 _LEAST_ODDS = 2.0  # of another class against the label
-_LEAST_SKILL = 0.05
-_FEWEST_VALUES, _MOST_ERRORS = 12, 0.35  # of a model that is strong enough to judge labels
+_LEAST_SKILL, _FEWEST_VALUES, _MOST_ERRORS = 0.05, 12, 0.35  # of a model that is strong enough to judge labels
 _SUREST = (0.15, 0.3, 0.5, 0.75)  # the shares of the rows on which the errors are counted
 _SLACK, _USUAL_FLOOR, _CHANCE = 1.3, 0.008, 0.002  # real classes are not normal, and no model is perfect
-_FACTORS = (10.0, 100.0, 1000.0, 0.1, 0.01, 0.001, -1.0)
+
+# Wrong numbers.
+_FACTORS = (10.0, 100.0, 1000.0, 0.1, 0.01, 0.001, -1.0)  # a slipped decimal point, another unit, or a lost sign
 _PRIOR = 0.001  # of each kind of slip, for a row
 _FAR, _SURE = 6.0, 0.7  # robust standard deviations; a probability
-_DEGREES = 4  # of the t distribution that honest errors are taken to follow
-_FEWEST_ROWS, _BINS, _MOST_SHARE = 50, 6, 0.1
+_MOST_SHARE = 0.1  # of the rows: where more lie so far off, the fault is the model's
+_DEGREES, _PEAK = 4, 0.375  # of the t distribution that honest errors are taken to follow, and its density at 0
+_FEWEST_ROWS, _BINS = 50, 6  # a spread is measured on at least so many rows with like predictions
 
 
 def find_suspects(p: Predictions) -> tuple[tuple[Suspect, ...], float | None]:
@@ -27,7 +31,7 @@ def find_suspects(p: Predictions) -> tuple[tuple[Suspect, ...], float | None]:
     There are none unless the model errs on its surest rows more often than any hard rows explain.
     """
     if p.task == "regression":
-        return find_slips(p)
+        return _wrong_numbers(p)
     if p.score is None or not p.is_probability:
         return (), None
     given = probability_of(p, p.truth)
@@ -36,7 +40,9 @@ def find_suspects(p: Predictions) -> tuple[tuple[Suspect, ...], float | None]:
     if p.task == "binary":  # a rare class gets low probabilities even where its label is right
         flagged &= given <= _LEAST_ODDS * (p.confusion.support / p.confusion.support.sum())[p.truth.astype(np.intp)]
     rows = np.flatnonzero(flagged)
-    if not len(rows) or highest.min() == 1 or not _has_skill(p, given) or (by_chance := _share_by_chance(p)) is None:
+    if not len(rows) or highest.min() == 1 or not _has_skill(p, given):
+        return (), None
+    if (by_chance := _share_by_chance(p, highest)) is None:
         return (), None
     labels = p.truth[rows].astype(np.intp)
     likely = 1 - labels if p.score.ndim == 1 else p.score[rows].argmax(axis=1)
@@ -47,9 +53,8 @@ def find_suspects(p: Predictions) -> tuple[tuple[Suspect, ...], float | None]:
         mixed_up = np.bincount(pairs)[pairs] / np.bincount(p.score.argmax(axis=1))[likely]
     plausibility = given[rows] / highest[rows] * mixed_up
     shortlist = np.flatnonzero(plausibility <= np.sort(plausibility)[:_MOST_SUSPECTS][-1])
-    order = shortlist[np.lexsort((mixed_up[shortlist], -highest[rows[shortlist]], plausibility[shortlist]))][
-        :_MOST_SUSPECTS
-    ]
+    ranks = np.lexsort((mixed_up[shortlist], -highest[rows[shortlist]], plausibility[shortlist]))
+    order = shortlist[ranks[:_MOST_SUSPECTS]]
     suspects = tuple(
         Suspect(int(position), p.classes[labels[at]], p.classes[likely[at]], float(highest[rows[at]]))
         for at, position in zip(order, p.positions[rows[order]], strict=True)
@@ -74,14 +79,12 @@ def _has_skill(p: Predictions, given: Floats) -> bool:
     return bool(given.mean() - by_chance > _LEAST_SKILL * (1 - by_chance))
 
 
-def _share_by_chance(p: Predictions) -> Floats | None:
+def _share_by_chance(p: Predictions, top: Floats) -> Floats | None:
     """For each row, the chance that an error on it is the model's own; None where no label is shown to be wrong.
 
     Where classes merely overlap, errors die out on the rows that a model is surest of. Wrong labels put a floor under
     them. Only the order of the probabilities counts, so overconfidence changes nothing.
     """
-    assert p.score is not None
-    top = np.maximum(p.score, 1 - p.score) if p.score.ndim == 1 else p.score.max(axis=1)
     wrong = probability_of(p, p.truth) < top
     _, level, counts = np.unique(-top, return_inverse=True, return_counts=True)
     if len(counts) < _FEWEST_VALUES or not 0 < wrong.mean() <= _MOST_ERRORS:
@@ -119,7 +122,7 @@ def _errors_of_overlap(surer: Floats, error_rate: float) -> Floats:
     return np.asarray(expit(-2 * centre * margin))
 
 
-def find_slips(p: Predictions) -> tuple[tuple[Suspect, ...], float | None]:
+def _wrong_numbers(p: Predictions) -> tuple[tuple[Suspect, ...], float | None]:
     """The likeliest first, each with the value that was probably meant; and how many would be listed by chance."""
     truth, (low, high) = p.truth, np.quantile(p.truth, [0.05, 0.95])
     if len(p) < _FEWEST_ROWS or low == high:
@@ -151,26 +154,21 @@ class _ErrorDistribution:
     def __init__(self, pred: Floats, truth: Floats, logged: bool) -> None:
         self._logged, self._least = logged, np.quantile(truth, 0.05) / 2
         guess = np.log(pred.clip(self._least)) if logged else pred
-        bins = (
-            pd.Series(pred).rank(method="first").to_numpy() * min(_BINS, len(pred) // _FEWEST_ROWS) // (len(pred) + 1)
-        )
-        residuals = pd.Series(self._scaled(truth) - guess)
-        self._centre = guess + residuals.groupby(bins).transform("median").to_numpy()
-        sizes = pd.Series(np.abs(self._scaled(truth) - self._centre))
-        spread = sizes.groupby(bins).transform("quantile", 0.8).to_numpy() / 1.28
-        self._spread = np.maximum(
-            spread, max(sizes.quantile(0.8) / 3, 0.02 * np.ptp(np.quantile(self._scaled(truth), [0.05, 0.95])))
-        )
+        count = min(_BINS, len(pred) // _FEWEST_ROWS)
+        bins = pd.Series(pred).rank(method="first").to_numpy() * count // (len(pred) + 1)
+        scaled = self._scaled(truth)
+        self._centre = guess + pd.Series(scaled - guess).groupby(bins).transform("median").to_numpy()
+        sizes = pd.Series(np.abs(scaled - self._centre))
+        spread = sizes.groupby(bins).transform("quantile", 0.8).to_numpy() / 1.28  # as a normal's standard deviation
+        least = max(sizes.quantile(0.8) / 3, 0.02 * np.ptp(np.quantile(scaled, [0.05, 0.95])))
+        self._spread = np.maximum(spread, least)
 
     def standard(self, values: Floats) -> Floats:
         return np.asarray((self._scaled(values) - self._centre) / self._spread)
 
     def density(self, values: Floats) -> Floats:
-        shape = (
-            0.375
-            * (1 + self.standard(values).clip(-1e30, 1e30) ** 2 / _DEGREES) ** (-(_DEGREES + 1) / 2)
-            / self._spread
-        )
+        squares = self.standard(values).clip(-1e30, 1e30) ** 2
+        shape = _PEAK * (1 + squares / _DEGREES) ** (-(_DEGREES + 1) / 2) / self._spread
         return np.asarray(shape * (values > 0) / np.abs(values).clip(1e-300) if self._logged else shape)
 
     def _scaled(self, values: Floats) -> Floats:

@@ -14,18 +14,18 @@ from baho.inspection.slices import fisher
 from baho.metrics.predictions import Predictions
 from baho.report.inspection import TextMarker
 
-_MOST_TEXTS = 5_000
+_MOST_TEXTS = 5_000  # of each kind of row, to bound the time
 _MOST_MARKERS = 5  # of one kind, for one kind of error
-_FEWEST_TEXTS = 2
-_WORTH_TESTING, _MOST_TESTED = 0.05, 15
-_LEAST_RATIO = 2.0
+_FEWEST_TEXTS, _LEAST_RATIO = 2, 2.0  # a marker must recur, and be twice as common among the errors
+_WORTH_TESTING, _MOST_TESTED = 0.05, 15  # each one tested makes the test stricter for all (Bonferroni)
 _FALSE_ALARMS = 0.025  # for words, and again for traits
 _TRAIT_SEARCHES = {trait: re.compile(pattern).search for trait, pattern in TRAITS.items()}
 
 
 def find_markers(p: Predictions, wrong: Mask, column: pd.Series, seed: int) -> Iterator[TextMarker]:
-    """With two classes, both kinds of error are set against the rows rightly called negative.
+    """The words and traits of a text column that are more common among the errors.
 
+    With two classes, both kinds of error are set against the rows rightly called negative.
     What sets a missed row apart from those is what the model overlooked; for a false alarm, what fooled it.
     """
     rng = np.random.default_rng(seed)
@@ -59,9 +59,8 @@ def _confirmed(errors: list[set[str]], others: list[set[str]]) -> list[str]:
     halves = [_p_values(errors[half::2], others[half::2]) for half in (0, 1)]
     sure: dict[str, float] = {}
     for choosing, testing in (halves, halves[::-1]):
-        chosen = sorted(
-            (marker for marker in choosing if choosing[marker] < _WORTH_TESTING), key=lambda m: (choosing[m], m)
-        )[:_MOST_TESTED]
+        promising = [marker for marker in choosing if choosing[marker] < _WORTH_TESTING]
+        chosen = sorted(promising, key=lambda marker: (choosing[marker], marker))[:_MOST_TESTED]
         sure |= {
             marker: choosing[marker] * testing[marker]
             for marker in chosen

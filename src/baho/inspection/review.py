@@ -32,7 +32,7 @@ from baho.report.sheets import as_plain_text
 from baho.report.source import ColumnKind
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_MOST_ROWS, _MOST_COLUMNS = 100_000, 1_000
+_MOST_ROWS, _MOST_COLUMNS = 100_000, 1_000  # so that a spreadsheet program still opens it
 
 
 def check_review(frame: pd.DataFrame | None, options: Options) -> None:
@@ -40,9 +40,9 @@ def check_review(frame: pd.DataFrame | None, options: Options) -> None:
     if options["image"] is not None:
         pixel_columns(frame, options["image"])
     if options["tags"] is not None:
-        read_review(options["tags"])
+        _read_review(options["tags"])
     if options["errors"] is not None:
-        check_writable(Path(options["errors"]))
+        _check_writable(Path(options["errors"]))
 
 
 def review_mistakes(
@@ -57,14 +57,14 @@ def review_mistakes(
     found = Errors(predictions, metric)
     notes: list[str] = []
     if options["tags"] is not None:
-        counts, notes = count_tags(found, options["tags"])
+        counts, notes = _count_tags(found, options["tags"])
         analysis = replace(analysis, mistakes=msgspec.structs.replace(analysis.mistakes, tags=counts))
     if options["errors"] is not None:
-        notes.append(write_errors(found, frame, Path(options["errors"])))
+        notes.append(_write_errors(found, frame, Path(options["errors"])))
     return replace(analysis, notes=tuple(notes))
 
 
-def check_writable(path: Path) -> None:
+def _check_writable(path: Path) -> None:
     if path.suffix.lower() not in _SEPARATORS:
         raise InputError(f'--errors writes a CSV or TSV file, so "{path}" must end in .csv or .tsv.')
     if path.exists() and not (path.is_file() and _is_untagged(path)):
@@ -87,7 +87,8 @@ def _is_untagged(path: Path) -> bool:
         return False
 
 
-def write_errors(errors: Errors, frame: pd.DataFrame | None, path: Path) -> str:
+def _write_errors(errors: Errors, frame: pd.DataFrame | None, path: Path) -> str:
+    """Writes the spreadsheet, the worst errors first, and returns a note that says so."""
     ranked = errors.worst_first(_MOST_ROWS)
     p = errors.p.take(ranked)
     own = {"row": p.positions, "tags": "", "truth": labels_of(p, p.truth), "predicted": labels_of(p, p.pred)}
@@ -101,7 +102,7 @@ def write_errors(errors: Errors, frame: pd.DataFrame | None, path: Path) -> str:
     sheet = sheet.astype(object).map(as_plain_text).rename(columns=as_plain_text)
     separator = _SEPARATORS[path.suffix.lower()]
     text = sheet.to_csv(index=False, sep=separator, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    check_writable(path)  # tags may have been saved there while the models ran
+    _check_writable(path)  # tags may have been saved there while the models ran
     write_atomically(path, text.encode("utf-8-sig", errors="replace"))  # Excel needs the mark to read UTF-8
     kind = "largest errors" if p.task == "regression" or len(p) < errors.wrong.sum() else "errors"
     return f'"{path.name}" lists the {len(p):,} {kind}. Fill in its tags column, and pass it to --tags.'
@@ -113,7 +114,7 @@ def _checksums(p: Predictions) -> list[str]:
     return [f"k{crc32(ascii(pair).encode()):08x}" for pair in pairs]
 
 
-def read_review(path: AnyPath) -> pd.DataFrame:
+def _read_review(path: AnyPath) -> pd.DataFrame:
     if not Path(path).is_file():
         raise InputError(f'There is no file "{path}" to read tags from. Write one with --errors, and fill in its tags.')
     options = ReadOptions(needed=("row", "tags", "checksum"), categories=("tags", "checksum"), others="skip")
@@ -126,8 +127,9 @@ def read_review(path: AnyPath) -> pd.DataFrame:
     return pd.DataFrame({name: table.frame[table.find(name)] for name in options.needed})
 
 
-def count_tags(errors: Errors, path: AnyPath) -> tuple[tuple[TagCount, ...], list[str]]:
-    p, review, name = errors.p, read_review(path), Path(path).name
+def _count_tags(errors: Errors, path: AnyPath) -> tuple[tuple[TagCount, ...], list[str]]:
+    """The rows and the cost of each tag in the spreadsheet, the commonest first; and notes."""
+    p, review, name = errors.p, _read_review(path), Path(path).name
     review["place"] = pd.Index(p.positions).get_indexer(review["row"])
     known = review[review["place"] >= 0]
     if known.empty or _checksums(p.take(known["place"].to_numpy())) != known["checksum"].tolist():

@@ -23,7 +23,8 @@ from baho.report.estimates import Estimate
 from baho.report.inspection import Segment
 from baho.report.source import ColumnKind
 
-_MOST_VALUES, _MOST_LEVELS, _BANDS = 12, 100, 5  # a column of whole numbers may have as many values as levels
+_MOST_VALUES, _BANDS = 12, 5  # a column with more distinct numbers than months is cut into fifths
+_MOST_LEVELS = 100  # of a category, to keep the table readable
 _LEVEL = 0.025  # that any of some equal segments is called weak
 
 
@@ -41,7 +42,7 @@ def parts_for(column: pd.Series) -> Parts:
 
 
 def pieces_of(repeats: Sequence[Predictions], by: pd.DataFrame) -> Iterator[Piece]:
-    """`by` is indexed by the rows' positions in the user's input."""
+    """The rows of each segment of each column of `by`, which is indexed by position in the user's input."""
     for name in by:
         column = by[name].loc[repeats[0].positions]
         parts = parts_for(column)
@@ -52,6 +53,7 @@ def pieces_of(repeats: Sequence[Predictions], by: pd.DataFrame) -> Iterator[Piec
 
 
 def score_segments(pieces: Iterable[Piece], whole: Scored, metric: Metric) -> tuple[Segment, ...]:
+    """Each segment's score, and whether it is surely behind the others of its column."""
     segments = [_scored(piece, whole, metric) for piece in pieces]
     sure = NormalDist().inv_cdf(1 - _LEVEL / max(len(segments), 1))
     return tuple(amend(each, is_weak=bool(_errors_behind(each, segments, metric) > sure)) for each in segments)

@@ -4,67 +4,66 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from baho.data.containers import Rows
-from baho.data.vectors import Codes
+from baho.data.vectors import Codes, Floats
 from baho.inspection.conditions import Binning, Condition, Mask, axes_of, holds
 from baho.report.source import ColumnKind
 
 Term = tuple[int, Condition]  # the position of an axis, and a condition on it
 Rule = tuple[Term, ...]
+Counts = NDArray[np.int64]
 
-_MOST_TERMS = 3
-_TERM_COST = 3.0  # the log-likelihood that one more term must gain
-_BEAM = 8
-_KEPT = {1: 1, 2: 3, 3: 1}  # of each round's rules, by their number of terms
-_ROUNDS = 4
-_WORTH_TESTING = 3.0
-_FEWEST_ROWS = 8
-_LEAST_SHARE = 0.005
-_LARGEST_SHARE = 0.6
 _FALSE_ALARMS = 0.05  # the chance of any slice where errors fall at random
 _LARGE_ERRORS = 0.2  # of a regression's rows, the share that counts as wrong
-_MOST_SLICES = 5
-_MOST_ROWS = 30_000
-_MOST_CELLS = 3_000_000
-_MOST_COLUMNS = 1_000
-_COLUMNS_PER_TEXT = 160
+
+# What is worth a reader's time.
+_MOST_SLICES, _MOST_TERMS = 5, 3
+_FEWEST_ROWS, _LEAST_SHARE, _LARGEST_SHARE = 8, 0.005, 0.6
 _FEWEST_ERRORS = 8
 _LEAST_ODDS_RATIO = 1.5
 _MOST_OVERLAP = 0.5  # of a slice's errors, the share that stronger slices may hold
 
+# What bounds the time of the search. A text column counts as many, since it has a condition for each common word.
+_MOST_ROWS, _MOST_CELLS, _MOST_COLUMNS, _COLUMNS_PER_TEXT = 30_000, 3_000_000, 1_000, 160
+_BEAM, _ROUNDS = 8, 4
 
-def log_likelihood_ratio(rows: Any, errors: Any, all_rows: int, all_errors: int) -> Any:
+# What keeps the rules few, since each one tested makes the test stricter for all (Bonferroni).
+_TERM_COST = 3.0  # the log-likelihood that one more term must gain
+_WORTH_TESTING = 3.0  # and that a whole rule must gain beyond its cost
+_KEPT = {1: 1, 2: 3, 3: 1}  # of each round's rules, by their number of terms
+
+
+def log_likelihood_ratio(rows: Counts, errors: Counts, all_rows: int, all_errors: int) -> Floats:
     """The log-likelihood gained by giving these rows an error rate of their own; 0 where theirs is lower."""
 
-    def fit(rows: Any, errors: Any) -> Any:
+    def fit(rows: Counts | int, errors: Counts | int) -> Floats:
         return _x_log_x(errors) + _x_log_x(rows - errors) - _x_log_x(rows)
 
     gained = fit(rows, errors) + fit(all_rows - rows, all_errors - errors) - fit(all_rows, all_errors)
     return np.where(errors * all_rows > all_errors * rows, gained, 0.0)
 
 
-def _x_log_x(count: Any) -> Any:
-    return count * np.log(np.maximum(count, 1))
+def _x_log_x(count: Counts | int) -> Floats:
+    return np.asarray(count * np.log(np.maximum(count, 1)))
 
 
 def cost(rule: Rule) -> float:
     return sum(_TERM_COST + condition.cost for _, condition in rule)
 
 
-def covered(rule: Rule, axes: Sequence[Binning], rows: NDArray[np.intp]) -> Mask:
+def covered(rule: Rule, axes: Sequence[Binning], rows: Rows) -> Mask:
     inside = np.ones(len(rows), dtype=bool)
     for axis, condition in rule:
         inside &= holds(condition, axes[axis].bins[rows])
     return inside
 
 
-class RuleSearch:
+class BeamSearch:
     """Every axis has its own stretch of one long histogram, whose running sum counts all conditions at once."""
 
     def __init__(self, axes: Sequence[Binning], wrong: Mask) -> None:
@@ -80,7 +79,7 @@ class RuleSearch:
         self._start, self._stop = (bound.astype(np.intp) + offsets[self._axis] for bound in (start, stop))
         self._negated = negated.astype(bool)
 
-    def suggest(self, rows: NDArray[np.intp]) -> list[Rule]:
+    def suggest(self, rows: Rows) -> list[Rule]:
         """Rules that these rows suggest. Each round sets the best one's rows aside, so that others can show."""
         fewest = max(_FEWEST_ROWS, int(_LEAST_SHARE * len(rows)))
         found: list[Rule] = []
@@ -92,7 +91,7 @@ class RuleSearch:
             rows = rows[~covered(best[0], self._axes, rows)]
         return list(dict.fromkeys(found))
 
-    def _round(self, rows: NDArray[np.intp], fewest: int) -> list[Rule]:
+    def _round(self, rows: Rows, fewest: int) -> list[Rule]:
         merits: dict[Rule, float] = {}
         extended: set[Rule] = set()
 
@@ -114,7 +113,7 @@ class RuleSearch:
         leaders = [rule for terms, count in _KEPT.items() for rule in best(terms, count)]
         return sorted((rule for rule in leaders if merits[rule] >= _WORTH_TESTING), key=lambda rule: -merits[rule])
 
-    def _extensions(self, rule: Rule, rows: NDArray[np.intp], fewest: int) -> dict[Rule, float]:
+    def _extensions(self, rule: Rule, rows: Rows, fewest: int) -> dict[Rule, float]:
         """The best rules with one more term, each on another axis, and their merits."""
         inside = rows[covered(rule, self._axes, rows)]
         counts, errors = self._count(inside), self._count(inside[self._wrong[inside]])
@@ -133,7 +132,7 @@ class RuleSearch:
                 found[tuple(sorted([*rule, (axis, condition)]))] = float(by_axis[axis]) - cost(rule) - _TERM_COST
         return found
 
-    def _count(self, rows: NDArray[np.intp]) -> NDArray[np.int64]:
+    def _count(self, rows: Rows) -> Counts:
         running = np.concatenate([[0], np.bincount(self._cells[rows].ravel(), minlength=self._size).cumsum()])
         counts = running[self._stop] - running[self._start]
         return np.asarray(np.where(self._negated, len(rows) - counts, counts))
@@ -169,7 +168,7 @@ def find_slices(
         names = list(kinds)
         kinds = {names[i]: kinds[names[i]] for i in np.sort(rng.choice(len(names), _MOST_COLUMNS, replace=False))}
     width = sum(_COLUMNS_PER_TEXT if kind == "text" else 1 for kind in kinds.values())
-    sample = sample_with_errors(wrong, min(_MOST_ROWS, max(_MOST_CELLS // width, 3_000)), rng)
+    sample = _sample_with_errors(wrong, min(_MOST_ROWS, max(_MOST_CELLS // width, 3_000)), rng)
     axes = axes_of(frame[list(kinds)].iloc[sample], kinds)
     if not axes:
         return []
@@ -177,7 +176,7 @@ def find_slices(
     return [_on_all_rows(rule, axes, frame) for rule in _distinct(confirmed, axes, wrong[sample])]
 
 
-def sample_with_errors(wrong: Mask, size: int, rng: np.random.Generator) -> Rows:
+def _sample_with_errors(wrong: Mask, size: int, rng: np.random.Generator) -> Rows:
     """Errors may be rare, so they get up to half of the sample. That leaves odds ratios as they were."""
     if len(wrong) <= size:
         return np.arange(len(wrong))
@@ -191,19 +190,19 @@ def _confirmed(axes: Sequence[Binning], wrong: Mask, groups: Codes | None, rng: 
     units = np.arange(len(wrong)) if groups is None else np.unique(groups, return_inverse=True)[1]
     side = (rng.permutation(units.max() + 1) % 2)[units]
     halves = np.flatnonzero(side == 0), np.flatnonzero(side == 1)
-    search = RuleSearch(axes, wrong)
+    search = BeamSearch(axes, wrong)
     confirmed = []
     for suggesting, testing in (halves, halves[::-1]):
         rules = search.suggest(suggesting) if len(testing) else []
         for rule in rules:
             inside = covered(rule, axes, testing)
-            chance = slice_p_value(inside, wrong[testing], None if groups is None else units[testing])
+            chance = _p_value(inside, wrong[testing], None if groups is None else units[testing])
             if chance <= _FALSE_ALARMS / (2 * len(rules)):
                 confirmed.append(rule)
     return list(dict.fromkeys(confirmed))
 
 
-def slice_p_value(inside: Mask, wrong: Mask, groups: Codes | None) -> float:
+def _p_value(inside: Mask, wrong: Mask, groups: Codes | None) -> float:
     """The one-sided p-value of so many errors inside: Fisher's, and with groups also a test over groups."""
     exact = fisher(len(wrong), int(wrong.sum()), int(inside.sum()), int((inside & wrong).sum()))
     if groups is None or exact == 1:
@@ -234,9 +233,8 @@ def _distinct(rules: list[Rule], axes: Sequence[Binning], wrong: Mask) -> list[R
 
     def merit(rule: Rule) -> float:
         new = masks[rule] & left
-        return float(log_likelihood_ratio(new.sum(), (new & wrong).sum(), left.sum(), (left & wrong).sum())) - cost(
-            rule
-        )
+        gained = log_likelihood_ratio(new.sum(), (new & wrong).sum(), int(left.sum()), int((left & wrong).sum()))
+        return float(gained) - cost(rule)
 
     chosen: list[Rule] = []
     rules = [rule for rule in rules if _stands_out(masks[rule], wrong)]

@@ -6,7 +6,7 @@ from itertools import chain
 from math import inf
 
 import numpy as np
-from msgspec.structs import replace as revised
+from msgspec.structs import replace as amend
 
 from baho.data.vectors import Codes, Floats
 from baho.metrics.gains import paired_gain
@@ -19,13 +19,13 @@ from baho.report.estimates import Estimate
 from baho.report.inspection import Threshold, ThresholdPoint
 from baho.report.numbers import metric_name
 
-_ROUNDING = 1e-12
-__all__ = ["ThresholdRule", "best_threshold", "choose_threshold", "cross_fitted"]
+_ROUNDING = 1e-12  # a floor that is met exactly must not fail on the last digit
 
-_FOLDS = 5
+
+_FOLDS = 5  # each threshold is chosen on four fifths of the rows, so it is near the one chosen on all
 _MOST_ROWS_SPLIT = 50_000  # beyond this, counts are dealt into folds in place of rows
 _MOST_COUNTED = 9e8  # numpy draws from under a billion
-_TRIED_AT_ONCE = 13
+_TRIED_AT_ONCE = 13  # by a user's scorer; each round then narrows the range to a sixth
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,16 @@ def read_rule(options: Options) -> ThresholdRule | None:
         return ThresholdRule(cost_metric(*costs), goal, min_recall, min_precision)
     if min_recall is None and min_precision is None:
         return None
-    name = "precision" if min_precision is None else "recall" if min_recall is None else "f1"
+    name = "f1"
+    if min_precision is None:
+        name = "precision"
+    elif min_recall is None:
+        name = "recall"
     return ThresholdRule(METRICS[name], f"best {metric_name(name)}", min_recall, min_precision)
 
 
 def choose_threshold(p: Scored, rule: ThresholdRule, seed: int = 0) -> Threshold:
-    """For two classes with scores. Every distinct score is a candidate."""
+    """The best threshold for two classes with scores, with its metrics and its gain on held-out rows."""
     value = best_threshold(p, rule)
     if value is None:
         reason = f"no threshold gives the {rule}" if p.truth_varies else "the truth has only one class"
@@ -85,9 +89,8 @@ def choose_threshold(p: Scored, rule: ThresholdRule, seed: int = 0) -> Threshold
         gain = paired_gain([rows], [held_out], rule.metric).estimate()
     else:
         held_out = _cross_fitted_counts(p, rule, seed)
-        gain = _moved(
-            paired_gain([p], [cut], rule.metric).estimate(), rule.metric.value(held_out) - rule.metric.value(cut), rule
-        )
+        change = rule.metric.value(held_out) - rule.metric.value(cut)
+        gain = _moved(paired_gain([p], [cut], rule.metric).estimate(), change, rule)
     if p.confusion.rows.sum(axis=1).min() < 2 or (p.groups is not None and np.ptp(p.groups) == 0):
         gain = Estimate(reason="there are too few cases both to choose a threshold and to test it")
     tp_fp = cut.confusion.weight[::-1, 1].tolist()
@@ -103,7 +106,7 @@ def choose_threshold(p: Scored, rule: ThresholdRule, seed: int = 0) -> Threshold
 
 
 def best_threshold(p: Scored, rule: ThresholdRule) -> float | None:
-    """None where no threshold meets the rule."""
+    """The best of all the distinct scores as a threshold; None where none meets the rule."""
     if not p.truth_varies:
         return None
     outline = p.ranking().outline
@@ -193,7 +196,7 @@ def _moved(gain: Estimate, change: float, rule: ThresholdRule) -> Estimate:
     if np.isnan(change):
         return Estimate(reason=f"{rule.metric.name} is undefined on the held-out rows")
     change *= rule.metric.sign
-    return revised(gain, value=gain.value + change, low=gain.low + change, high=gain.high + change)
+    return amend(gain, value=gain.value + change, low=gain.low + change, high=gain.high + change)
 
 
 def _cut_at(p: Scored, value: float) -> Scored:

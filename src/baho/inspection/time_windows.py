@@ -19,6 +19,7 @@ _FEWEST_ROWS = 10  # to choose a season on
 
 
 def windows(result: ResampleResult, metric: Metric) -> tuple[Window, ...]:
+    """The score of each validation fold, where the folds follow each other in time."""
     times, stamps = result.data.times, result.data.stamps
     if times is None or stamps is None:
         return ()
@@ -32,7 +33,7 @@ def windows(result: ResampleResult, metric: Metric) -> tuple[Window, ...]:
 
 
 def naive_forecasts(result: ResampleResult, metric: Metric) -> tuple[NaiveForecast, ...]:
-    """They give numbers or labels, so a metric of probabilities or rankings has none."""
+    """The model beside the last value and the last season's. A metric of probabilities or rankings has none."""
     if metric.needs not in ("numbers", "labels"):
         return ()
     forecasts = []
@@ -47,7 +48,7 @@ def naive_forecasts(result: ResampleResult, metric: Metric) -> tuple[NaiveForeca
 def _guesses(
     result: ResampleResult, metric: Metric
 ) -> Iterator[tuple[Literal["last_value", "seasonal"], str, np.ndarray]]:
-    """The season is the one that does best on the first window's training rows."""
+    """Each naive forecast for every row. The season is the one that does best on the first training rows."""
     data, past = result.data, result.folds[0].train
     if not (found := lags(data)):
         return

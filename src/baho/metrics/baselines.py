@@ -13,8 +13,8 @@ from baho.metrics.predictions import Predictions, Scored
 from baho.report.estimates import Estimate
 
 S = TypeVar("S", bound=Scored)
-_MOST_TRIED = 5
-_SAMPLE = 20_000
+_MOST_TRIED = 5  # of the commonest classes, as the constant label
+_SAMPLE = 20_000  # rows, which must be in memory to find the best constant for the median error
 
 
 def constant_guess(p: S, metric: Metric) -> S:
@@ -49,11 +49,12 @@ def _best_constant(p: Scored, metric: Metric) -> tuple[float, Floats | None]:
     codes = np.argsort(-support, kind="stable")[:_MOST_TRIED]
     if isinstance(metric, LabelMetric):
         chosen = np.arange(len(support))[:, None] == codes
-        values = metric.kernel(Margins(shares[:, None] * chosen, shares[:, None] + 0 * chosen, 1.0 * chosen))
+        true = np.broadcast_to(shares[:, None], chosen.shape)
+        values = metric.kernel(Margins(true * chosen, true, chosen.astype(float)))
     elif metric.needs == "labels":
         values = np.array([metric.value(p.with_constant(code, shares)) for code in codes])
     else:
-        values = np.zeros(1)
+        return int(codes[0]), shares
     return int(codes[_best(values, metric)]), shares
 
 

@@ -61,13 +61,16 @@ def read_predictions(
         classes=classes,
         as_written=is_categorical(truth),
     )
-    weights, groups = None if weights is None else as_weights(weights), None if groups is None else group_codes(groups)
+    weights = None if weights is None else as_weights(weights)
+    groups = None if groups is None else group_codes(groups)
     numbers = [as_numbers(column, "proba") for column in scores]
-    p = build(labelling, labelled["truth"], labelled.get("pred"), numbers, are_probabilities(numbers), weights, groups)
+    p = from_columns(
+        labelling, labelled["truth"], labelled.get("pred"), numbers, are_probabilities(numbers), weights, groups
+    )
     return p, labelling.notes + score_notes(p, pred is not None)
 
 
-def build(
+def from_columns(
     labelling: Labelling,
     truth: Vector,
     pred: Vector | None,
@@ -77,6 +80,7 @@ def build(
     groups: Vector | None = None,
     first_row: int = 0,
 ) -> Predictions:
+    """The columns as `labelling` reads them. `first_row` is the place of their first row, for messages."""
     if labelling.task == "regression":
         truth, pred = as_numbers(truth, "truth", first_row), as_numbers(pred, "pred", first_row)
         return Predictions("regression", truth, pred, weights=weights, groups=groups)
@@ -90,7 +94,9 @@ def build(
         score = ordered[-1]
     called = labels_from(score, edge) if pred is None and score is not None else labelling.classes.encode(pred)
     if labelling.is_reversed and score is not None:
-        score, called = 1 - score if is_probability else -score, called if pred is not None else 1 - called
+        score = 1 - score if is_probability else -score
+        if pred is None:
+            called = 1 - called
     return Predictions(
         labelling.task,
         labelling.classes.encode(truth),
@@ -112,8 +118,9 @@ def score_notes(p: Scored, has_pred: bool) -> tuple[str, ...]:
     if p.is_probability or not p.has_score:
         return ()
     note = "The scores are not probabilities (from 0 to 1, and summing to 1), so they serve only to rank."
-    cut = " For labels, a single column is cut at 0.5, and of two the larger wins; pass pred for another rule."
-    return (note + cut * (p.task == "binary" and not has_pred),)
+    if p.task == "binary" and not has_pred:
+        note += " For labels, a single column is cut at 0.5, and of two the larger wins; pass pred for another rule."
+    return (note,)
 
 
 def _score_columns(proba: ArrayLike | None) -> list[Vector]:
@@ -151,9 +158,11 @@ def read_bounds(lower: ArrayLike | None, upper: ArrayLike | None) -> Floats | No
 def read_alike(
     ready: Mapping[str, object], truth: ArrayLike, options: Mapping[str, object]
 ) -> tuple[dict[str, Predictions], tuple[str, ...]]:
-    """All with one task and one positive class, though each alone might suggest another; and notes."""
+    """Several models' predictions, read with one task and one positive class; and notes on how they were read."""
     for keyword in _NEED_A_TABLE:
-        if options[keyword] is not None and not (isinstance(options[keyword], int | tuple) and not options[keyword]):
+        value = options[keyword]
+        is_unset = value is None or (isinstance(value, int | tuple) and not value)
+        if not is_unset:
             raise InputError(f'"{keyword}" does not apply to ready predictions. Leave it out, or pass models and X.')
     reading = {keyword: options.get(keyword) for keyword in _READING}
 
@@ -198,6 +207,5 @@ def _are_scores(values: np.ndarray, truth: np.ndarray, reading: dict[str, Any]) 
     if values.dtype.kind not in "fiuO" or pd.isna(numbers).any() or set(pd.unique(values.ravel())) <= set(labels):
         return False
     of_classes = reading["task"] or metric or truth.dtype.kind not in "fiu" or set(labels) <= {-1, 0, 1}
-    return bool(
-        (values.dtype.kind == "f" or (numbers % 1).any()) and (of_classes or 0 <= numbers.min() <= numbers.max() <= 1)
-    )
+    are_fractions = values.dtype.kind == "f" or (numbers % 1).any()
+    return bool(are_fractions and (of_classes or 0 <= numbers.min() <= numbers.max() <= 1))

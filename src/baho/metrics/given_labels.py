@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from baho.report.estimates import Label, TaskKind
 from baho.report.numbers import counted
 
 # The rows that hold each label of "truth" or "pred"; None where there are too many numbers to be classes.
-Counter = Callable[[str], dict[Label, int] | None]
+LabelCounter = Callable[[str], dict[Label, int] | None]
 
 
 class RareLabelError(InputError):
@@ -37,9 +36,9 @@ class Labelling:
 
 
 def find_labelling(
-    count: Counter,
+    count: LabelCounter,
     has_pred: bool,
-    proba: Sequence[Any],
+    proba: Sequence[object],
     *,
     task: str | None,
     metric: MetricLike,
@@ -47,7 +46,7 @@ def find_labelling(
     classes: Iterable[Label] | None,
     as_written: bool = False,
 ) -> Labelling:
-    """`proba` has the name of each column of scores, or None for one that has no name."""
+    """Settles the task and the classes. `proba` has the name of each column of scores, or None where it has none."""
     if not has_pred and not proba:
         raise InputError("There is nothing to score. Pass pred (labels or numbers), proba (scores), or both.")
     check_task(task)
@@ -80,9 +79,7 @@ def find_labelling(
     if task == "binary" and labelling.task != "binary":
         listed = ", ".join(map(quoted, labelling.classes.labels[:6]))
         raise InputError(f"The task is binary, but there are more than two labels: {listed}. Correct one or the other.")
-    return Labelling(
-        labelling.task, labelling.classes, labelling.columns, (*notes, *labelling.notes), labelling.is_reversed
-    )
+    return replace(labelling, notes=(*notes, *labelling.notes))
 
 
 def _is_number(label: Label) -> bool:
@@ -132,7 +129,7 @@ def _refuse_unknown_labels(truth: dict[Label, int], pred: dict[Label, int]) -> N
 def _class_labelling(
     truth: dict[Label, int],
     pred: dict[Label, int],
-    proba: Sequence[Any],
+    proba: Sequence[object],
     positive: Label | None,
     classes: Iterable[Label] | None,
     as_written: bool,
@@ -149,7 +146,9 @@ def _class_labelling(
     named = listed.pop() if len(proba) == 1 == len(listed) else None  # the class that a lone column is for
     if named is not None and len(keys) == 1 and positive is None:
         positive = named
-    others = [*pred, *listed, *([] if named is None else [named])]
+    others = [*pred, *listed]
+    if named is not None:
+        others.append(named)
     if len(keys) == 1 and not (as_written and len(truth) > 1):
         others.append(_opposite(next(iter(truth)), positive))
     found = classes_from_counts(truth, positive, others=others, name="truth", as_written=as_written)
@@ -161,10 +160,9 @@ def _class_labelling(
         shown = ", ".join(quoted(label) for label in labels if label_key(label) in never_true[:5])
         notes.append(f"Predicted, but never true: {shown}{' and more' if len(never_true) > 5 else ''}.")
     if proba and len(proba) != len(labels) and (len(proba), len(labels)) != (1, 2):
-        if rare := [label for label in truth if truth[label] <= min(3, sum(truth.values()) / 5 / len(truth))]:
-            _refuse_rare_label(rare[0], truth, is_the_cause=len(labels) - len(rare) == max(len(proba), 2))
+        _refuse_rare_label(truth, spare=len(labels) - max(len(proba), 2))
         raise InputError(
-            f"proba has {len(proba):,} column{'s' * (len(proba) > 1)}, but there are {len(labels):,} classes. "
+            f"proba has {counted(len(proba), 'column')}, but there are {len(labels):,} classes. "
             "Pass one column for each class, and name their order with classes."
         )
     columns: tuple[int, ...] = ()
@@ -185,8 +183,12 @@ def _class_labelling(
     )
 
 
-def _refuse_rare_label(label: Label, truth: dict[Label, int], *, is_the_cause: bool) -> None:
-    if is_the_cause:
+def _refuse_rare_label(truth: dict[Label, int], spare: int) -> None:
+    """Blames the labels of a few rows, if they are just as many as the `spare` classes that have no scores."""
+    usual = sum(truth.values()) / len(truth)
+    rare = [label for label in truth if truth[label] <= min(3, usual / 5)]
+    if rare and len(rare) == spare:
+        label = rare[0]
         others = [str(other) for other in truth if other != label]
         raise RareLabelError(
             label,
@@ -209,7 +211,7 @@ def _names_class(column: object, label: Label) -> bool:
     return named is not None and isinstance(label_key(label), str) and label_key(named[1]) == label_key(label)
 
 
-def _named_by_columns(names: Sequence[Any], labels: tuple[Label, ...]) -> list[Label]:
+def _named_by_columns(names: Sequence[object], labels: tuple[Label, ...]) -> list[Label]:
     """The class of each column, if names such as "spam" or "p_spam" tell them all."""
     known = {label_key(label): label for label in labels}
     order = []

@@ -16,6 +16,8 @@ from baho.report.estimates import Estimate
 
 Z = 1.959963984540054
 _UNSEEN = 20  # how far beyond the worst loss seen an unseen one may lie, in times that loss, by the root of the rows
+_PRIOR_CASES = 30  # the cases at which a measured variance counts as much as the modelled one
+_BISECTIONS = 45  # they leave an error under 1e-13
 Bounds = tuple[float, float]
 
 
@@ -56,9 +58,8 @@ def wilson(share: float, rows: float, z: float = Z) -> Bounds:
         if share <= 0:
             return 0.0
         shrinkage = z * z / rows
-        return (share + shrinkage / 2 - sqrt(shrinkage * share * (1 - share) + shrinkage * shrinkage / 4)) / (
-            1 + shrinkage
-        )
+        margin = sqrt(shrinkage * share * (1 - share) + shrinkage * shrinkage / 4)
+        return (share + shrinkage / 2 - margin) / (1 + shrinkage)
 
     return lower(share), 1 - lower(1 - share)
 
@@ -76,7 +77,7 @@ def weighted_wilson(hits: float, misses: float, hit_squares: float, miss_squares
 
 def shrunk(factor: float, cases: float) -> float:
     """A ratio of measured to modelled variance. A ratio below 1 is shrunk towards 1 where cases are few."""
-    return max(factor, (factor * cases + 30) / (cases + 30))
+    return max(factor, (factor * cases + _PRIOR_CASES) / (cases + _PRIOR_CASES))
 
 
 def score_interval(value: float, variance_at: Callable[[float], float], z: float) -> Bounds:
@@ -84,11 +85,12 @@ def score_interval(value: float, variance_at: Callable[[float], float], z: float
 
     def edge(outside: float) -> float:
         inside = value
-        for _ in range(45):
+        for _ in range(_BISECTIONS):
             middle = (inside + outside) / 2
-            inside, outside = (
-                (middle, outside) if (middle - value) ** 2 <= z * z * variance_at(middle) else (inside, middle)
-            )
+            if (middle - value) ** 2 <= z * z * variance_at(middle):
+                inside = middle
+            else:
+                outside = middle
         return outside
 
     return edge(0.0), edge(1.0)
@@ -101,12 +103,9 @@ def gamma_interval(mean: Mean, z: float = Z, *, unbounded: bool = False) -> Boun
     """
     rows = mean.effective_rows
     variance = mean.variance * rows / max(rows - 1, 0.5) * (t_quantile(rows - 1) * z / Z**2) ** 2
-    spread = (
-        (sqrt(mean.variance) / mean.value) ** 2 * rows if mean.value > 0 else 0.0
-    )  # 2 for the squares of normal errors
-    extra = (
-        mean.largest * (z / Z) ** 2 * (min(max(2 * (spread - 1.5), 1), 1 + _UNSEEN / sqrt(rows)) if unbounded else 1)
-    )
+    extra = mean.largest * (z / Z) ** 2
+    if unbounded:
+        extra *= min(max(2 * (mean.dispersion - 1.5), 1), 1 + _UNSEEN / sqrt(rows))
 
     def quantile(centre: float, variance: float, level: float) -> float:
         if variance <= 0 or centre <= 0:
@@ -117,6 +116,7 @@ def gamma_interval(mean: Mean, z: float = Z, *, unbounded: bool = False) -> Boun
 
 
 def average(estimates: Sequence[Estimate]) -> Estimate:
+    """The mean of the values, and of each end, of the estimates that are defined."""
     defined = [estimate for estimate in estimates if estimate.value is not None]
     if not defined:
         return estimates[0] if estimates else Estimate(reason="it was not measured")

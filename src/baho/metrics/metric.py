@@ -17,7 +17,7 @@ from baho.report.estimates import Estimate, TaskKind
 Needs = Literal["labels", "ranking", "probabilities", "numbers"]
 CLASSES: tuple[TaskKind, ...] = ("binary", "multiclass")
 S = TypeVar("S", bound=Scored)
-_FEW_GROUPS = 10
+_FEW_GROUPS = 10  # with fewer, the variance between groups is too uncertain to go without a warning
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Metric(ABC):
     is_ranked_by_fold: bool = False  # pooled folds give it each score's rank within its fold
     ideal: float | None = None  # where the best value is not at an end of the range
     ignores_skill: bool = False  # a constant guess gets the best value, so beating one is no test
+    undefined: str = "no row has any weight"  # why it may have no value
     is_own: bool = True  # False for a user's scorer, which is slow and needs its rows in memory
 
     @property
@@ -54,6 +55,7 @@ class Metric(ABC):
         return self.sign * value if self.ideal is None else -abs(value - self.ideal)
 
     def after_gain(self, value: float, gain: float) -> float:
+        """The value once it has gained this much, within the metric's range."""
         sign = self.sign if self.ideal is None or value < self.ideal else -self.sign
         return min(max(value + sign * gain, self.low), self.high)
 
@@ -122,8 +124,8 @@ class Metric(ABC):
     @abstractmethod
     def _interval(self, p: Scored, value: float, z: float) -> Interval: ...
 
-    @abstractmethod
-    def _why_undefined(self, p: Scored) -> str: ...
+    def _why_undefined(self, p: Scored) -> str:
+        return self.undefined
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from math import hypot, nan
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,7 +39,6 @@ Shares = Callable[[Margins], tuple[Floats, Floats]]  # for each class, the weigh
 @dataclass(frozen=True, kw_only=True)
 class LabelMetric(Metric):
     kernel: Callable[[Margins], Floats]
-    undefined: str = "no row has any weight"
 
     def _value(self, p: Scored) -> float:
         return min(max(self.of_table(p.confusion.weight), self.low), self.high)
@@ -75,9 +74,6 @@ class LabelMetric(Metric):
         low, high = wilson((value - self.low) / span, rows, z)
         return Interval(self.low + span * low, self.low + span * high, "Wilson on effective rows")
 
-    def _why_undefined(self, p: Scored) -> str:
-        return self.undefined
-
 
 @dataclass(frozen=True, kw_only=True)
 class Accuracy(LabelMetric):
@@ -104,12 +100,10 @@ class ClassShare(LabelMetric):
         if p.class_count == 2 and not self.always_mean:
             return Interval(*share_bounds(self.shares, p.confusion, z)[1][1:], "Wilson")
         each = share_bounds(self.shares, p.confusion, z)
-        warning = left_out(
-            [p.label(code) for code in range(p.class_count) if code not in each and not p.confusion.support[code]]
-        )
+        absent = [code for code in range(p.class_count) if code not in each and not p.confusion.support[code]]
+        warning = left_out([p.label(code) for code in absent])
         if p.class_count > 2:
-            found = super()._interval(p, value, z)
-            return Interval(found.low, found.high, found.method, warning)
+            return replace(super()._interval(p, value, z), warning=warning)
         below = hypot(*(share - low for share, low, _ in each.values())) / len(each)
         above = hypot(*(high - share for share, _, high in each.values())) / len(each)
         return Interval(value - below, value + above, "Wilson, combined by MOVER", warning)
@@ -151,6 +145,7 @@ def share_bounds(shares: Shares, confusion: Confusion, z: float) -> dict[int, tu
 
 
 def left_out(labels: list[Label]) -> str | None:
+    """A warning that an average over classes lacks these."""
     if not labels:
         return None
     named = ", ".join(map(quoted, labels[:5])) + (f" and {len(labels) - 5:,} more" if len(labels) > 5 else "")
@@ -158,6 +153,8 @@ def left_out(labels: list[Label]) -> str | None:
 
 
 def class_share(name: str, shares: Shares, undefined: str, always_mean: bool = False) -> ClassShare:
+    """The metric that gives a share for the positive class; or its mean over the classes, if there are more."""
+
     def kernel(margins: Margins) -> Floats:
         hits, misses = shares(margins)
         if len(hits) == 2 and not always_mean:
@@ -208,7 +205,8 @@ LABEL_METRICS = (
 
 
 def _false_alarm_shares(m: Margins) -> tuple[Floats, Floats]:
-    return _specificity_shares(m)[::-1]
+    rejections, alarms = _specificity_shares(m)
+    return alarms, rejections
 
 
 def _selection_shares(m: Margins) -> tuple[Floats, Floats]:
@@ -290,12 +288,15 @@ def read_costs(fp_cost: float | None, fn_cost: float | None) -> tuple[float, flo
     return (1.0 if fp_cost is None else float(fp_cost)), (1.0 if fn_cost is None else float(fn_cost))
 
 
-_KAPPA: dict[str, Any] = {
-    "needs": "labels",
-    "kernel": _kappa,
-    "low": -1.0,
-    "chance": 0.0,
-    "undefined": "the truth and the prediction are one class",
-}
-KAPPAS = (LabelMetric(name="kappa", **_KAPPA), QuadraticKappa(name="quadratic_kappa", **_KAPPA))
+KAPPAS = tuple(
+    kind(
+        name=name,
+        needs="labels",
+        kernel=_kappa,
+        low=-1.0,
+        chance=0.0,
+        undefined="the truth and the prediction are one class",
+    )
+    for name, kind in (("kappa", LabelMetric), ("quadratic_kappa", QuadraticKappa))
+)
 F_BETA = MetricFamily(r"f(\d*\.?\d+)", "f2", _f_beta)

@@ -18,8 +18,8 @@ from baho.metrics.predictions import Mean, Predictions, RowValue, Scored
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)  # as scikit-learn clips it
 _LEAST_MEAN = 1e-9  # what a deviance takes a prediction of 0 or less for
 _HEAVY_TAILS = "A few very large errors decide this figure, so its interval may be too narrow."
-_FEW_ROWS = 20
-_FEW_ROWS_FOR_SQUARES = 100
+_FEW_ROWS, _FEW_ROWS_FOR_SQUARES = 20, 100  # with fewer, a sample often lacks the large errors that set the mean
+_CLIPPED_LOSS = 36  # just under the log loss of the least probability
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +29,6 @@ class MeanLoss(Metric):
     quantile: float | None = None  # of the truth that is its best constant guess; None for the mean
     higher_is_better: bool = False
     high: float = inf
-    undefined: str = "no row has any weight"
 
     def _value(self, p: Scored) -> float:
         mean = max(p.mean(self.loss).value, 0.0)
@@ -38,7 +37,7 @@ class MeanLoss(Metric):
     def _gradient(self, p: Scored, piece: Predictions) -> Floats:
         mean = p.mean(self.loss).value
         slope = 0.5 / sqrt(mean) if self.root and mean > 0 else 1.0
-        return (self.loss(piece) - mean) * (slope / total_weight(p))
+        return (self.loss(piece) - mean) * (slope / p.total_weight)
 
     def _interval(self, p: Scored, value: float, z: float) -> Interval:
         mean = p.mean(self.loss)
@@ -51,7 +50,9 @@ class MeanLoss(Metric):
         low, high = gamma_interval(mean, z, unbounded=self.loss in _SQUARES)
         if self.loss is brier_losses and p.task == "binary":
             high = min(high, 1.0)
-        return Interval(*((sqrt(low), sqrt(high)) if self.root else (low, high)), "gamma", self._warning(p, mean))
+        if self.root:
+            low, high = sqrt(low), sqrt(high)
+        return Interval(low, high, "gamma", self._warning(p, mean))
 
     def _unseen_loss(self, p: Scored) -> float:
         """The loss of a row of the rarest class when predicted at the base rate. A small sample may lack such a row."""
@@ -61,23 +62,25 @@ class MeanLoss(Metric):
         return float(self.loss(Predictions(p.task, rarest, rarest, (odds / odds.sum())[None]))[0])
 
     def _warning(self, p: Scored, mean: Mean) -> str | None:
-        if self.loss is log_losses and mean.largest * mean.effective_rows > 30 and p.range_of(log_losses)[1] > 36:
+        may_be_clipped = (
+            self.loss is log_losses and mean.largest * mean.effective_rows > 30
+        )  # it saves a pass over the rows
+        if may_be_clipped and p.range_of(log_losses)[1] > _CLIPPED_LOSS:
             return "Some rows give their true class a probability of 0, which is counted as 2e-16."
         return _tail_warning(mean, self.loss in _SQUARES) if self.needs == "numbers" else None
-
-    def _why_undefined(self, p: Scored) -> str:
-        return self.undefined
 
 
 @dataclass(frozen=True, kw_only=True)
 class RSquared(Metric):
+    undefined: str = "every true value is the same"
+
     def _value(self, p: Scored) -> float:
         spread = _spread(p) if p.truth_varies else 0
         return 1 - p.mean(squared_errors).value / spread if spread > 0 else nan
 
     def _gradient(self, p: Scored, piece: Predictions) -> Floats:
         unexplained = (1 - self._value(p)) * (piece.truth - p.mean(truths).value) ** 2
-        return (unexplained - squared_errors(piece)) / (_spread(p) * total_weight(p))
+        return (unexplained - squared_errors(piece)) / (_spread(p) * p.total_weight)
 
     def _interval(self, p: Scored, value: float, z: float) -> Interval:
         """A t interval for log(1 - R²), with fewer degrees of freedom where a few rows carry the variance."""
@@ -92,21 +95,13 @@ class RSquared(Metric):
         low, high = 1 - (1 - value) * exp(margin), 1 - (1 - value) * exp(-margin)
         return Interval(low, high, "t on log(1 − R²)", _tail_warning(errors, squared=True))
 
-    def _why_undefined(self, p: Scored) -> str:
-        return "every true value is the same"
-
 
 def _tail_warning(mean: Mean, squared: bool) -> str | None:
     if mean.effective_rows < (_FEW_ROWS_FOR_SQUARES if squared else _FEW_ROWS):
         return "So few rows may miss the rare large errors, so the interval may be too narrow."
-    uncertainty = (sqrt(mean.variance) / mean.value) ** 2
-    spread = uncertainty * mean.effective_rows  # 2 for the squares of normal errors
-    heavy = (spread > 3 and uncertainty > 0.005) or (spread > 15 and mean.largest**2 > 0.05 * mean.variance)
-    return _HEAVY_TAILS if heavy else None
-
-
-def total_weight(p: Scored) -> float:
-    return p.remember("weight", lambda: float(sum(piece.mass.sum() for piece in p.pieces())))
+    is_uncertain = mean.dispersion > 3 and mean.dispersion / mean.effective_rows > 0.005  # by over 7% of its value
+    rests_on_one_row = mean.dispersion > 15 and mean.largest**2 > 0.05 * mean.variance
+    return _HEAVY_TAILS if is_uncertain or rests_on_one_row else None
 
 
 def _spread(p: Scored) -> float:
@@ -230,32 +225,27 @@ def quantiles(p: Scored, levels: Sequence[float], importance: Callable[[Floats],
 @dataclass(frozen=True, kw_only=True)
 class MedianError(Metric):
     def _value(self, p: Scored) -> float:
-        """Between two rows, it is their mean."""
-        return p.remember(
-            "median error", lambda: float(quantiles(_errors_as_truth(p), [0.5 - 1e-11, 0.5 + 1e-11]).mean())
-        )
+        """Where the middle falls between two rows, it is the mean of their errors."""
+        return p.remember("median error", lambda: float(_error_quantiles(p, 1e-11).mean()))
 
     def _gradient(self, p: Scored, piece: Predictions) -> Floats:
         """The density at the median comes from the spacing of the quantiles round it."""
         step = min(0.45, Z * 0.5 / sqrt(p.mean(absolute_errors).effective_rows))
-        slope = p.remember(
-            "median slope", lambda: float(np.ptp(quantiles(_errors_as_truth(p), [0.5 - step, 0.5 + step])) / (2 * step))
-        )
-        return np.asarray(np.sign(absolute_errors(piece) - self._value(p)) * slope / (2 * total_weight(p)))
+        slope = p.remember("median slope", lambda: float(np.ptp(_error_quantiles(p, step)) / (2 * step)))
+        return np.asarray(np.sign(absolute_errors(piece) - self._value(p)) * slope / (2 * p.total_weight))
 
     def _interval(self, p: Scored, value: float, z: float) -> Interval:
         rows = p.mean(absolute_errors).effective_rows
         if (step := (z * 0.5 * sqrt(rows) + 0.5) / rows) >= 0.5:
             return Interval(None, None, "")
-        low, high = quantiles(_errors_as_truth(p), [0.5 - step, 0.5 + step]).tolist()
+        low, high = _error_quantiles(p, step).tolist()
         return Interval(low, high, "order statistics")
 
-    def _why_undefined(self, p: Scored) -> str:
-        return "no row has any weight"
 
-
-def _errors_as_truth(p: Scored) -> Scored:
-    return p.remember("errors", lambda: p.changed(lambda piece: replace(piece, truth=absolute_errors(piece))))
+def _error_quantiles(p: Scored, step: float) -> Floats:
+    """The quantiles of the absolute error that lie `step` below and above the median."""
+    errors = p.remember("errors", lambda: p.changed(lambda piece: replace(piece, truth=absolute_errors(piece))))
+    return quantiles(errors, [0.5 - step, 0.5 + step])
 
 
 MEDIAN_AE = MedianError(name="median_ae", higher_is_better=False, high=inf, **REGRESSION)

@@ -10,25 +10,29 @@ from baho.data.vectors import Codes, Floats, Vector
 from baho.metrics.intervals import Z, score_interval, shrunk
 from baho.metrics.metric import Interval, Metric
 from baho.metrics.of_labels import left_out
-from baho.metrics.of_losses import total_weight
 from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.roc_curve import Steps, auc_gradient, join, precision_gradient
 
 _ARE_LABELS = "The scores are only 0 and 1, so they are labels, and rank nothing within a class."
-BINS = 10
+BINS = 10  # of equal width, as the calibration error is usually reported
 
 
 @dataclass(frozen=True, kw_only=True)
 class RankingMetric(Metric):
+    """A metric of the order of the scores. With three or more classes, it is the mean of each against the rest."""
+
     gradient: Callable[[Steps, float], tuple[Floats, Floats]]
     model_variance: Callable[[float, float, float], float]  # at a true value, given the positives and negatives
     method: str
     averages_classes: bool = True
     is_ranked_by_fold: bool = True
+    undefined: str = "the truth has only one class"
 
     def _codes(self, p: Scored) -> list[int]:
         present = np.flatnonzero(p.confusion.support).tolist()
-        return [] if len(present) < 2 else [1] if p.task == "binary" else present
+        if len(present) < 2:
+            return []
+        return [1] if p.task == "binary" else present
 
     def _of_class(self, p: Scored, code: int) -> float:
         return float(getattr(p.ranking(code), self.name))
@@ -68,11 +72,8 @@ class RankingMetric(Metric):
         factor = shrunk(factor, min(positives, negatives) * len(codes) * min(1, 10 * (1 - value)))
         missing = [label for code, label in enumerate(p.classes) if code not in codes and p.task != "binary"]
         are_labels = all(set(p.ranking(code).outline.score[1:4].tolist()) <= {0, 1} for code in codes)
-        warning = " ".join(filter(None, [_ARE_LABELS * (are_labels), left_out(missing)]))
+        warning = " ".join(filter(None, [_ARE_LABELS if are_labels else None, left_out(missing)]))
         return Interval(*score_interval(value, lambda true: factor * model(true), z), self.method, warning or None)
-
-    def _why_undefined(self, p: Scored) -> str:
-        return "the truth has only one class"
 
 
 def _hanley_mcneil(auc: float, positives: float, negatives: float) -> float:
@@ -117,24 +118,23 @@ def probability_bins(piece: Predictions) -> tuple[Floats, Vector, Codes]:
 
 @dataclass(frozen=True, kw_only=True)
 class CalibrationError(Metric):
+    """The expected calibration error: how far probabilities are from coming true, over equal bins."""
+
     def _value(self, p: Scored) -> float:
-        return float(np.abs(_calibration_sums(p)[0]).sum()) / (total_weight(p) or nan)
+        return float(np.abs(_calibration_sums(p)[0]).sum()) / (p.total_weight or nan)
 
     def _gradient(self, p: Scored, piece: Predictions) -> Floats:
         claimed, happened, bins = probability_bins(piece)
         return np.asarray(
-            (np.sign(_calibration_sums(p)[0])[bins] * (claimed - happened) - self._value(p)) / total_weight(p)
+            (np.sign(_calibration_sums(p)[0])[bins] * (claimed - happened) - self._value(p)) / p.total_weight
         )
 
     def _interval(self, p: Scored, value: float, z: float) -> Interval:
         """Chance alone leaves each bin off its claim, so the value is too high by as much as that."""
-        errors = np.sqrt(_calibration_sums(p)[1:].max(axis=0)) / total_weight(p)
+        errors = np.sqrt(_calibration_sums(p)[1:].max(axis=0)) / p.total_weight
         margin = z * float(np.linalg.norm(errors))
         bias = sqrt(2 / pi) * float(errors.sum()) * z / Z  # groups raise it as they raise z
         return Interval(value - bias - 0.7 * margin, value + margin, "normal, less its bias")
-
-    def _why_undefined(self, p: Scored) -> str:
-        return "no row has any weight"
 
 
 def _calibration_sums(p: Scored) -> Floats:

@@ -9,7 +9,7 @@ from baho.data.vectors import Floats
 from baho.errors import InputError
 from baho.metrics.intervals import wilson
 from baho.metrics.metric import Interval, Metric, MetricFamily
-from baho.metrics.of_losses import REGRESSION, MeanLoss, total_weight
+from baho.metrics.of_losses import REGRESSION, MeanLoss
 from baho.metrics.predictions import Predictions, RowValue, Scored
 
 
@@ -21,19 +21,14 @@ class Share(Metric):
         return min(max(p.mean(self.holds).value, 0.0), 1.0)
 
     def _gradient(self, p: Scored, piece: Predictions) -> Floats:
-        return (self.holds(piece) - self._value(p)) / total_weight(p)
+        return (self.holds(piece) - self._value(p)) / p.total_weight
 
     def _interval(self, p: Scored, value: float, z: float) -> Interval:
         mean = p.mean(self.holds)
-        rows = (
-            min(mean.effective_rows, value * (1 - value) / mean.variance)
-            if 0 < value < 1 and mean.variance
-            else mean.effective_rows
-        )
+        rows = mean.effective_rows
+        if 0 < value < 1 and mean.variance:  # weights that go with the outcome make the rows count for less
+            rows = min(rows, value * (1 - value) / mean.variance)
         return Interval(*wilson(value, rows, z), "Wilson")
-
-    def _why_undefined(self, p: Scored) -> str:
-        return "no row has any weight" if self.ideal or p.task != "regression" else "there are no bounds"
 
 
 @cache
@@ -76,7 +71,7 @@ def _coverage(level: float) -> Metric:
 
 
 OF_BOUNDS = (
-    Share(name="coverage", holds=_within_bounds, ignores_skill=True, **REGRESSION),
+    Share(name="coverage", holds=_within_bounds, undefined="there are no bounds", ignores_skill=True, **REGRESSION),
     MeanLoss(name="interval_width", loss=_widths, undefined="there are no bounds", ignores_skill=True, **REGRESSION),
 )
 SHARE_FAMILIES = (

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from math import sqrt
 from operator import add
 from typing import Any, Self, TypeVar
 
@@ -50,8 +51,13 @@ class Mean:
     largest: float  # the most that one row adds to it
     effective_rows: float
 
+    @property
+    def dispersion(self) -> float:
+        """The squared coefficient of variation of the rows' values. It is 2 for the squares of normal errors."""
+        return (sqrt(self.variance) / self.value) ** 2 * self.effective_rows if self.value > 0 else 0.0
 
-def mean_of(pieces: Iterable[tuple[Floats, Floats | None, Floats | None]]) -> Mean:
+
+def _mean_of(pieces: Iterable[tuple[Floats, Floats | None, Floats | None]]) -> Mean:
     """From pieces of (values, weights, copies)."""
     sums, largest, centre = np.zeros(5), 0.0, None
     for values, weights, copies in pieces:
@@ -128,6 +134,7 @@ class Scored(ABC):
         return {}
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """What `compute` gives, worked out once for these predictions."""
         if key not in self._memory:
             self._memory[key] = compute()
         return self._memory[key]  # type: ignore[no-any-return]
@@ -150,6 +157,10 @@ class Scored(ABC):
             return self.truth_range[0] < self.truth_range[1]
         return bool(np.count_nonzero(self.confusion.support) > 1)
 
+    @property
+    def total_weight(self) -> float:
+        return self.remember("weight", lambda: float(sum(piece.mass.sum() for piece in self.pieces())))
+
     def label(self, code: int) -> Label:
         return self.classes[code] if self.classes else int(code)
 
@@ -163,7 +174,7 @@ class Scored(ABC):
 
     def mean(self, values: RowValue) -> Mean:
         parts = ((values(piece), piece.weights, piece.copies) for piece in self.pieces() if len(piece))
-        return self.remember(values, lambda: mean_of(parts))
+        return self.remember(values, lambda: _mean_of(parts))
 
     def without_rare_classes(self) -> Self:
         """The same rows, with no weight on those of the classes that are too rare to learn."""
@@ -247,9 +258,9 @@ class Predictions(Scored):
         return self.weights if self.copies is None else self.weights * self.copies
 
     def take(self, index: Vector | slice) -> "Predictions":
-        span = isinstance(index, slice) and self.rows is None
-        rows = np.arange(*index.indices(len(self))) if span else self.positions[index]  # type: ignore[union-attr]
-        return self._part(index, rows)
+        if isinstance(index, slice) and self.rows is None:
+            return self._part(index, np.arange(*index.indices(len(self))))
+        return self._part(index, self.positions[index])
 
     def _part(self, index: Vector | slice, rows: Codes | None) -> "Predictions":
         arrays = {name: array[index] for name in _BY_ROW if (array := getattr(self, name)) is not None}
@@ -262,6 +273,7 @@ class Predictions(Scored):
         return iter(self.remember("pieces", lambda: [self._part(slice(at, at + BLOCK), None) for at in starts]))
 
     def score_for(self, code: int) -> Floats:
+        """The scores for one class. Without scores it is the truth, by which a regression's rows are sorted."""
         if self.score is None:
             return self.truth
         return self.score if self.score.ndim == 1 else self.score[:, code]

@@ -54,6 +54,7 @@ SYMMETRIC = (
     "log_loss",
     "brier",
 )
+_RARE = 5  # under one positive in so many, a model that finds none is still 80% accurate
 SKEW = 2  # classes are skewed where the largest is over this many times the smallest
 
 _SCIKIT_LEARN_NAMES = {
@@ -104,8 +105,8 @@ def choose_metric(
     if metric is None:
         name, reason = _default(task, class_counts)
         return Headline(METRICS[name], reason)
-    chosen = own_metric(metric) if isinstance(metric, str) else metric if isinstance(metric, Metric) else None
-    if chosen is None:
+    chosen = own_metric(metric) if isinstance(metric, str) else metric
+    if not isinstance(chosen, Metric):
         from baho.metrics.scorers import scorer_metric  # scikit-learn is slow to import
 
         chosen = scorer_metric(metric, task, [*NAMED, "cost", *(family.example for family in FAMILIES)])
@@ -120,7 +121,7 @@ def _default(task: TaskKind, class_counts: ArrayLike) -> tuple[str, str]:
         return "rmse", "The target is a number, and RMSE is in its units."
     counts = np.asarray(class_counts, dtype=np.float64)
     present = counts[counts > 0]
-    if task == "binary" and len(present) == 2 and 5 * counts[1] < counts.sum():
+    if task == "binary" and len(present) == 2 and counts[1] < counts.sum() / _RARE:
         return "f1", f"Only {percent(counts[1] / counts.sum())} of the rows are positive, so accuracy would mislead."
     if len(present) and present.max() > SKEW * present.min():
         return "balanced_accuracy", "The largest class is over twice the smallest, so accuracy would mislead."
@@ -131,7 +132,9 @@ def _reported(p: Scored, headline: Metric | None) -> list[Metric]:
     """The error rate only repeats the accuracy, so it is shown when it is asked for."""
     usual = [metric for metric in METRICS.values() if p.task in metric.tasks and metric.name != "error_rate"]
     if isinstance(p, Predictions) and p.bounds is not None:
-        usual = [*OF_BOUNDS[headline is not None and headline.ideal is not None :], *usual]
+        coverage, width = OF_BOUNDS
+        is_coverage = headline is not None and headline.ideal is not None
+        usual = [width, *usual] if is_coverage else [coverage, width, *usual]
     return usual if headline is None or headline in usual else [headline, *usual]
 
 
@@ -147,19 +150,17 @@ def baseline_estimates(p: Scored, headline: Metric | None = None) -> dict[str, E
 
 def task_metrics(task: TaskKind, headline: Metric) -> list[Metric]:
     """All that suit the task, and the headline."""
-    return list(
-        (
-            {metric.name: metric for metric in METRICS.values() if task in metric.tasks} | {headline.name: headline}
-        ).values()
-    )
+    usual = {metric.name: metric for metric in METRICS.values() if task in metric.tasks}
+    return list((usual | {headline.name: headline}).values())
 
 
 def positive_class(given: Label | None, metric: MetricLike) -> Label | None:
     """The user's word on the positive class, which a scorer's `pos_label` may give too."""
-    own = getattr(metric, "_kwargs", {}).get("pos_label")
+    keywords = getattr(metric, "_kwargs", {})
+    own = keywords.get("pos_label")
     if given is not None and own is not None and label_key(given) != label_key(own):
         raise InputError(f'The positive class is "{given}", but the scorer has pos_label={own!r}. Make them agree.')
-    is_binary = getattr(metric, "_kwargs", {}).get("average", "binary") == "binary"
+    is_binary = keywords.get("average", "binary") == "binary"
     return own if given is None and is_binary else given
 
 

@@ -10,7 +10,7 @@ from baho.data.vectors import Floats, Vector
 BLOCK = 1 << 15  # rows handled at once: their temporaries stay in the processor's cache
 Sorted = tuple[Floats, Vector, Floats | None]  # scores, whether each row is positive, weights
 
-_EXACT_ROWS = 4096
+_EXACT_ROWS = 4096  # up to here, an outline would be no shorter than the curve
 # Shares of a class at which an outline keeps a step: even, and closer at the ends, where rare classes are decided.
 _ENDS = np.geomspace(1e-7, 0.05, 256)
 _LEVELS = np.unique(np.concatenate([_ENDS, np.linspace(0, 1, 1025)[1:], 1 - _ENDS])) * (1 - 1e-12)
@@ -74,6 +74,7 @@ def to_steps(blocks: Iterable[Sorted], start: tuple[float, ...] = (np.inf, 0.0, 
 
 
 def between(blocks: Iterable[Sorted], below: float, down_to: float) -> Iterator[Sorted]:
+    """The rows whose score is under `below`, and at least `down_to`."""
     for score, positive, weights in blocks:
         if score[0] < down_to:
             return
@@ -84,11 +85,13 @@ def between(blocks: Iterable[Sorted], below: float, down_to: float) -> Iterator[
 
 
 def join(blocks: Iterable[Steps]) -> Steps:
+    """The blocks as one. Each but the first repeats the last step of the one before."""
     parts = [block.take(slice(min(place, 1), None)) for place, block in enumerate(blocks)]
     return Steps(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("score", "tp", "fp")))
 
 
 def summarise(blocks: Iterable[Steps], positives: float, negatives: float, rows: int) -> Ranking:
+    """Both areas from every step, in one pass, and an outline that is small enough to keep."""
     area = precision = 0.0
     kept = []
     for block in blocks:

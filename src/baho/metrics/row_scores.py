@@ -14,17 +14,18 @@ from baho.metrics.predictions import Predictions, Scored
 from baho.report.estimates import Estimate
 from baho.report.source import RowScores
 
-_MOST_ROWS = 20_000
+_MOST_ROWS = 20_000  # a report stays small, and the groups of so many rows fit in 16 bits
 _FEWEST_ROWS, _LEAST_SHARE = 20, 0.25  # that two runs must have in common
 
 
 def row_scores(repeats: Sequence[Scored], metric: Metric, *, refitted: bool = False) -> RowScores:
-    """Of many rows it keeps those with the lowest ids, as another run on the same rows will."""
+    """Each row's id and influence on the score. Of many rows it keeps the lowest ids, as another run will."""
     first = repeats[0]
     if isinstance(first, Predictions) and first.ids is not None:
         chosen = np.argpartition(first.ids, min(_MOST_ROWS, len(first)) - 1)[:_MOST_ROWS]
         chosen = chosen[np.argsort(first.ids[chosen])]
-        ids, digest, groups = first.ids[chosen], first.ids.sum(), None if first.groups is None else first.groups[chosen]
+        ids, digest = first.ids[chosen], first.ids.sum()
+        groups = None if first.groups is None else first.groups[chosen]
         parts = np.array([metric.influence(p)[chosen] for p in repeats])
     else:  # rows go by their place, in a table that is known by its truth
         sample = first.sample(_MOST_ROWS)

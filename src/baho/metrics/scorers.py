@@ -21,7 +21,7 @@ from baho.metrics.metric import Interval, Metric, Needs
 from baho.metrics.predictions import Predictions, Scored
 from baho.report.estimates import TaskKind
 
-_BLOCKS = 40
+_BLOCKS = 40  # of the jackknife: each costs a call of the scorer, and t is by then within 4% of z
 
 
 class _Replay(BaseEstimator):  # type: ignore[misc]
@@ -73,14 +73,10 @@ class _ReplayClassifier(ClassifierMixin, _Replay):  # type: ignore[misc]
 
     def __getattribute__(self, name: str) -> Any:
         # It has the methods that the model had, and a scorer takes the first of its list that it finds.
-        if name in ("predict_proba", "decision_function"):
-            stored = self.stored
-            if not (
-                stored.is_probability
-                if name == "predict_proba"
-                else stored.decision is not None or not stored.is_probability
-            ):
-                raise AttributeError(f"the stored predictions have no {name}")
+        if name == "predict_proba" and not self.stored.is_probability:
+            raise AttributeError("the stored predictions have no predict_proba")
+        if name == "decision_function" and self.stored.is_probability and self.stored.decision is None:
+            raise AttributeError("the stored predictions have no decision_function")
         return super().__getattribute__(name)
 
 
@@ -183,6 +179,7 @@ class ScorerMetric(Metric):
 
 
 def scorer_metric(scorer: Any, task: TaskKind, own_names: list[str]) -> Metric:
+    """The metric for a scorer, or for its name in scikit-learn. `own_names` are taken already."""
     if isinstance(scorer, str):
         if scorer not in get_scorer_names():
             raise InputError(f'There is no metric "{scorer}". {suggest(scorer, [*own_names, *get_scorer_names()])}')
@@ -192,15 +189,20 @@ def scorer_metric(scorer: Any, task: TaskKind, own_names: list[str]) -> Metric:
         name = f"custom_{name}" if name in own_names else name
         _check_signature(scorer, name)
     asks = np.atleast_1d(getattr(scorer, "_response_method", "predict")).tolist()
-    needs: Needs = "labels" if "predict" in asks else "ranking" if "decision_function" in asks else "probabilities"
     return ScorerMetric(
         name=name,
         scorer=scorer,
-        needs="numbers" if task == "regression" else needs,
+        needs="numbers" if task == "regression" else _needs(asks),
         higher_is_better=getattr(scorer, "_sign", 1) > 0,
         tasks=(task,),
         reads_decisions=task != "regression" and ("decision_function" in asks or not hasattr(scorer, "_score_func")),
     )
+
+
+def _needs(methods: list[str]) -> Needs:
+    if "predict" in methods:
+        return "labels"
+    return "ranking" if "decision_function" in methods else "probabilities"
 
 
 def _check_signature(scorer: Any, name: str) -> None:

@@ -22,30 +22,32 @@ from baho.data.reading.cells import Batch
 from baho.data.reading.column_types import AS_ASKED
 from baho.data.vectors import Floats, Vector, as_numbers, refuse_negative_weights, refuse_no_weight
 from baho.errors import InputError
-from baho.metrics.given import are_probabilities, build, score_notes
+from baho.metrics.given import are_probabilities, from_columns, score_notes
 from baho.metrics.given_labels import Labelling, find_labelling
 from baho.metrics.predictions import Predictions, Scored
 from baho.metrics.registry import MetricLike
 from baho.metrics.roc_curve import BLOCK, Sorted
 from baho.report.estimates import Label
 
-_SORT_MEMORY = "700MB"
+_SORT_MEMORY = "700MB"  # beyond this, DuckDB spills to disk
 _MOST_SPELLINGS = 10 * MOST_CLASSES
-_ROWS, _STRIDE, _RARE = 8 * BLOCK, 200, 100
+_ROWS = 8 * BLOCK  # of a piece
+_STRIDE, _RARE = 200, 100  # segments are found on every 200th row, and on the first 100 distinct values of each piece
 
 
 class StoredPredictions(Scored):
-    """It gives the same estimates as `Predictions` of the same rows, since both feed the same sums."""
+    """Rows on disk. They give the same estimates as `Predictions` in memory, since both feed the same sums."""
 
     def __init__(self, pieces: Iterable[Predictions], folder: Path) -> None:
-        self._folder, self._rows, self._changes = folder, 0, tuple[Callable[[Predictions], Predictions], ...]()
+        self._folder, self._rows = folder, 0
+        self._changes: tuple[Callable[[Predictions], Predictions], ...] = ()
         _write(folder / "rows", map(self._columns, pieces))
         self.task, self.classes, self.is_probability = self._like.task, self._like.classes, self._like.is_probability
         self.groups, self.rare_classes = None, ()
 
     def _columns(self, piece: Predictions) -> Sequence[Vector | None]:
         self._like, self._rows = piece, self._rows + len(piece)
-        kind = np.float64 if piece.task == "regression" else np.int8 if piece.task == "binary" else np.int16
+        kind = {"regression": np.float64, "binary": np.int8, "multiclass": np.int16}[piece.task]
         return piece.truth.astype(kind, copy=False), piece.pred.astype(kind, copy=False), piece.score, piece.weights
 
     def __len__(self) -> int:
@@ -113,7 +115,7 @@ def _write(path: Path, rows: Iterable[Sequence[Vector | None]]) -> None:
 
 
 def _read(path: Path, width: int) -> Iterator[list[Any]]:
-    """Read, not mapped: mapped pages would count as the process's memory."""
+    """What `_write` wrote, `width` arrays at a time. Mapping the file would count as the process's memory."""
     size = path.stat().st_size
     with path.open("rb") as file:
         while file.tell() < size:
@@ -236,6 +238,8 @@ def _pieces(
             refuse_negative_weights(weights, start)
             heaviest = max(heaviest, np.max(weights))
         numbers = _numbers(columns[len(names) :], start)
-        yield build(labelling, given["truth"], given.get("pred"), numbers, is_probability, weights, first_row=start)
+        yield from_columns(
+            labelling, given["truth"], given.get("pred"), numbers, is_probability, weights, first_row=start
+        )
     if "weights" in names:
         refuse_no_weight(heaviest)
