@@ -23,14 +23,9 @@ from baho.learners.saving.opening import open_trained
 from baho.learners.saving.saved_model import SavedModel
 from baho.learners.spec import of_trained, resolve
 from baho.metrics.predictions import Predictions
-from baho.metrics.registry import Headline
+from baho.metrics.registry import Headline, choose_metric, metric_and_costs
 from baho.metrics.row_scores import unpaired_gain
-from baho.options import (
-    AuditOptions,
-    Options,
-    check_options,
-    takes_options,
-)
+from baho.options import AuditOptions, Options, check_options, takes_options
 from baho.report.builder import ReportBuilder
 from baho.report.estimates import Scores
 from baho.report.files import AnyPath
@@ -48,7 +43,6 @@ from baho.shift.new_rows import (
     NewRows,
     as_saved,
     check_audit,
-    headline_for,
     model_columns,
     periods,
     read_new_rows,
@@ -98,13 +92,17 @@ def audit(
     if train is not None:
         model = model.with_time_zones_from(train[0])
     asked = as_saved(model, asked)
-    columns = model_columns(model, X, train, asked)
+    columns = model_columns(model, train, asked)
     resampling = None if train is None else _training_folds(model, train, columns, asked)
     training = resampling.data if resampling else None
     new = read_new_rows(model, X, y, columns, training, asked)
     check_review(new.data.frame if asked["image"] or asked["errors"] else None, asked)
-    headline = resampling.headline if resampling else headline_for(new.data, asked)
-    known = replace(resampling.data, classes=new.data.classes) if resampling else model.one_row_a_class(new.data)
+    if resampling:
+        headline, known = resampling.headline, replace(resampling.data, classes=new.data.classes)
+    else:
+        metric, costs = metric_and_costs(asked)
+        headline = choose_metric(metric, new.data.task, new.data.class_counts, costs)
+        known = model.one_row_a_class(new.data)
     trained = Trained(of_trained(model.estimator), model.estimator, known, headline.metric.reads_decisions)
     p = score_new_rows(trained, new, training, model.notes)
 
@@ -126,7 +124,7 @@ def audit(
 def _training_folds(
     model: SavedModel, train: tuple[Features, ColumnLike], columns: Sequence[Any], options: Options
 ) -> Resampling:
-    """No training row is sealed: the new rows are the test."""
+    """Folds of all the training rows. None is sealed, since the new rows are the test."""
     roles = training_roles(model, *train, columns, options)
     shared = {name: value for name, value in options.items() if name not in ("time", "by", "drop", "key")}
     shared |= {"groups": roles.group_names, "weights": roles.weights, "split": ["train"] * count_rows(roles.X)}
@@ -152,17 +150,17 @@ def _assess_new_rows(
 
 
 def _add_shift(report: ReportBuilder, resampling: Resampling, trained: Trained, new: NewRows) -> None:
+    """Adds what only the training rows can show: the usual score, the cause of a drop, and what to do about it."""
     metric, model = resampling.metric, resolve(trained.estimator, resampling.data, resampling.run.seed).unfrozen
     queries = shuffling(resampling.data, len(resampling.first_repeat), resampling.run.seed)
-    evidence = gather(resampling, model, trained, new.data, metric, has_labels=new.has_labels, queries=queries)
+    evidence = gather(resampling, model, trained, new.data, has_labels=new.has_labels, queries=queries)
     cause = find_cause(evidence, metric)
-    report.advice = try_actions(resampling, evidence, cause, metric)
+    report.advice = try_actions(resampling, evidence, cause)
     report.importance, report.profiles = importance_of_refits(resampling, model, metric, queries)
 
     validation = scoring.validation_estimate(evidence.result, metric)
-    train = metric.estimate(
-        trained.score(resampling.data.take(np.arange(len(resampling.data))[-TRAINING_ROWS_SCORED:]))
-    )
+    latest = resampling.data.take(np.arange(len(resampling.data))[-TRAINING_ROWS_SCORED:])
+    train = metric.estimate(trained.score(latest))
     baseline = report.scores.baseline if new.has_labels else scoring.baseline(evidence.result, metric)
     report.scores = Scores(validation, baseline, train, report.scores.test)
     if (unpaired_gain(train, validation, metric.sign).low or 0) > 0:

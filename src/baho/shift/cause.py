@@ -19,10 +19,12 @@ from baho.report.conclusions import ColumnShift, Shift, ShiftKind
 from baho.report.estimates import Estimate, Scores
 from baho.shift.evidence import Evidence, FaultTest, by_column
 
-_MATTERS = 0.1  # of the loss on validation rows,
-_LEAST_SKILL = 0.01  # and of the distance from a constant guess to that
-_LIKELY, _CLEAR, _SURE = 1.3, 2.5, 3.5  # standard errors
-_MOST_BLAMED = 3
+_MATTERS = 0.1  # of the loss on validation rows: a minor column that moves may surely cost something, but less
+_LEAST_SKILL = 0.01  # of the lead over a constant guess: a tenth of a near-perfect model's loss is nothing
+# Standard errors: for two signs that must agree; for one sign; and for one that was searched for, or is a last resort.
+_LIKELY, _CLEAR, _SURE = 1.3, 2.5, 3.5
+_MOST_BLAMED = 3  # columns of a population shift, as many as a reader takes in
+_FOLLOWED = 0.3  # of the variance of the errors' new pattern, which a column must explain to be named for it
 _ASSUMPTION = "It assumes that the target still follows the columns as it did. Only labels can show that it does."
 
 
@@ -33,48 +35,64 @@ class Cause:
 
 
 def find_cause(evidence: Evidence, headline: Metric) -> Cause:
-    """By the sensitive loss; failing that by the headline, which may fall by itself, as with a rare class."""
+    """The cause of a rise in the squared error, or else of a drop in the headline, which a rare class can hide."""
     cause = _by_loss(evidence)
     constant = baseline_estimate(evidence.validation, headline).value
     if cause.kind != "none" or constant is None or headline.ignores_skill:
         return cause
     least = _MATTERS * abs(headline.value(evidence.validation) - constant)
-    drop = _rise(evidence.validation, evidence.scored, headline) if evidence.scored else None
+    drop = _drop(evidence.validation, evidence.scored, headline) if evidence.scored else None
     if blamed := _blamed(evidence, headline, drop, least):
         return Cause("broken_column", blamed)
     if drop is None or not _exceeds(drop, least, _SURE):
         return cause
-    return Cause("population" if reweighting_cost(evidence, headline).value > drop.value / 3 else "relation")
-
-
-def _blamed(evidence: Evidence, metric: Metric, drop: Gain | None, least: float) -> list[FaultTest]:
-    costs = {test: cost for test in evidence.tests if (cost := _cost_if_broken(evidence, test, metric, drop, least))}
-    ranked = sorted(costs, key=lambda test: -costs[test]) if sum(costs.values()) > least else []
-    return [test for test in ranked if costs[test] >= min(least / 2, costs[ranked[0]])]
+    return _population_or_relation(drop, reweighting_cost(evidence, headline))
 
 
 def _by_loss(evidence: Evidence) -> Cause:
-    loss, usual = evidence.sensitive, evidence.sensitive.value(evidence.validation)
+    loss, usual = evidence.loss, evidence.loss.value(evidence.validation)
     skill = (baseline_estimate(evidence.validation, loss).value or 0) - usual
     least = max(_MATTERS * usual, _LEAST_SKILL * skill)
-    drop = _rise(evidence.validation, evidence.scored, loss) if evidence.scored else None
-
+    drop = _drop(evidence.validation, evidence.scored, loss) if evidence.scored else None
     if blamed := _blamed(evidence, loss, drop, least):
         return Cause("broken_column", blamed)
 
     harder = reweighting_cost(evidence, loss)
     if drop is None or evidence.scored is None or evidence.relation is None:
         return Cause("population" if _exceeds(harder, least, _CLEAR) else "none")
-    unexplained = _rise(evidence.reweighted(), evidence.scored, loss)
-    has_changed = _exceeds(evidence.relation, least / 2, _SURE) and drop.value > max(least / 2, drop.error / 2)
-    if has_changed and evidence.relation.value > harder.value / 2:
+    if drop.value <= least:
+        return Cause("none")
+    if _exceeds(evidence.relation, least, _SURE):
         return Cause("relation")
-    if _exceeds(unexplained, least, _CLEAR if evidence.weights is None else _SURE) and _exceeds(drop, least, _CLEAR):
-        return Cause("relation" if unexplained.value > 2 * harder.value else "population")
+    if _exceeds(_drop(evidence.reweighted(), evidence.scored, loss), least, _SURE):  # as with noisier labels
+        return _population_or_relation(drop, harder)
+    # Weights make up only part of a shift, so a drop on other rows is put down to them if either sign is strong.
     is_explained = _exceeds(harder, least / 2, _LIKELY) and _exceeds(drop, least, _LIKELY)
-    is_foreseen = _exceeds(harder, least, _CLEAR) and drop.value > least / 2
     is_worse = evidence.weights is not None and _exceeds(drop, least, _CLEAR)
-    return Cause("population" if is_explained or is_foreseen or is_worse else "none")
+    return Cause("population" if is_explained or is_worse else "none")
+
+
+def _population_or_relation(drop: Gain, harder: Gain) -> Cause:
+    """Weights rest on the old rows, and fall short of a real shift. So to explain a third of the drop is enough."""
+    return Cause("population" if harder.value > drop.value / 3 else "relation")
+
+
+def _blamed(evidence: Evidence, metric: Metric, drop: Gain | None, least: float) -> list[FaultTest]:
+    """The faults that the experiments bear out, the costliest first, if together they cost more than `least`."""
+    costs = {test: fault_cost(evidence, test, metric) for test in evidence.tests}
+    found = {test: cost.value for test, cost in costs.items() if _is_borne_out(test, cost, drop)}
+    return sorted(found, key=lambda test: -found[test]) if sum(found.values()) > least else []
+
+
+def _is_borne_out(test: FaultTest, cost: Gain, drop: Gain | None) -> bool:
+    if not _exceeds(cost, 0, _CLEAR):
+        return False
+    if drop is None:
+        return test.fault.is_evident
+    if test.mended is None:  # rows that really all have one value look stuck too, but then the labels show no drop
+        return test.fault.is_evident and drop.value >= cost.value / 4
+    # A model that is merely biased on other rows gains from a shifted column too, but not most of the drop.
+    return test.fault.is_evident or cost.value > drop.value / 2
 
 
 def fault_cost(evidence: Evidence, test: FaultTest, metric: Metric) -> Gain:
@@ -88,29 +106,18 @@ def fault_cost(evidence: Evidence, test: FaultTest, metric: Metric) -> Gain:
     return Gain(nan, reason="the model refuses such values")
 
 
-def _cost_if_broken(evidence: Evidence, test: FaultTest, metric: Metric, drop: Gain | None, least: float) -> float:
-    """0 unless the experiments bear the fault out."""
-    cost = fault_cost(evidence, test, metric)
-    if test.mended is None and drop and drop.value < cost.value / 4:  # the labels deny it
-        return 0.0
-    if test.fault.is_evident:
-        in_validation = paired_gain([test.broken], [evidence.validation], metric) if test.broken else cost
-        is_borne_out = _exceeds(in_validation, 0, _CLEAR) and _exceeds(cost, 0, _LIKELY)
-        return cost.value if is_borne_out or _exceeds(cost, 0, _CLEAR) else 0.0
-    # A model that is merely biased on other rows may gain from a shifted column too, but not this much.
-    is_most = drop is not None and cost.value > drop.value / 2
-    return cost.value if test.mended and is_most and _exceeds(cost, least, _SURE) else 0.0
-
-
 def _exceeds(gain: Gain, least: float, errors: float) -> bool:
+    """Whether it is above `least`, and so many standard errors above zero."""
     return bool(gain.value > max(least, errors * gain.error))
 
 
-def _rise(before: Predictions, after: Predictions, loss: Metric) -> Gain:
-    """Between different rows. The first alone sets the spread where it can, since worse rows also vary more."""
-    errors = [standard_error(loss.influence(p), p.groups)[0] for p in (before, after)]
-    errors[1] = min(errors[1], 2 * errors[0] * sqrt(len(before) / len(after))) if errors[0] else errors[1]
-    return Gain(loss.sign * (loss.value(before) - loss.value(after)), hypot(*errors), min(len(before), len(after)) - 1)
+def _drop(before: Predictions, after: Predictions, metric: Metric) -> Gain:
+    """How much worse the metric is on other rows."""
+    first, second = (standard_error(metric.influence(p), p.groups)[0] for p in (before, after))
+    if first:  # a few huge errors would hide behind the variance that they add
+        second = min(second, 2 * first * sqrt(len(before) / len(after)))
+    value = metric.sign * (metric.value(before) - metric.value(after))
+    return Gain(value, hypot(first, second), min(len(before), len(after)) - 1)
 
 
 def reweighting_cost(evidence: Evidence, metric: Metric, weights: Floats | None = None) -> Gain:
@@ -119,17 +126,16 @@ def reweighting_cost(evidence: Evidence, metric: Metric, weights: Floats | None 
 
 
 def describe_shift(evidence: Evidence, cause: Cause, scores: Scores, metric: Metric) -> Shift:
+    """The cause as a report holds it: a sentence, the columns to blame, and the score to expect on the new rows."""
     details = _details(evidence, cause, metric)
     broken = next((test.broken for test in cause.blamed if test.broken), None)
     expected = scores.validation
     if broken or evidence.weights is not None:
         expected = metric.estimate(broken or evidence.reweighted())
     lost = -metric.sign
-    mismatch = (
-        unpaired_gain(scores.validation, scores.test, lost)
-        if scores.test
-        else Estimate(reason="the new rows have no labels")
-    )
+    mismatch = Estimate(reason="the new rows have no labels")
+    if scores.test:
+        mismatch = unpaired_gain(scores.validation, scores.test, lost)
     return Shift(
         cause.kind,
         _message(cause, details, scores, expected, mismatch, metric),
@@ -143,7 +149,7 @@ def describe_shift(evidence: Evidence, cause: Cause, scores: Scores, metric: Met
 
 
 def _for_a_batch(expected: Estimate, evidence: Evidence, rows: Predictions, metric: Metric) -> Estimate:
-    """The new rows are a sample too, so their score may lie farther off than the mean does."""
+    """The estimate with a prediction interval: the new rows are a sample too, so their score varies as well."""
     if expected.value is None or expected.low is None or expected.high is None:
         return expected
     wider = sqrt(1 + rows.mass.sum() ** 2 / (rows.mass @ rows.mass) / len(evidence.new))
@@ -159,7 +165,7 @@ def _for_a_batch(expected: Estimate, evidence: Evidence, rows: Predictions, metr
 def _details(evidence: Evidence, cause: Cause, metric: Metric) -> tuple[ColumnShift, ...]:
     if cause.kind == "population":
         moved = [pair for pair in evidence.pairs if pair.has_moved and pair.kind != "date"]
-        harm = {pair: reweighting_cost(evidence, evidence.sensitive, by_column(pair)).value for pair in moved}
+        harm = {pair: reweighting_cost(evidence, evidence.loss, by_column(pair)).value for pair in moved}
         leading = sorted((pair for pair in moved if harm[pair] > 0), key=lambda pair: -harm[pair])[:_MOST_BLAMED]
         return tuple(
             pair.described(pair.movement(), reweighting_cost(evidence, metric, by_column(pair)).estimate())
@@ -167,11 +173,14 @@ def _details(evidence: Evidence, cause: Cause, metric: Metric) -> tuple[ColumnSh
         )
     if cause.kind == "relation" and evidence.correction is not None:
         shares = {
-            pair: explained_share(pair.values[1], pair.is_ordered, evidence.correction, True) for pair in evidence.pairs
+            pair: explained_share(pair.values[1], pair.is_ordered, evidence.correction, target_is_quantity=True)
+            for pair in evidence.pairs
         }
         leading = sorted(shares, key=lambda pair: -shares[pair])[:1]
         cost = Estimate(reason="the column itself is sound")
-        return tuple(pair.described("the model's errors now follow it", cost) for pair in leading if shares[pair] > 0.3)
+        return tuple(
+            pair.described("the model's errors now follow it", cost) for pair in leading if shares[pair] > _FOLLOWED
+        )
     return tuple(
         pair.described(test.fault.change, fault_cost(evidence, test, metric).estimate())
         for test in cause.blamed
@@ -184,21 +193,20 @@ def _message(
 ) -> str:
     name, now = numbers.metric_name(metric.name), scores.test or expected
     before, after = (numbers.beside(score, now) for score in (scores.validation, now))
-    change = (
-        f"{name} {'is' if scores.test else 'should be about'} {after} on the new rows, against {before} in validation"
-    )
-    change = change[0].upper() + change[1:]
-    first = f' "{details[0].name}": {details[0].change}.' if details else ""
+    verb = "is" if scores.test else "should be about"
+    change = f"{name[0].upper()}{name[1:]} {verb} {after} on the new rows, against {before} in validation."
+    column = f' In "{details[0].name}": {details[0].change}.' if details else ""
     if cause.kind == "broken_column":
-        return f"{change}. {details[0].change}." if len(cause.blamed[0].fault.columns) > 1 else f"{change}. In{first}"
+        is_swap = len(cause.blamed[0].fault.columns) > 1
+        return f"{change} {details[0].change}." if is_swap else change + column
     if cause.kind == "population":
-        like = f" Validation rows that look like them get {numbers.beside(expected, now)}." * bool(scores.test)
-        return f"{change}. The new rows are of a harder kind.{like}{first and ' In' + first}"
+        like = f" Validation rows that look like them get {numbers.beside(expected, now)}." if scores.test else ""
+        return f"{change} The new rows are of a harder kind.{like}{column}"
     if cause.kind == "relation":
         where = f' It has changed most along "{details[0].name}".' if details else ""
-        return f"{change}. Neither a broken column nor other rows explain that: the target follows another rule.{where}"
+        return f"{change} Neither a broken column nor other rows explain that: the target follows another rule.{where}"
     if (mismatch.low or 0) > 0:
-        return f"{change}. That is worse, but by too little, or on too few rows, to show a cause."
-    return f"{change}. " + (
-        "Nothing shows a real drop." if scores.test else "No column that matters looks broken or has moved."
-    )
+        return f"{change} That is worse, but by too little, or on too few rows, to show a cause."
+    if scores.test:
+        return f"{change} Nothing shows a real drop."
+    return f"{change} No column that matters looks broken or has moved."

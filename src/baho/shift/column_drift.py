@@ -19,20 +19,24 @@ from baho.report.estimates import Estimate
 from baho.report.numbers import percent
 from baho.report.source import ColumnKind
 
-_BINS, _MOST_LEVELS, _SHOWN = 10, 30, 10
-_SPIKE = 0.1  # of the rows: a value that is this common gets a bin of its own
-_UNHEARD_OF = 15  # times its old share
+GAPS, BELOW, ABOVE = range(3)  # the first bins of every column
+UNSEEN = BELOW  # in a category, that bin holds the levels that the training rows lack
+_BINS, _MOST_LEVELS = 10, 30  # coarse, so that a few hundred rows fill each bin
+_SPIKE = 0.1  # of the rows: so common a value gets a bin of its own, which shows gaps that were filled with the mean
+_UNHEARD_OF = 15  # times a bin's old share. Rows from one end of a column raise a tenth's share by ten times at most
 _CHANCE = 2.2  # of the Kolmogorov-Smirnov statistic: once in 8,000 columns
-_LEAST_MOVE = 0.08
-FOLLOWS = 0.4  # of the move that the other columns should have made
-LEAST_LINK = 0.35  # a correlation
-MOST_COLUMNS = 160
-_SURE = 4.0  # standard errors
-_TAILS = 10
+_LEAST_MOVE = 0.08  # on thousands of rows, some column always moves by more than chance
+_LEAST_NOVELTY = 0.03  # of the new rows: a few gaps where there were none move no distance, but can cost much
+FOLLOWS = 0.4  # of the move that the other columns should make. In other rows they make all of it; if one broke, none
+MOST_COLUMNS = 160  # in a regression of one column on the others, to bound its time
+_SURE = 4.0  # standard errors, since every column is tested
+_SHOWN = 10  # bars in a chart
 
 
 @dataclass(frozen=True, eq=False)
 class ColumnPair:
+    """One column in the training rows (`old`) and in the new ones."""
+
     name: str
     kind: ColumnKind
     old: pd.Series
@@ -65,28 +69,31 @@ class ColumnPair:
 
     @cached_property
     def bins(self) -> tuple[Rows, Rows]:
-        """Bin 0 holds the gaps, 1 and 2 what lies outside the old values, and the rest quantiles and common values."""
+        """The bin of each old and each new cell. After GAPS, BELOW and ABOVE come quantiles, then common values."""
         old, new = self.values
         known = old[~np.isnan(old)]
         common = np.union1d(*(_common(side, _SPIKE if self.is_ordered else 1 / _MOST_LEVELS) for side in (old, new)))
         edges = np.unique(np.quantile(known, np.arange(1, _BINS) / _BINS) if self.is_ordered and len(known) else [])
 
         def binned(values: Floats) -> Rows:
-            bins = 3 + np.searchsorted(edges, values)
-            bins = np.where(np.isin(values, common), 4 + len(edges) + np.searchsorted(common, values), bins)
+            places = np.where(
+                np.isin(values, common), len(edges) + 1 + common.searchsorted(values), edges.searchsorted(values)
+            )
+            bins = ABOVE + 1 + places
             if self.is_ordered:
-                bins = np.where(
-                    values < known.min(initial=np.inf), 1, np.where(values > known.max(initial=-np.inf), 2, bins)
-                )
+                bins[values > known.max(initial=-np.inf)] = ABOVE
+                bins[values < known.min(initial=np.inf)] = BELOW
             else:
-                bins = np.where(np.isin(values, known), bins, 1)
-            return np.where(np.isnan(values), 0, bins)
+                bins[~np.isin(values, known)] = UNSEEN
+            bins[np.isnan(values)] = GAPS
+            return bins
 
         return binned(old), binned(new)
 
     @cached_property
     def shares(self) -> tuple[Floats, Floats]:
-        size = max(3, *(int(side.max()) + 1 for side in self.bins))
+        """The share of the old rows, and of the new, in each bin."""
+        size = max(ABOVE + 1, *(int(side.max()) + 1 for side in self.bins))
         old, new = (np.bincount(side, minlength=size) / len(side) for side in self.bins)
         return old, new
 
@@ -102,40 +109,52 @@ class ColumnPair:
         old, new = self.shares
         expected = old + 1 / len(self.old)
         if not self.is_ordered:  # as many new levels are to be expected as were seen just once (Good and Turing)
-            expected[1] += (self.old.value_counts() == 1).sum() / len(self.old)
-        is_novel = (new > _UNHEARD_OF * expected) | ((np.arange(len(old)) == 1) & (new > 2 * expected + 0.1))
+            expected[UNSEEN] += (self.old.value_counts() == 1).sum() / len(self.old)
+        is_novel = new > _UNHEARD_OF * expected
+        is_novel[UNSEEN] |= new[UNSEEN] > 2 * expected[UNSEEN] + 0.1  # where many are expected, none rise so many times
         return np.where(is_novel, new - expected, 0.0)
 
     @cached_property
     def distance(self) -> float:
         """The largest difference in the share of one bin, or of the values below some point."""
-        by_bin = float(np.abs(np.subtract(*self.shares))[2 * (not self.is_ordered) :].max(initial=0))
-        return max(
-            by_bin, self.novelty.sum(), abs(self.gaps[1] - self.gaps[0]), ks_distance(*self.values) * self.is_ordered
-        )
+        by_bin = np.abs(np.subtract(*self.shares))
+        if self.is_ordered:
+            return max(float(by_bin.max()), ks_distance(*self.values))
+        by_bin[UNSEEN] = self.novelty[UNSEEN]
+        return float(by_bin.max())
+
+    @property
+    def tolerance(self) -> float:
+        """The distance up to which the column counts as unchanged."""
+        return max(_CHANCE * sqrt(1 / len(self.old) + 1 / len(self.new)), _LEAST_MOVE)
 
     @property
     def has_moved(self) -> bool:
-        chance = _CHANCE * sqrt(1 / len(self.old) + 1 / len(self.new))
-        return bool(self.distance > max(chance, _LEAST_MOVE) or self.novelty.sum() > 0.03)
+        return bool(self.distance > self.tolerance or self.novelty.sum() > _LEAST_NOVELTY)
 
     @property
     def gaps(self) -> tuple[float, float]:
-        return float(self.shares[0][0]), float(self.shares[1][0])
+        return float(self.shares[0][GAPS]), float(self.shares[1][GAPS])
+
+    @cached_property
+    def risen(self) -> tuple[float, float, float] | None:
+        """The value whose share rose most, with its old and new share; None where that is little of the move."""
+        before, after = (pd.Series(side).value_counts() / len(side) for side in self.values)
+        rises = after.sub(before, fill_value=0)
+        if rises.empty or (self.is_ordered and rises.max() < self.distance / 2):
+            return None
+        value = rises.idxmax()
+        return value, before.get(value, 0), after.get(value, 0)
 
     @cached_property
     def features(self) -> Floats:
         """The old and then the new rows as bounded numbers: ranks among the old values, or marks of the bins."""
         bins, values = np.concatenate(self.bins), np.concatenate(self.values)
-        marked = [0] if self.is_ordered else np.flatnonzero(self.shares[0] > 0.01)
-        marks = (bins[:, None] == np.asarray(marked)).astype(float)
         if not self.is_ordered:
-            return np.asarray(marks)
+            return np.asarray(bins[:, None] == np.flatnonzero(self.shares[0] > 0.01), dtype=float)
         known = np.sort(self.values[0][~np.isnan(self.values[0])])
-        ranks = (np.searchsorted(known, values) + np.searchsorted(known, values, side="right")) / (
-            2 * max(len(known), 1)
-        )
-        return np.column_stack([np.where(np.isnan(values), 0.5, ranks), marks])
+        ranks = (known.searchsorted(values) + known.searchsorted(values, side="right")) / 2 / max(len(known), 1)
+        return np.column_stack([np.where(np.isnan(values), 0.5, ranks), bins == GAPS])
 
     def spelt(self, value: float) -> str:
         if self.kind == "category":
@@ -144,21 +163,18 @@ class ColumnPair:
 
     def movement(self) -> str:
         """The plainest words for how it differs."""
-        (old, new), (before, after) = self.values, self.gaps
+        before, after = self.gaps
         if abs(after - before) >= self.distance / 2:
             return f"{percent(after)} missing, was {percent(before)}"
-        counts = [pd.Series(side).value_counts() / len(side) for side in (old, new)]
-        rises = counts[1].sub(counts[0], fill_value=0)
-        if len(rises) and (not self.is_ordered or rises.max() >= self.distance / 2):
-            value = rises.idxmax()
-            shown = f'"{self.spelt(value)}"' if self.kind == "category" else self.spelt(value)
-            shown += " characters long" * (self.kind == "text")
-            return f"{percent(counts[1].get(value, 0))} are {shown}, was {percent(counts[0].get(value, 0))}"
-        then, now = (" to ".join(map(self.spelt, np.nanquantile(side, [0.1, 0.9]))) for side in (old, new))
+        if self.risen:
+            value, before, after = self.risen
+            shown = {"category": '"{}"', "text": "{} characters long"}.get(self.kind, "{}").format(self.spelt(value))
+            return f"{percent(after)} are {shown}, was {percent(before)}"
+        then, now = (" to ".join(map(self.spelt, np.nanquantile(side, [0.1, 0.9]))) for side in self.values)
         return f"most {'lengths' if self.kind == 'text' else 'values'} are {now}, were {then}"
 
     def described(self, change: str, cost: Estimate) -> ColumnShift:
-        """With bins for a reader, drawn from both sides together."""
+        """The column as a report holds it, with bins for a chart that are drawn from both sides together."""
         both = np.concatenate(self.values)
         if self.is_ordered and len(np.unique(both[~np.isnan(both)])) > _SHOWN:
             tops, names = bands(both, _SHOWN - 2, self.spelt)
@@ -183,6 +199,7 @@ def pair_columns(training: Task, new: Features) -> list[ColumnPair]:
 
 
 def ks_distance(first: Floats, second: Floats) -> float:
+    """The Kolmogorov-Smirnov distance, without the gaps."""
     sides = [np.sort(side[~np.isnan(side)]) for side in (first, second)]
     if not all(map(len, sides)):
         return 0.0
@@ -197,40 +214,26 @@ def _common(values: Floats, share: float) -> Floats:
 
 def followed(pair: ColumnPair, pairs: Sequence[ColumnPair]) -> float | None:
     """The share that the other columns made of the move that these values imply; None if they imply none."""
-    ratio, new = pair.density_ratio, pair.shares[1]
-    if pair.is_ordered:  # what lies outside the old values counts for the nearest of them
-        ranks = pair.features[: len(pair.old), 0]
-        ratio = ratio + _TAILS * (
-            new[1] * (ranks <= ranks.min() + 1 / _TAILS) + new[2] * (ranks >= ranks.max() - 1 / _TAILS)
-        )
+    ratio = pair.density_ratio
     if not np.ptp(ratio) or (guess := _from_others(pair, pairs, ratio)) is None:
         return None
     before, after = guess
     implied = np.average(before, weights=ratio) - before.mean()
     error = before.std() * sqrt(1 / len(before) + 1 / len(after))
-    chance = before.std() * ratio.std() / ratio.mean() / sqrt(len(before))
-    return (
-        float((after.mean() - before.mean()) / implied)
-        if implied > _SURE * max(error / (1 - FOLLOWS), chance)
-        else None
-    )
+    if implied <= _SURE * error / (1 - FOLLOWS):
+        return None
+    return float((after.mean() - before.mean()) / implied)
 
 
-def link(pair: ColumnPair, pairs: Sequence[ColumnPair]) -> tuple[float, float]:
-    """How well the other columns tell this one, in the old rows and in the new."""
+def correlation_kept(pair: ColumnPair, pairs: Sequence[ColumnPair]) -> float:
+    """The share of its multiple correlation with the other columns that the new rows show; 1 unless it surely fell."""
     own = np.split(pair.features[:, 0], [len(pair.old)])
     guesses = _from_others(pair, pairs, own[0])
     if guesses is None or not all(np.ptp(side) for side in (*own, *guesses)):
-        return 0.0, 0.0
+        return 1.0
     before, after = (float(np.corrcoef(side, guess)[0, 1]) for side, guess in zip(own, guesses, strict=True))
-    return before, after
-
-
-def link_kept(pair: ColumnPair, pairs: Sequence[ColumnPair]) -> float:
-    """The share of that link which the new rows still show."""
-    before, after = link(pair, pairs)
-    is_sure = before - after > _SURE * sqrt(1 / len(pair.old) + 1 / len(pair.new))
-    return after / before if before > LEAST_LINK and is_sure else 1.0
+    has_fallen = before - max(after, 0) > _SURE * sqrt(1 / len(pair.old) + 1 / len(pair.new))
+    return max(after, 0) / before if has_fallen else 1.0
 
 
 def _from_others(pair: ColumnPair, pairs: Sequence[ColumnPair], target: Floats) -> tuple[Floats, Floats] | None:

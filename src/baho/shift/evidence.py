@@ -17,7 +17,7 @@ from baho.data.vectors import Floats
 from baho.errors import UserCodeError
 from baho.learners.fingerprints import digest
 from baho.learners.isolation import captured_output
-from baho.learners.learner import Learner, Output
+from baho.learners.learner import Learner
 from baho.metrics.gains import Gain
 from baho.metrics.intervals import standard_error
 from baho.metrics.metric import Metric
@@ -30,16 +30,19 @@ from baho.resampling.validation import validate
 from baho.shift.column_drift import ColumnPair, pair_columns
 from baho.shift.faults import Fault, FaultFinder
 
-_MOST_ROWS = 5_000
-_MOST_FAULTS = 8
-_TREES, _LEAF, _TREE_ROWS = 60, 8, 2_500
-_LEAST_AUC, _SURE = 0.56, 3.0  # of a forest that tells old rows from new; in standard errors
-_MOST_FEATURES = 300
-_RELATION_TREES, _RELATION_LEAF = 50, 15
+# These bound the time of the experiments.
+_MOST_ROWS, _MOST_COLUMNS = 5_000, 300  # of each side; those that moved most
+_MOST_FAULTS = 8  # that only labels could show
+_TREES, _TREE_ROWS = 60, 2_500
+
+_LEAF, _RELATION_LEAF = 8, 15  # rows: a leaf gives a share or a mean, and residuals are the noisier
+_SURE = 3.0  # standard errors by which the forest that tells old rows from new must beat chance
 
 
 @dataclass(frozen=True, eq=False)
 class FaultTest:
+    """A fault, and the predictions that show what it costs."""
+
     fault: Fault
     broken: Predictions | None  # of the validation rows, broken in the same way
     mended: Predictions | None  # of the new rows, where they have labels and can be mended
@@ -58,61 +61,59 @@ class Evidence:
     correction: Floats | None  # that each new row calls for
 
     @property
-    def sensitive(self) -> Metric:
+    def loss(self) -> Metric:
         """A loss that shows small changes, whatever the headline metric."""
-        return _sensitive(self.validation)
+        return _loss_for(self.validation)
 
     def reweighted(self, weights: Floats | None = None) -> Predictions:
+        """The validation predictions, weighted to look like the new rows, or by other `weights`."""
         weights = self.weights if weights is None else weights
         return self.validation if weights is None else replace(self.validation, weights=self.validation.mass * weights)
 
 
 def gather(
-    resampling: Resampling,
-    model: Learner,
-    trained: Trained,
-    new: Task,
-    metric: Metric,
-    *,
-    has_labels: bool,
-    queries: Sequence[Query],
+    resampling: Resampling, model: Learner, trained: Trained, new: Task, *, has_labels: bool, queries: Sequence[Query]
 ) -> Evidence:
-    """`queries` are others that the same fits should answer."""
-    rng = np.random.default_rng(resampling.run.seed)
+    """Cross-validates `model`, and runs every experiment. `queries` are others that the same fits should answer."""
+    seed = resampling.run.seed
+    rng = np.random.default_rng(seed)
     validated = np.sort(np.concatenate([fold.validation for fold in resampling.first_repeat]))
     old = resampling.data.take(np.sort(rng.permutation(validated)[:_MOST_ROWS]))
     new = new.take(np.sort(rng.choice(len(new), min(len(new), _MOST_ROWS), replace=False)))
-    vars(old)["kinds"] = resampling.data.kinds
+    vars(old)["kinds"] = resampling.data.kinds  # a sample could be read as other kinds than the whole
     pairs = pair_columns(old, new.X)
-    faults = sorted(
-        FaultFinder(old, new.X, pairs, resampling.run.seed).faults(), key=lambda fault: not fault.is_evident
-    )
+    faults = sorted(FaultFinder(old, new.X, pairs, seed).faults(), key=lambda fault: not fault.is_evident)
     faults = [fault for place, fault in enumerate(faults) if fault.is_evident or (has_labels and place < _MOST_FAULTS)]
 
     versions = [_altered(old, fault) for fault in faults]
-    result = validate(resampling, model, metric, [*queries, *versions])
+    result = validate(resampling, model, resampling.metric, [*queries, *versions])
     validation = result.validation[0].take(np.searchsorted(result.validation[0].positions, old.rows))
     tests = [
         FaultTest(
-            fault, _answers(resampling, result, version, old), _mended(trained, new, fault) if has_labels else None
+            fault, _broken(resampling, result, version, old), _mended(trained, new, fault) if has_labels else None
         )
         for fault, version in zip(faults, versions, strict=True)
     ]
 
+    # A broken column or a later date would tell every new row from every old one, and leave no row any weight.
     faulty = {pair for fault in faults if fault.is_evident for pair in fault.columns}
-    sound = [pair for pair in pairs if pair not in faulty and pair.kind != "date"]
-    prediction = trained.predict(new.X)
-    features = feature_matrix(sound, validation, prediction)
-    weights = importance_weights(features, _sensitive(validation).influence(validation), resampling.run.seed)
-    scored = as_predictions(new, slice(None), prediction) if has_labels else None
-    relation, correction = (
-        relation_change(features, validation, scored, weights, resampling.run.seed) if scored else (None, None)
-    )
+    sound = [pair for pair in pairs if pair not in faulty and pair.kind != "date" and pair.features.size]
+    columns = [pair.features for pair in sorted(sound, key=lambda pair: -pair.distance)[:_MOST_COLUMNS]]
+    output = trained.predict(new.X)
+    said = np.vstack([np.column_stack([p.pred if p.score is None else p.score]) for p in (validation, output)])
+    # The copies predict a little unlike the model, so its outputs tell rows apart only where there are no columns.
+    weights = importance_weights(np.hstack(columns or [said]), _loss_for(validation).influence(validation), seed)
+    scored, relation, correction = None, None, None
+    if has_labels:
+        scored = as_predictions(new, slice(None), output)
+        relation, correction = relation_change(np.hstack([said, *columns]), validation, scored, weights, seed)
     return Evidence(result, new, scored, pairs, tests, validation, weights, relation, correction)
 
 
-def _sensitive(p: Predictions) -> Metric:
-    return METRICS["mse" if p.task == "regression" else "brier" if p.is_probability else "error_rate"]
+def _loss_for(p: Predictions) -> Metric:
+    if p.task == "regression":
+        return METRICS["mse"]
+    return METRICS["brier" if p.is_probability else "error_rate"]
 
 
 def _altered(old: Task, fault: Fault) -> Altered:
@@ -120,7 +121,8 @@ def _altered(old: Task, fault: Fault) -> Altered:
     return Altered(digest(quick_hashes(X), list(fault.broken), fault.change), X, old.rows)
 
 
-def _answers(resampling: Resampling, result: ResampleResult, query: Altered, old: Task) -> Predictions | None:
+def _broken(resampling: Resampling, result: ResampleResult, query: Altered, old: Task) -> Predictions | None:
+    """The predictions for the altered validation rows; None where the model refuses them."""
     (asked,) = resampling.resample_all([Request(result.model, resampling.first_repeat, [query])])
     answers = asked.answers(query)
     if not all(answers):
@@ -139,15 +141,8 @@ def _mended(trained: Trained, new: Task, fault: Fault) -> Predictions | None:
         return None
 
 
-def feature_matrix(pairs: Sequence[ColumnPair], old: Predictions, new: Output) -> Floats:
-    """The old rows and then the new rows, with what the model says of each."""
-    outputs = [np.column_stack([p.pred if p.score is None else p.score]) for p in (old, new)]
-    leading = sorted(pairs, key=lambda pair: -pair.distance)[:_MOST_FEATURES]
-    return np.hstack([np.vstack(outputs), *(pair.features for pair in leading)]).astype(np.float32)
-
-
 def importance_weights(features: Floats, losses: Floats, seed: int) -> Floats | None:
-    """For the old rows, whose `losses` are known and which come first. None if the new rows are like them."""
+    """Weights that make the old rows look like the new; None if they do already. The old rows, with `losses`, lead."""
     count = len(losses)
     is_new = np.arange(len(features)) >= count
     share = min(0.6, _TREE_ROWS / len(features))
@@ -157,7 +152,7 @@ def importance_weights(features: Floats, losses: Floats, seed: int) -> Floats | 
     with captured_output():
         odds = forest.set_params(oob_score=True).fit(features, is_new).oob_decision_function_[:, 1]
     chance = sqrt((1 / count + 1 / is_new.sum()) / 12)
-    if roc_auc_score(is_new, odds) < max(_LEAST_AUC, 0.5 + _SURE * chance):
+    if roc_auc_score(is_new, odds) < 0.5 + _SURE * chance:
         return None
     # A forest's probabilities are drawn towards the middle, so they are calibrated before they become odds.
     logits = logit(odds.clip(0.02, 0.98))[:, None]
@@ -171,7 +166,7 @@ def by_column(pair: ColumnPair) -> Floats:
 
 
 def _expected_losses(features: Floats, losses: Floats, seed: int) -> tuple[Floats, Floats]:
-    """Of the old rows, each by trees that did not see it, and of the new ones."""
+    """The loss that a forest expects of each old row, out of bag, and of each new one."""
     forest = ExtraTreesRegressor(_TREES, min_samples_leaf=_LEAF, max_features=0.5, bootstrap=True, random_state=seed)
     forest.set_params(max_samples=min(len(losses), _TREE_ROWS), oob_score=True)
     with captured_output():
@@ -180,10 +175,10 @@ def _expected_losses(features: Floats, losses: Floats, seed: int) -> tuple[Float
 
 
 def _tilted(weights: Floats, old: Floats, new: Floats) -> Floats:
-    """Moved a little, so that they also match how hard the new rows look."""
+    """The weights, tilted until the `old` rows' expected losses have the mean of the `new` ones'."""
     if not old.std():
         return weights
-    standard = ((old - old.mean()) / old.std()).clip(-4, 4)
+    standard = (old - old.mean()) / old.std()
     tries = [weights * np.exp(slope * standard) for slope in np.linspace(-0.5, 0.5, 41)]
     best = min(tries, key=lambda tilted: abs(np.average(old, weights=tilted) - new.mean()))
     return np.asarray(best / best.mean())
@@ -192,10 +187,14 @@ def _tilted(weights: Floats, old: Floats, new: Floats) -> Floats:
 def relation_change(
     features: Floats, old: Predictions, new: Predictions, weights: Floats | None, seed: int
 ) -> tuple[Gain, Floats]:
-    """The squared error that a changed relation adds, and the correction of each new row. Old rows come first."""
+    """The squared error that a changed relation adds, and the correction of each new row. Old rows come first.
+
+    A small forest learns the model's errors on the new rows. Where the relation holds, that correction suits the
+    validation rows just as well. What it gains on the new rows alone is the cost of the change.
+    """
     before, after = _residuals(old), _residuals(new)
     forest = ExtraTreesRegressor(
-        _RELATION_TREES, min_samples_leaf=_RELATION_LEAF, max_features=0.5, bootstrap=True, random_state=seed
+        _TREES, min_samples_leaf=_RELATION_LEAF, max_features=0.5, bootstrap=True, random_state=seed
     )
     with captured_output():
         forest.set_params(oob_score=True).fit(features[len(old) :], after.squeeze(), sample_weight=new.weights)
@@ -218,5 +217,6 @@ def _residuals(p: Predictions) -> Floats:
         return np.asarray(p.truth - p.pred)[:, None]
     marks = np.eye(p.class_count)
     if p.score is None or not p.is_probability:
-        return np.asarray(marks[p.truth] - marks[p.pred])[:, p.task == "binary" :]
+        misses = np.asarray(marks[p.truth] - marks[p.pred])
+        return misses[:, 1:] if p.task == "binary" else misses
     return np.asarray((p.truth - p.score)[:, None] if p.score.ndim == 1 else marks[p.truth] - p.score)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from math import log10, sqrt
+from math import log10
 from typing import Any
 
 import numpy as np
@@ -23,25 +23,27 @@ from baho.data.vectors import Floats
 from baho.report.numbers import percent
 from baho.shift.column_drift import (
     FOLLOWS,
-    LEAST_LINK,
+    GAPS,
     MOST_COLUMNS,
+    UNSEEN,
     ColumnPair,
+    correlation_kept,
     followed,
     ks_distance,
-    link,
-    link_kept,
 )
 
-_NOVEL = 0.1  # of the new rows
-_FROZEN = 0.97
-_KEPT_LINK = 0.55
-_MOST_TESTED, _MOST_PARTED = 40, 4
-_FIT = 0.1  # the Kolmogorov-Smirnov distance that a change of units must leave
+_NOVEL = 0.1  # of the new rows. Sound rows from one end of a column bring a few values that were never seen, too
+_FROZEN = 0.97  # of the new rows with one value: it shows a stuck column that no other column goes with
+_SAME_TEXT = 0.3  # of the texts with one length, as where a placeholder stands in for them
+_KEPT_CORRELATION = 0.55  # under this, about half of the rows were joined to the wrong ones
+_MOST_TESTED, _MOST_SCRAMBLED = 40, 4  # columns, since each costs one more prediction of every fold
 _QUANTILES = np.linspace(0.1, 0.9, 9)
 
 
 @dataclass(frozen=True, eq=False)
 class Fault:
+    """One way in which columns may have been broken, with what it takes to test that."""
+
     columns: tuple[ColumnPair, ...]  # two, for a swap
     change: str
     is_evident: bool  # without labels. If not, only a repair that gains can show it
@@ -58,58 +60,41 @@ class FaultFinder:
     seed: int
 
     def faults(self) -> list[Fault]:
+        """Swapped columns, then faults of single ones; or, where none has moved, those whose rows are scrambled."""
         moved = sorted((pair for pair in self.pairs if pair.has_moved), key=lambda pair: -pair.distance)[:_MOST_TESTED]
+        if not moved:  # among other rows, any correlation may weaken
+            return self._scrambled_columns()
         found: list[Fault] = []
         for first, second in combinations(moved, 2):
             if _are_swapped(first, second) and not any({first, second} & {*fault.columns} for fault in found):
                 found.append(self._swap(first, second))
         alone = [pair for pair in moved if not any(pair in fault.columns for fault in found)]
-        found += filter(None, map(self._fault_of, alone))
-        still = [pair for pair in self.pairs if pair.kind == "number" and not pair.has_moved]
-        if not moved and len(self.pairs) <= MOST_COLUMNS:  # among other rows, any link may weaken
-            kept = {pair: link_kept(pair, self.pairs) for pair in still}
-            found += [
-                self._scrambled(pair)
-                for pair in sorted(kept, key=kept.__getitem__)[:_MOST_PARTED]
-                if kept[pair] < _KEPT_LINK
-            ]
-        return found
+        return [*found, *filter(None, map(self._fault_of, alone))]
 
     def _fault_of(self, pair: ColumnPair) -> Fault | None:
-        old, new = pair.values
-        top = pd.Series(new).value_counts().head(1) / len(new)
-        is_frozen = top.sum() >= _FROZEN
-        is_novel = pair.novelty.sum() >= _NOVEL or pair.novelty[0] > 0
-        if pair.kind in ("date", "text") and not (pair.novelty[0] or (pair.kind == "text" and top.sum() > 0.3)):
+        new = pair.values[1]
+        commonest = pd.Series(new).value_counts().head(1).sum() / len(new)
+        is_placeholder = pair.kind == "text" and commonest > _SAME_TEXT
+        if pair.kind in ("date", "text") and not (pair.novelty[GAPS] or is_placeholder):
             return None  # dates move on, and texts differ anyway
-        share = followed(pair, self.pairs)
-        is_evident = is_novel or (is_frozen if share is None else share < FOLLOWS)
-        rise = top.sum() - np.isin(old, top.index).mean()
-        if pair.gaps[1] - pair.gaps[0] >= pair.distance / 2:
-            return self._lost(pair, np.isnan(new), pair.gaps) if is_evident else None
-        if pair.kind == "number" and not is_frozen and (fault := self._rescaled(pair, is_evident)):
+        is_frozen = commonest >= _FROZEN
+        if pair.novelty.sum() >= _NOVEL or pair.novelty[GAPS]:
+            is_evident = True
+        else:
+            share = followed(pair, self.pairs)
+            is_evident = is_frozen if share is None else share < FOLLOWS
+
+        before, after = pair.gaps
+        if after - before >= pair.distance / 2:
+            return self._lost(pair, np.isnan(new), before, after) if is_evident else None
+        if pair.kind == "number" and (fault := self._rescaled(pair, is_evident)):
             return fault
-        if pair.kind == "category" and not is_frozen and pair.novelty[1]:
+        if pair.kind == "category" and pair.novelty[UNSEEN] and not is_frozen:
             return self._respelt(pair)
-        if rise >= pair.distance / 2 or not pair.is_ordered:
-            rises = (
-                pd.Series(new)
-                .value_counts(normalize=True)
-                .sub(pd.Series(old).value_counts(normalize=True), fill_value=0)
-            )
-            value = rises.idxmax()
-            return (
-                self._lost(pair, new == value, (np.mean(old == value), np.mean(new == value))) if is_evident else None
-            )
-        order = -1 if link(pair, self.pairs)[1] < -LEAST_LINK / 2 else 1
-        return Fault(
-            (pair,),
-            pair.movement(),
-            is_evident,
-            "map its values back onto the old ones, rank by rank",
-            self._taken(self.new, pair, _by_rank(old, order * new)),
-            self._taken(self.training.X, pair, _by_rank(order * new, old)),
-        )
+        if pair.risen:
+            value, before, after = pair.risen
+            return self._lost(pair, new == value, before, after) if is_evident else None
+        return self._distorted(pair, is_evident)
 
     def _swap(self, first: ColumnPair, second: ColumnPair) -> Fault:
         a, b = (self.training.addresses[pair.name] for pair in (first, second))
@@ -117,34 +102,49 @@ class FaultFinder:
         change = f'"{first.name}" and "{second.name}" hold each other\'s values'
         return Fault((first, second), change, True, "swap them back", broken, mended)
 
-    def _lost(self, pair: ColumnPair, is_default: NDArray[np.bool_], shares: tuple[float, float]) -> Fault:
-        """Gaps, or one value, in the place of the real ones."""
+    def _lost(self, pair: ColumnPair, is_default: NDArray[np.bool_], before: float, after: float) -> Fault:
+        """Gaps, or one value, in the place of the real ones. Their share was `before`, and is `after`."""
         address, count = self.training.addresses[pair.name], len(pair.old)
-        is_hit = np.random.default_rng(self.seed).random(count) < (shares[1] - shares[0]) / (1 - shares[0])
+        is_hit = np.random.default_rng(self.seed).random(count) < (after - before) / (1 - before)
         both = stack_rows([self.training.X, take_rows(self.new, np.flatnonzero(is_default)[:1])])
         broken = {address: column_of(take_rows(both, np.where(is_hit, count, np.arange(count))), address)}
         return Fault((pair,), pair.movement(), True, "fill it again at its source", broken, None)
 
-    def _scrambled(self, pair: ColumnPair) -> Fault:
-        kept, count = max(link_kept(pair, self.pairs), 0), len(pair.old)
+    def _distorted(self, pair: ColumnPair, is_evident: bool) -> Fault:
+        """Other values in the same order, as a logarithm gives."""
+        old, new = pair.values
+        broken = self._taken(self.new, pair, _by_rank(old, new))
+        mended = self._taken(self.training.X, pair, _by_rank(new, old))
+        repair = "map its values back onto the old ones, rank by rank"
+        return Fault((pair,), pair.movement(), is_evident, repair, broken, mended)
+
+    def _scrambled_columns(self) -> list[Fault]:
+        if len(self.pairs) > MOST_COLUMNS:
+            return []
+        kept = {pair: correlation_kept(pair, self.pairs) for pair in self.pairs if pair.kind == "number"}
+        weakest = sorted(kept, key=lambda pair: kept[pair])[:_MOST_SCRAMBLED]
+        return [self._scrambled(pair, kept[pair]) for pair in weakest if kept[pair] < _KEPT_CORRELATION]
+
+    def _scrambled(self, pair: ColumnPair, kept: float) -> Fault:
+        """The same values in other rows, but for the share `kept`."""
+        count = len(pair.old)
         rng = np.random.default_rng(self.seed)
         rows = np.where(rng.random(count) < kept, np.arange(count), rng.permutation(count))
         change = "its values look as before, but no longer go with the other columns"
-        return Fault(
-            (pair,), change, True, "check how it is joined or measured", self._taken(self.training.X, pair, rows), None
-        )
+        broken = self._taken(self.training.X, pair, rows)
+        return Fault((pair,), change, True, "check how it is joined or measured", broken, None)
 
     def _rescaled(self, pair: ColumnPair, is_evident: bool) -> Fault | None:
-        are_numbers = (
-            pair.new.dtype.kind in "iuf" and pair.old.dtype.kind in "iuf" and pair.name not in self.training.ordered
-        )
-        within = min(_FIT + 1 / sqrt(len(pair.old)), pair.distance / 2)
-        if not (are_numbers and (found := find_conversion(*pair.values, within))):
+        """Other units, if undoing them leaves the column unchanged."""
+        if pair.name in self.training.ordered or any(side.dtype.kind not in "iuf" for side in (pair.old, pair.new)):
+            return None
+        # It must also undo much of the move, or a factor of 1 would pass for a column with a few placeholders.
+        if not (found := _find_conversion(*pair.values, min(pair.tolerance, pair.distance / 2))):
             return None
         address, (factor, offset) = self.training.addresses[pair.name], found
         broken = {address: column_of(self.training.X, address) * factor + offset}
         mended = {address: (column_of(self.new, address) - offset) / factor}
-        change, repair = conversion_words(factor, offset)
+        change, repair = _conversion_words(factor, offset)
         return Fault((pair,), change, is_evident, repair, broken, mended)
 
     def _respelt(self, pair: ColumnPair) -> Fault:
@@ -157,7 +157,7 @@ class FaultFinder:
         lost = [code for code in then.index if now.get(code, 0) < then[code] / 2 and code not in meant.values()]
         meant |= dict(zip((code for code in unseen if code not in meant), lost, strict=False))
         if not meant:
-            return self._lost(pair, pair.bins[1] == 1, (0.0, float(pair.novelty[1])))
+            return self._lost(pair, pair.bins[1] == UNSEEN, 0.0, float(pair.novelty[UNSEEN]))
         both, count = stack_rows([self.training.X, self.new]), len(old)
         codes = np.concatenate([old, new])
         first = {code: int(np.argmax(codes == code)) for code in (*meant, *meant.values())}
@@ -167,15 +167,9 @@ class FaultFinder:
             broken[(old == was) & (rng.random(count) < now[code] / (now[code] + now.get(was, 0)))] = first[code]
         code = max(meant, key=lambda one: now[one])
         example = f'"{pair.spelt(code)}" for "{pair.spelt(meant[code])}"'
-        change = f"{percent(pair.shares[1][1])} are new values, such as {example}"
-        return Fault(
-            (pair,),
-            change,
-            True,
-            "restore the old spellings",
-            self._taken(both, pair, broken),
-            self._taken(both, pair, mended),
-        )
+        change = f"{percent(pair.shares[1][UNSEEN])} are new values, such as {example}"
+        repair = "restore the old spellings"
+        return Fault((pair,), change, True, repair, self._taken(both, pair, broken), self._taken(both, pair, mended))
 
     def _taken(self, X: Features, pair: ColumnPair, rows: Rows) -> dict[Address, Any]:
         address = self.training.addresses[pair.name]
@@ -183,14 +177,16 @@ class FaultFinder:
 
 
 def _are_swapped(first: ColumnPair, second: ColumnPair) -> bool:
-    if first.kind != second.kind or min(first.distance, second.distance) < 0.2:
+    """Whether each column's new values look like the other's old ones, and far more so than like its own."""
+    if first.kind != second.kind:
         return False
     if first.is_ordered:
         crossed = [ks_distance(a.values[0], b.values[1]) for a, b in ((first, second), (second, first))]
-    else:
+    elif first.novelty[UNSEEN] and second.novelty[UNSEEN]:  # or else any two columns of "yes" and "no" would pass
         crossed = [1 - a.new.isin(b.old).mean() for a, b in ((first, second), (second, first))]
-        crossed += [float(not pair.novelty[1]) for pair in (first, second)]
-    return bool(max(crossed) < min(_FIT + 1 / sqrt(len(first.old)), first.distance / 3, second.distance / 3))
+    else:
+        return False
+    return bool(max(crossed) < min(first.tolerance, first.distance / 3, second.distance / 3))
 
 
 def _by_rank(values: Floats, donors: Floats) -> Rows:
@@ -203,7 +199,7 @@ def _letters(level: object) -> str:
     return re.sub(r"[\W_]+", "", str(label_key(level))) or str(level).strip()
 
 
-def find_conversion(old: Floats, new: Floats, within: float) -> tuple[float, float] | None:
+def _find_conversion(old: Floats, new: Floats, within: float) -> tuple[float, float] | None:
     """A factor and an offset whose undoing leaves no more than this Kolmogorov-Smirnov distance."""
     if np.isnan(old).all() or np.isnan(new).all():
         return None
@@ -220,11 +216,8 @@ def _conversions(old: Floats, new: Floats) -> Iterator[tuple[float, float]]:
     if len(before) and len(after):
         ratio = float(np.median(np.abs(after)) / np.median(np.abs(before)))
         for sign in (1, -1):
-            yield from (
-                (sign * factor, 0.0)
-                for factor in (10.0 ** round(log10(ratio)), float(f"{ratio:.2g}"))
-                if abs(log10(factor / ratio)) < 0.1
-            )
+            yield sign * 10.0 ** round(log10(ratio)), 0.0
+            yield sign * float(f"{ratio:.2g}"), 0.0
     then, now = np.nanquantile(old, _QUANTILES), np.nanquantile(new, _QUANTILES)
     yield 1.0, float(f"{np.median(now - then):.3g}")
     if np.ptp(then) and np.ptp(now):
@@ -232,23 +225,28 @@ def _conversions(old: Floats, new: Floats) -> Iterator[tuple[float, float]]:
         yield factor, float(f"{np.median(now - factor * then):.3g}")
 
 
-def conversion_words(factor: float, offset: float) -> tuple[str, str]:
+def _conversion_words(factor: float, offset: float) -> tuple[str, str]:
     """What happened, and how to undo it."""
     moved = f"{short_number(abs(offset))} {'higher' if offset > 0 else 'lower'}"
     back = f"{'subtract' if offset > 0 else 'add'} {short_number(abs(offset))}"
     if factor == 1:
         return f"values are about {moved}", back
     size = abs(factor) if abs(factor) >= 1 else 1 / abs(factor)
-    scaled = (
-        f"{'about ' * bool(round(log10(size), 6) % 1)}{short_number(float(f'{size:.2g}'))} times "
-        f"{'larger' if abs(factor) > 1 else 'smaller'}"
-    )
+    words = []
+    if size != 1:
+        about = "about " if round(log10(size), 6) % 1 else ""
+        words.append(f"{about}{short_number(float(f'{size:.2g}'))} times {'larger' if abs(factor) > 1 else 'smaller'}")
+    if factor < 0:
+        words.append("of the other sign")
     undo = f"divide it by {factor:g}" if abs(factor) >= 1 else f"multiply it by {1 / factor:.3g}"
-    words = [scaled] * (size != 1) + ["of the other sign"] * (factor < 0) + [moved] * bool(offset)
-    return f"values are {' and '.join(words)}", f"{back}, then " * bool(offset) + undo
+    if offset:
+        words.append(moved)
+        undo = f"{back}, then {undo}"
+    return f"values are {' and '.join(words)}", undo
 
 
 def _snapped(values: Floats, old: Floats, slack: float) -> Floats:
+    """Each value moved onto the nearest old one, if that lies within `slack`."""
     known = np.unique(old[~np.isnan(old)])
     nearest = known[np.searchsorted((known[1:] + known[:-1]) / 2, values)]
     return np.where(np.abs(nearest - values) <= slack, nearest, values)

@@ -1,7 +1,7 @@
 """From the arguments of an audit to two tables with the model's own columns and classes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -33,7 +33,7 @@ from baho.learners.spec import of_trained
 from baho.metrics.baselines import baseline_estimate
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
-from baho.metrics.registry import Headline, choose_metric, metric_and_costs, positive_class
+from baho.metrics.registry import positive_class
 from baho.options import JUDGING, Options
 from baho.report.estimates import Label, TaskKind
 from baho.report.inspection import Window
@@ -42,9 +42,10 @@ from baho.report.source import ColumnReading, Source
 from baho.resampling.result import Trained
 from baho.shift.column_drift import pair_columns
 
-_MOST_NAMED = 5
-_SAMPLE = 5_000
-_MOST_PERIODS = 14
+_ROLES = ("groups", "weights", "time", "key")
+_MOST_NAMED = 5  # in one message
+_SAMPLE = 5_000  # rows: enough to tell the kinds of the columns, and whether the model takes them
+_MOST_PERIODS, _EQUAL_PARTS = 14, 8  # as many as a chart can show: two weeks by day, or a year by month
 
 
 @dataclass(frozen=True)
@@ -84,27 +85,18 @@ def as_saved(model: SavedModel, options: Options) -> Options:
     return cast(Options, options | ({} if is_judged else saved) | {"positive": own})
 
 
-def model_columns(
-    model: SavedModel, X: Features, train: tuple[Features, ColumnLike] | None, options: Options
-) -> list[Any]:
-    """Those that the model names, or else those of the training rows. None are known for arrays."""
-    if names := model.columns:
-        return list(names)
-    table, y = (X, None) if train is None else train
-    others = [y, *(options.get(name) for name in ("groups", "weights", "time", "key")), *options["drop"]]
-    return (
-        []
-        if train is None
-        else [
-            name
-            for name in column_names(table)
-            if not any(isinstance(one, str | int) and one == name for one in others)
-        ]
-    )
+def model_columns(model: SavedModel, train: tuple[Features, ColumnLike] | None, options: Options) -> list[Any]:
+    """The columns that the model names, or else those of the training rows that have no role. Arrays have none."""
+    if model.columns or train is None:
+        return list(model.columns)
+    X, y = train
+    roles = [y, *(options.get(name) for name in _ROLES), *options["drop"]]
+    taken = [role for role in roles if isinstance(role, str | int)]
+    return [name for name in column_names(X) if name not in taken]
 
 
 def training_roles(model: SavedModel, X: Features, y: ColumnLike, columns: Sequence[Any], options: Options) -> Roles:
-    """A role that is given by name is looked for in the training rows too."""
+    """The training rows with the model's columns, and with any groups and weights that the options name in them."""
     given = {
         key: value
         for key in ("groups", "weights")
@@ -113,13 +105,8 @@ def training_roles(model: SavedModel, X: Features, y: ColumnLike, columns: Seque
     return _with_roles(model, X, y, columns, "The training rows", (), **given)[0]
 
 
-def headline_for(data: Task, options: Options) -> Headline:
-    metric, costs = metric_and_costs(options)
-    return choose_metric(metric, data.task, data.class_counts, costs)
-
-
 def score_new_rows(trained: Trained, new: NewRows, training: Task | None, notes: Sequence[str]) -> Predictions:
-    """Without labels, it only makes sure that the model takes the first of them. `notes` may explain a failure."""
+    """The predictions for the new rows; without labels, for a sample. A failure names the columns that changed."""
     try:
         return trained.score(new.data if new.has_labels else new.data.take(np.arange(min(len(new.data), _SAMPLE))))
     except UserCodeError as error:
@@ -159,7 +146,8 @@ def read_new_rows(
     training: Task | None,
     options: Options,
 ) -> NewRows:
-    given = {name: options.get(name) for name in ("groups", "weights", "time", "key")}
+    """The new rows that can be scored: those that have a label, if any has, and are no training rows."""
+    given = {name: options.get(name) for name in _ROLES}
     roles, extra, notes = _with_roles(model, X, y, columns, "The new rows", options["drop"], **given)
     extra = [name for name in extra if str(name) not in by_columns(options["by"], X, count_rows(roles.X))]
     target = as_vector(roles.target, "y")
@@ -170,7 +158,7 @@ def read_new_rows(
         notes.append(f"Left out for having no label: {counted(gaps, 'new row')}.")
     if training is not None and (seen := np.flatnonzero(is_used & are_training_rows(roles.X, training.X))).size:
         is_used[seen] = False
-        listed = ", ".join(map(str, seen[:_MOST_NAMED])) + ", …" * (len(seen) > _MOST_NAMED)
+        listed = ", ".join(map(str, seen[:_MOST_NAMED])) + (", …" if len(seen) > _MOST_NAMED else "")
         notes.append(
             f"Left out for being training rows too: {counted(len(seen), 'new row')} ({listed}, counted from 0)."
         )
@@ -178,36 +166,25 @@ def read_new_rows(
         raise InputError(f"No new row is left to score. {' '.join(notes)} Give rows that the model has not seen.")
 
     rows = np.flatnonzero(is_used)
-    kind, classes, codes = _no_target(training, rows) if y is None else _target(target, rows, training, model, options)
+    if y is None and training is not None:
+        kind, classes, codes = training.task, training.classes, np.zeros(len(rows), dtype=training.y.dtype)
+    else:
+        kind, classes, codes = _target(target, rows, training, model, options)
     X = roles.X if is_used.all() else take_rows(roles.X, rows)
     groups = roles.series if roles.groups is None else roles.groups
     weights, groups, times, keys = (
         None if one is None else one[rows] for one in (roles.weights, groups, roles.times, roles.keys)
     )
-    rare_classes = () if training is None else training.rare_classes
-    data = Task(
-        X,
-        codes,
-        kind,
-        classes,
-        rows,
-        np.arange(len(rows)),
-        weights,
-        groups,
-        rare_classes=rare_classes,
-        ids=row_ids(X, keys),
-    )
+    data = Task(X, codes, kind, classes, rows, np.arange(len(rows)), weights, groups, ids=row_ids(X, keys))
+    if training is not None:
+        data = replace(data, rare_classes=training.rare_classes)
     return NewRows(data, y is not None, roles.target_name, times, roles.stamps, tuple(notes), len(target))
-
-
-def _no_target(training: Task | None, rows: Rows) -> tuple[TaskKind, tuple[Label, ...], np.ndarray]:
-    assert training is not None
-    return training.task, training.classes, np.zeros(len(rows), dtype=training.y.dtype)
 
 
 def _target(
     target: np.ndarray, rows: Rows, training: Task | None, model: SavedModel, options: Options
 ) -> tuple[TaskKind, tuple[Label, ...], np.ndarray]:
+    """The kind of task, the classes, and the target of `rows` as numbers or as codes of those classes."""
     known, task = training.classes if training else model.labels, options["task"]
     if task is None and not known:
         declared = {"classifier": "classification", "regressor": "regression"}.get(
@@ -244,9 +221,8 @@ def periods(new: NewRows, p: Predictions, metric: Metric) -> tuple[Window, ...]:
     if new.times is None or new.stamps is None:
         return ()
     stamps = new.stamps
-    codes = (
-        np.arange(len(stamps)) * min(len(stamps), _MOST_PERIODS if len(stamps) <= _MOST_PERIODS else 8) // len(stamps)
-    )
+    parts = len(stamps) if len(stamps) <= _MOST_PERIODS else _EQUAL_PARTS
+    codes = np.arange(len(stamps)) * parts // len(stamps)
     if isinstance(stamps, pd.DatetimeIndex):
         by_calendar = (pd.factorize(stamps.tz_localize(None).to_period(unit))[0] for unit in "DWMQY")
         codes = next((each for each in by_calendar if 0 < each.max() < _MOST_PERIODS), codes)
@@ -257,7 +233,6 @@ def periods(new: NewRows, p: Predictions, metric: Metric) -> tuple[Window, ...]:
             level_name(stamps[end]).removesuffix(" 00:00:00+00:00")
             for end in (new.times[rows].min(), new.times[rows].max())
         )
-        found.append(
-            Window(start, end, len(rows), metric.estimate(part := p.take(rows)), baseline_estimate(part, metric))
-        )
+        part = p.take(rows)
+        found.append(Window(start, end, len(rows), metric.estimate(part), baseline_estimate(part, metric)))
     return tuple(found)
