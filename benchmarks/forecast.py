@@ -15,7 +15,8 @@ import pandas as pd
 from scipy.optimize import least_squares, minimize
 
 from baho.advice.forecasting import curve_model as model
-from baho.advice.forecasting.curve_model import Floats, Likelihood, MarginWeights, Prior, Projection, Trend
+from baho.advice.forecasting.curve_model import Likelihood, MarginWeights, Prior, Projection, Trend
+from baho.data.vectors import Floats
 
 CURVES = Path(__file__).resolve().parents[2] / "shared" / "data" / "lcdb_curves.parquet"
 CUTS = (64, 256, 1024, 4096)

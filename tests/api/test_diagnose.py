@@ -28,7 +28,7 @@ CLASSIC = {
 
 @pytest.fixture(scope="module")
 def diagnose(tmp_path_factory):
-    """The tests of one table share its yardstick models."""
+    """The tests of one table share the fits of the other models."""
     cache = tmp_path_factory.mktemp("fits")
     return lambda *arguments, **keywords: baho.diagnose(*arguments, n_jobs=1, cache=cache, **keywords)
 
@@ -106,7 +106,7 @@ def test_the_test_rows_labels_change_nothing_while_sealed(diagnose):
 
 def test_the_test_score_is_that_of_plain_scikit_learn(diagnose):
     (X, y), parts = curved(), one_fold()
-    report = diagnose(LinearRegression(), X, y, split=parts, metric="r2", test=True)
+    report = diagnose(LinearRegression(), X, y, split=parts, metric="r2", test=True, remedies=())
     plain = LinearRegression().fit(X[parts == "train"], y[parts == "train"])
     for part in ("train", "validation", "test"):
         assert getattr(report.scores, part).value == pytest.approx(plain.score(X[parts == part], y[parts == part]))
@@ -145,7 +145,7 @@ def test_the_gain_reported_is_the_gain_of_the_model_applied(diagnose, whole):
     (X, y), parts = curved(), one_fold()
     y = y.round() if whole else y
     model = LinearRegression()
-    report = diagnose(model, X, y, split=parts, metric="mae")
+    report = diagnose(model, X, y, split=parts, metric="mae", remedies=["rounding", "polynomial_features"])
 
     def error(estimator):
         estimator.fit(X[parts == "train"], y[parts == "train"])
@@ -160,7 +160,7 @@ def test_the_gain_reported_is_the_gain_of_the_model_applied(diagnose, whole):
 
 def test_added_terms_stay_bounded_on_an_outlier(diagnose):
     X, y = curved()
-    report = diagnose(LinearRegression(), X, y, split=one_fold())
+    report = diagnose(LinearRegression(), X, y, split=one_fold(), remedies=["polynomial_features"])
     advice = next(advice for advice in report.advice if advice.remedy == "polynomial_features")
     assert abs(baho.apply(advice, LinearRegression()).fit(X, y).predict([[1e3, 0, 1e3, 0]])[0]) < 2e3
 
@@ -184,7 +184,7 @@ def test_a_stranger_gets_a_diagnosis_and_a_remedy_that_fails_becomes_a_note(diag
 def test_any_scorer_serves_as_the_metric(diagnose):
     X, y = skewed()
     scorer, parts = make_scorer(fbeta_score, beta=2, pos_label="fraud"), one_fold(len(y))
-    report = diagnose(LogisticRegression(), X[["x"]], y, metric=scorer, split=parts, budget=2)
+    report = diagnose(LogisticRegression(), X[["x"]], y, metric=scorer, split=parts, remedies=["less_regularization"])
     plain = LogisticRegression().fit(X[["x"]][parts == "train"], y[parts == "train"])
     validation = parts == "validation"
     assert report.scores.validation.value == pytest.approx(scorer(plain, X[["x"]][validation], y[validation]))
@@ -209,7 +209,7 @@ def test_a_spent_budget_says_what_it_left_out_and_claims_nothing():
 
 def test_sorted_rows_give_a_flat_learning_curve(diagnose):
     y = np.repeat([0, 1], 10)
-    report = diagnose(DecisionTreeClassifier(), y[:, None], y)
+    report = diagnose(DecisionTreeClassifier(), y[:, None], y, remedies=["more_data"])
     assert len(report.learning_curve) > 2
     assert {point.validation.value for point in report.learning_curve} == {1.0}
 

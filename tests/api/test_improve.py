@@ -109,10 +109,11 @@ def test_tuning_finds_settings_that_no_single_change_would():
     resampling, _ = hold_out([stiff], X, y, Run({"split": np.resize(PARTS, 600), "n_jobs": 1}))
     with resampling.run:
         first = validate(resampling, resolve_model(resampling, stiff), resampling.metric)
-        proposal = tuning(RemedyContext(resampling, first, resampling.metric))
-        (found,) = search(resampling, first.model, [proposal], resampling.metric, "tuning")
-    assert len(proposal.candidates) == 16
-    assert scoring.score(found.results[0], resampling.metric) < 0.55 * scoring.score(first, resampling.metric)
+        context = RemedyContext(resampling, first)
+        (found,) = search(context, [tuning(context)], "tuning")
+    assert len(found.proposal.candidates) == 16
+    best = found.results[found.running[0]]
+    assert scoring.score(best, resampling.metric) < 0.55 * scoring.score(first, resampling.metric)
 
 
 def test_it_leaves_the_true_model_alone():

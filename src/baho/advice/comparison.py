@@ -20,11 +20,14 @@ from baho.resampling.resampling import Resampling
 from baho.resampling.result import ResampleResult
 from baho.resampling.validation import validate
 
-_POWER = 0.8
+_POWER = 0.8  # the usual one in planning a sample's size
+_LEAST_GROWTH = 1.5  # a gain that only just missed would otherwise ask for hardly any more rows
 
 
 @dataclass(frozen=True)
 class ComparedModel:
+    """A model's score and its gain over another, before the gain is graded."""
+
     name: str
     score: Estimate
     gain: Gain
@@ -44,9 +47,9 @@ def minimum_gain(first: Scores, others: Sequence[ComparedModel], metric: Metric,
 
 
 def grade_comparisons(others: Sequence[ComparedModel], min_gain: float, rows: int) -> tuple[Comparison, ...]:
-    """Outcomes that allow for the number of rivals."""
-    tried = [other for other in others if not other.failure]
-    grades = iter(grade([other.gain for other in tried], min_gain, two_sided=True))
+    """Each model's outcome, with a correction for the number of models."""
+    gains = [other.gain for other in others if not other.failure]
+    grades = iter(grade(gains, min_gain, two_sided=True))
     comparisons = []
     for other in others:
         if other.failure:
@@ -61,18 +64,10 @@ def grade_comparisons(others: Sequence[ComparedModel], min_gain: float, rows: in
             elif abs(gain.value) + gain.margin < min_gain:
                 reason = "any difference is too small to matter"
             elif not gain.margin < abs(gain.value) < min_gain:
-                needed = _rows_to_settle(gain, min_gain, rows, len(tried))
+                needed = _rows_to_settle(gain, min_gain, rows, len(gains))
+        estimate, metrics = gain.estimate(), dict(other.metrics)
         comparisons.append(
-            Comparison(
-                other.name,
-                gain.estimate(),
-                graded.outcome,
-                other.score,
-                needed,
-                reason,
-                dict(other.metrics),
-                other.against,
-            )
+            Comparison(other.name, estimate, graded.outcome, other.score, needed, reason, metrics, other.against)
         )
     return tuple(comparisons)
 
@@ -83,7 +78,7 @@ def _rows_to_settle(gain: Gain, min_gain: float, rows: int, others: int) -> int 
     if not distance:
         return None
     errors = NormalDist().inv_cdf(1 - 0.025 / others) + NormalDist().inv_cdf(_POWER)
-    needed = rows * max((errors * gain.error / distance) ** 2, 1.5)
+    needed = rows * max((errors * gain.error / distance) ** 2, _LEAST_GROWTH)
     return int(round(needed, 1 - floor(log10(needed))))
 
 
@@ -93,26 +88,26 @@ def compare_models(
     as_given: Resampling,
     models: Sequence[Learner],
     columns: Sequence[str],
-    metric: Metric,
 ) -> list[ComparedModel]:
-    """`first` is the first model's result in `resampling`, whose table may have been repaired. The models suit
-    `as_given`.
+    """Each further model against the first, and then each model without `columns` against itself.
+
+    `first` is the first model's result in `resampling`, whose table may be a repair of the one `as_given`.
     """
-    if not resampling.data.kinds.keys() - set(columns) and columns:
+    if columns and resampling.data.kinds.keys() <= set(columns):
         raise InputError("That leaves no column to predict from. Compare with the model constant instead.")
-    results = [first, *(_attempt(resampling, as_given, model, metric) for model in models[1:])]
-    others = [
-        _against(first, result, model.label, metric) for result, model in zip(results[1:], models[1:], strict=True)
-    ]
-    for result, model in zip(results, models, strict=True):
-        if columns:
+    metric = resampling.metric
+    results = [first, *(_attempt(resampling, as_given, model) for model in models[1:])]
+    pairs = list(zip(results, models, strict=True))
+    others = [_against(first, result, model.label, metric) for result, model in pairs[1:]]
+    if columns:
+        for result, model in pairs:
             label = f"{model.label} without {', '.join(columns)}"
-            narrower = _attempt(resampling.on(resampling.data.ignoring(columns)), as_given, model, metric)
+            narrower = _attempt(resampling.on(resampling.data.ignoring(columns)), as_given, model)
             others.append(replace(_against(result, narrower, label, metric), against=model.label))
     return others
 
 
-def _attempt(resampling: Resampling, as_given: Resampling, model: Learner, metric: Metric) -> ResampleResult | str:
+def _attempt(resampling: Resampling, as_given: Resampling, model: Learner) -> ResampleResult | str:
     """The model's result, or why there is none."""
     if resampling.run.clock.over:
         resampling.run.clock.leave_out(model.label)
@@ -121,13 +116,11 @@ def _attempt(resampling: Resampling, as_given: Resampling, model: Learner, metri
         if (unfrozen := model.unfrozen) is not model:
             resampling.run.note(f"{model.label} is frozen, and may know these rows. A fresh fit of it was compared.")
             model = unfrozen
-        if resampling.data.ignored:  # validating it first shows whether it needs preprocessing
-            model = ignoring(
-                model if model.is_named else validate(as_given, model, metric).model,
-                resampling.data,
-                resampling.run.seed,
-            )
-        return validate(resampling, model, metric)
+        if resampling.data.ignored:
+            if not model.is_named:  # validating it first shows whether it needs preprocessing
+                model = validate(as_given, model, resampling.metric).model
+            model = ignoring(model, resampling.data, resampling.run.seed)
+        return validate(resampling, model, resampling.metric)
     except InputError as error:
         return str(error)
 
@@ -136,11 +129,5 @@ def _against(first: ResampleResult | str, second: ResampleResult | str, name: st
     if isinstance(first, str) or isinstance(second, str):
         return ComparedModel(name, Estimate(), Gain(nan), second if isinstance(second, str) else str(first))
     metrics = {each.name: scoring.validation_estimate(second, each) for each in task_metrics(second.data.task, metric)}
-    return ComparedModel(
-        name,
-        metrics[metric.name],
-        scoring.gain_between_learners(first, second, metric),
-        None,
-        metrics,
-        predictions=(first.validation, second.validation),
-    )
+    gain, predictions = scoring.gain_between_learners(first, second, metric), (first.validation, second.validation)
+    return ComparedModel(name, metrics[metric.name], gain, metrics=metrics, predictions=predictions)

@@ -7,11 +7,9 @@ from msgspec.structs import replace as amend
 
 from baho.advice import outcomes, score_curves, skill, verdict
 from baho.advice.forecasting.extrapolation import USUAL_GROWTHS, extend
-from baho.advice.outcomes import with_forecast
 from baho.advice.remedies.catalogue import ChosenRemedies
 from baho.advice.remedies.remedy import RemedyContext
 from baho.advice.study import Study, try_remedies
-from baho.advice.verdict import explain_shortfall
 from baho.checks.catalogue import built_in, own_checks
 from baho.checks.outcome import CheckedTask
 from baho.checks.runner import run_checks
@@ -27,12 +25,11 @@ from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS
 from baho.options import Options
 from baho.report.builder import ReportBuilder
-from baho.report.conclusions import ValidationCurve
 from baho.resampling import scoring
 from baho.resampling.resampling import Resampling
 from baho.resampling.result import ResampleResult
 
-_MORE_DATA = 4  # times the rows
+_MORE_DATA = 4  # times the rows: twice as many seldom show a clear gain
 
 
 def wants_curve(remedies: ChosenRemedies, options: Options) -> bool:
@@ -66,10 +63,9 @@ def explain(
 
     is_asked = options["image"] or options["errors"] or options["tags"]
     errors = analyse_errors(resampling, current) if is_asked or (remedies and not resampling.run.clock.over) else None
-    context = RemedyContext(
-        resampling, current, metric, errors.mistakes.markers if errors else (), report.verb == "improve"
-    )
-    study = try_remedies(context, remedies.experiments, options["tolerance"], so_far)
+    markers = errors.mistakes.markers if errors else ()
+    context = RemedyContext(resampling, current, markers, is_thorough=report.verb == "improve")
+    study = try_remedies(context, remedies.experiments, so_far)
     _add_advice(report, context, study, remedies)
     if errors:
         errors.with_suspects(_best_predictions(study)).add_to(report)
@@ -94,20 +90,17 @@ def analyse_errors(resampling: Resampling, current: ResampleResult) -> ErrorAnal
 
 
 def _best_predictions(study: Study) -> Predictions | None:
-    """Of the model with the least log loss or MAE, if strong ones were tried. A weak one doubts right labels."""
-    if not any(each.remedy.is_baseline for each in study.experiments):
+    """The predictions by which labels are doubted: the best model's, if strong ones were tried."""
+    if not study.has_strong_models:
         return None
-    best = scoring.best_of(
-        [study.context.result, *(each.result for each in study.experiments)],
-        METRICS["log_loss" if study.context.data.classes else "mae"],
-    )
+    best = scoring.best_of(study.scale.results, METRICS["log_loss" if study.context.data.classes else "mae"])
     return None if best is None else best.validation[0]
 
 
 def _add_advice(report: ReportBuilder, context: RemedyContext, study: Study, remedies: ChosenRemedies) -> None:
     resampling, current, metric = context.resampling, context.result, context.metric
     options, rows = resampling.run.options, resampling.rows_given
-    scale = skill.most_sensitive(study.scale, study.experiments)
+    scale = skill.most_sensitive(study.scale)
     gap = verdict.score_gap(scale, options["reference"] if scale is study.scale else None)
     report.verdict = verdict.judge(gap, headline=metric.name, untried=study.untried)
 
@@ -121,28 +114,10 @@ def _add_advice(report: ReportBuilder, context: RemedyContext, study: Study, rem
     more_data = outcomes.more_data(
         from_rows, ahead.at(rows).score, metric, _MORE_DATA, study.min_gain, has_signal=scale.shows_signal
     )
-    report.advice = tuple(with_forecast(study.advice, more_data) if remedies.more_data else study.advice)
+    report.advice = tuple(outcomes.with_forecast(study.advice, more_data) if remedies.more_data else study.advice)
     if scale is study.scale:
-        report.shortfall = explain_shortfall(
+        report.shortfall = verdict.explain_shortfall(
             study.context.resampling, gap, report.verdict, from_rows, complete=not study.untried
         )
-    resampling.run.note(*study.notes)
-    resampling.run.timings.extend(each.timing for each in study.tried)
-    report.validation_curve = _validation_curve(study)
-
-
-def _validation_curve(study: Study) -> ValidationCurve | None:
-    """Along the hyperparameter whose change gained most, or else the usual one; None if no remedy tunes any."""
-    context = study.context
-    tuning = {remedy.name for remedy in study.searches if study.tunes(remedy)}
-    if not tuning:
-        return None
-    helping = [each for each in study.advice if each.remedy in tuning and each.outcome == "helps"]
-    names = [name for each in helping if each.change for name in each.change["edits"][-1].get("set", {})]
-    turned = (parameter for name in names for parameter in context.hyperparameters if parameter.name == name)
-    parameter = next(turned, next(iter(context.hyperparameters), None))
-    return (
-        None
-        if parameter is None
-        else score_curves.validation_curve(context.resampling, context.result, parameter, context.metric)
-    )
+    resampling.run.timings.extend(each.timing for each in study.graded)
+    report.validation_curve = score_curves.validation_curve(study)

@@ -1,35 +1,32 @@
 """Successive halving over each remedy's candidates: all on a few rows, then the leaders on more."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import isnan, sqrt
 
 import numpy as np
 
-from baho.advice.remedies.remedy import Candidate, Proposal, Role
+from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext, Role
 from baho.data.splits import Fold
 from baho.data.task import Task
 from baho.learners.learner import Learner
-from baho.metrics.gains import ONE_SIDED, REFIT_SHARE
+from baho.metrics.gains import ONE_SIDED, REFIT_SHARE, Gain
 from baho.metrics.registry import Metric
 from baho.resampling import scoring
 from baho.resampling.batch import OUT_OF_TIME
 from baho.resampling.queries import TRAINING
 from baho.resampling.resampling import Request, Resampling
 from baho.resampling.result import ResampleResult
-from baho.resampling.scoring import optimism
 
-_LEADERS = 3
-_WIDE = 250  # columns
-_CLEAR_LOSS = 3.0  # standard errors behind the first
-_MOST_OF_THE_GAIN = 0.75
+_WIDE, _MOST_ROW_COST = 250, 3  # a row of more columns costs more, so a wide table is screened on fewer rows
+_MOST_OF_THE_GAIN = 0.75  # that a preferred candidate needs: a named ratio is worth more to a reader than splines
 
 
 @dataclass(frozen=True)
 class SampleSize:
-    """One round of successive halving: how many of the rows it uses."""
+    """How many of the rows one round uses."""
 
     validation_rows: int  # enough folds to reach this many rows,
     of_a_class: int  # and this many of the rarest class
@@ -39,189 +36,205 @@ class SampleSize:
 SMALL_SAMPLE, LARGE_SAMPLE = SampleSize(300, 40, 4_000), SampleSize(2_500, 150, 30_000)
 
 
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """The best candidate of one remedy in one role, beside the model that it would replace."""
+
+    remedy: Remedy
+    candidate: Candidate
+    before: ResampleResult  # the current model, fitted in the same way on the same folds
+    result: ResampleResult
+    optimism: float = 0.0  # the selection bias from having been picked among the remedy's candidates
+    is_confirmed: bool = True  # or else it was only screened: on fewer rows, or with fewer trees
+
+    @property
+    def role(self) -> Role:
+        return self.candidate.role
+
+    def gain(self, metric: Metric) -> Gain:
+        """The gain less its selection bias, down to zero at most: a correction must not make a change "hurt"."""
+        gain = scoring.gain_between(self.before, self.result, metric)
+        return gain.bias_corrected(min(self.optimism, max(gain.value, 0)))
+
+
 @dataclass
 class RemedySearch:
-    """The candidates that are still in the running, best first."""
+    """The search among one proposal's candidates, as it stands after its latest round."""
 
     proposal: Proposal
-    running: list[Candidate]
-    results: list[ResampleResult] = field(default_factory=list)
-    optimism: float = 0.0  # the winner's selection bias
-    failure: str | None = None
+    running: list[Candidate]  # those that are left, best first
+    results: dict[Candidate, ResampleResult] = field(default_factory=dict)
     before: ResampleResult | None = None  # the current model, fitted as the results were
-    is_confirmed: bool = False  # or else the results are those of the screening: on fewer rows, or with fewer trees
+    optimism: float = 0.0
+    is_confirmed: bool = False
+    failure: str | None = None
 
-    def best(self, role: Role) -> ResampleResult | None:
-        pairs = zip(self.running, self.results, strict=True)
-        return next((result for candidate, result in pairs if candidate.role == role), None)
+    @property
+    def advisable(self) -> list[Candidate]:
+        return [each for each in self.running if each in self.results and each.role == "advice"]
 
+    def experiments(self, remedy: Remedy) -> list[Experiment]:
+        if self.before is None:
+            return []
+        return [
+            Experiment(remedy, each, self.before, self.results[each], self.optimism, self.is_confirmed)
+            for each in self.running
+        ]
 
-def folds_for(resampling: Resampling, look: SampleSize) -> tuple[Fold, ...]:
-    """The leading folds of the first repeat."""
-    counts = resampling.data.class_counts
-    rare_share = counts[counts > 0].min() / counts.sum() if len(counts) == 2 else 1.0
-    cost = min(max(len(resampling.data.kinds) / _WIDE, 1), 3)  # of a row
-    needed = max(look.validation_rows / (1 if look is SMALL_SAMPLE else cost), look.of_a_class / rare_share)
-    train_rows = round(look.train_rows / (cost if look is SMALL_SAMPLE else 1))
-    first = resampling.first_repeat
-    enough = 1 + int(np.searchsorted(np.cumsum([len(fold.validation) for fold in first]), needed))
-    used = first if resampling.data.groups is not None and look is LARGE_SAMPLE else first[:enough]
-    return tuple(fold.subsample(train_rows, max(train_rows, round(needed))) for fold in used)
+    def gain(self, candidate: Candidate, metric: Metric) -> Gain:
+        assert self.before is not None
+        return scoring.gain_between(self.before, self.results[candidate], metric)
 
 
 def search(
-    resampling: Resampling,
-    current: Learner,
-    proposals: Sequence[Proposal],
-    metric: Metric,
-    stage: str,
-    min_gain: float = 0.0,
+    context: RemedyContext, proposals: Sequence[Proposal], stage: str, min_gain: float = 0.0
 ) -> list[RemedySearch]:
-    """The best candidate of each proposal, or the reason that there is none.
+    """Narrows each proposal down to its best candidate.
 
     One that could still gain more than `min_gain` is confirmed: fitted as it is, on the first repeat of the folds.
     """
+    resampling, metric = context.resampling, context.metric
     searches = [RemedySearch(proposal, list(proposal.candidates)) for proposal in proposals]
-    close = folds_for(resampling, LARGE_SAMPLE)
-    attempt = partial(_try, resampling, current, metric=metric, stage=stage)
+    run_round = partial(_run_round, context, stage=stage)
 
+    def is_free(each: RemedySearch) -> bool:
+        return all(candidate.members == (context.model,) for candidate in each.running)
+
+    def is_needed(each: RemedySearch) -> bool:
+        return each.proposal.is_always_confirmed or is_free(each)
+
+    # Without the first round, and without stopping the hopeless, a diagnosis fits for a fifth to a third longer.
     crowded = [each for each in searches if len(each.running) > each.proposal.leaders]
-    attempt(crowded, folds_for(resampling, SMALL_SAMPLE), screening=True)
+    run_round(crowded, folds_for(resampling, SMALL_SAMPLE), screening=True)
     for each in crowded:
         each.running = _leaders(each, metric)
 
-    screened = [each for each in searches if len(each.running) > 1 or not _is_needed(each, current)]
-    attempt(screened, close, screening=True)
+    folds = folds_for(resampling, LARGE_SAMPLE)
+    screened = [each for each in searches if len(each.running) > 1 or not is_needed(each)]
+    run_round(screened, folds, screening=True)
     for each in screened:
-        winners = _winners(each, metric) if len(each.running) > 1 else each.running
-        each.results = [result for one, result in zip(each.running, each.results, strict=True) if one in winners]
-        each.running = sorted(winners, key=lambda one: [*each.running, one].index(one))
+        each.running = _winners(each, metric)
 
-    share = _validation_rows(close) / _validation_rows(resampling.folds)
-    hopeful = [
-        each for each in searches if _is_needed(each, current) or _may_help(each, resampling, metric, share, min_gain)
-    ]
-    attempt([each for each in hopeful if not _is_free(each, current)], resampling.first_repeat, screening=False)
-    attempt([each for each in hopeful if _is_free(each, current)], resampling.folds, screening=False)
+    seen = _share_of_rows(folds, resampling)
+    if len(resampling.folds[0].train) > LARGE_SAMPLE.train_rows:  # more training rows may favour what few did not
+        seen = 0.0
+    hopeful = [each for each in searches if is_needed(each) or _may_help(each, metric, seen, min_gain)]
+    run_round([each for each in hopeful if not is_free(each)], resampling.first_repeat, screening=False)
+    run_round([each for each in hopeful if is_free(each)], resampling.folds, screening=False)
     return searches
+
+
+def folds_for(resampling: Resampling, size: SampleSize) -> tuple[Fold, ...]:
+    """The leading folds of the first repeat, cut down to about this size."""
+    data, folds = resampling.data, resampling.first_repeat
+    row_cost = min(max(len(data.kinds) / _WIDE, 1), _MOST_ROW_COST)
+    train_rows, validation_rows = size.train_rows, float(size.validation_rows)
+    if size is SMALL_SAMPLE:
+        train_rows = round(train_rows / row_cost)
+    else:
+        validation_rows /= row_cost
+    if len(counts := data.class_counts) == 2:
+        rare_share = counts[counts > 0].min() / counts.sum()
+        validation_rows = max(validation_rows, size.of_a_class / rare_share)
+    if data.groups is None or size is not LARGE_SAMPLE:  # with groups, one fold holds too few of them to choose by
+        reached = np.cumsum([len(fold.validation) for fold in folds])
+        folds = folds[: 1 + int(np.searchsorted(reached, validation_rows))]
+    return tuple(fold.subsample(train_rows, max(train_rows, round(validation_rows))) for fold in folds)
 
 
 def results_of(
     resampling: Resampling, candidates: Sequence[Candidate], folds: Sequence[Fold], stage: str
 ) -> list[ResampleResult]:
-    """The candidates as they are, on any folds."""
-    models = list(dict.fromkeys(model for each in candidates for model in each.members or [each.model]))
+    """Each candidate's result on these folds, with no screening."""
+    models = _models_to_fit(candidates)
     fitted = dict(zip(models, resampling.resample(models, folds, optional=True, stage=stage), strict=True))
-    return [_result_of(candidate, fitted) for candidate in candidates]
+    return [candidate.result(fitted) for candidate in candidates]
 
 
-def _is_free(each: RemedySearch, current: Learner) -> bool:
-    return all(candidate.members == (current,) for candidate in each.running)
-
-
-def _is_needed(each: RemedySearch, current: Learner) -> bool:
-    return each.proposal.is_always_confirmed or _is_free(each, current)
-
-
-def _may_help(each: RemedySearch, resampling: Resampling, metric: Metric, share: float, min_gain: float) -> bool:
-    """Whether the other rows and the real fits could yet make the gain that was screened a clear one."""
-    if not each.results or each.before is None:
-        return False
-    gain = scoring.gain_between(each.before, each.results[0], metric)
-    if len(resampling.folds[0].train) > LARGE_SAMPLE.train_rows:  # more rows may favour what few did not
-        share = 0.0
-    at_best = gain.value + ONE_SIDED * sqrt(1 - share + REFIT_SHARE) * gain.error
-    return not at_best <= max(min_gain, ONE_SIDED * sqrt(share) * gain.error)
-
-
-def _keeps_learner(each: RemedySearch, current: Learner) -> bool:
-    """Fewer trees are fair only where both sides get them."""
-    models = [model for candidate in each.proposal.candidates for model in candidate.members or [candidate.model]]
-    return not each.proposal.is_always_confirmed and all(model.kind is current.kind for model in models)
-
-
-def _try(
-    resampling: Resampling,
-    current: Learner,
-    searches: Sequence[RemedySearch],
-    folds: Sequence[Fold],
-    *,
-    metric: Metric,
-    stage: str,
-    screening: bool,
+def _run_round(
+    context: RemedyContext, searches: Sequence[RemedySearch], folds: Sequence[Fold], *, stage: str, screening: bool
 ) -> None:
+    """Fits the candidates that are left in all the searches at once, and puts each search's in order of merit."""
+    resampling, current, metric = context.resampling, context.model, context.metric
     searches = [each for each in searches if each.running]
-    smaller = [screening and current.has_many_trees and _keeps_learner(each, current) for each in searches]
+    fewer_trees = [screening and _can_use_fewer_trees(each.proposal, current) for each in searches]
     wanted: dict[Task | None, dict[tuple[int, Learner], Request]] = defaultdict(dict)
     for place, each in enumerate(searches):
-        models = [model for candidate in each.running for model in candidate.members or [candidate.model]]
-        for model in [current, *models]:
-            wanted[None if model is current else each.proposal.data][place, model] = Request(
-                model.for_screening if smaller[place] else model,
-                folds,
-                [TRAINING] * (each.proposal.score_training and screening),
-            )
+        queries = [TRAINING] if screening and each.proposal.turns_hyperparameters else []
+        for model in [current, *_models_to_fit(each.running)]:
+            data = None if model is current else each.proposal.data
+            wanted[data][place, model] = Request(model.for_screening if fewer_trees[place] else model, folds, queries)
     fitted: list[dict[Learner, ResampleResult]] = [{} for _ in searches]
     for data, requests in wanted.items():
-        results = (resampling if data is None else resampling.on(data)).resample_all(
-            list(requests.values()), optional=True, stage=stage
-        )
+        on_data = resampling if data is None else resampling.on(data)
+        results = on_data.resample_all(list(requests.values()), optional=True, stage=stage)
         for (place, model), result in zip(requests, results, strict=True):
             fitted[place][model] = replace(result, model=model)
 
-    share = _validation_rows(folds) / _validation_rows(resampling.folds)
     for place, each in enumerate(searches):
-        tried = {candidate: _result_of(candidate, fitted[place]) for candidate in each.running}
-        failures = [result.failure for result in tried.values() if result.failure]
-        each.failure = OUT_OF_TIME if OUT_OF_TIME in (each.failure, *failures) else next(iter(failures), each.failure)
-        scores = {candidate: metric.merit(scoring.score(result, metric)) for candidate, result in tried.items()}
-        each.running = sorted((c for c in tried if not isnan(scores[c])), key=lambda candidate: -scores[candidate])
-        each.results = [tried[candidate] for candidate in each.running]
-        each.optimism = max(each.optimism, share * optimism(each.results, metric, resampling.run.seed))
         each.before = fitted[place][current]
-        each.is_confirmed = not smaller[place] and tuple(folds) in (resampling.first_repeat, resampling.folds)
+        each.results = {candidate: candidate.result(fitted[place]) for candidate in each.running}
+        each.is_confirmed = not fewer_trees[place] and tuple(folds) in (resampling.first_repeat, resampling.folds)
+        failures = [result.failure for result in each.results.values() if result.failure]
+        each.failure = OUT_OF_TIME if OUT_OF_TIME in (each.failure, *failures) else next(iter(failures), each.failure)
+        merit = {candidate: metric.merit(scoring.score(result, metric)) for candidate, result in each.results.items()}
+        each.running = sorted((one for one in merit if not isnan(merit[one])), key=lambda one: -merit[one])
+        # A choice biases only the rows that made it.
+        bias = scoring.optimism([each.results[one] for one in each.running], metric, context.seed)
+        each.optimism = max(each.optimism, _share_of_rows(folds, resampling) * bias)
 
 
-def _result_of(candidate: Candidate, fitted: Mapping[Learner, ResampleResult]) -> ResampleResult:
-    if candidate.derive is None:
-        return fitted[candidate.model]
-    members = [fitted[member] for member in candidate.members]
-    return next((result for result in members if result.failure), None) or candidate.derive(candidate.model, members)
+def _can_use_fewer_trees(proposal: Proposal, current: Learner) -> bool:
+    """Fewer trees halve the cost of diagnosing a forest, but are fair only where both sides get them."""
+    is_same_kind = all(model.kind is current.kind for model in _models_to_fit(proposal.candidates))
+    return current.has_many_trees and is_same_kind and not proposal.is_always_confirmed
 
 
 def _leaders(each: RemedySearch, metric: Metric) -> list[Candidate]:
-    """Beside them go the best candidate that is preferred, and one for the best score if it is ahead of all."""
-    leaders: dict[object, Candidate] = {}
+    """The best of each of the leading families, the best preferred candidate, and the best of all in any role."""
+    if not each.running:
+        return []
     most = each.proposal.leaders
-    if each.results and each.before and not each.proposal.is_always_confirmed:  # where none gains, any of them will do
-        gain = scoring.gain_between(each.before, each.results[0], metric)
-        most = 1 if gain.value <= 0 else 2 if gain.value < gain.error else _LEADERS
-    for candidate, result in zip(each.running, each.results, strict=True):
-        lead = scoring.gain_between(result, each.best("advice") or result, metric)
-        is_close = len(leaders) < 2 or lead.value <= _CLEAR_LOSS * lead.error
-        if candidate.role == "advice" and len(leaders) < most and is_close:
-            leaders.setdefault(candidate.family or candidate, candidate)
+    if not each.proposal.is_always_confirmed and each.gain(each.running[0], metric).value <= 0:
+        most = 1  # where none gains, any of them will do
+    best_of_family: dict[object, Candidate] = {}
+    for candidate in each.advisable:
+        best_of_family.setdefault(candidate.family or candidate, candidate)
     preferred = [candidate for candidate in each.running if candidate.is_preferred]
-    return list(dict.fromkeys([*leaders.values(), *preferred[:1], *each.running[:1]]))
+    return list(dict.fromkeys([*list(best_of_family.values())[:most], *preferred[:1], each.running[0]]))
 
 
 def _winners(each: RemedySearch, metric: Metric) -> list[Candidate]:
-    """The candidate to advise, and any that beats it but is only for the best score."""
-    results = dict(zip(each.running, each.results, strict=True))
-    offered = [candidate for candidate in results if candidate.role == "advice"]
-    if not offered:
+    """The candidate to advise, with any benchmark or blend that beats it."""
+    if not (advisable := each.advisable):
         return each.running[:1]
-    winners = [offered[0], *(candidate for candidate in each.running[:1] if candidate.role != "advice")]
-    if (start := each.before) and (preferred := next((one for one in offered if one.is_preferred), None)):
-        own, most = (scoring.gain_between(start, results[one], metric).value for one in (preferred, offered[0]))
-        winners[0] = preferred if own >= _MOST_OF_THE_GAIN * most else offered[0]
-    fitted = {candidate.model: result for candidate, result in results.items()}
-    blends = {_result_of(one, fitted): one for one in (each.proposal.combine(offered) if each.proposal.combine else ())}
-    if blended := scoring.best_of(list(blends), metric):
-        gain = scoring.gain_between(results[offered[0]], blended, metric)
-        winners += [blends[blended]] * (gain.value > 0.5 * gain.error)
+    best = winner = advisable[0]
+    preferred = next((one for one in advisable if one.is_preferred), None)
+    if preferred and each.gain(preferred, metric).value >= _MOST_OF_THE_GAIN * each.gain(best, metric).value:
+        winner = preferred
+    winners = [winner] if each.running[0] is best else [each.running[0], winner]
+    if each.proposal.combine:
+        fitted = {candidate.model: result for candidate, result in each.results.items()}
+        blends = {blend.result(fitted): blend for blend in each.proposal.combine(advisable)}
+        if (top := scoring.best_of([each.results[best], *blends], metric)) in blends:
+            each.results[blends[top]] = top
+            winners.append(blends[top])
     return winners
 
 
-def _validation_rows(folds: Sequence[Fold]) -> int:
-    return sum(len(fold.validation) for fold in folds if fold.repeat == 0)
+def _may_help(each: RemedySearch, metric: Metric, seen: float, min_gain: float) -> bool:
+    """Whether full fits could yet show a clear gain, when the screening has `seen` that share of the rows."""
+    if not each.running:
+        return False
+    gain = each.gain(each.running[0], metric)
+    at_best = gain.value + ONE_SIDED * sqrt(1 - seen + REFIT_SHARE) * gain.error
+    return isnan(at_best) or at_best > max(min_gain, ONE_SIDED * sqrt(seen) * gain.error)
+
+
+def _models_to_fit(candidates: Sequence[Candidate]) -> list[Learner]:
+    return list(dict.fromkeys(model for candidate in candidates for model in candidate.models_to_fit))
+
+
+def _share_of_rows(folds: Sequence[Fold], resampling: Resampling) -> float:
+    used, given = (sum(len(fold.validation) for fold in some if fold.repeat == 0) for some in (folds, resampling.folds))
+    return used / given

@@ -7,13 +7,11 @@ from math import prod
 from sklearn.model_selection import ParameterSampler
 
 from baho.advice.explain import analyse_errors
-from baho.advice.halving import SMALL_SAMPLE, folds_for, results_of, search
+from baho.advice.halving import SMALL_SAMPLE, Experiment, folds_for, results_of, search
 from baho.advice.outcomes import Graded, advise_one
 from baho.advice.remedies.catalogue import ChosenRemedies
 from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext
-from baho.advice.skill import Experiment
 from baho.advice.study import Study, try_remedies
-from baho.metrics.metric import Metric
 from baho.report.conclusions import Step
 from baho.resampling import scoring
 from baho.resampling.resampling import Resampling
@@ -21,13 +19,13 @@ from baho.resampling.result import ResampleResult
 from baho.resampling.validation import validate
 
 _MOST_STEPS = 6  # each step reads the same validation rows again, and overfits them a little more
-_WORTH_ANOTHER_MODEL = 0.5  # standard errors
-_HOPELESS = 3.0  # standard errors
+_MOST_GREEDY_STEPS = 4  # which leaves room for tuning and a threshold
+_WORTH_ANOTHER_MODEL = 0.5  # standard errors: on a near tie, users keep their own model
+_HOPELESS = 3.0  # standard errors by which a rival leads all the model's own gains added up; saves the fits of a path
+_DRAWS, _MOST_DRAWS = 16, 64  # of settings: without a budget, and with one
+_SHARE_OF_TIME = 0.15  # of what is left, for the first round; drawn settings are often slower than the present ones
 
 Path = list[Graded]  # each step builds on the one before
-
-_DRAWS, _MOST_DRAWS = 16, 64
-_SHARE_OF_TIME = 0.15  # of what is left, for the first round; drawn settings are often slower than the present ones
 
 
 def follow_advice(
@@ -39,17 +37,14 @@ def follow_advice(
     remedies = [remedy for remedy in allowed if not remedy.adds_columns]
     if not remedies:
         return first, (), "no remedy that it can follow was to be tried"
-    improver = _Improver(resampling, first, metric, chosen)
-    start = improver.try_remedies([], remedies)
+    improver = _Improver(resampling, first, chosen)
+    start = improver.study([], remedies)
     path = improver.best_path(start, remedies)
     if chosen.are_all:
         path = improver.tuned(path, start)
     path, stopped = improver.finished(_or_blend(path, start), remedies)
     resampling.run.timings.extend(step.timing for step in path)
-    ends = [
-        improver.end_of(path[:n]) if step.experiment.remedy.refits else step.experiment.result
-        for n, step in enumerate(path, 1)
-    ]
+    ends = [improver.end_of(path[:n]) if step.remedy.refits else step.result for n, step in enumerate(path, 1)]
     steps = (Step(step.advice, scoring.validation_estimate(end, metric)) for step, end in zip(path, ends, strict=True))
     return improver.end_of(path), tuple(steps), stopped
 
@@ -58,47 +53,44 @@ def follow_advice(
 class _Improver:
     resampling: Resampling
     first: ResampleResult
-    metric: Metric
     chosen: ChosenRemedies
 
     def best_path(self, start: Study, remedies: Sequence[Remedy]) -> Path:
-        """Another model discards the steps before it, so it gets a path of its own."""
+        """The better of two paths: from the model itself, and from its best rival, which discards earlier steps."""
         keeping = [remedy for remedy in remedies if remedy.keeps_model and remedy.refits]
-        rivals = [
-            each for each in start.tried if not each.experiment.remedy.keeps_model and each.experiment.is_confirmed
-        ]
+        rivals = [each for each in start.graded if not each.remedy.keeps_model and each.experiment.is_confirmed]
         rival = max(rivals, key=lambda each: (each.experiment.role == "advice", each.gain), default=None)
-        own_gains = sum(each.gain for each in start.tried if each.helps and each.experiment.remedy in keeping)
         if rival is None:
             return self._greedy([], start, keeping)
-        lead = scoring.gain_between(rival.before, rival.experiment.result, self.metric)
+        metric = self.resampling.metric
+        own_gains = sum(each.gain for each in start.graded if each.helps and each.remedy in keeping)
+        lead = scoring.gain_between(rival.experiment.before, rival.result, metric)
         is_hopeless = rival.helps and lead.value - own_gains > _HOPELESS * lead.error
         own = [] if is_hopeless else self._greedy([], start, keeping)
         if not lead.value > -lead.error:
             return own
         # Tuning will see to its settings.
         rest = [remedy for remedy in keeping if not (self.chosen.are_all and start.tunes(remedy))]
-        other = self._greedy([rival], self.try_remedies([rival], rest), rest)
+        other = self._greedy([rival], self.study([rival], rest), rest)
         other = other if rival.helps else _as_one_step(other, start)
-        gain = scoring.gain_between(_last(own, start), _last(other, start), self.metric)
+        gain = scoring.gain_between(_last(own, start), _last(other, start), metric)
         return other if other and gain.value > _WORTH_ANOTHER_MODEL * gain.error else own
 
     def tuned(self, path: Path, start: Study) -> Path:
-        """A gain that is likely, but not proven by itself, is judged together with the last step."""
+        """The path with a step of random search. A gain that is not proven alone is judged with the step before."""
         resampling = start.context.resampling  # on a sample, where the table is large
         current = _last(path, start)
         if any(step.experiment.role == "blend" for step in path):  # each of its fits is several
             return path
-        proposal = tuning(RemedyContext(resampling, current, self.metric))
-        (found,) = search(resampling, current.model, [proposal], self.metric, "tuning")
-        if not found.results:
+        context = RemedyContext(resampling, current)
+        (found,) = search(context, [tuning(context)], "tuning")
+        if not found.advisable:
             return path
-        before, after = results_of(resampling, [Candidate(current.model), found.running[0]], resampling.folds, "tuning")
+        winner = found.advisable[0]
+        before, after = results_of(resampling, [Candidate(current.model), winner], resampling.folds, "tuning")
         if before.failure or after.failure:
             return path
-        step = advise_one(
-            Experiment(TUNING, found.running[0], before, after, found.optimism), start.scale, start.min_gain
-        )
+        step = advise_one(Experiment(TUNING, winner, before, after, found.optimism), start.scale, start.min_gain)
         if step.helps:
             return [*path, step]
         joined = _as_one_step([path[-1], step], start) if path and step.gain > 0 else []
@@ -107,66 +99,61 @@ class _Improver:
     def finished(self, path: Path, remedies: Sequence[Remedy]) -> tuple[Path, str]:
         """Takes whatever still helps. A remedy that only adjusts predictions suits one model alone, so it is last."""
         while len(path) < _MOST_STEPS:
-            study = self.try_remedies(path, remedies)
+            study = self.study(path, remedies)
             if (step := _best_step(study, [r for r in remedies if r.refits]) or _best_step(study, remedies)) is None:
                 break
             path = [*path, step]
-            if not step.experiment.remedy.refits:
+            if not step.remedy.refits:
                 break
         else:
             return path, f"{_MOST_STEPS} steps is the most that it takes"
         cut_short = "the run was interrupted" if self.resampling.run.clock.interrupted else "the budget ran out"
         return path, cut_short if self.resampling.run.clock.left_out else "nothing more helps"
 
-    def try_remedies(self, path: Path, remedies: Sequence[Remedy]) -> Study:
+    def study(self, path: Path, remedies: Sequence[Remedy]) -> Study:
         current = self.end_of(path)
         markers = analyse_errors(self.resampling, current).mistakes.markers
-        context = RemedyContext(self.resampling, current, self.metric, markers, is_thorough=True)
-        study = try_remedies(context, remedies, self.resampling.run.options["tolerance"])
-        self.resampling.run.note(*study.notes)
-        return study
+        return try_remedies(RemedyContext(self.resampling, current, markers, is_thorough=True), remedies)
 
     def end_of(self, path: Path) -> ResampleResult:
-        """On all the rows, with training scores, and with a label that tells the whole path."""
+        """The last model's result on all the rows, with training scores, under a label that tells the whole path."""
+        if not path:
+            return self.first
         label = self.first.model.label
         for step in path:
-            label = f"{label} + {step.advice.summary}" if step.experiment.remedy.keeps_model else step.advice.summary
-        return (
-            validate(self.resampling, path[-1].experiment.result.model.relabelled(label), self.metric)
-            if path
-            else self.first
-        )
+            label = f"{label} + {step.advice.summary}" if step.remedy.keeps_model else step.advice.summary
+        return validate(self.resampling, path[-1].result.model.relabelled(label), self.resampling.metric)
 
     def _greedy(self, path: Path, study: Study, remedies: Sequence[Remedy]) -> Path:
         """After each step, only the other remedies that showed a gain are tried again."""
-        while len(path) < _MOST_STEPS - 2 and (step := _best_step(study, remedies)):
+        while len(path) < _MOST_GREEDY_STEPS and (step := _best_step(study, remedies)):
             path = [*path, step]
-            promising = {each.experiment.remedy for each in study.tried if each.gain > study.min_gain}
-            remedies = [remedy for remedy in remedies if remedy in promising - {step.experiment.remedy}]
-            study = self.try_remedies(path, remedies)
+            promising = {each.remedy for each in study.graded if each.gain > study.min_gain}
+            remedies = [remedy for remedy in remedies if remedy in promising - {step.remedy}]
+            study = self.study(path, remedies)
         return path
 
 
 def _best_step(study: Study, remedies: Sequence[Remedy]) -> Graded | None:
-    return next((each for each in study.tried if each.helps and each.experiment.remedy in remedies), None)
+    return next((each for each in study.graded if each.helps and each.remedy in remedies), None)
 
 
 def _or_blend(path: Path, start: Study) -> Path:
     """The blend, if it clearly beats even the best that a single model has come to."""
-    for blend in (each for each in start.tried if each.experiment.role == "blend"):
-        if scoring.gain_between(_last(path, start), blend.experiment.result, start.context.metric).is_clear:
+    for blend in (each for each in start.graded if each.experiment.role == "blend"):
+        if scoring.gain_between(_last(path, start), blend.result, start.context.metric).is_clear:
             return [blend]
     return path
 
 
 def _last(path: Path, start: Study) -> ResampleResult:
-    return path[-1].experiment.result if path else start.context.result
+    return path[-1].result if path else start.context.result
 
 
 def _as_one_step(steps: Path, start: Study) -> Path:
     """The steps as one, if together they help."""
-    summary = ", ".join("tuned" if step.experiment.remedy is TUNING else step.advice.summary for step in steps)
-    last = steps[-1].experiment.result
+    summary = ", ".join("tuned" if step.remedy is TUNING else step.advice.summary for step in steps)
+    last = steps[-1].result
     result = replace(last, model=last.model.relabelled(summary))
     joined = replace(steps[0].experiment, result=result, optimism=sum(step.experiment.optimism for step in steps))
     step = advise_one(joined, start.scale, start.min_gain)
@@ -174,9 +161,10 @@ def _as_one_step(steps: Path, start: Study) -> Path:
 
 
 def tuning(context: RemedyContext) -> Proposal:
+    """Settings drawn at random from the model's search space."""
     space = context.model.search_space(context.result.train_rows)
     draws = min(_affordable_draws(context), prod(map(len, space.values()))) if space else 0
-    drawn = ParameterSampler(space, draws, random_state=context.resampling.run.seed) if draws else []
+    drawn = ParameterSampler(space, draws, random_state=context.seed) if draws else []
     return Proposal(
         [context.with_settings(settings, "Tuned by successive halving") for settings in drawn], is_always_confirmed=True
     )
@@ -186,9 +174,8 @@ def _affordable_draws(context: RemedyContext) -> int:
     resampling = context.resampling
     if resampling.run.clock.deadline is None:
         return _DRAWS
-    each = (
-        max(context.result.fit_seconds, 1e-3) * len(folds_for(resampling, SMALL_SAMPLE)) / resampling.run.workers.count
-    )
+    fits = len(folds_for(resampling, SMALL_SAMPLE))
+    each = max(context.result.fit_seconds, 1e-3) * fits / resampling.run.workers.count
     return min(max(int(_SHARE_OF_TIME * resampling.run.clock.seconds_left / each), 0), _MOST_DRAWS)
 
 

@@ -25,6 +25,8 @@ _DONE = {"score": 0.06, "checks": 0.15, "rivals": 0.35, "remedies": 0.7}
 
 @dataclass
 class InterimReports:
+    """Shows a watcher the score, then the checks, then the advice so far. Without a watcher it only validates."""
+
     resampling: Resampling
     foresees_end: bool = True  # of a run that has no budget
     _latest: ReportBuilder | None = None
@@ -37,9 +39,8 @@ class InterimReports:
         resampling, metric = self.resampling, self.resampling.metric
         if isinstance(resampling.run.progress, Watcher):
             first = validate(resampling.on(resampling.data, resampling.first_repeat), model, metric, queries, meanwhile)
-            self._began = (
-                time.time() - first.fit_seconds * len(first.folds) / resampling.run.workers.count
-            )  # no start-up
+            fitting = first.fit_seconds * len(first.folds) / resampling.run.workers.count
+            self._began = time.time() - fitting  # the workers' start-up says nothing of the time that is left
             self._latest = start_report("diagnose", resampling)
             add_run(self._latest, resampling)
             add_scores(self._latest, first, metric)
@@ -55,7 +56,7 @@ class InterimReports:
     def examining(self, checked: CheckedTask) -> Callable[[Study], None] | None:
         def show(study: Study) -> None:
             assert self._latest is not None
-            scale = most_sensitive(study.scale, study.experiments)
+            scale = most_sensitive(study.scale)
             verdict = judge(score_gap(scale, None), headline=self.resampling.metric.name, untried=study.untried)
             self._latest.advice = tuple(study.advice)
             self._add_verdict(checked, verdict)

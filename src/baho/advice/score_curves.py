@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace as amend
-
 from baho.advice.halving import LARGE_SAMPLE, folds_for
+from baho.advice.study import Study
 from baho.data.splits import Fold
 from baho.learners.hyperparameters import Hyperparameter, format_value
 from baho.learners.learner import Learner
@@ -16,15 +15,12 @@ from baho.resampling.resampling import Request, Resampling
 from baho.resampling.result import ResampleResult
 
 _HALVINGS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
-_BETWEEN = 0.71  # a small table's curve is noisy, and its fits are cheap
-_SMALL_ROWS = 5_000
+_SMALL_ROWS, _BETWEEN = 5_000, 0.71  # a small table's curve is noisy, and one more point narrows its forecast
 
 
 def learning_curve(resampling: Resampling, current: ResampleResult, metric: Metric) -> tuple[LearningPoint, ...]:
     """Nested samples of each fold's training rows, all scored on the same validation rows."""
-    folds = (
-        resampling.first_repeat if current.model.has_many_trees or scoring.is_stable(current, metric) else current.folds
-    )
+    folds = resampling.first_repeat if current.model.has_many_trees else current.folds
     requests = _on_samples(resampling, current.model, folds, current.train_rows)
     results = [*resampling.resample_all(requests, optional=True, stage="learning curve"), current]
     return tuple(
@@ -46,8 +42,10 @@ def for_idle_workers(resampling: Resampling, model: Learner) -> list[Request]:
 
 def _on_samples(resampling: Resampling, model: Learner, folds: Sequence[Fold], train_rows: int) -> list[Request]:
     shares: tuple[float, ...] = _HALVINGS
-    if train_rows < _SMALL_ROWS:  # many trees cost as much on a few rows as on all
-        shares = (*_HALVINGS[model.has_many_trees :], _BETWEEN)
+    if train_rows < _SMALL_ROWS:
+        shares = (*shares, _BETWEEN)
+        if model.has_many_trees:  # they cost as much on a few rows as on all
+            shares = shares[1:]
     fewest, smallest_fold = max(3, len(resampling.data.classes)), min(len(fold.train) for fold in resampling.folds)
     sizes = sorted({max(round(share * train_rows), fewest) for share in shares})
     return [
@@ -55,33 +53,41 @@ def _on_samples(resampling: Resampling, model: Learner, folds: Sequence[Fold], t
     ]
 
 
-def validation_curve(
-    resampling: Resampling, current: ResampleResult, parameter: Hyperparameter, metric: Metric
-) -> ValidationCurve | None:
+def validation_curve(study: Study) -> ValidationCurve | None:
+    """The scores along one hyperparameter, from simple to flexible; None if no remedy turns any."""
+    if (parameter := _hyperparameter_to_show(study)) is None:
+        return None
+    resampling, current, metric = study.context.resampling, study.context.result, study.context.metric
     place = len(parameter.simpler)
     models = [current.model.with_settings({parameter.name: v}).relabelled(format_value(v)) for v in parameter.ladder]
     models[place] = current.model.relabelled(format_value(parameter.current))
     screened, folds = [model.for_screening for model in models], folds_for(resampling, LARGE_SAMPLE)
     results = resampling.resample(screened, folds, train=True, optional=True, stage="validation curve")
-    curve = setting_curve(parameter.name, [result for result in results if not result.failure], results[place], metric)
-    savings = ["fewer trees"] * (screened != models) + ["fewer folds"] * (folds != current.folds)
-    note = f"These fits have {' and '.join(savings)} than the headline score." if savings else None
-    return curve and amend(curve, note=note)
-
-
-def setting_curve(
-    setting: str, results: Sequence[ResampleResult], current: ResampleResult, metric: Metric
-) -> ValidationCurve | None:
-    """The results run from simple to flexible, and their models are labelled with the setting's values."""
+    own, results = results[place], [result for result in results if not result.failure]
     best = scoring.best_of(results, metric)
     if len(results) < 2 or best is None:
         return None
     points = tuple(
         SettingPoint(
-            result.model.label,
-            scoring.training_estimate(result, metric),
-            scoring.validation_estimate(result, metric),
+            each.model.label, scoring.training_estimate(each, metric), scoring.validation_estimate(each, metric)
         )
-        for result in results
+        for each in results
     )
-    return ValidationCurve(setting, points, results.index(current) if current in results else None, results.index(best))
+    savings = []
+    if screened != models:
+        savings.append("fewer trees")
+    if folds != current.folds:
+        savings.append("fewer folds")
+    note = f"These fits have {' and '.join(savings)} than the headline score." if savings else None
+    own_place = None if own.failure else results.index(own)
+    return ValidationCurve(parameter.name, points, own_place, results.index(best), note=note)
+
+
+def _hyperparameter_to_show(study: Study) -> Hyperparameter | None:
+    """The one whose change gained most, or else the usual one."""
+    if not any(map(study.tunes, study.searches)):
+        return None
+    known = {parameter.name: parameter for parameter in study.context.hyperparameters}
+    helping = [each.result.model for each in study.graded if each.helps and study.tunes(each.remedy)]
+    turned = [name for model in helping for name in model.change["edits"][-1].get("set", {})]
+    return next((known[name] for name in [*turned, *known] if name in known), None)

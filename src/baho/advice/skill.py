@@ -7,44 +7,24 @@ from math import atanh, isfinite, nan, sqrt, tanh
 import numpy as np
 import pandas as pd
 
-from baho.advice.remedies.remedy import Candidate, Remedy, Role
+from baho.advice.halving import Experiment
 from baho.metrics.gains import REFIT_ALLOWANCE, Gain, paired_error
 from baho.metrics.intervals import Z
 from baho.metrics.registry import METRICS, Metric, constant_guess
 from baho.resampling import scoring
 from baho.resampling.result import ResampleResult
 
-_SURE_OF_SIGNAL = 0.05
-_INDEPENDENT_TRIES = 5  # further experiments mostly repeat the others' luck
-
-# The least that is of use. Each stands for about 6% of the target's variance.
+_SIGNAL_LEVEL = 0.05
+_INDEPENDENT_TRIES = 5  # that the level is divided among. Undivided, one table of noise in five shows a signal
+# The least signal that is of use. Each stands for about 6% of the target's variance.
 _USEFUL_CORRELATION, _USEFUL_AUC = 0.25, 0.64
-_SURE = 3.5  # standard errors
-
-
-@dataclass(frozen=True, eq=False)
-class Experiment:
-    """The best candidate of one remedy, in one role."""
-
-    remedy: Remedy
-    candidate: Candidate
-    before: ResampleResult  # the current model, fitted in the same way on the same folds
-    result: ResampleResult
-    optimism: float = 0.0  # from having been picked among the remedy's candidates
-    is_confirmed: bool = True  # or else it was only screened: on fewer rows, or with fewer trees
-
-    @property
-    def role(self) -> Role:
-        return self.candidate.role
-
-    def gain(self, metric: Metric) -> Gain:
-        """Luck may explain a gain away, but makes no loss."""
-        gain = scoring.gain_between(self.before, self.result, metric)
-        return gain.bias_corrected(min(self.optimism, max(gain.value, 0)))
+_SIGNAL_IN_A_WINDOW = 3.5  # standard errors: so many, since every model is tested in every window
 
 
 @dataclass(frozen=True)
 class SkillScale:
+    """A constant guess, the current model and the best one that was tried, by one metric."""
+
     metric: Metric
     current: ResampleResult
     best: Experiment | None  # None where nothing beats the current model
@@ -52,7 +32,15 @@ class SkillScale:
     skill: Gain  # of the best over a constant guess
     constant: float
     experiments: Sequence[Experiment]
-    open_gain: float  # the most that a strong model may gain over the current one, to a standard error
+
+    @property
+    def confirmed(self) -> list[Experiment]:
+        return [each for each in self.experiments if each.is_confirmed]
+
+    @property
+    def results(self) -> list[ResampleResult]:
+        """The current model's, and those of the confirmed experiments."""
+        return [self.current, *(each.result for each in self.confirmed)]
 
     @property
     def best_result(self) -> ResampleResult:
@@ -65,13 +53,13 @@ class SkillScale:
 
     @property
     def span(self) -> float:
+        """The distance from a constant guess to the best score."""
         return self.skill.value
 
     @property
     def shows_signal(self) -> bool:
-        return self.skill.value > 0 and self.skill.p_value < _SURE_OF_SIGNAL / min(
-            len(self.experiments) + 1, _INDEPENDENT_TRIES
-        )
+        tries = min(len(self.experiments) + 1, _INDEPENDENT_TRIES)
+        return self.skill.value > 0 and self.skill.p_value < _SIGNAL_LEVEL / tries
 
 
 def skill_scale(current: ResampleResult, experiments: Sequence[Experiment], metric: Metric) -> SkillScale:
@@ -83,27 +71,23 @@ def skill_scale(current: ResampleResult, experiments: Sequence[Experiment], metr
     best = max((each for each in leads if leads[each].value > 0), key=lambda each: leads[each].value, default=None)
     constant = scoring.baseline(current, metric).value
     constant = nan if constant is None else constant
-    skill = gain_over_constant(best.result if best else current, metric, constant).bias_corrected(
-        best.optimism if best else 0
-    )
-    rivals = [lead for each, lead in leads.items() if each is best or each.remedy.is_baseline]
-    open_gain = max((lead.value + lead.error for lead in rivals if isfinite(lead.value)), default=0.0)
-    return SkillScale(
-        metric, current, best, leads[best] if best else Gain(0.0, 0.0), skill, constant, experiments, open_gain
-    )
+    skill = gain_over_constant(best.result if best else current, metric, constant)
+    if best:
+        skill = skill.bias_corrected(best.optimism)
+    return SkillScale(metric, current, best, leads[best] if best else Gain(0.0, 0.0), skill, constant, experiments)
 
 
-def most_sensitive(headline: SkillScale, experiments: Sequence[Experiment]) -> SkillScale:
+def most_sensitive(headline: SkillScale) -> SkillScale:
     """The headline scale, unless it shows no signal and a more sensitive metric does.
 
     Under skew, models that rank the rows well may still never beat a constant guess in accuracy or F1.
     """
     if headline.shows_signal and not headline.metric.ignores_skill:
         return headline
-    sensitive = METRICS["mse" if headline.current.data.task == "regression" else "roc_auc"]
+    sensitive = METRICS["roc_auc" if headline.current.data.classes else "mse"]
     if sensitive is headline.metric or not isfinite(scoring.score(headline.current, sensitive)):
         return headline
-    other = skill_scale(headline.current, [replace(each, optimism=0.0) for each in experiments], sensitive)
+    other = skill_scale(headline.current, [replace(each, optimism=0.0) for each in headline.confirmed], sensitive)
     if other.shows_signal and headline.metric.name in ("rmse", "r2") and headline.span > 0:
         # They order models as MSE does, so its test holds for them too.
         error = headline.span * other.skill.error / other.span
@@ -131,11 +115,11 @@ def rules_out_signal(results: Sequence[ResampleResult]) -> bool:
 
 
 def _correlation_is_small(result: ResampleResult) -> bool:
-    """Of ranks within each fold, so that a level which shifts from one window to the next hides nothing."""
+    """Whether the rank correlation is surely of no use. It is taken within folds, since windows differ in level."""
     first = [(fold, p) for fold, p in zip(result.folds, result.predictions, strict=True) if fold.repeat == 0]
     sizes = np.array([len(fold.validation) for fold, _ in first])
     within = np.array([_rank_correlation(result.data.y[fold.validation], p.pred) for fold, p in first])
-    if result.data.times is not None and (within * np.sqrt(sizes) > _SURE).any():
+    if result.data.times is not None and (within * np.sqrt(sizes) > _SIGNAL_IN_A_WINDOW).any():
         return False
     groups = result.validation[0].groups
     units = sizes.sum() if groups is None or result.data.times is not None else len(np.unique(groups))

@@ -14,19 +14,19 @@ from baho.report.numbers import alike, metric_name
 from baho.resampling import scoring
 from baho.resampling.resampling import Request, Resampling
 
-# Shares of the distance from a constant guess to the best score.
+# Shares of the span. A model is good if it is short of the best by under the first plus a standard error.
+# The second caps that, or on few rows a model with a plain fault would pass.
 GOOD_ENOUGH, NEVER_GOOD = 0.09, 0.15
-_TOO_WIDE, _UNSURE_SKILL = 0.5, 0.65
+_UNSURE_SKILL = 0.65  # of the span: with a wider margin on the span itself, a share of it says little
+_BY_LUCK = 0.75  # standard errors: a smaller shortfall names no fault
 # The share of a shortfall that must show on the training rows for it to be bias. It is far under a half
 # because a training score is optimistic even for a simple model, and the more so the weaker the signal.
 _BIAS_SHARE = 0.1
-_FEWEST_ROWS = 30
-
-# Shares of the distance from a constant guess to the best score.
-_NEAR = 0.1
-_FLAT = 0.03
-_DOUBLINGS_AHEAD = 3
-_ENOUGH = SampleSize(1_500, 150, 100_000)
+_FEWEST_ROWS = 30  # for `good_fit`: on fewer, the standard errors cannot be trusted themselves
+_NEAR = 0.1  # of the span: a score so near a reference shows that the columns are enough
+_FLAT = 0.03  # of the span: a smaller gain from more rows counts as none
+_DOUBLINGS_AHEAD = 3  # within which a curve must reach the reference, at its last slope
+_LARGE_DATA_CHECK = SampleSize(1_500, 150, 100_000)
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def score_gap(scale: SkillScale, reference: float | None) -> ScoreGap:
 
 
 def judge(gap: ScoreGap, *, headline: str | None = None, untried: str | None = None) -> Verdict:
-    """`untried` says why strong models of other kinds were not all tried. "Good" then means nothing."""
+    """The verdict. `untried` says why strong models of other kinds were not all tried, and rules out `good_fit`."""
     verdict = _judge(gap, untried)
     if headline is None or headline == gap.scale.metric.name:
         return verdict
@@ -101,18 +101,10 @@ def _judge(gap: ScoreGap, untried: str | None) -> Verdict:
         return _without_signal(scale, untried)
 
     rival = f"your reference is {goal}" if gap.is_reference else f"{gap.goal_name} reaches {goal}"
-    error = scale.lead.error
-    if gap.is_reference:
-        error = scoring.score_error(scale.current, scale.metric)
     if is_good:
         if untried and not gap.is_reference:
             return Verdict("inconclusive", f"{untried}, so a better score may be within reach.")
-        might_gain = max(gap.shortfall + error, scale.open_gain)
-        if (
-            might_gain > _TOO_WIDE * gap.span
-            or scale.skill.margin > _UNSURE_SKILL * gap.span
-            or _units(scale) < _FEWEST_ROWS
-        ):
+        if scale.skill.margin > _UNSURE_SKILL * gap.span or _distinct_rows(scale) < _FEWEST_ROWS:
             against = "no model tried does better" if scale.best is None and not gap.is_reference else rival
             return Verdict("inconclusive", f"{its} {validation} and {against}, but the rows are too few to be sure.")
         if scale.best is None and not gap.is_reference:
@@ -123,7 +115,8 @@ def _judge(gap: ScoreGap, untried: str | None) -> Verdict:
         return Verdict(
             "good_fit", f"{its} {validation}, {covered:.0%} of the way from a constant guess to the best; {rival}."
         )
-    if gap.shortfall < 0.75 * error:
+    error = scoring.score_error(scale.current, scale.metric) if gap.is_reference else scale.lead.error
+    if gap.shortfall < _BY_LUCK * error:
         return Verdict("inconclusive", f"{its} {validation} and {rival}, but so few rows could show that by luck.")
     if gap.bias >= _BIAS_SHARE * gap.shortfall:
         return Verdict(
@@ -137,8 +130,7 @@ def _without_signal(scale: SkillScale, untried: str | None) -> Verdict:
     scores = f"the best scores {best}, and a constant guess {constant}"
     if untried:
         return Verdict("inconclusive", f"It does not clearly beat a constant guess. {untried}.")
-    results = [scale.current, *(each.result for each in scale.experiments if each.is_confirmed)]
-    if not rules_out_signal(results):
+    if not rules_out_signal(scale.results):
         cause = (
             "These rows are too few" if scale.current.data.times is None else "These windows of time differ too much"
         )
@@ -146,15 +138,17 @@ def _without_signal(scale: SkillScale, untried: str | None) -> Verdict:
     return Verdict("no_signal", f"No model tried clearly beats a constant guess: {scores}.")
 
 
-def _units(scale: SkillScale) -> int:
-    """The distinct validation rows."""
+def _distinct_rows(scale: SkillScale) -> int:
     return len(np.unique(scale.current.data.copies[scale.current.positions]))
 
 
 def explain_shortfall(
     resampling: Resampling, gap: ScoreGap, verdict: Verdict, more_data: Estimate, *, complete: bool
 ) -> Shortfall | None:
-    """Only where strong models were tried, as `complete` says, can the columns be called the limit."""
+    """Splits the shortfall into bias and variance, and says whether more rows or new columns would help.
+
+    The columns are called the limit only if the search for stronger models was `complete`.
+    """
     if not isfinite(gap.shortfall + gap.bias) or verdict.kind == "inconclusive":
         return None
     if verdict.kind == "no_signal":
@@ -171,9 +165,8 @@ def explain_shortfall(
         None: "Whether more rows would help this model is not clear.",
     }[capacity]
     if suffice:
-        about_features = "The columns are enough: a model here comes near " + (
-            "your reference." if gap.is_reference else "a perfect score."
-        )
+        target = "your reference" if gap.is_reference else "a perfect score"
+        about_features = f"The columns are enough: a model here comes near {target}."
     elif suffice is False:
         about_features = "The best model has levelled off short of your reference, so only new information would help."
     elif not at_the_limit:
@@ -182,16 +175,8 @@ def explain_shortfall(
         about_features = "The best model has levelled off, so going past it would take new information: new columns."
     else:
         about_features = "The best model may still gain from more rows, so the columns are not shown to be the limit."
-    variance = gap.shortfall - gap.bias
-    return Shortfall(
-        gap.goal,
-        gap.goal_name,
-        gap.bias,
-        variance,
-        suffice,
-        capacity,
-        f"{about_rows} {about_features}",
-    )
+    variance, message = gap.shortfall - gap.bias, f"{about_rows} {about_features}"
+    return Shortfall(gap.goal, gap.goal_name, gap.bias, variance, suffice, capacity, message)
 
 
 def _has_capacity(gap: ScoreGap, more_data: Estimate) -> bool | None:
@@ -205,9 +190,9 @@ def _has_capacity(gap: ScoreGap, more_data: Estimate) -> bool | None:
 def _best_has_levelled(resampling: Resampling, gap: ScoreGap) -> bool:
     """Whether the best model gained too little from its last doubling of rows to reach the goal with more."""
     scale = gap.scale
-    singles = [each.result for each in scale.experiments if each.is_confirmed and each.role != "blend"]
+    singles = [each.result for each in scale.confirmed if each.role != "blend"]
     best = scoring.best_of([scale.current, *singles], scale.metric) or scale.current
-    folds = folds_for(resampling, _ENOUGH)
+    folds = folds_for(resampling, _LARGE_DATA_CHECK)
     halves = [fold.subsample(len(fold.train) // 2) for fold in folds]
     results = resampling.resample_all(
         [Request(best.model, some) for some in (halves, folds)], optional=True, stage="large-data check"
@@ -223,6 +208,8 @@ def _best_has_levelled(resampling: Resampling, gap: ScoreGap) -> bool:
 def _features_suffice(gap: ScoreGap, levelled: bool) -> bool | None:
     scale = gap.scale
     if gap.is_reference:
-        return True if gap.short_of_goal(scale.score) < _NEAR * gap.span else False if levelled else None
+        if gap.short_of_goal(scale.score) < _NEAR * gap.span:
+            return True
+        return False if levelled else None
     perfect = scale.metric.high if scale.metric.higher_is_better else scale.metric.low
     return True if abs(perfect - scale.score) < _NEAR * abs(perfect - scale.constant) else None

@@ -91,7 +91,7 @@ def _compare_models(models: Mapping[str, object], X: Features, y: ColumnLike, ru
         if as_given:
             run.note("The comparison is on the table as given, since it is about a suspect column.")
         compared = checked.last.given if as_given else checked.repaired
-        rivals = compare_models(compared.result, compared.resampling, resampling, given, columns, metric)
+        rivals = compare_models(compared.result, compared.resampling, resampling, given, columns)
         if all(each.failure not in (None, OUT_OF_TIME) for each in rivals):
             raise InputError(str(rivals[0].failure))
         add_scores(report, checked.repaired.result, metric)

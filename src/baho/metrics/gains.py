@@ -50,7 +50,7 @@ class Gain:
     @property
     def is_clear(self) -> bool:
         """Whether its one-sided 95% interval lies above zero."""
-        return self.value > 0 and self.p_value < 0.05
+        return self.value > 0 and self.p_value < _LEVEL
 
     def bias_corrected(self, optimism: float) -> "Gain":
         """The gain with a selection bias subtracted."""
@@ -62,8 +62,10 @@ class Gain:
             return Estimate(reason=self.reason)
         if not isfinite(self.margin):
             return Estimate(self.value, warning="There are too few rows for an interval.")
-        margin = float(stdtrit(self.degrees, 0.95)) * self.error if one_sided else self.margin
-        return Estimate(self.value, self.value - margin, self.value + margin, self.method + ", 90%" * one_sided)
+        margin, method = self.margin, self.method
+        if one_sided:
+            margin, method = float(stdtrit(self.degrees, 0.95)) * self.error, f"{method}, 90%"
+        return Estimate(self.value, self.value - margin, self.value + margin, method)
 
 
 def paired_gain(
@@ -86,7 +88,7 @@ def paired_gain(
     if not isfinite(sum(gains)):
         reason = next(filter(None, (metric.estimate(p).reason for p in (*before, *after))), "it has no value")
         return Gain(nan, reason=f"{metric.name} is undefined on one side: {reason}")
-    value = float(np.mean(gains)) + 0.0
+    value = float(np.mean(gains)) + 0.0  # turns -0.0 into 0.0
     if refitted:
         error, degrees = paired_error(before, after, metric)
         return Gain(value, error * REFIT_ALLOWANCE, degrees)
@@ -122,7 +124,7 @@ def _streamed_error(metric: Metric, before: Scored, after: Scored) -> tuple[floa
 
 
 def _one_row_a_kind(old: Predictions, new: Predictions) -> tuple[Predictions, Predictions]:
-    """Two classes, predicted twice, make only eight kinds of row."""
+    """The rows as weighted kinds: a binary truth and two predictions make only eight, one bit for each."""
     kind = 4 * old.truth.astype(np.int8) + 2 * old.pred.astype(np.int8) + new.pred.astype(np.int8)
     copies = np.array([np.count_nonzero(kind == each) for each in range(8)], dtype=np.float64)
     kinds = copies.nonzero()[0]
@@ -146,11 +148,12 @@ def grade(
     The gains at the places in `foreseen` test a fault that has been found already. They are asked only whether they
     are above zero, with no allowance. A comparison is `two_sided`, as are the intervals that it shows.
     """
-    level, together = (_LEVEL / 2, _LEVEL) if two_sided else (_LEVEL, _UNFORESEEN_LEVEL)
+    level = _LEVEL / 2 if two_sided else _LEVEL
+    familywise = _LEVEL if two_sided else _UNFORESEEN_LEVEL
     sure = {place for place in foreseen if gains[place].value > 0}
     others = sorted(set(range(len(gains))) - sure, key=lambda place: gains[place].p_value)
     for rank, place in enumerate(others):
-        if 2 * gains[place].p_value > together / (len(others) - rank):
+        if 2 * gains[place].p_value > familywise / (len(others) - rank):
             break
         sure.add(place)
     return [_grade(gain, level, min_gain, place in sure, len(gains)) for place, gain in enumerate(gains)]

@@ -15,7 +15,6 @@ from baho.metrics.registry import baseline_estimate, standard_error
 from baho.report.estimates import Estimate
 from baho.resampling.result import ResampleResult
 
-_STABLE = 0.8  # a correlation
 _DRAWS = 2_000  # of the bootstrap, whose own noise is then about 2% of a standard error
 _CONTENDING_ERRORS = 4  # standard errors: a candidate further behind hardly ever wins a draw
 
@@ -65,21 +64,6 @@ def gain_between(first: ResampleResult, second: ResampleResult, metric: Metric) 
         return Gain(nan)
     before, after = predictions_for(first, metric), predictions_for(second, metric)
     return paired_gain(before[: len(after)], after[: len(before)], metric, refitted=True)
-
-
-def refit_error(first: ResampleResult, second: ResampleResult, metric: Metric) -> float | None:
-    """The part of the gain's standard error that further repeats would remove; None where there is only one."""
-    repeats = list(zip(predictions_for(first, metric), predictions_for(second, metric), strict=False))
-    if len(repeats) < 2:
-        return None
-    alone = np.mean([paired_gain([a], [b], metric, refitted=True).error ** 2 for a, b in repeats])
-    return sqrt(max(alone - gain_between(first, second, metric).error ** 2, 0) / (len(repeats) - 1))
-
-
-def is_stable(result: ResampleResult, metric: Metric) -> bool:
-    """Whether each row's loss is much the same in every repeat, so that one repeat tells nearly all."""
-    parts = [metric.influence(p) for p in predictions_for(result, metric)[:2]]
-    return bool(parts[0] @ parts[-1] >= _STABLE * sqrt((parts[0] @ parts[0]) * (parts[-1] @ parts[-1])))
 
 
 def gain_between_learners(first: ResampleResult, second: ResampleResult, metric: Metric) -> Gain:

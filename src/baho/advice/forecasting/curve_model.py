@@ -10,11 +10,9 @@ Arrays have one row for each curve, so that benchmarks/forecast.py can fit the c
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from baho.data.vectors import Floats
 from baho.metrics.intervals import Z
-
-Floats = NDArray[np.float64]
 
 
 class Prior(NamedTuple):
@@ -61,7 +59,7 @@ _NOISES, _DRIFTS = (grid.ravel() for grid in np.meshgrid(np.geomspace(3e-4, 0.4,
 _SMOOTH = np.maximum(_NOISES, _DRIFTS) < 0.002
 _WINDOW = 4.1  # doublings before the last point that are read
 _MOST_LOG_RATIO = 3  # a fit that blew up says no more than one that is twenty times worse
-_SMALL_GAP = 0.1
+_SMALL_GAP = 0.1  # under it, the model counts as not overfitting
 _USUAL_GAP = 0.3  # stands in where there are no training scores
 _SHARED_NOISE = 0.55  # standard errors that a doubling moves a score by chance, on the same rows, at a gap of 1
 

@@ -20,15 +20,14 @@ _METHOD = "fading trend"
 _TOO_SHORT = f"a forecast needs scores at {FEWEST_SIZES} or more sizes"
 _AHEAD = np.concatenate([np.linspace(0, 10, 101), np.geomspace(10.5, 64, 20)])  # doublings
 _CHECKED_GROWTH = 64  # as far as the intervals were calibrated
-_MOST_POINTS = 40
+_MOST_POINTS = 40  # a denser curve is averaged, since the cost grows with the cube of its points
 _SHRINKAGE, _USUAL_DOUBLINGS = 0.4, 2.7  # chosen on seeds 0 to 2 of benchmarks/weak_signal.py
 _LATE_FALL = 0.08  # in log loss a doubling; chosen on seeds 0 to 4
 _LEVEL_SHARE = 0.85  # of the score's own interval, which errs on the wide side where the signal is strong
 _MOST_SHIFT = 30  # in log loss; it keeps the widest interval finite
-_ERRATIC_NOISE = 0.06  # of the loss
-_NEGLIGIBLE = 0.005  # of a bounded metric's range
-
-GOAL_GROWTH = 1000  # a goal that needs more than this many times the rows is out of reach
+_ERRATIC_NOISE = 0.06  # of the loss: with more scatter, a forecast is little better than the last value
+_NEGLIGIBLE = 0.005  # of a bounded metric's range: less scatter is no cause for a warning
+_GOAL_GROWTH = 1000  # a goal that needs more than this many times the rows is out of reach
 
 
 @dataclass(frozen=True)
@@ -91,8 +90,8 @@ class Extrapolation:
         met_from_here = np.logical_and.accumulate(self.metric.sign * self.scores[::-1] >= self.metric.sign * score)
         if met := bool(met_from_here.any() and rows == self.rows[-1]):
             fewest = rows = int(self.rows[::-1][met_from_here][-1])
-        farthest = self.at(GOAL_GROWTH * int(self.rows[-1]))
-        message = describe_goal(score, (fewest, rows, most), met, farthest)
+        farthest = self.at(_GOAL_GROWTH * int(self.rows[-1]))
+        message = _describe_goal(score, (fewest, rows, most), met, farthest)
         return Goal(score, rows, fewest, most, f"{message} {self.warning}" if self.warning else message)
 
     def _read(self, band: Band, rows: int) -> Floats:
@@ -105,7 +104,7 @@ class Extrapolation:
         first = int(reached.argmax())
         step = [first, max(first - 1, 0)]
         growth = 2 ** np.interp(wanted, losses[step], _AHEAD[step])
-        return int(np.ceil(growth * self.rows[-1])) if growth <= GOAL_GROWTH else None
+        return int(np.ceil(growth * self.rows[-1])) if growth <= _GOAL_GROWTH else None
 
     def _score(self, loss: float) -> float:
         return float(np.clip(self.perfect - self.metric.sign * loss, self.metric.low, self.metric.high))
@@ -145,7 +144,7 @@ def extend(
     share = 1.0 if baseline is None else _LEVEL_SHARE + (1 - _LEVEL_SHARE) * weakness
     margins = model.margin(path, model.BETTER, share * better), model.margin(path, model.WORSE, share * worse)
     lower, upper = _widened(path, weakness, *margins)
-    shifts = (lower, _doubt(path, loss_over_constant) * path.fall, upper)
+    shifts = (lower, _shrinkage(path, loss_over_constant) * path.fall, upper)
     ratios = np.exp(np.concatenate([path.level - path.fall + shift for shift in shifts]).clip(max=_MOST_SHIFT))
     best, likely, worst = (last * ratios - offset).clip(0)
     worst = worst.clip(likely)
@@ -161,14 +160,14 @@ def _widened(path: model.Projection, weakness: float, better: Floats, worse: Flo
     return -np.hypot(better, _LATE_FALL * weakness * path.ahead), worse + weakness * path.fall
 
 
-def _doubt(path: model.Projection, loss_over_constant: float) -> float:
+def _shrinkage(path: model.Projection, loss_over_constant: float) -> float:
     """The share by which a forecast gain is shrunk towards no change: more, the less sure it is.
 
     Where a model does little better than a constant guess, most of its loss is noise, which no rows remove.
     """
     place = np.searchsorted(_AHEAD, _USUAL_DOUBLINGS)
     unsure = _SHRINKAGE * (min(loss_over_constant, 2) * path.standard_error[0, place]) ** 2
-    return float(unsure and unsure / (unsure + path.fall[0, place] ** 2))
+    return float(unsure / (unsure + path.fall[0, place] ** 2)) if unsure else 0.0
 
 
 def _perfect(metric: Metric, seen: Floats) -> float:
@@ -183,7 +182,7 @@ def _perfect(metric: Metric, seen: Floats) -> float:
 
 
 def _thin(rows: Floats, *losses: Floats) -> list[Floats]:
-    """Average a dense curve over quarters of a doubling, as the cost grows with the cube of its points."""
+    """The curve as it is, or a dense one averaged over quarters of a doubling."""
     steps = np.round(4 * np.log2(rows / rows[-1]))
     if len(rows) <= _MOST_POINTS:
         return [rows, *losses]
@@ -197,7 +196,8 @@ def _level_margins(score: Estimate, metric: Metric, loss: float) -> tuple[float,
     """How far the score's interval reaches to the better and to the worse side, in log loss."""
     if score.value is None or score.low is None or score.high is None:
         return 0.0, 0.0
-    better, worse = (score.high - score.value, score.value - score.low)[:: metric.sign]
+    above, below = score.high - score.value, score.value - score.low
+    better, worse = (above, below) if metric.higher_is_better else (below, above)
     return float(-np.log(max(1 - better / loss, 0.05))), float(np.log1p(worse / loss))
 
 
@@ -214,14 +214,14 @@ def _caution(path: model.Projection, rows: Floats, loss: float, metric: Metric) 
     return None
 
 
-def describe_goal(
+def _describe_goal(
     score: float, needed: tuple[int | None, int | None, int | None], met: bool, farthest: ForecastPoint
 ) -> str:
-    """`needed` holds the fewest, the likely and the most rows; `farthest` is the last size that was tried."""
+    """How many rows a goal needs, in words. `needed` holds the fewest, the likely and the most rows."""
     fewest, rows, most = needed
     goal = f"{score:,.10g}"
     if met:
-        caveat = "" if most == farthest.rows // GOAL_GROWTH else " The margin is within the curve's uncertainty."
+        caveat = "" if most == farthest.rows // _GOAL_GROWTH else " The margin is within the curve's uncertainty."
         return f"The curve already reaches {goal}, from {rows:,} training rows on.{caveat}"
     if fewest is None:
         return (

@@ -23,12 +23,9 @@ from baho.learners.wrappers import has_sampler, layers
 from baho.report.numbers import metric_name
 from baho.resampling.result import ResampleResult
 
-_SKEWED = 1.5
-_WHY_WEIGHTS = "The classes differ in size: change how much each counts"
-
+_SKEWED = 1.5  # the largest class over the smallest, from which weights are tried
 _CALIBRATION_FOLDS = 3
 _FEWEST_FOR_ISOTONIC = 100  # rows of each class: with fewer, its steps follow the noise
-_WHY_CALIBRATE = "Its probabilities do not come true as often as they claim: calibrate them."
 
 
 def class_weights(context: RemedyContext) -> Proposal | None:
@@ -44,9 +41,8 @@ def class_weights(context: RemedyContext) -> Proposal | None:
     moves = library_of(context.estimator).class_weights(sizes)
     free = [move for move in moves if not is_searched(move, context.estimator)]
     reason = "the model's own search chooses them" if moves else "the model takes no class weights"
-    return Proposal(
-        [context.candidate(_summary(move), edits.set_params(**move), why=_WHY_WEIGHTS) for move in free], reason
-    )
+    why = "The classes differ in size: change how much each counts"
+    return Proposal([context.candidate(_summary(move), edits.set_params(**move), why=why) for move in free], reason)
 
 
 def _summary(move: Settings) -> str:
@@ -73,17 +69,18 @@ def calibration(context: RemedyContext) -> Proposal | None:
     rarest = counts[counts > 0].min() * context.result.train_rows / len(context.data)
     if rarest < 2 * _CALIBRATION_FOLDS:
         return Proposal(reason="a class has too few rows to calibrate on")
-    methods = [
-        "sigmoid",
-        *["isotonic"] * bool(rarest >= _FEWEST_FOR_ISOTONIC),
-        *["temperature"] * (has_temperature() and len(counts) > 2),
-    ]
-    wrappers = {
-        method: CalibratedClassifierCV(method=method, cv=_CALIBRATION_FOLDS, ensemble=False) for method in methods
-    }
-    return Proposal(
-        [context.candidate(name, edits.wrap(one, whole=True), why=_WHY_CALIBRATE) for name, one in wrappers.items()]
-    )
+    methods = ["sigmoid"]
+    if rarest >= _FEWEST_FOR_ISOTONIC:
+        methods.append("isotonic")
+    if has_temperature() and len(counts) > 2:
+        methods.append("temperature")
+    return Proposal([_calibrated(context, method) for method in methods])
+
+
+def _calibrated(context: RemedyContext, method: str) -> Candidate:
+    wrapper = CalibratedClassifierCV(method=method, cv=_CALIBRATION_FOLDS, ensemble=False)
+    why = "Its probabilities do not come true as often as they claim: calibrate them."
+    return context.candidate(method, edits.wrap(wrapper, whole=True), why=why)
 
 
 CALIBRATION = Remedy("calibration", calibration, called_for_by=("miscalibrated",), priority=75)
@@ -103,10 +100,8 @@ def threshold(context: RemedyContext) -> Proposal | None:
     positive = class_labels(context.estimator, context.data).tolist()[1]
     wrapper = FixedThresholdClassifier(None, threshold=value, pos_label=positive)
     why = f"This threshold gave the best {metric_name(context.metric.name)} on the validation rows."
-    model = context.editable.edited(edits.explained(edits.wrap(wrapper), why), label=f"positive from {value:.3g}")
-    return Proposal(
-        [Candidate(model, members=(context.model,), derive=partial(_held_out, rule, context.resampling.run.seed))]
-    )
+    candidate = context.candidate(f"positive from {value:.3g}", edits.wrap(wrapper), why=why)
+    return Proposal([replace(candidate, members=(context.model,), derive=partial(_held_out, rule, context.seed))])
 
 
 def _held_out(rule: ThresholdRule, seed: int, model: Learner, members: Sequence[ResampleResult]) -> ResampleResult:

@@ -9,7 +9,7 @@ from baho.learners.editing import edits
 from baho.learners.named import is_linear, learner
 from baho.learners.preprocessing import chain
 
-_WIDEST_FOR_TREES = 200
+_WIDEST_FOR_TREES = 200  # columns: on more, a forest in each fit costs too much
 _WHY = "Weak columns add noise: keep those that say most about the target."
 
 
@@ -28,9 +28,7 @@ def fewer_features(context: RemedyContext) -> Proposal:
         candidates.append(context.candidate(f"the best {share}%", edits.insert("select", selector), why=_WHY))
     if 2 < width <= _WIDEST_FOR_TREES and not is_linear(context.estimator):
         # The test above sees only straight lines, and would drop a column such as the hour of the day.
-        trees = learner("forest", context.data, context.resampling.run.seed).set_params(
-            n_estimators=10, max_depth=8, max_features=0.3
-        )
+        trees = learner("forest", context.data, context.seed).set_params(n_estimators=10, max_depth=8, max_features=0.3)
         selector = chain(imputer, SelectFromModel(trees))
         candidates.append(
             context.candidate("those that a forest uses most", edits.insert("select", selector), why=_WHY)

@@ -35,15 +35,15 @@ from baho.learners.protocols import Estimator, Settings
 from baho.learners.structure import class_name, named_parts, settings
 from baho.learners.wrappers import front_steps, layers, takes_gaps, takes_sparse
 
-_MOST_COLUMNS = 30
-_ALL_COLUMNS: dict[str, Settings] = {
+_MOST_COLUMNS = 30  # that get splines, each of which adds up to 14 columns
+_SKEWED = 1.5  # the skewness from which a column's logarithm is tried
+_UNLIKE_SCALES = 10  # a column's spread over 1, or over the usual spread, from which standardising is tried
+_KEEPING_ALL_COLUMNS: dict[str, Settings] = {
     "SelectKBest": {"k": "all"},
     "SelectPercentile": {"percentile": 100},
     "PCA": {"n_components": None},
 }
-_SKEWED = 1.5
-_MARKS = "Count what is common in the texts that the model gets wrong."
-
+_WHY_MARKERS = "Count what is common in the texts that the model gets wrong."
 _WHY_POWERS = "Add powers and products of the numbers, bounded against outliers."
 
 
@@ -63,16 +63,17 @@ def _named_terms(context: RemedyContext) -> Iterator[Candidate]:
     """The best ratio, product or difference of two columns, and the best few."""
     data, is_tree = context.data, context.model.is_tree_based
     found = find_terms(data, list(context.numbers), is_linear=is_linear(context.estimator))
+    if not found:
+        return
     after = [] if is_tree and takes_gaps(context.estimator) else [SimpleImputer()]
-    after += [] if is_tree else [MinMaxScaler(clip=True), StandardScaler()]
-    for terms in (found[:count] for count in sorted({1, len(found)}) if found):
+    if not is_tree:
+        after += [MinMaxScaler(clip=True), StandardScaler()]
+    why = "The target follows these terms more closely than their columns."
+    for terms in [found[:1], found] if len(found) > 1 else [found]:
         addressed = [(data.addresses[str(left)], sign, data.addresses[str(right)]) for left, sign, right in terms]
         adding = edits.add_terms(addressed, list(map(as_arrays, after)), frame=context.frame_kind)
         summary = ", ".join(f"{left} {sign.replace('*', '×').replace('-', '−')} {right}" for left, sign, right in terms)
-        candidate = context.candidate(
-            summary, adding, why="The target follows these terms more closely than their columns."
-        )
-        yield replace(candidate, is_preferred=True)
+        yield replace(context.candidate(summary, adding, why=why), is_preferred=True)
 
 
 def _wider_steps(context: RemedyContext) -> Iterator[Candidate]:
@@ -81,16 +82,29 @@ def _wider_steps(context: RemedyContext) -> Iterator[Candidate]:
         return
     front = front_steps(layers(context.estimator))
     for place, part in named_parts(context.estimator).items():
-        if any(part is step for step in front) and (wider := _ALL_COLUMNS.get(class_name(part))):
+        if any(part is step for step in front) and (wider := _KEEPING_ALL_COLUMNS.get(class_name(part))):
             move = {f"{place}__{name}": value for name, value in wider.items() if settings(part)[name] != value}
             if move and not is_searched(move, context.estimator):
-                yield replace(
-                    context.with_settings(move, "This step leaves the model too few columns"), is_preferred=True
-                )
+                candidate = context.with_settings(move, "This step leaves the model too few columns")
+                yield replace(candidate, is_preferred=True)
 
 
 def _adding(context: RemedyContext, *branches: Branch) -> edits.Edit:
     return context.adding(list(branches), dense=not takes_sparse(context.estimator))
+
+
+def _at_two_penalties(
+    context: RemedyContext, summary: str, change: edits.Edit, factor: float, why: str
+) -> list[Candidate]:
+    """New columns move the best penalty, so a penalised model is also tried with one `factor` times as strong."""
+    plain = context.candidate(summary, change, why=why)
+    penalty = next(iter(context.hyperparameters), None)
+    if penalty is None or penalty.name not in ("alpha", "C") or not 0 < penalty.current < np.inf:
+        return [plain]
+    value = penalty.current * (factor if penalty.name == "alpha" else 1 / factor)
+    moved = {penalty.name: float(f"{value:.1e}")}
+    summary = f"{summary}, {format_settings(moved)}"
+    return [plain, context.candidate(summary, edits.set_params(**moved), change, why=why)]
 
 
 def _splines(context: RemedyContext, columns: list[str], *, knots: int, degree: int, most: int) -> Estimator:
@@ -105,11 +119,8 @@ def _curves(context: RemedyContext) -> Iterator[Candidate]:
         return
     for knots in (4, 12):
         splines = _splines(context, columns, knots=knots, degree=3, most=_MOST_COLUMNS)
-        yield context.candidate(
-            f"splines, {knots} knots",
-            _adding(context, ("splines", splines, columns)),
-            why="Splines let the model bend along each number column.",
-        )
+        why = "Splines let the model bend along each number column."
+        yield context.candidate(f"splines, {knots} knots", _adding(context, ("splines", splines, columns)), why=why)
     if skewed := [name for name in columns if context.numbers[name].skew() > _SKEWED][: 10 * _MOST_COLUMNS]:
         logs = chain(MinMaxScaler((0, 100), clip=True), FunctionTransformer(np.log1p), StandardScaler())
         adding = _adding(context, ("logs", chain(filled(context.data, skewed), logs), skewed))
@@ -121,12 +132,9 @@ def _curves(context: RemedyContext) -> Iterator[Candidate]:
         ranking = edits.insert("ranks", chain(ranks(), StandardScaler()))
         yield context.candidate("ranks in place of values", ranking, why="Ranks keep outliers from swaying the fit.")
         spreads = np.nanstd(context.matrix, axis=0)
-        if not context.model.is_ours and (spreads.max() > 10 or spreads.max() > 10 * np.median(spreads)):
-            yield context.candidate(
-                "standardised columns",
-                edits.insert("standardise", StandardScaler()),
-                why="The columns differ in scale, which this model is sensitive to.",
-            )
+        if not context.model.is_ours and spreads.max() > _UNLIKE_SCALES * min(np.median(spreads), 1):
+            why = "The columns differ in scale, which this model is sensitive to."
+            yield context.candidate("standardised columns", edits.insert("standardise", StandardScaler()), why=why)
 
 
 def _across_columns(context: RemedyContext) -> Iterator[Candidate]:
@@ -138,12 +146,9 @@ def _across_columns(context: RemedyContext) -> Iterator[Candidate]:
     if is_linear(estimator):
         anchors = min(max(rows // 3, 2), 200)
         nearness = chain(scaled, Nystroem(n_components=anchors, random_state=0))
-        yield from context.at_two_penalties(
-            f"nearness to {anchors} rows",
-            _adding(context, ("near", nearness, columns)),
-            0.1,
-            "RBF features let a line fit curves and interactions.",
-        )
+        adding = _adding(context, ("near", nearness, columns))
+        why = "RBF features let a line fit curves and interactions."
+        yield from _at_two_penalties(context, f"nearness to {anchors} rows", adding, 0.1, why)
         return
     if context.data.task == "regression":
         score = VotingRegressor([("ridge", Ridge(3.0))])  # as a transformer, it gives the predictions
@@ -160,11 +165,8 @@ def _across_columns(context: RemedyContext) -> Iterator[Candidate]:
         )
     if context.model.is_tree_based:
         components = chain(scaled, PCA(min(len(columns), 10, max(rows // 20, 1)), random_state=0))
-        yield context.candidate(
-            "principal components",
-            _adding(context, ("components", components, columns)),
-            why="Principal components let a tree split across several columns at once.",
-        )
+        why = "Principal components let a tree split across several columns at once."
+        yield context.candidate("principal components", _adding(context, ("components", components, columns)), why=why)
 
 
 def _date_parts(context: RemedyContext) -> Iterator[Candidate]:
@@ -172,11 +174,8 @@ def _date_parts(context: RemedyContext) -> Iterator[Candidate]:
         spread = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
         parts = read_dates(add_weekday=True, add_total_seconds=False)
         steps = chain(*parts, None if context.model.is_tree_based else spread)
-        yield context.candidate(
-            "date parts",
-            _adding(context, *_each("parts", steps, dates)),
-            why="Add each date's year, month, day, weekday and hour.",
-        )
+        why = "Add each date's year, month, day, weekday and hour."
+        yield context.candidate("date parts", _adding(context, *_each("parts", steps, dates)), why=why)
 
 
 def _of_text(context: RemedyContext) -> Iterator[Candidate]:
@@ -187,13 +186,9 @@ def _of_text(context: RemedyContext) -> Iterator[Candidate]:
     ngrams = TfidfVectorizer(
         analyzer="char_wb", ngram_range=(1, 4), sublinear_tf=True, max_features=500 if few else 30_000
     )
-    branches = _each("ngrams", chain(as_text(), ngrams), texts)
-    yield from context.at_two_penalties(
-        "character n-grams",
-        _adding(context, *branches),
-        1 / 30,
-        "Character n-grams catch spellings and symbols that words miss.",
-    )
+    adding = _adding(context, *_each("ngrams", chain(as_text(), ngrams), texts))
+    why = "Character n-grams catch spellings and symbols that words miss."
+    yield from _at_two_penalties(context, "character n-grams", adding, 1 / 30, why)
 
     marked = {
         marker.marker: (marker.column, TRAITS[marker.marker] if marker.kind == "trait" else word_pattern(marker.marker))
@@ -204,9 +199,9 @@ def _of_text(context: RemedyContext) -> Iterator[Candidate]:
         name: (f"marker{n}", _count(pattern), column) for n, (name, (column, pattern)) in enumerate(marked.items())
     }
     for name in [name for name in counts if name in TRAITS]:
-        yield context.candidate(f"a count of {name}", _adding(context, counts[name]), why=_MARKS)
+        yield context.candidate(f"a count of {name}", _adding(context, counts[name]), why=_WHY_MARKERS)
     if counts.keys() - TRAITS.keys() or len(counts) > 1:
-        yield context.candidate("counts of what marks the errors", _adding(context, *counts.values()), why=_MARKS)
+        yield context.candidate("counts of what marks the errors", _adding(context, *counts.values()), why=_WHY_MARKERS)
 
 
 def _count(pattern: str) -> Estimator:
@@ -223,6 +218,7 @@ MORE_FEATURES = Remedy("more_features", more_features, called_for_by=("high_bias
 
 
 def polynomial_features(context: RemedyContext) -> Proposal:
+    """Powers and products of the number columns, bounded so that an outlier in new rows cannot blow them up."""
     columns = list(context.numbers)
     if not columns:
         return Proposal(reason="there are no number columns")
@@ -243,13 +239,11 @@ def polynomial_features(context: RemedyContext) -> Proposal:
         )
         return context.adding([("polynomial", terms, columns)], dense=True)
 
-    candidates: list[Candidate] = context.at_two_penalties(
-        "degree 2 of ranks", expansion(2, ranked=True), 10, _WHY_POWERS
-    )
+    candidates = _at_two_penalties(context, "degree 2 of ranks", expansion(2, ranked=True), 10, _WHY_POWERS)
     if not for_trees:
-        candidates += context.at_two_penalties("degree 2", expansion(2, ranked=False), 30, _WHY_POWERS)
+        candidates += _at_two_penalties(context, "degree 2", expansion(2, ranked=False), 30, _WHY_POWERS)
         if comb(len(columns) + 3, 3) - 1 <= most_terms:
-            candidates += context.at_two_penalties("degree 3", expansion(3, ranked=False), 30, _WHY_POWERS)
+            candidates += _at_two_penalties(context, "degree 3", expansion(3, ranked=False), 30, _WHY_POWERS)
     return Proposal(candidates)
 
 

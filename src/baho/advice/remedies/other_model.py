@@ -16,7 +16,6 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
-from sklearn.svm import SVC
 
 from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext
 from baho.errors import UserCodeError, user_code
@@ -33,17 +32,18 @@ from baho.learners.protocols import Estimator
 from baho.learners.wrappers import find_learner, front_steps, learners, paths
 from baho.resampling.result import ResampleResult
 
-_MOST_KERNEL_ROWS = 6_000  # a kernel machine's time grows with their square
+_SMALL_ROWS = 3_000  # with fewer, boosters get smaller trees
+_WIDE = 100  # columns
+_TEXT_WIDTH = 300  # the columns that text or a sparse matrix counts as
+# These limits keep the other models about as costly as the rest of a diagnosis.
 _MOST_ROWS_A_TREE = 20_000
-_KERNEL_WORK = 5e7  # rows² × columns for each second of a budget, since its fit cannot be stopped
 _MOST_TREES, _MOST_QUICK_TREES, _FEWEST_ROUNDS = 750, 200, 30  # of a booster, which grows a tree a class each round
 _BOOSTING_WORK = 2_000_000  # trees × columns × leaves
-_FEWEST_TO_CALIBRATE = 12  # rows of a class
-_LARGE = 500_000  # cells
-_COMPONENTS = 70  # of a wide table, for a kernel machine
-_CATBOOST_WORK = 300  # columns × trees a round
-
-_WHY = "Another kind of model suits this table better."
+_LIGHTGBM_WORK, _CATBOOST_WORK = 6_000, 300  # columns × trees a round
+_MOST_KERNEL_ROWS = 6_000  # a kernel machine's time grows with their square
+_KERNEL_WORK = 5e7  # rows² × columns for each second of a budget, since its fit cannot be stopped
+_MANY_CELLS, _COMPONENTS = 500_000, 70  # on so many cells, a kernel machine gets this many principal components
+_FEWEST_TO_CALIBRATE = 12  # rows of a class: four in each of three folds
 
 
 class Rival(NamedTuple):
@@ -52,53 +52,73 @@ class Rival(NamedTuple):
     learner: Estimator
 
 
-def rivals(context: RemedyContext) -> Iterator[Rival]:
-    data, rows, seed = context.data, context.result.train_rows, context.resampling.run.seed
-    regression, wordy = data.task == "regression", bool(data.columns("text")) or sparse.issparse(data.X)
+def _rivals(context: RemedyContext) -> list[Rival]:
+    """A few strong learners of different kinds, with settings that suit the table."""
+    width = _TEXT_WIDTH if _is_sparse(context) else len(context.data.kinds)
+    return [*_lines(context), *_boosters(context, width), *_forests(context, width), *_kernel_machines(context, width)]
 
-    yield Rival("linear", "linear", learner("linear", data, seed))
-    penalty = {"alpha": 100.0} if regression else {"C": 30.0 if wordy else 0.03}
-    yield Rival("linear", f"linear ({format_settings(penalty)})", learner("linear", data, seed).set_params(**penalty))
 
-    width = 300 if wordy else len(data.kinds)
-    sizes = [(6, 0.06, 150), (16, 0.1, 120) if rows < 3_000 else (31, 0.1, 200)]
-    if not context.is_thorough:
-        sizes = [(6, 0.15, 60), (16, 0.15, 50) if rows < 3_000 else (31, 0.15, 100)]
-    for leaves, rate, rounds in sizes if context.is_thorough or set(data.kinds.values()) != {"text"} else ():
+def _is_sparse(context: RemedyContext) -> bool:
+    return bool(context.data.columns("text")) or sparse.issparse(context.data.X)
+
+
+def _lines(context: RemedyContext) -> Iterator[Rival]:
+    """With the default penalty, and with the one that most often beats it: weaker on words, else stronger."""
+    penalty = {"alpha": 100.0}
+    if context.data.classes:
+        penalty = {"C": 30.0 if _is_sparse(context) else 0.03}
+    plain, other = (learner("linear", context.data, context.seed) for _ in range(2))
+    yield Rival("linear", "linear", plain)
+    yield Rival("linear", f"linear ({format_settings(penalty)})", other.set_params(**penalty))
+
+
+def _boosters(context: RemedyContext, width: int) -> Iterator[Rival]:
+    """One with small trees and one with larger ones, each given as its leaves, learning rate and rounds."""
+    is_small = context.result.train_rows < _SMALL_ROWS
+    if context.is_thorough:
+        sizes = [(6, 0.06, 150), (16, 0.1, 120) if is_small else (31, 0.1, 200)]
+    elif set(context.data.kinds.values()) == {"text"}:
+        return
+    else:
+        sizes = [(6, 0.15, 60), (16, 0.15, 50) if is_small else (31, 0.15, 100)]
+    for leaves, rate, rounds in sizes:
         if (boosting := _boosting(context, width, leaves, rate, rounds)) is not None:
             yield Rival("boosting", "boosting", _for_the_metric(boosting, context))
     if context.is_thorough:
         yield from _installed(context, width)
 
-    options = {"random_state": seed, "max_features": "sqrt" if wordy or width > 100 or not regression else 0.4}
-    options |= {} if context.is_thorough else {"n_estimators": 50}
+
+def _forests(context: RemedyContext, width: int) -> Iterator[Rival]:
+    data, rows, is_wide = context.data, context.result.train_rows, width > _WIDE
+    options = {"random_state": context.seed, "max_features": "sqrt" if is_wide or data.classes else 0.4}
+    if not context.is_thorough:
+        options |= {"n_estimators": 50}
     if rows > _MOST_ROWS_A_TREE:
         options |= {"bootstrap": True, "max_samples": round(_MOST_ROWS_A_TREE / rows, 3)}
-    extra_trees = ensemble.ExtraTreesRegressor if regression else ensemble.ExtraTreesClassifier
-    yield Rival("forest", "forest", learner("forest", data, seed).set_params(min_samples_leaf=3, **options))
+    extra_trees = ensemble.ExtraTreesClassifier if data.classes else ensemble.ExtraTreesRegressor
+    yield Rival("forest", "forest", learner("forest", data, context.seed).set_params(min_samples_leaf=3, **options))
     yield Rival("forest", "extra trees", extra_trees(min_samples_leaf=1 if rows < 5_000 else 2, **options))
-
-    if (
-        context.is_thorough
-        and context.metric.needs == "probabilities"
-        and data.class_counts.min() >= _FEWEST_TO_CALIBRATE
-    ):
-        trees = extra_trees(**options | {"max_features": "sqrt" if wordy or width > 100 else 0.3})
+    wants_calibration = context.is_thorough and context.metric.needs == "probabilities"
+    if wants_calibration and data.class_counts.min() >= _FEWEST_TO_CALIBRATE:
+        trees = extra_trees(**options | {"max_features": "sqrt" if is_wide else 0.3})
         yield Rival("forest", "calibrated extra trees", _calibrated(trees, context))
-    is_affordable = (
-        rows <= _MOST_KERNEL_ROWS and rows**2 * width < _KERNEL_WORK * context.resampling.run.clock.seconds_left
-    )
-    if is_affordable and (context.is_thorough or not wordy):  # on words, a line does as well
-        is_large = rows * width >= _LARGE
-        classifier = _calibrated(svm.SVC(C=5.0), context, folds=2 if is_large else 3)
-        machine = with_standard_target(svm.SVR(C=2.0)) if regression else classifier
-        if (
-            is_large
-            and not wordy
-            and min(context.matrix.shape if context.matrix is not None else [0]) > 3 * _COMPONENTS
-        ):
-            machine = make_pipeline(PCA(_COMPONENTS, random_state=seed), machine)
-        yield Rival("kernel", "SVM", machine)
+
+
+def _kernel_machines(context: RemedyContext, width: int) -> Iterator[Rival]:
+    rows = context.result.train_rows
+    if rows > _MOST_KERNEL_ROWS or rows**2 * width >= _KERNEL_WORK * context.resampling.run.clock.seconds_left:
+        return
+    if _is_sparse(context) and not context.is_thorough:  # on words, a line does as well
+        return
+    is_large = rows * width >= _MANY_CELLS
+    if context.data.classes:
+        machine = _calibrated(svm.SVC(C=5.0), context, folds=2 if is_large else 3)
+    else:
+        machine = with_standard_target(svm.SVR(C=2.0))
+    matrix = context.matrix if is_large and not _is_sparse(context) else None
+    if matrix is not None and min(matrix.shape) > 3 * _COMPONENTS:
+        machine = make_pipeline(PCA(_COMPONENTS, random_state=context.seed), machine)
+    yield Rival("kernel", "SVM", machine)
 
 
 def _calibrated(classifier: Estimator, context: RemedyContext, folds: int = 3) -> Estimator:
@@ -113,6 +133,7 @@ def _trees_a_round(context: RemedyContext) -> int:
 
 
 def _leaf_size(context: RemedyContext) -> int:
+    """The usual 20 rows, or fewer where so large a leaf would stunt the trees of a small table."""
     return min(20, max(context.result.train_rows // 60, 1))
 
 
@@ -122,7 +143,7 @@ def _boosting(context: RemedyContext, width: int, leaves: int, rate: float, roun
     affordable = min(rounds, max(most // _trees_a_round(context), _FEWEST_ROUNDS))
     if affordable * _trees_a_round(context) * width * leaves > _BOOSTING_WORK * most / _MOST_TREES:
         return None
-    return learner("boosting", context.data, context.resampling.run.seed).set_params(
+    return learner("boosting", context.data, context.seed).set_params(
         max_leaf_nodes=leaves,
         learning_rate=round(min(rate * rounds / affordable, 0.25), 2),
         max_iter=affordable,
@@ -134,8 +155,8 @@ def _boosting(context: RemedyContext, width: int, leaves: int, rate: float, roun
 
 def _installed(context: RemedyContext, width: int) -> Iterator[Rival]:
     kind = "Classifier" if context.data.classes else "Regressor"
-    seed, is_small = context.resampling.run.seed, context.result.train_rows < 3_000
-    if _trees_a_round(context) * width < 20 * _CATBOOST_WORK and (lightgbm := _library("lightgbm", context)):
+    seed, is_small = context.seed, context.result.train_rows < _SMALL_ROWS
+    if _trees_a_round(context) * width < _LIGHTGBM_WORK and (lightgbm := _library("lightgbm", context)):
         booster = getattr(lightgbm, f"LGBM{kind}")(
             n_estimators=250 if _trees_a_round(context) <= 5 else 100,
             learning_rate=0.05,
@@ -170,7 +191,7 @@ def _library(name: str, context: RemedyContext) -> ModuleType | None:
 
 
 def _for_the_metric(booster: Estimator, context: RemedyContext) -> Estimator:
-    """A model of the mean is no rival to one of a quantile, nor is one that may predict below zero to one of counts."""
+    """The booster, set to the loss that matches the metric, such as a quantile's or that of counts."""
     library, wanted = library_of(booster), objective_for(context.metric.name)
     if wanted is not None and wanted.kind != "squared":
         library.set(library.trained_for(wanted) or library.trained_for(wanted.nearest) or {})
@@ -180,14 +201,14 @@ def _for_the_metric(booster: Estimator, context: RemedyContext) -> Estimator:
 def other_model(context: RemedyContext) -> Proposal:
     if not context.editable.has_our_preprocessing and context.inputs[0] is None:
         return Proposal(reason="the model's preprocessing failed on a sample")
+    why = "Another kind of model suits this table better."
     found = {
-        context.candidate(rival.label, *changes, why=_WHY, family=rival.family): rival
-        for rival in rivals(context)
+        context.candidate(rival.label, *changes, why=why, family=rival.family): rival
+        for rival in _rivals(context)
         if (changes := _using(rival.learner, context))
     }
-    candidates = [*found, *_on_raw_columns(context)]
     return Proposal(
-        candidates,
+        [*found, *_on_raw_columns(context)],
         "baho's models cannot read this input",
         combine=partial(_blends, context, found),
         leaders=5 if context.is_thorough else 3,
@@ -205,10 +226,9 @@ def _using(learner: Estimator, context: RemedyContext) -> list[Edit]:
 
 
 def _clips(learner: Estimator, context: RemedyContext) -> bool:
-    """One outlier in new rows would take a line far off. In time, though, to extrapolate is the point."""
-    is_dense = not (context.data.columns("text") or sparse.issparse(context.data.X))
+    """Whether to clip the inputs, since one outlier would take a line far off. In time, it should extrapolate."""
     extrapolates = context.data.task == "regression" and any(map(is_linear, learners(learner)))
-    return extrapolates and is_dense and context.data.times is None
+    return extrapolates and not _is_sparse(context) and context.data.times is None
 
 
 def _prepared(learner: Estimator, context: RemedyContext) -> Estimator:
@@ -216,7 +236,7 @@ def _prepared(learner: Estimator, context: RemedyContext) -> Estimator:
         steps = [("clip", MinMaxScaler(clip=True)), ("scale", StandardScaler()), ("model", learner)]
         return as_arrays(Pipeline([("prepare", preprocessing(context.data, "none", dense=True)), *steps]))
     pipeline = with_preprocessing(learner, context.data)
-    if isinstance(find_learner(learner)[1], SVC) and len(context.numbers.columns) > 100:
+    if isinstance(find_learner(learner)[1], svm.SVC) and len(context.numbers.columns) > _WIDE:
         pipeline.set_params(prepare=preprocessing(context.data, "range"))  # as for neighbours
     return pipeline
 
@@ -224,17 +244,13 @@ def _prepared(learner: Estimator, context: RemedyContext) -> Estimator:
 def _on_raw_columns(context: RemedyContext) -> Iterator[Candidate]:
     """The user's preprocessing may itself be the fault. These would show that, but are never advised."""
     has_steps = any(front_steps(path) for path in paths(context.estimator))
-    if (
-        has_steps
-        and not context.editable.has_our_preprocessing
-        and (context.data.frame is not None or sparse.issparse(context.data.X))
-    ):
-        firsts = {rival.family: rival for rival in reversed(list(rivals(context)))}
-        for rival in (firsts["linear"], firsts.get("boosting") or firsts["forest"]):
-            raw = context.candidate(
-                f"{rival.label} on the raw columns", edits.replace(_prepared(rival.learner, context))
-            )
-            yield replace(raw, role="benchmark")
+    has_columns = context.data.frame is not None or sparse.issparse(context.data.X)
+    if not has_steps or not has_columns or context.editable.has_our_preprocessing:
+        return
+    firsts = {rival.family: rival for rival in reversed(_rivals(context))}
+    for rival in (firsts["linear"], firsts.get("boosting") or firsts["forest"]):
+        raw = context.candidate(f"{rival.label} on the raw columns", edits.replace(_prepared(rival.learner, context)))
+        yield replace(raw, role="benchmark")
 
 
 def _blends(context: RemedyContext, found: Mapping[Candidate, Rival], leaders: Sequence[Candidate]) -> list[Candidate]:
@@ -252,8 +268,10 @@ def _blend(context: RemedyContext, found: Mapping[Candidate, Rival], leaders: Se
     by_name = {found[leader].label.partition(" (")[0]: leader for leader in leaders}
     names = list(by_name)
     members = [(name.replace(" ", "_").lower(), found[by_name[name]].learner) for name in names]
-    regression = context.data.task == "regression"
-    voting = ensemble.VotingRegressor(members) if regression else ensemble.VotingClassifier(members, voting="soft")
+    if context.data.classes:
+        voting = ensemble.VotingClassifier(members, voting="soft")
+    else:
+        voting = ensemble.VotingRegressor(members)
     why = "These models err on different rows, so their mean beats each."
     blend = context.candidate(" + ".join(names), *_using(voting, context), why=why)
     return replace(blend, members=tuple(by_name[name].model for name in names), derive=_averaged, role="blend")

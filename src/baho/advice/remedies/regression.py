@@ -1,6 +1,7 @@
 """Remedies for regressors alone: a transformed target, the loss of the metric, and rounding."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,8 +22,7 @@ from baho.resampling.result import ResampleResult
 
 _NAMES = {"log": "logarithm", "log1p": "logarithm", "sqrt": "square root"}
 _LARGE = 10  # from such a median on, log1p is as good as log, and it also takes a zero
-_NEGLIGIBLE = 0.01  # of a correction
-
+_NEGLIGIBLE = 0.01  # a correction of the mean by less is not worth a factor in the code
 _LINES = {"LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV", "BayesianRidge"}
 _MOST_ROWS = 5_000  # for a linear program, and for trees that split on medians
 
@@ -33,7 +33,7 @@ def target_transform(context: RemedyContext) -> Proposal | None:
         return None
     if not data.is_skewed:
         return Proposal(reason="the target has negative values" if data.y.min() < 0 else "the target is not skewed")
-    if any(map(_reshapes_target, (layer for _, layer in layers(context.estimator)))):
+    if any(_reshapes_target(layer) for _, layer in layers(context.estimator)):
         return Proposal(reason="the model transforms the target already")
     objective = objective_for(context.metric.name)
     if objective and objective.is_of_the_mean and "deviance" in (context.model.objective or ""):
@@ -55,13 +55,14 @@ def _transform_candidate(context: RemedyContext, function: str) -> Candidate:
 
 
 def _transformed(context: RemedyContext, function: str, factor: float) -> Learner:
-    """Unless the learner is a tree, one outlier in new rows could put a huge number into the inverse."""
-    data, why = context.data, f"The target is skewed: fit its {_NAMES[function]}."
-    room = 1.05 if data.times is None else 2
-    cap = None if context.model.is_tree_based else float(f"{room * data.y.max():.2g}")
-    why += f" The factor {factor:g} restores the mean." * (factor != 1) + " The cap guards against outliers." * bool(
-        cap
-    )
+    """The model on the transformed target, whose predictions are multiplied by `factor`."""
+    why, cap = f"The target is skewed: fit its {_NAMES[function]}.", None
+    if factor != 1:
+        why += f" The factor {factor:g} restores the mean."
+    if not context.model.is_tree_based:  # one outlier in new rows could put a huge number into the inverse
+        room = 1.05 if context.data.times is None else 2  # a series may grow
+        cap = float(f"{room * context.data.y.max():.2g}")
+        why += " The cap guards against outliers."
     edit = edits.explained(edits.transform_target(function, factor, cap), why)
     return context.editable.edited(edit, label=f"{function}(target)")
 
@@ -92,25 +93,23 @@ TARGET_TRANSFORM = Remedy("target_transform", target_transform, called_for_by=("
 def loss(context: RemedyContext) -> Proposal | None:
     if context.data.task != "regression":
         return None
-    name, library = metric_name(context.metric.name), library_of(context.estimator)
+    name = metric_name(context.metric.name)
     if (wanted := objective_for(context.metric.name)) is None:
         return Proposal(reason=f"no loss is known to match {name}")
-    own = objective_for(library.objective or "mse")
-    why = f"It is judged by {name}: train it for that."
-    candidates = [] if own == wanted else list(_loss_candidates(context, wanted, why))
-    if not candidates and own != wanted:
-        nearest = wanted.nearest
-        candidates = (
-            []
-            if nearest == own or wanted.kind in ("squared", "quantile")
-            else list(_loss_candidates(context, nearest, why))
-        )
-    if own == wanted == Objective("squared") and context.data.is_skewed and _is_booster_of_the_target(context):
+    own = objective_for(context.model.objective or "mse")
+    if own != wanted:
+        why = f"It is judged by {name}: train it for that."
+        candidates = list(_loss_candidates(context, wanted, why))
+        if not candidates and wanted.nearest != own and wanted.kind not in ("squared", "quantile"):
+            candidates = list(_loss_candidates(context, wanted.nearest, why))
+        return Proposal(candidates, f"{type(context.learner).__name__} has no affordable loss for {name}")
+    candidates = []
+    if wanted == Objective("squared") and context.data.is_skewed and _is_booster_of_the_target(context):
         why = "The target is skewed. This loss also aims at the mean, but lets errors grow with it."
-        kinds = [Objective("poisson"), *[Objective("gamma")] * bool(context.data.y.min() > 0)]
-        candidates = [candidate for kind in kinds for candidate in _loss_candidates(context, kind, why)]
-    cannot = f"{type(context.learner).__name__} has no affordable loss for {name}"
-    return Proposal(candidates, f"it is trained for {name} already" if own == wanted else cannot)
+        candidates += _loss_candidates(context, Objective("poisson"), why)
+        if context.data.y.min() > 0:
+            candidates += _loss_candidates(context, Objective("gamma"), why)
+    return Proposal(candidates, f"it is trained for {name} already")
 
 
 def _is_booster_of_the_target(context: RemedyContext) -> bool:
@@ -147,17 +146,14 @@ def rounding(context: RemedyContext) -> Proposal | None:
     if not (context.result.validation[0].pred % 1).any():
         return Proposal(reason="the predictions are whole already")
     rounder = TransformedTargetRegressor(func=np.positive, inverse_func=np.rint, check_inverse=False)
-    model = context.editable.edited(
-        edits.explained(edits.wrap(rounder), "The target is a whole number: round the predictions."),
-        label="to whole numbers",
-    )
-    return Proposal([Candidate(model, members=(context.model,), derive=_rounded)])
+    why = "The target is a whole number: round the predictions."
+    candidate = context.candidate("to whole numbers", edits.wrap(rounder), why=why)
+    return Proposal([replace(candidate, members=(context.model,), derive=_rounded)])
 
 
 def _rounded(model: Learner, members: Sequence[ResampleResult]) -> ResampleResult:
-    return members[0].with_predictions(
-        model, (Output(np.rint(prediction.pred)) for prediction in members[0].predictions)
-    )
+    (result,) = members
+    return result.with_predictions(model, (Output(np.rint(output.pred)) for output in result.predictions))
 
 
 ROUNDING = Remedy("rounding", rounding, refits=False, priority=90)

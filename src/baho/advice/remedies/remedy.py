@@ -1,6 +1,6 @@
 """What a remedy is, what it may look at, and what it proposes. It never grades its own candidates."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Literal
@@ -31,21 +31,35 @@ from baho.report.source import ColumnKind
 from baho.resampling.resampling import Resampling
 from baho.resampling.result import ResampleResult
 
-Role = Literal["advice", "blend", "benchmark"]  # the last two are there to show what is possible
+# A blend is advised only if it beats every single model. A benchmark is never advised, but may set the best score.
+Role = Literal["advice", "blend", "benchmark"]
 
-_SAMPLE_ROWS = 2_000
+_SAMPLE_ROWS = 2_000  # enough to see the types, skew and width of the columns
 _MOST_LISTED = 6  # columns, in the code for new features
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """One changed model that a remedy wants tried."""
+
     model: Learner  # its label says what was changed
-    family: str | None = None  # only the best of a family goes on to the closer look
+    family: str | None = None  # only the best of a family goes on to the second round
     # Some candidates need no fit of their own: `derive` makes their result from those of `members`.
     members: tuple[Learner, ...] = ()
     derive: Callable[[Learner, Sequence[ResampleResult]], ResampleResult] | None = None
     is_preferred: bool = False  # it wins wherever it gets most of the best candidate's gain
     role: Role = "advice"
+
+    @property
+    def models_to_fit(self) -> tuple[Learner, ...]:
+        return self.members or (self.model,)
+
+    def result(self, fitted: Mapping[Learner, ResampleResult]) -> ResampleResult:
+        """Its result, given those of `models_to_fit`. If one of them failed, that failure."""
+        results = [fitted[model] for model in self.models_to_fit]
+        if failed := next((result for result in results if result.failure), None):
+            return failed
+        return self.derive(self.model, results) if self.derive else results[0]
 
 
 @dataclass(frozen=True)
@@ -55,19 +69,28 @@ class Proposal:
     candidates: Sequence[Candidate] = ()
     reason: str | None = None
     combine: Callable[[Sequence[Candidate]], list[Candidate]] | None = None  # blends of the leaders
-    leaders: int = 3  # that go on from the quick look
-    score_training: bool = False
+    leaders: int = 3  # how many go on to the second round
+    turns_hyperparameters: bool = False  # its fits also score their training rows, for the validation curve
     is_always_confirmed: bool = False  # its winner is fitted on every fold, even if it cannot help
     data: Task | None = None  # the table that its candidates need, where that has more columns
 
 
 @dataclass(frozen=True)
 class RemedyContext:
+    """What a remedy may look at, and the ways in which it can make a candidate."""
+
     resampling: Resampling
     result: ResampleResult  # of the model as it is
-    metric: Metric
-    markers: tuple[TextMarker, ...] = ()
+    markers: tuple[TextMarker, ...] = ()  # what is common in the texts that the model gets wrong
     is_thorough: bool = False  # other models get more trees, and may come from an installed LightGBM or CatBoost
+
+    @property
+    def metric(self) -> Metric:
+        return self.resampling.metric
+
+    @property
+    def seed(self) -> int:
+        return self.resampling.run.seed
 
     @property
     def model(self) -> Learner:
@@ -91,10 +114,6 @@ class RemedyContext:
     def learner(self) -> Estimator:
         """The estimator inside the model that does the learning."""
         return find_learner(self.estimator)[1]
-
-    @property
-    def no_known_setting(self) -> str:
-        return f"no known setting limits {self.model.kind.__name__}"
 
     @cached_property
     def sample(self) -> Task:
@@ -128,7 +147,7 @@ class RemedyContext:
 
     @cached_property
     def columns_read(self) -> list[str]:
-        """A column that the user's own preprocessing leaves out may be left out for a reason."""
+        """The columns that get through the model's preprocessing. The user may have left the others out on purpose."""
         return self.resampling.columns_read(self.model, self.sample, list(self.data.kinds))
 
     def columns(self, kind: ColumnKind) -> list[str]:
@@ -156,11 +175,11 @@ class RemedyContext:
     @property
     def relevance(self) -> Callable[..., object]:
         """The test by which columns are ranked."""
-        test: Callable[..., object] = f_regression if self.data.task == "regression" else f_classif
+        test: Callable[..., object] = f_classif if self.data.classes else f_regression
         return test
 
     def candidate(self, summary: str, first: Edit, *more: Edit, why: str = "", family: str | None = None) -> Candidate:
-        """`why` is the comment in its code."""
+        """The model after these edits. `why` is the comment in its code."""
         explained = edits.explained(first, why or f"{summary[:1].upper()}{summary[1:]}.")
         return Candidate(self.editable.edited(explained, *more, label=summary), family)
 
@@ -179,21 +198,6 @@ class RemedyContext:
     def with_model(self, summary: str, estimator: Estimator) -> Candidate:
         """Any other estimator, which gets the raw columns."""
         return Candidate(self.editable.replaced(estimator, summary))
-
-    def at_two_penalties(self, summary: str, change: Edit, factor: float, why: str) -> list[Candidate]:
-        """New columns move the best penalty, so a penalised model is also tried with one `factor` times as strong."""
-        candidates = [self.candidate(summary, change, why=why)]
-        for parameter in self.hyperparameters[:1]:
-            if parameter.name in ("alpha", "C") and 0 < parameter.current < np.inf:
-                moved = {
-                    parameter.name: float(
-                        f"{parameter.current * (factor if parameter.name == 'alpha' else 1 / factor):.1e}"
-                    )
-                }
-                candidates.append(
-                    self.candidate(f"{summary}, {format_settings(moved)}", edits.set_params(**moved), change, why=why)
-                )
-        return candidates
 
 
 def _as_matrix(inputs: Features | None) -> Features | None:

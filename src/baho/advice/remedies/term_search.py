@@ -15,14 +15,15 @@ from baho.data.task import Task
 from baho.data.vectors import Floats
 from baho.learners.editing.recipes import Term
 
-MOST_TERMS = 3
-_MOST_COLUMNS, _MOST_ROWS, _FEWEST_ROWS, _MOST_CLASSES = 20, 4_000, 100, 10
+MOST_TERMS = 3  # more could not be named in one line of advice
+_MOST_COLUMNS, _MOST_ROWS, _MOST_CLASSES = 20, 4_000, 10  # they bound the cost: 20 columns make up to 760 terms
+_FEWEST_ROWS = 100  # the score test needs a large sample
 _LEVEL = 0.001  # for all the terms together
 _FAR_BETTER = 0.8  # of what the best single column leaves unexplained
 
 
 def find_terms(data: Task, columns: Sequence[str], *, is_linear: bool) -> list[Term]:
-    """The strongest first. A linear model can form a difference by itself, and any other model cannot."""
+    """The terms of two columns that the target follows, strongest first. A linear model needs no differences."""
     rows = data.originals[:: max(1, len(data.originals) // _MOST_ROWS)]
     if data.frame is None or len(rows) < _FEWEST_ROWS or len(data.classes) > _MOST_CLASSES:
         return []
@@ -38,7 +39,8 @@ def find_terms(data: Task, columns: Sequence[str], *, is_linear: bool) -> list[T
     shapes = _standard(_clipped(formulas)), _ranks(formulas)
 
     found = []
-    if not is_linear and 1 - (together := _explained(shapes[1], target)).max() < _FAR_BETTER * (1 - alone.max()):
+    together = _explained(shapes[1], target)
+    if not is_linear and 1 - together.max() < _FAR_BETTER * (1 - alone.max()):
         found.append(int(together.argmax()))
     ranks = _ranks(frame.to_numpy())
     additive = [np.ones((len(rows), 1)), _standard(_clipped(frame.to_numpy())), ranks, ranks**2, ranks**3]
@@ -80,7 +82,7 @@ def _explained(columns: Floats, target: Floats) -> Floats:
 
 
 def _clipped(columns: Floats) -> Floats:
-    """With the median in any gap."""
+    """The columns with the median in any gap, and without their farthest 0.5% at each end."""
     frame = pd.DataFrame(columns)
     filled = frame.fillna(frame.median()).fillna(0).to_numpy()
     return np.asarray(filled.clip(*np.quantile(filled, [0.005, 0.995], axis=0)))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import isfinite, isnan
-from typing import Any
 
 import numpy as np
 from msgspec.structs import replace as amend
@@ -82,7 +81,7 @@ def _less(estimate: Estimate, amount: float, metric: Metric) -> Estimate:
 
 
 def remarks(search: GridSearch, results: Results, best: Point) -> Iterator[str]:
-    """What a reader should know of the grid."""
+    """Notes on failed candidates, on a winner that did not converge, and on one at the edge of the grid."""
     if failed := [point for point, result in results.items() if result.failure not in (None, OUT_OF_TIME)]:
         first = ", ".join(f"{name}={value}" for name, value in _plain_settings(search, failed[0]).items())
         yield f"{len(failed)} of {len(results)} candidates failed, such as {first}: {results[failed[0]].failure}."
@@ -147,8 +146,8 @@ def _plain_settings(search: GridSearch, point: Point) -> dict[str, object]:
     return {name: _plain(value) for name, value in search.settings(point).items()}
 
 
-def _plain(value: object) -> Any:
-    """As JSON gives it back."""
+def _plain(value: object) -> object:
+    """A setting's value in the form that JSON would give back."""
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if value is None or type(value) in (bool, int, str) or (type(value) is float and isfinite(value)):

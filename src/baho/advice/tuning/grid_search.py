@@ -38,8 +38,8 @@ from baho.resampling.scoring import best_of
 
 Point = tuple[int, ...]  # a position on each axis; the lesser point is the simpler model
 
-_MOST_CANDIDATES = 2_000
-_SAMPLE_ROWS = 200
+_MOST_CANDIDATES = 2_000  # the predictions of every candidate are held in memory
+_SAMPLE_ROWS = 200  # to learn how many columns a pipeline's steps give
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class GridSearch:
         return _with_settings(self.base, chosen)
 
     def run(self, candidates: Sequence[Settings], *, optional: bool) -> list[ResampleResult]:
-        """The first is fitted whatever the budget, unless all are optional, so that there is something to choose."""
+        """Each candidate's result. Unless they are `optional`, the first is fitted whatever the budget."""
         models = [self.model(chosen) for chosen in candidates]
         if not optional and self.resampling.run.clock.deadline is not None:
             self.resampling.resample(models[:1], train=True, stage="candidates")
@@ -181,7 +181,7 @@ def try_candidates(search: GridSearch, metric: Metric) -> dict[Point, ResampleRe
 
 
 def best_point(results: Mapping[Point, ResampleResult], metric: Metric) -> Point | None:
-    """Of equals, the simplest."""
+    """The point with the best score, and of equals the simplest; None if none has a score."""
     best = best_of(list(results.values()), metric)
     return next((point for point, result in results.items() if result is best), None)
 

@@ -38,8 +38,12 @@ class Axis:
     stride: int = 1
 
     def widened(self, best: int) -> "Axis":
-        start = max(self.tried.start - self.stride * (best == self.tried[0]), 0)
-        stop = min(self.tried.stop + self.stride * (best == self.tried[-1]), len(self.values))
+        """With more values to try on whichever edge the position `best` lies."""
+        start, stop = self.tried.start, self.tried.stop
+        if best == self.tried[0]:
+            start = max(start - self.stride, 0)
+        if best == self.tried[-1]:
+            stop = min(stop + self.stride, len(self.values))
         return replace(self, tried=range(start, stop))
 
 
@@ -65,7 +69,8 @@ def lambda_axis(lambdas: object | None) -> Axis:
 def default_degrees(family: Polynomials, rows: int, *, on_path: bool) -> Axis:
     """The degrees that are quick to fit on this many rows."""
     classes = len(family.data.classes)
-    most_unknowns, most_work = _AFFORDABLE["plain" if not on_path else "logistic" if classes else "ridge"]
+    solver = "logistic" if classes else "ridge"
+    most_unknowns, most_work = _AFFORDABLE[solver if on_path else "plain"]
 
     def affordable(degree: int) -> bool:
         unknowns: float = (family.width(degree) + 1) * (classes if classes > 2 else 1)
@@ -79,7 +84,7 @@ def default_degrees(family: Polynomials, rows: int, *, on_path: bool) -> Axis:
 
 
 def refuse_too_large(columns: int, degree: int, rows: int, *, in_blocks: bool) -> None:
-    """`in_blocks` says that only the expansion's Gram matrix is held, where that is the smaller."""
+    """Raises if the expansion would not fit in memory. `in_blocks` holds only its Gram matrix, if that is smaller."""
 
     def fits(degree: int) -> bool:
         width = expanded_width(columns, degree)
@@ -92,8 +97,9 @@ def refuse_too_large(columns: int, degree: int, rows: int, *, in_blocks: bool) -
     highest = next(lower for lower in range(1, degree) if not fits(lower + 1))
     width = expanded_width(columns, degree)
     size = f"{width:,} columns, or {width * rows * 8 / 1e9:,.1f} GB" if width < 1e15 else "over 10¹⁵ columns"
+    noun = "columns" if columns > 1 else "column"
     raise InputError(
-        f"Degree {degree:,} expands {columns:,} numeric column{'s' * (columns > 1)} into {size} for {rows:,} rows, "
+        f"Degree {degree:,} expands {columns:,} numeric {noun} into {size} for {rows:,} rows, "
         f"which is too large to fit. Use degree {highest:,} at most, or fewer columns."
     )
 
@@ -144,8 +150,9 @@ def _whole(name: str, values: list[Any]) -> Axis:
 
 
 def _listed(given: object, what: str) -> list[Any]:
-    several = isinstance(given, Iterable) and not isinstance(given, str | Mapping) and not hasattr(given, "fit")
-    values = list(given) if several and isinstance(given, Iterable) else [given]
+    values = [given]
+    if isinstance(given, Iterable) and not isinstance(given, str | Mapping) and not hasattr(given, "fit"):
+        values = list(given)
     if not values:
         raise InputError(f"The list of {what} is empty. Give at least one, or leave it out.")
     return [value.item() if isinstance(value, np.generic) else value for value in values]
