@@ -9,6 +9,7 @@ from baho.errors import InputError
 from baho.inspection.review import check_review, review_mistakes
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS
+from baho.options import check_options
 
 TEXTS = ["=1+1", "+49 30", "-x", "@SUM(A1)", " =2", 'a "b",\nc; 無料', "plain", None, "x", "y"]
 FRAME = pd.DataFrame({"=note": TEXTS, "Tags": "theirs", "row": -np.arange(10)})
@@ -17,7 +18,7 @@ P = Predictions("binary", TRUTH, TRUTH ^ (np.arange(10) < 8), classes=("-", "+")
 
 
 def review(p=P, **files):
-    return review_mistakes(p, FRAME, METRICS["accuracy"], seed=0, **files)
+    return review_mistakes(p, FRAME, METRICS["accuracy"], check_options(files))
 
 
 @pytest.fixture
@@ -56,10 +57,10 @@ def test_tags_come_back_however_the_sheet_was_saved(path, separator):
 
 @pytest.mark.parametrize("word", ["slang", "NA", "?"])
 def test_tags_are_never_overwritten(path, word):
-    check_review(FRAME, errors=path)
+    check_review(FRAME, check_options({"errors": path}))
     tag(path, {23: word}).to_csv(path, index=False)
     before = path.read_bytes()
-    for attempt in (lambda: check_review(FRAME, errors=path), lambda: review(errors=path)):
+    for attempt in (lambda: check_review(FRAME, check_options({"errors": path})), lambda: review(errors=path)):
         with pytest.raises(InputError, match="already holds tags"):
             attempt()
     assert path.read_bytes() == before
@@ -83,7 +84,7 @@ def test_bad_paths_are_refused_early(tmp_path):
         ({"image": "2x2"}, "needs 4 columns"),
     ]:
         with pytest.raises(InputError, match=message):
-            check_review(FRAME, **files)
+            check_review(FRAME, check_options(files))
 
 
 def test_tags_from_another_table_or_run_are_noticed(path):

@@ -64,7 +64,9 @@ def _by_loss(evidence: Evidence) -> Cause:
         return Cause("none")
     if _exceeds(evidence.relation, least, _SURE):
         return Cause("relation")
-    if _exceeds(_drop(evidence.reweighted(), evidence.scored, loss), least, _SURE):  # as with noisier labels
+    # Noisier labels follow no pattern, and show only here. Weights have errors of their own, so they take more proof.
+    unexplained = _drop(evidence.reweighted(), evidence.scored, loss)
+    if _exceeds(unexplained, least, _CLEAR if evidence.weights is None else _SURE):
         return _population_or_relation(drop, harder)
     # Weights make up only part of a shift, so a drop on other rows is put down to them if either sign is strong.
     is_explained = _exceeds(harder, least / 2, _LIKELY) and _exceeds(drop, least, _LIKELY)
