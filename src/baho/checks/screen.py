@@ -1,7 +1,6 @@
 """Cheap statistics on a sample of each column. A check refits only what they single out."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +12,7 @@ from baho.data.kinds import values_of
 from baho.data.task import Task
 from baho.data.vectors import Floats
 from baho.inspection.conditions import Mask
+from baho.report.estimates import Label
 from baho.report.source import ColumnKind
 
 Pairs = tuple[Rows, Rows]
@@ -120,6 +120,8 @@ class ScreeningSample:
     rows: Rows
     target: SampledColumn
     columns: tuple[SampledColumn, ...]
+    classes: tuple[Label, ...]
+    frame: pd.DataFrame  # the cells of those rows, as the user wrote them
 
 
 def screen(data: Task, rows: Rows, seed: int) -> ScreeningSample:
@@ -127,11 +129,9 @@ def screen(data: Task, rows: Rows, seed: int) -> ScreeningSample:
     size = min(_MOST_ROWS, max(_MOST_CELLS // max(len(data.kinds), 1), _FEWEST_ROWS))
     rows = np.random.default_rng(seed).permutation(rows)[:size]
     target = SampledColumn("the target", "category" if data.classes else "number", data.y[rows].astype(float))
-    return ScreeningSample(rows, target, () if data.frame is None else _columns(data.frame.iloc[rows], data.kinds))
-
-
-def _columns(frame: pd.DataFrame, kinds: Mapping[str, ColumnKind]) -> tuple[SampledColumn, ...]:
-    return tuple(SampledColumn(name, kind, values_of(frame[name], kind)) for name, kind in kinds.items())
+    frame = pd.DataFrame() if data.frame is None else data.frame.iloc[rows]
+    columns = tuple(SampledColumn(name, kind, values_of(frame[name], kind)) for name, kind in data.kinds.items())
+    return ScreeningSample(rows, target, columns, data.classes, frame)
 
 
 def count_runs(values: np.ndarray) -> int:

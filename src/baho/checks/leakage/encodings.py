@@ -1,125 +1,150 @@
-"""Target encoding on all rows: a column follows the mean target of small groups closer than their size allows."""
+"""Target encoding on all rows: a column follows the mean target of small groups better than groups so small could."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import fdtr
 
-from baho.checks.leakage.sign import Sign
+from baho.checks.leakage.sign import ERROR_RATE, EXACT, FEWEST_ROWS, NEAR, Sign, Strength, class_indicators
 from baho.checks.screen import SampledColumn
 from baho.data.vectors import Floats
 
-_FEWEST_VALUES, _FEWEST_GROUPS, _MOST_KEYS = 5, 20, 4
-_LARGEST_GROUPS = 25  # rows on average. In larger ones, a row's own target hardly counts
-_FOLLOWS = 0.6  # the correlation of the column with its groups' mean target
-_TOO_CLOSE, _CHANCE = 0.65, 1e-3  # as a share of the sampling variance of the groups' means
-_FACT = '"{}" follows the mean target of small groups too closely, as when a category is target encoded on all rows'
+_ERROR_RATE = 0.01  # for a table whose every column sets its groups' true means. Any other errs far less often
+_MOST_KEYS = 4  # tried for each column, to bound the cost
+_SMALL = 25  # rows in the median group. In larger ones, a row's own target hardly counts
+_FOLLOWS = 0.6  # the least correlation of the column with its groups' mean target
+_TOO_CLOSE = 0.65  # of the sampling variance. Sealed test rows leave about a fifth, and an honest column all of it
 
 
-def keys_among(columns: Sequence[SampledColumn]) -> list[SampledColumn]:
-    """Columns of many small groups, which may have been encoded."""
-    keys = [
-        c for c in columns if (c.could_be_key or c.kind == "text") and np.count_nonzero(c.sizes > 1) >= _FEWEST_GROUPS
-    ]
-    return sorted((c for c in keys if len(c.values) <= _LARGEST_GROUPS * len(c.starts)), key=lambda c: c.is_quantity)[
-        :_MOST_KEYS
-    ]
+@dataclass(frozen=True)
+class _Groups:
+    """Of each group of several rows: its size, its value of the column, and its target's mean and variance."""
+
+    sizes: Floats
+    values: Floats
+    means: Floats
+    variances: Floats
+
+    @property
+    def correlation(self) -> float:
+        """Of the values with the means, without its sign."""
+        if len(self.sizes) < FEWEST_ROWS / 2 or not np.ptp(self.values) or not np.ptp(self.means):
+            return 0.0
+        covariance = np.cov(self.values / np.ptp(self.values), self.means / np.ptp(self.means), aweights=self.sizes)
+        return float(abs(covariance[0, 1]) / np.sqrt(covariance[0, 0] * covariance[1, 1]))
 
 
-def encoding_sign(column: SampledColumn, target: SampledColumn, keys: Sequence[SampledColumn]) -> Sign | None:
-    if column.kind != "number" or len(column.starts) < _FEWEST_VALUES or column.missing.mean() > 0.5:
-        return None
+def encoding_signs(columns: Sequence[SampledColumn], target: SampledColumn) -> Iterator[Sign]:
+    """The groups are the column's own values, or those of a key that is still in the table."""
+    keys = [column for column in columns if (column.could_be_key or column.kind == "text") and _are_small(column.sizes)]
+    keys = sorted(keys, key=lambda key: key.is_quantity)[:_MOST_KEYS]
+    responses = _encoded_values(target)
+    error_rate = _ERROR_RATE / max(len(columns), 1) / (1 if target.is_quantity else len(responses))
+    for column in filter(_could_be_means, columns):
+        others = [key for key in keys if key is not column]
+        groupings = [column, *(key for key in others if column.dissimilarity(key.ties) < EXACT)]
+        for y in responses:
+            if (
+                any(
+                    _is_too_close(_groups(column, y, key), error_rate) and not _is_balanced(key, columns)
+                    for key in groupings
+                )
+                or any(_leaves_one_out(column, y, key) for key in others)
+                or (not target.is_quantity and _has_pure_ends(column, y, error_rate))
+            ):
+                fact = f'"{column.name}" follows the mean target of small groups, as if target encoded on all rows'
+                yield Sign((column.name,), fact, min(target.dissimilarity(column.ties), 1), Strength.CERTAIN)
+                break
+
+
+def _are_small(sizes: np.ndarray) -> bool:
+    return bool(np.count_nonzero(sizes > 1) >= 2 * FEWEST_ROWS and np.median(sizes) <= _SMALL)
+
+
+def _could_be_means(column: SampledColumn) -> bool:
+    """Not counts, codes or the levels of a designed experiment, which rise in even steps."""
+    if column.kind != "number" or len(column.starts) < FEWEST_ROWS / 2:
+        return False
     steps = np.diff(np.unique(column.values[~column.missing]))
-    even = np.mean(steps < steps.min() * (1 + 1e-6))  # a rare level may be absent
-    is_grid = len(steps) > 6 and (even == 1 or (even > 0.8 and len(steps) < 2 * _FEWEST_GROUPS))
-    if is_grid or (column.could_be_key and len(steps) < _FEWEST_GROUPS):
-        return None  # counts, codes, or the levels of a designed experiment
-    for y in _encoded_values(target):
-        if any(_leaves_one_out(column, y, key) for key in keys if key is not column):
-            fact = (
-                f'Within each group, "{column.name}" falls as the target rises, as a leave-one-out target encoding does'
-            )
-            return Sign((column.name,), fact, 0.0, True)
-        constant_in = [key for key in keys if key is not column and column.dissimilarity(key.ties) < 1e-4]
-        if any(_is_too_close(column, y, groups) for groups in (column, *constant_in)):
-            return Sign((column.name,), _FACT.format(column.name), min(target.dissimilarity(column.ties), 1), True)
-        if not target.is_quantity and _has_pure_values(column, y):
-            return Sign((column.name,), _FACT.format(column.name), min(target.dissimilarity(column.ties), 1), True)
-    return None
+    return bool(np.isclose(steps, steps.min(), atol=0).mean() < 0.9)
 
 
 def _encoded_values(target: SampledColumn) -> list[Floats]:
     """What an encoder may have averaged."""
-    if target.is_quantity:
-        return [target.values, *([np.log1p(target.values)] if target.values.min() >= 0 else [])]
-    codes = np.unique(target.values)
-    return [target.values, *((target.values == code).astype(float) for code in codes if 2 < len(codes) <= 10)]
+    if not target.is_quantity:
+        indicators = list(class_indicators(target.values).T)
+        return [target.values, *indicators] if len(indicators) > 1 else [target.values]
+    return [target.values, np.log1p(target.values)] if target.values.min() >= 0 else [target.values]
 
 
-def _by_group(column: SampledColumn, y: Floats, groups: SampledColumn) -> tuple[Floats, Floats, Floats, Floats]:
-    """Each group's size, value of the column, mean target, and variance of the target."""
-    sizes = groups.sizes.astype(float)
-    means = np.add.reduceat(y[groups.order], groups.starts) / sizes
-    squares = np.add.reduceat((y[groups.order] - np.repeat(means, groups.sizes)) ** 2, groups.starts)
-    values = column.values[groups.order[groups.starts]]
-    kept = (sizes > 1) & ~np.isnan(values) & ~groups.missing[groups.order[groups.starts]]
-    return sizes[kept], values[kept], means[kept], squares[kept] / (sizes[kept] - 1)
+def _sums(values: Floats, key: SampledColumn) -> Floats:
+    return np.add.reduceat(values[key.order], key.starts)
 
 
-def _follows(sizes: Floats, values: Floats, means: Floats) -> bool:
-    if len(sizes) < _FEWEST_VALUES or not np.ptp(values) or not np.ptp(means):
+def _deviations(values: Floats, key: SampledColumn) -> Floats:
+    """Of each row from its group's mean."""
+    deviations = values.copy()
+    deviations[key.order] -= np.repeat(_sums(values, key) / key.sizes, key.sizes)
+    return deviations
+
+
+def _groups(column: SampledColumn, y: Floats, key: SampledColumn) -> _Groups:
+    firsts = key.order[key.starts]
+    kept = (key.sizes > 1) & ~column.missing[firsts] & ~key.missing[firsts]
+    sizes, squares = key.sizes[kept].astype(float), _sums(_deviations(y, key) ** 2, key)[kept]
+    return _Groups(sizes, column.values[firsts[kept]], _sums(y, key)[kept] / sizes, squares / (sizes - 1))
+
+
+def _is_too_close(groups: _Groups, error_rate: float) -> bool:
+    """An F test: no honest column predicts a group's mean better than the sampling error of that mean."""
+    sizes, variances = groups.sizes, groups.variances
+    if not (_are_small(sizes) and variances.sum() and groups.correlation >= _FOLLOWS):
         return False
-    covariance = np.cov(values / np.abs(values).max(), means / np.abs(means).max(), aweights=sizes)
-    return bool(abs(covariance[0, 1]) >= _FOLLOWS * np.sqrt(covariance[0, 0] * covariance[1, 1]))
-
-
-def _is_too_close(column: SampledColumn, y: Floats, groups: SampledColumn) -> bool:
-    """No honest column predicts a group's mean better than the sampling error of that mean."""
-    sizes, values, means, variances = _by_group(column, y, groups)
-    if not _follows(sizes, values, means) or not variances.sum():
-        return False
-    if len(sizes) < _FEWEST_GROUPS or sizes.mean() > _LARGEST_GROUPS:
-        return False
-    centred = (values - np.average(values, weights=sizes)) / values.std()
+    centred = (groups.values - np.average(groups.values, weights=sizes)) / groups.values.std()
     # Smoothing shrinks small groups more, so the slope may depend on the size.
     terms = np.column_stack([np.ones(len(sizes)), centred, centred / sizes, 1 / sizes]) * np.sqrt(sizes)[:, None]
-    left = means * np.sqrt(sizes) - terms @ np.linalg.lstsq(terms, means * np.sqrt(sizes))[0]
-    ratio = left @ left / (len(sizes) - 4) / variances.mean()
-    degrees = min(len(sizes) - 4, 3 * variances.sum() ** 2 / (variances @ variances))
-    return bool(ratio < _TOO_CLOSE and fdtr(degrees, degrees * (sizes.mean() - 1), ratio) < _CHANCE)
+    means = groups.means * np.sqrt(sizes)
+    left, free = means - terms @ np.linalg.lstsq(terms, means)[0], len(sizes) - terms.shape[1]
+    ratio = left @ left / free / variances.mean()
+    # Where a few groups hold most of the variance, they count as few (Satterthwaite).
+    degrees = min(free, 3 * variances.sum() ** 2 / (variances @ variances))
+    return bool(ratio < _TOO_CLOSE and fdtr(degrees, degrees * (sizes.mean() - 1), ratio) < error_rate)
 
 
-def _has_pure_values(column: SampledColumn, y: Floats) -> bool:
-    """With classes, groups of one size and one count share a value. Where all or none were positive, it is pure."""
-    sizes, values, means, _ = _by_group(column, y, column)
-    if column.could_be_key or y.max() > 1 or not _follows(sizes, values, means) or len(column.starts) > len(y) / 5:
+def _is_balanced(key: SampledColumn, columns: Sequence[SampledColumn]) -> bool:
+    """Whether the groups are alike in some column by design, as in a panel. Their means then vary too little."""
+    between, within = len(key.starts) - 1, len(key.values) - len(key.starts)
+    for column in columns:
+        if spread := (_deviations(column.ranks, key) ** 2).sum():
+            ratio = (column.ranks.var() * len(key.values) - spread) / between / (spread / within)
+            if ratio < _TOO_CLOSE and fdtr(between, within, max(ratio, 0)) < ERROR_RATE / len(columns):
+                return True
+    return False
+
+
+def _has_pure_ends(column: SampledColumn, y: Floats, error_rate: float) -> bool:
+    """With classes, groups of one size and one count share a value, so the test above sees a few large groups.
+
+    Those in which all rows or none were positive are pure. Unlike a measurement's, the values' counts are jagged.
+    """
+    groups = _groups(column, y, column)
+    if column.could_be_key or y.max() > 1 or groups.correlation < np.sqrt(_FOLLOWS) or len(column.starts) > len(y) / 5:
         return False
-    none, every = sizes[means == 0].sum(), sizes[means == 1].sum()
-    negatives, positives = (y == 0).sum(), (y == 1).sum()
-    common, rare = (none / negatives, every) if negatives > positives else (every / positives, none)
-    chance = none * np.log(negatives / len(y)) + every * np.log(positives / len(y))
-    mixed = np.count_nonzero((means > 0) & (means < 1))
-    return bool(
-        common >= 0.15
-        and rare >= 3
-        and sizes.sum() >= 0.9 * len(y)
-        and chance < np.log(1e-12)
-        and mixed >= 2
-        and _are_jagged(sizes)
-    )
-
-
-def _are_jagged(sizes: Floats) -> bool:
-    """Whether the values' frequencies are jagged, as those of k/n are. A measurement's rise and fall smoothly."""
-    heights = np.sqrt(sizes)
-    return bool(np.median(np.abs(np.diff(heights))) > 0.9)
+    none, every = groups.sizes[groups.means == 0].sum(), groups.sizes[groups.means == 1].sum()
+    is_chance = max(none * np.log1p(-y.mean()), every * np.log(y.mean())) > np.log(error_rate) / 2
+    is_mixed = np.count_nonzero(groups.variances) > 1
+    # The square root of a count has a standard deviation of a half, so smooth counts differ by about that.
+    is_jagged = np.median(np.abs(np.diff(np.sqrt(groups.sizes)))) > 0.9
+    return bool(is_mixed and is_jagged and not is_chance)
 
 
 def _leaves_one_out(column: SampledColumn, y: Floats, key: SampledColumn) -> bool:
-    first, second = key.ties
-    change, rise = np.nan_to_num(column.values[first] - column.values[second]), y[first] - y[second]
-    return bool(
-        np.count_nonzero(rise) >= 30
-        and (np.sign(change) == -np.sign(rise)).mean() > 0.97
-        and (change * rise < 0)[rise != 0].mean() > 0.9
-    )
+    """Whether, within each group, the column falls as the target rises, just as the mean of the other rows does."""
+    x, y = _deviations(column.values, key), _deviations(y, key)
+    products, scales = _sums(x * y, key), np.sqrt(_sums(x * x, key)) * np.sqrt(_sums(y * y, key))
+    telling = (key.sizes > 2) & (scales > EXACT * np.nanmax(scales, initial=0))  # any two rows lie on a line
+    if telling.sum() < 2 * FEWEST_ROWS:
+        return False
+    correlations, slopes = products[telling] / scales[telling], products[telling] / _sums(y * y, key)[telling]
+    return bool(correlations.mean() < NEAR - 1 and np.median(slopes * (key.sizes[telling] - 1)) > -1 - NEAR)

@@ -1,128 +1,189 @@
-"""Two columns, or a sum of several, that give the target."""
+"""A small model of a few columns that gives the target: a sparse linear fit on values or on logs, or a shallow tree."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
+from scipy.stats import rankdata
+from sklearn.tree import DecisionTreeClassifier
 
-from baho.checks.leakage.functions import unexplained
-from baho.checks.leakage.sign import Sign
-from baho.checks.leakage.sums import find_sum
-from baho.checks.screen import SampledColumn
+from baho.checks.leakage.rules import ALL, rule_sign
+from baho.checks.leakage.sign import EXACT, FEWEST_ROWS, NEAR, Sign, Strength, class_indicators, unexplained
+from baho.checks.repair import listed
+from baho.checks.screen import SampledColumn, ScreeningSample
 from baho.data.vectors import Floats
-from baho.report.estimates import Label
 
-_MOST_ROWS, _MOST_COLUMNS, _MOST_CLASSES = 1_000, 1_000, 30
-_MOST_SUMS, _MOST_PAIRS = 3, 4
-_FEWEST_VALUES = 10
-_OF_NUMBERS, _OF_CLASSES = 0.01, 0.08  # the most of the target's variation that a formula leaves
-_EXACT = 1e-3
-_FAR_WORSE = 8  # times as much that each column leaves by itself
-_DIGITS = 8  # a column with more was computed, not measured
+_NEEDED = 4  # times as much is left without a term that a formula needs: its errors double
+_FEW, _MOST_TERMS = 3, 8  # the columns of a near formula or a tree, and of an exact formula
+_MOST_SEARCHED, _MOST_COMPARED = 1_000, 50  # rows and paired columns, and columns compared cell by cell
 
 
-def sum_signs(columns: Sequence[SampledColumn], target: SampledColumn, classes: Sequence[Label]) -> Iterator[Sign]:
-    values = target.values
-    if classes:
-        if len(classes) < 3 or not all(isinstance(label, int | float) for label in classes):
-            return
-        values = np.array(classes, dtype=float)[values.astype(int)]
-    numbers = {column.name: column.values for column in columns if column.kind == "number"}
-    for _ in range(_MOST_SUMS):
-        if not (terms := find_sum(numbers, values)):
-            return
-        ordered = sorted(terms, key=lambda name: -terms[name])
-        formula = " ".join(f'{"+" if terms[name] > 0 else "−"} "{name}"' for name in ordered).removeprefix("+ ")
-        kept = _measured([column for column in columns if column.name in terms])
-        yield Sign(tuple(ordered), f"{formula} gives the target exactly", 0.0, True, kept)
-        numbers = {name: values for name, values in numbers.items() if name not in terms}
-
-
-def pair_sign(columns: Sequence[SampledColumn], target: SampledColumn) -> Sign | None:
-    """A linear fit to each pair, on the values and on their logs, singles out the pairs whose formulas are tried."""
-    usable = [c for c in columns if c.is_quantity and len(c.starts) > 2 and c.missing.mean() < 0.5][:_MOST_COLUMNS]
-    if len(usable) < 2 or (not target.is_quantity and len(target.starts) > _MOST_CLASSES):
+def copy_sign(column: SampledColumn, target: SampledColumn) -> Sign | None:
+    """A number that is the target again: in other units, with a little noise, or in only some of the rows."""
+    if column.kind != "number":  # a date that follows the target is a trend
         return None
-    table, y = np.column_stack([column.values[:_MOST_ROWS] for column in usable]), target.values[:_MOST_ROWS]
-    answers = y[:, None] if target.is_quantity else (y[:, None] == np.unique(y)).astype(float)
-    pairs = _best_pairs(table, answers) + _best_pairs(_logs(table), _logs(answers) if target.is_quantity else answers)
-    signs = (
-        sign for first, second in dict.fromkeys(pairs) for sign in _formulas(usable[first], usable[second], target)
-    )
-    return min(signs, key=lambda sign: (not sign.is_blatant, sign.unexplained), default=None)
+    values, y = column.values[~column.missing], target.values[~column.missing]
+    # Were the target any rising or falling function of the column, sorting by one would sort the other.
+    ranks = target.ranks[column.order[: len(y)]]
+    left = min(_fit(values[:, None], y), _fit(np.sort(ranks)[:, None], ranks), _fit(np.sort(ranks)[::-1, None], ranks))
+    if left > NEAR:
+        return None
+    return _gives_the_target((column.name,), f'"{column.name}" alone', left)
+
+
+def formula_sign(columns: Sequence[SampledColumn], sample: ScreeningSample) -> Sign | None:
+    """The best formula of several columns, if it is a sign."""
+    quantities = [column for column in columns if column.is_quantity and len(column.starts) > 1]
+    if sample.classes:
+        signs = [*_comparisons(quantities, sample), *_trees(columns, sample.target)]
+        if len(sample.classes) > 2 and all(isinstance(label, int | float) for label in sample.classes):
+            numbers = np.array(sample.classes, dtype=float)[sample.target.values.astype(int)]
+            signs += [sign for sign in _linear_fits(quantities, numbers) if sign.unexplained <= EXACT]
+    else:
+        signs = list(_linear_fits(quantities, sample.target.values))
+    return min(signs, key=lambda sign: sign.unexplained, default=None)
+
+
+def _gives_the_target(names: tuple[str, ...], subject: str, left: float) -> Sign:
+    if left <= EXACT:
+        return Sign(names, f"{subject} gives the target exactly", left, Strength.CERTAIN)
+    return Sign(names, f"{subject} gives the target almost exactly", left, Strength.STRONG)
 
 
 def _logs(values: Floats) -> Floats:
     return np.asarray(np.log(np.where(values == 0, np.nan, np.abs(values))))
 
 
-def _best_pairs(table: Floats, answers: Floats) -> list[tuple[int, int]]:
-    """The pairs that explain the largest share of what the better of the two leaves."""
-
-    def standard(values: Floats) -> Floats:
-        centred = np.ma.masked_invalid(values).anom(axis=0).filled(0)
-        return np.asarray(centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-150))
-
-    table, answers = standard(table), standard(answers) / np.sqrt(answers.shape[1])
-    between, with_target = (table.T @ table).clip(-1 + 1e-9, 1 - 1e-9), table.T @ answers
-    products = with_target @ with_target.T
-    alone = products.diagonal()
-    together = (alone[:, None] + alone - 2 * between * products) / (1 - between**2)
-    better = np.maximum.outer(alone, alone)
-    gains = np.triu((together - better) / np.maximum(1 - better, 1e-9), 1).ravel()
-    best = (
-        np.argsort(-gains)[:_MOST_PAIRS]
-        if len(gains) < 100
-        else np.sort(np.argpartition(-gains, _MOST_PAIRS)[:_MOST_PAIRS])
-    )
-    return [divmod(int(place), len(alone)) for place in best if gains[place] > 0.15]
+def _table(columns: Sequence[SampledColumn]) -> Floats:
+    return np.column_stack([column.values[:_MOST_SEARCHED] for column in columns])
 
 
-def _formulas(first: SampledColumn, second: SampledColumn, target: SampledColumn) -> Iterator[Sign]:
-    a, b = first.values, second.values
-    with np.errstate(all="ignore"):
-        derived = {"+": a + b, "−": a - b, "×": a * b, "÷": a / b}
-    if target.is_quantity and (known := ~np.isnan(a + b)).sum() > _FEWEST_VALUES:
-        terms = np.column_stack([a, b])[known] - [a[known].mean(), b[known].mean()]
-        derived["weighted"] = np.column_stack([a, b]) @ np.linalg.lstsq(terms, target.values[known])[0]
-    alone = min(target.dissimilarity(column.neighbours) for column in (first, second))
-    for operator, values in derived.items():
-        column = SampledColumn("", "number", np.where(np.abs(values) < 1e150, values, np.nan))
-        left = unexplained(column, target)
-        if (
-            left is None
-            or left > (_OF_NUMBERS if target.is_quantity else _OF_CLASSES)
-            or alone < max(_FAR_WORSE * left, 0.03)
-        ):
-            continue
-        formula = f'"{first.name}" {operator} "{second.name}"'
-        if operator == "weighted":
-            formula = f'A weighted sum of "{first.name}" and "{second.name}"'
-        is_blatant = operator != "weighted" and target.is_quantity and left < _EXACT and _is_in_units(column, target)
-        fact = f"{formula} gives the target almost exactly"
-        yield Sign((first.name, second.name), fact, left, is_blatant, _measured([first, second]))
+def _fit(terms: Floats, y: Floats) -> float:
+    """What least squares leaves unexplained, on the rows without gaps; 1 where they are too few to tell."""
+    known = ~np.isnan(terms.sum(axis=1) + y)
+    terms, y = terms[known], y[known]
+    if len(y) < FEWEST_ROWS * (terms.shape[1] + 1) or len(y) - np.unique(y, return_counts=True)[1].max() < FEWEST_ROWS:
+        return 1.0
+    terms, y = _standard(terms), y - y.mean()
+    return unexplained(y, terms @ np.linalg.lstsq(terms, y)[0])
 
 
-def _is_in_units(column: SampledColumn, target: SampledColumn) -> bool:
-    """Whether it is the target, or its inverse, but for a factor."""
-    with np.errstate(all="ignore"):
-        ratios = [np.abs(column.values / target.values), np.abs(column.values * target.values)]
-        spreads = [
-            np.subtract(*np.quantile(np.log(r), [0.75, 0.25]))
-            for ratio in ratios
-            if len(r := ratio[(ratio > 0) & np.isfinite(ratio)])
-        ]
-    return bool(min(spreads, default=1) < 0.02)
+def _standard(table: Floats) -> Floats:
+    """Each column centred and of length one, with zeros in its gaps."""
+    known = ~np.isnan(table)
+    centred = np.where(known, table - np.nansum(table, axis=0) / np.maximum(known.sum(axis=0), 1), 0)
+    lengths = np.linalg.norm(centred, axis=0)
+    return np.asarray(centred / np.where(lengths > 0, lengths, 1))
 
 
-def _measured(columns: Sequence[SampledColumn]) -> tuple[str, ...]:
-    """The others, where just one column has the many digits of a quotient: that one was worked out from the target."""
+def _linear_fits(columns: Sequence[SampledColumn], target: Floats) -> Iterator[Sign]:
+    """A sum on the values, and a product on their logs."""
+    if len(columns) < 2:
+        return
+    table, y = _table(columns), target[:_MOST_SEARCHED]
+    scales = [(table, y, False), (_logs(table), _logs(y), True)]
+    if np.isnan(table).any():  # a missing part may count as nothing
+        scales.append((np.nan_to_num(table), y, False))
+    for values, response, is_product in scales:
+        if terms := _sparse_fit(values, response):
+            names, left = tuple(columns[term].name for term in sorted(terms)), _fit(values[:, terms], response)
+            if is_product:
+                sign = _gives_the_target(names, f"A product or ratio of {listed(names)}", left)
+                yield replace(sign, is_product=left <= EXACT)
+            else:
+                every = dict.fromkeys([*names, *(columns[term].name for term in _stand_ins(values, response))])
+                yield _gives_the_target(tuple(every), f"A weighted sum of {listed(names)}", left)
 
-    def is_computed(column: SampledColumn) -> bool:
-        values = column.values[~column.missing][:200]
-        return (
-            bool(np.mean([float(f"{value:.{_DIGITS}g}") != value for value in values]) > 0.5)
-            and column.kind == "number"
-        )
 
-    measured = [column.name for column in columns if not is_computed(column)]
-    return tuple(measured) if len(measured) == len(columns) - 1 else ()
+def _stand_ins(table: Floats, y: Floats) -> list[int]:
+    """The columns of all the sums that give the target to the last digit: the shortest solution uses each of them."""
+    whole = np.flatnonzero(~np.isnan(table).any(axis=0))
+    if _fit(table[:, whole], y) > EXACT**2:
+        return []
+    weights = np.linalg.lstsq(_standard(table[:, whole]), _standard(y[:, None])[:, 0], rcond=EXACT**2)[0]
+    return [int(term) for term in whole[weights**2 > EXACT]]
+
+
+def _sparse_fit(table: Floats, y: Floats) -> list[int]:
+    """The columns of an exact fit, or the few of a near one; none if there is neither. The fit needs each of them."""
+    path = _forward_selection(table[~np.isnan(y)], y[~np.isnan(y)])
+    for limit, most in ((EXACT, _MOST_TERMS), (NEAR, _FEW)):
+        for size in range(len(path), 1, -1):  # a gap in a needless column can spoil a longer fit
+            terms = path[:size]
+            if (left := _fit(table[:, terms], y)) > limit:
+                continue
+            for term in reversed(terms):
+                others = [other for other in terms if other != term]
+                if _fit(table[:, others], y) <= min(limit, max(EXACT, _NEEDED * left)):
+                    terms = others
+            if 1 < len(terms) <= most:
+                return terms
+    return []
+
+
+def _forward_selection(table: Floats, y: Floats) -> list[int]:
+    """Starts from the best pair, since a start and an end may each say nothing, and adds what explains most."""
+    table, left = _standard(table), _standard(y[:, None])[:, 0]
+    pair, path = next(_best_pairs(table, left[:, None])), list[int]()
+    for step in range(_MOST_TERMS):
+        lengths = (table**2).sum(axis=0)
+        is_new = lengths > EXACT**2  # the others repeat columns that were chosen
+        gains = (left @ table) ** 2 / np.where(is_new, lengths, np.inf)
+        chosen = pair[step] if step < len(pair) else int(gains.argmax())
+        if is_new[chosen]:
+            direction = table[:, chosen] / np.sqrt(lengths[chosen])
+            table, left = table - np.outer(direction, direction @ table), left - direction * (direction @ left)
+            path.append(chosen)
+    return path
+
+
+def _best_pairs(table: Floats, responses: Floats) -> Iterator[tuple[int, int]]:
+    """For each response, the two columns that explain most of it. Both tables are standardised."""
+    with_responses = table.T @ responses
+    kept = np.argsort(-np.abs(with_responses).max(axis=1), kind="stable")[:_MOST_SEARCHED]
+    between = table[:, kept].T @ table[:, kept]
+    apart = np.where(1 - between**2 > EXACT**2, 1 - between**2, np.inf)
+    for alone in with_responses[kept].T:
+        explained = alone[:, None] ** 2 + (alone - between * alone[:, None]) ** 2 / apart
+        first, second = divmod(int(explained.argmax()), len(kept))
+        yield int(kept[first]), int(kept[second])
+
+
+def _best_equality(table: Floats, responses: Floats) -> tuple[int, int]:
+    """The two columns whose being equal says most about a response, which no linear fit can see."""
+    strengths = [np.abs(_standard(1.0 * (table == values[:, None])).T @ responses).max(axis=1) for values in table.T]
+    return divmod(int(np.argmax(strengths)), len(strengths))
+
+
+def _comparisons(columns: Sequence[SampledColumn], sample: ScreeningSample) -> Iterator[Sign]:
+    """A class that is settled by comparing two columns, as "late" is by the day due and the day delivered."""
+    if len(columns) < 2:
+        return
+    table, classes = _table(columns), _standard(class_indicators(sample.target.values[:_MOST_SEARCHED]))
+    pairs = {tuple(sorted(pair)) for each in (table, _logs(table)) for pair in _best_pairs(_standard(each), classes)}
+    pairs.add(_best_equality(table[:, :_MOST_COMPARED], classes))
+    for first, second in ((columns[i], columns[j]) for i, j in sorted(pairs) if i != j):
+        a, b = first.values, second.values
+        with np.errstate(all="ignore"):
+            derived = {"difference": a - b, "sum": a + b, "ratio": a / b, "product": a * b}
+        for word, formula in derived.items():
+            column = SampledColumn(word, "number", np.where(np.isfinite(formula), formula, np.nan))
+            sign = rule_sign(column, sample, len(columns) ** 2)
+            if sign and sign.unexplained <= ALL:
+                names = (first.name, second.name)
+                fact = sign.fact.replace(f'"{word}"', f"The {word} of {listed(names)}", 1)
+                yield replace(sign, columns=names, fact=fact, is_product=word in ("ratio", "product"))
+
+
+def _trees(columns: Sequence[SampledColumn], target: SampledColumn) -> Iterator[Sign]:
+    """Classes that a few conditions settle together."""
+    columns = [column for column in columns if column.is_quantity or not column.has_many_levels]
+    if not columns:
+        return
+    table, y = _table(columns), target.values[:_MOST_SEARCHED]
+    table = rankdata(table, axis=0, nan_policy="omit")  # a tree works in single precision
+    tree = DecisionTreeClassifier(max_leaf_nodes=_FEW + 1, min_samples_leaf=FEWEST_ROWS, random_state=0).fit(table, y)
+    errors, minority = np.count_nonzero(tree.predict(table) != y), len(y) - np.bincount(y.astype(int)).max()
+    names = tuple(columns[place].name for place in np.flatnonzero(tree.feature_importances_))
+    if len(names) > 1 and errors + 1 <= NEAR * minority:
+        yield Sign(names, f"A few conditions on {listed(names)} give the class", errors / minority, Strength.STRONG)

@@ -5,15 +5,16 @@ import pandas as pd
 
 from baho.checks.check import Check, NotApplicable, Passed, Result
 from baho.checks.context import CheckContext
+from baho.checks.leakage.sign import FEWEST_ROWS
 from baho.checks.repair import Repair, flag, leave_out, listed
 from baho.checks.screen import SampledColumn
 from baho.checks.table.time_order import TIME_WORDS
 from baho.report.findings import Finding
 
-_FEWEST_ROWS = 20
 _DISTINCT = 0.95  # an identifier may have a few repeats or gaps
-_MOST_ROWS = 50_000
+_SPREAD = 4  # a row number's range is within this many times the rows, some of which may have been left out
 _ALIKE = 0.8  # how much neighbours differ in the target, as a share of how much any rows do
+_STANDARD_ERRORS = 4  # which chance reaches in 3 columns of 100,000
 
 
 def id_column(context: CheckContext) -> Result:
@@ -23,12 +24,13 @@ def id_column(context: CheckContext) -> Result:
     if not keys:
         return Passed("No column only numbers or names the rows.")
     names = tuple(key.name for key in keys)
-    fact = f"{listed(names)} {'looks like an identifier' if len(keys) == 1 else 'look like identifiers'}"
     evidence = {"distinct_share": len(keys[0].starts) / len(keys[0].values)}
-    if any(_follows_target(context, key) and not _counts_time(context, key) for key in keys):
-        return Finding(
-            "id_column", f"{fact}, yet the order of the rows gives the target away.", names, evidence, serious=True
+    if following := [key.name for key in keys if _follows_target(context, key) and not _counts_time(context, key)]:
+        fact = (
+            "names or numbers the rows, yet follows" if len(following) == 1 else "name or number the rows, yet follow"
         )
+        return Finding("id_column", f"{listed(following)} {fact} the target.", tuple(following), evidence, serious=True)
+    fact = f"{listed(names)} {'looks like an identifier' if len(keys) == 1 else 'look like identifiers'}"
     message = f"{fact}, with another value in each row. Unless it measures something, pass {flag('--drop', *names)}."
     return Finding("id_column", message, names, evidence)
 
@@ -43,14 +45,13 @@ def _counts_time(context: CheckContext, key: SampledColumn) -> bool:
 
 def _follows_target(context: CheckContext, key: SampledColumn) -> bool:
     """On all the rows, since copies that were appended get the last numbers."""
-    rows = np.arange(len(context.data))[:: max(1, len(context.data) // _MOST_ROWS)]
-    values = context.values(key.name)[rows]
+    values = context.values(key.name)
     if not key.is_quantity:  # an encoder would number the names in sorted order
         assert context.data.frame is not None
-        values = pd.factorize(context.data.frame[key.name].iloc[rows].astype(str), sort=True)[0].astype(float)
-    target = SampledColumn("the target", context.screen.target.kind, context.data.y[rows].astype(float))
-    found, by_chance = target.differences(SampledColumn(key.name, "number", values).neighbours)
-    return found < by_chance * min(_ALIKE, 1 - 4 / np.sqrt(len(rows)))
+        values = context.data.frame[key.name].astype(str).rank().to_numpy()
+    target = SampledColumn("the target", context.screen.target.kind, context.data.y.astype(float))
+    dissimilarity = target.dissimilarity(SampledColumn(key.name, "number", values).neighbours)
+    return bool(dissimilarity < min(_ALIKE, 1 - _STANDARD_ERRORS / np.sqrt(len(values))))
 
 
 def _repair(context: CheckContext, finding: Finding) -> Repair | None:
@@ -66,17 +67,16 @@ def identifiers(context: CheckContext) -> list[SampledColumn]:
 
 def _is_identifier(context: CheckContext, column: SampledColumn) -> bool:
     rows = len(column.values)
-    if rows < _FEWEST_ROWS or len(column.starts) < _DISTINCT * rows or not column.could_be_key:
+    if rows < 2 * FEWEST_ROWS or len(column.starts) < _DISTINCT * rows or not column.could_be_key:
         return False
-    values = context.values(column.name)[np.unique(context.data.copies, return_index=True)[1]]
+    is_copy = pd.DataFrame({"features": context.data.copies, "target": context.data.y}).duplicated().to_numpy()
+    values = context.values(column.name)[~is_copy]
     if len(pd.unique(values)) < _DISTINCT * len(values):
         return False
     if column.kind == "category" or column.is_named_as_key:
         return True
     # Prices and populations can all differ too, but they do not count up in ones.
-    counts_up = np.nanmedian(np.diff(np.sort(values))) <= 2 and np.nanmax(values) - np.nanmin(values) < 4 * len(
-        context.data
-    )
+    counts_up = np.nanmax(values) - np.nanmin(values) < _SPREAD * len(context.data)
     return bool(counts_up) and not column.words & TIME_WORDS
 
 

@@ -1,121 +1,196 @@
 """A column, or a few together, give the target away."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
+from scipy.stats import mannwhitneyu
 
 from baho.checks.check import Check, NotApplicable, Passed, Result
 from baho.checks.context import CheckContext
-from baho.checks.leakage.encodings import encoding_sign, keys_among
-from baho.checks.leakage.formulas import pair_sign, sum_signs
-from baho.checks.leakage.functions import function_sign
-from baho.checks.leakage.marks import mark_sign
-from baho.checks.leakage.sign import Sign
-from baho.checks.repair import Repair, ask_if_known
-from baho.checks.screen import SampledColumn
+from baho.checks.leakage.encodings import encoding_signs
+from baho.checks.leakage.formulas import copy_sign, formula_sign
+from baho.checks.leakage.lags import past_and_present
+from baho.checks.leakage.rules import rule_sign
+from baho.checks.leakage.sign import (
+    ERROR_RATE,
+    NEAR,
+    Agreement,
+    Sign,
+    Strength,
+    best_cut,
+    class_indicators,
+    unexplained,
+)
+from baho.checks.repair import Repair, ask_if_known, leave_out, listed
+from baho.checks.screen import SampledColumn, ScreeningSample
 from baho.checks.table.id_column import identifiers
 from baho.data.vectors import Floats
+from baho.inspection.conditions import Mask
 from baho.learners.spec import resolve
-from baho.metrics.registry import METRICS, baseline_estimate
+from baho.metrics.registry import METRICS
 from baho.report.findings import Finding
+from baho.resampling import scoring
 from baho.resampling.result import ResampleResult
 
-_HARDER = 4.0  # how many times as much the other columns must leave unexplained
-_NO_SIGNAL = 0.97
-_MOST_FACTS = 3
+# Shares of the target that the other columns leave unexplained.
+_EASY, _NOTHING = 0.2, 0.95  # in a table that is merely easy, and where they tell nothing but by luck
+_NEARLY_AS_MUCH = 5 / 3  # times what a rule leaves, where they match it
+_MOST_ROWS_OF_A_CLASS = 0.9  # a rule that covers more misses too few rows to say which
+_FAR_CLOSER = 10  # times what a copy of the target leaves: three times its errors
 
 
 def leak(context: CheckContext) -> Result:
+    """At most two findings: a defect of encoded columns, and a question about those that give the target away."""
     sample = context.originals
     if len(sample.columns) < 2:
         return NotApplicable("There are fewer than two columns.")
-    keys = {key.name for key in identifiers(context)}
-    columns = [column for column in sample.columns if column.name not in keys]
-    signs = [sign for sign in _signs(context, columns) if _left_out(context, [sign])]
-    unsure = [sign for sign in signs if not sign.is_blatant]
-    if unsure and len(_left_out(context, signs)) < len(columns):
-        honest = _matched_by_the_rest(context, unsure, _left_out(context, signs))
-        signs = [sign for sign in signs if sign not in honest]
-    names = _left_out(context, signs)
-    if not names or len(names) == len(columns):
-        return Passed("No column, pair or sum of columns gives the target away.")
-    facts = [sign.fact for sign in sorted(signs, key=lambda sign: sign.unexplained)]
-    if len(facts) > _MOST_FACTS:
-        facts = [facts[0], f"In all, {len(names):,} columns give it away"]
-    evidence = {"unexplained": float(min(sign.unexplained for sign in signs))}
-    serious = any(sign.unexplained < 0.5 for sign in signs)
-    return Finding("leak", f"{'. '.join(facts)}.", names, evidence, serious)
+    columns = _without(sample.columns, [key.name for key in identifiers(context)])
+    past, windows = past_and_present(context.data, sample)
+    known = context.trusted | past
+
+    signs = [*windows, *filter(None, (_sign_of(column, sample) for column in _without(columns, _names(windows))))]
+    certain = _names(_of(signs, Strength.CERTAIN))
+    encoded = list(encoding_signs(_without(columns, [*certain, *known]), sample.target))
+    unknown = _unknown(signs, known.union(_names(encoded)))
+    if asked := _suspicious(context, _of(unknown, Strength.STRONG, Strength.CERTAIN), _names(encoded)):
+        asked += _suspicious(context, _of(unknown, Strength.WEAK), _names(asked + encoded))
+
+    # A column that parts the classes by itself would make a formula with any other.
+    spent = _names(_of(signs, Strength.STRONG, Strength.CERTAIN)) if sample.classes else certain
+    formula = formula_sign(_without(columns, [*spent, *_names(encoded)]), sample)
+    if formula and (formula.strength is Strength.CERTAIN or not asked):
+        formulas = _suspicious(context, _unknown([formula], known), _names(encoded))
+        asked += [_one_factor(context, sign) for sign in formulas]
+
+    if not 0 < len(_names(asked + encoded)) < len(columns):
+        return Passed("No column, and no formula of a few, gives the target away.")
+    return [_finding(signs, key) for signs, key in ((encoded, "within_groups"), (asked, "unexplained")) if signs]
 
 
-def _left_out(context: CheckContext, signs: Sequence[Sign]) -> tuple[str, ...]:
-    """Of a formula, the user's word on which columns are known goes before any guess."""
-    names = []
-    for sign in signs:
-        kept = context.trusted.intersection(sign.columns) or sign.kept
-        names += [name for name in sign.columns if name not in kept]
-    return tuple(dict.fromkeys(names))
+def _sign_of(column: SampledColumn, sample: ScreeningSample) -> Sign | None:
+    copy = None if sample.classes else copy_sign(column, sample.target)
+    signs = filter(None, [copy, rule_sign(column, sample, len(sample.columns))])
+    return max(signs, key=lambda sign: sign.strength, default=None)
 
 
-def _signs(context: CheckContext, columns: list[SampledColumn]) -> list[Sign]:
-    """At most one for each column: a blatant one if it has any."""
-    sample, classes, frame = context.originals, context.data.classes, context.data.frame
-    assert frame is not None
-    keys, target, alone = keys_among(columns), sample.target, []
-    for column in columns:
-        cells = [] if column.is_quantity else frame[column.name].iloc[sample.rows].tolist()
-        found = (
-            mark_sign(column, target, classes, cells),
-            function_sign(column, target),
-            encoding_sign(column, target, keys),
-        )
-        alone += sorted(filter(None, found), key=lambda sign: not sign.is_blatant)[:1]
-    signs = [sign for sign in alone if sign.is_blatant]
-
-    def rest() -> list[SampledColumn]:
-        return [column for column in columns if not any(column.name in sign.columns for sign in signs)]
-
-    signs += sum_signs(rest(), target, classes)
-    signs += [sign for sign in alone if any(column.name in sign.columns for column in rest())]
-    return signs + list(filter(None, [pair_sign(rest(), target)]))
+def _names(signs: Sequence[Sign]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for sign in signs for name in sign.columns))
 
 
-def _matched_by_the_rest(context: CheckContext, signs: Sequence[Sign], names: Sequence[str]) -> list[Sign]:
-    """The signs that say nothing, because of what the other columns tell of the target.
+def _of(signs: Sequence[Sign], *strengths: Strength) -> list[Sign]:
+    return [sign for sign in signs if sign.strength in strengths]
 
-    If those tell nearly as much, the table is merely easy. If they tell nothing, these are its only real features.
-    """
+
+def _without(columns: Sequence[SampledColumn], names: Collection[str]) -> list[SampledColumn]:
+    return [column for column in columns if column.name not in names]
+
+
+def _unknown(signs: Sequence[Sign], known: Collection[str]) -> list[Sign]:
+    """The signs, less the columns that are known when predicting."""
+    left = [replace(sign, columns=tuple(name for name in sign.columns if name not in known)) for sign in signs]
+    return [sign for sign in left if sign.columns]
+
+
+def _suspicious(context: CheckContext, signs: list[Sign], left_out: Sequence[str]) -> list[Sign]:
+    """The signs that stand, given what a linear model and a small forest predict from all the other columns."""
+    sample, names = context.originals, tuple(dict.fromkeys([*_names(signs), *left_out]))
+    doubtful = _of(signs, Strength.WEAK, Strength.STRONG)
+    if not doubtful or len(names) == len(sample.columns):
+        return _of(signs, Strength.CERTAIN)
     rest = context.on_originals_without(names)
     linear = rest.run(resolve("linear", rest.data, rest.resampling.run.seed), rest.probe.folds)
-    metric = METRICS["brier" if context.data.classes else "mse"]
-    lefts = {
-        result: metric.value(result.validation[0]) / (baseline_estimate(result.validation[0], metric).value or np.inf)
-        for result in (linear, rest.probe)
-        if not result.failure
-    }
-    if not lefts:
-        return list(signs)
-    best, luck = min(lefts, key=lefts.__getitem__), 4 / len(context.originals.rows)
-    predictions = _for_the_sample(best, context)
-    return [
-        sign
-        for sign in signs
-        if (
-            sign.is_matched_by(predictions)
-            if sign.is_matched_by
-            else not _HARDER * (sign.unexplained + luck) <= lefts[best] < _NO_SIGNAL
-        )
-    ]
+    predictions = [_for_the_sample(result, context) for result in (linear, rest.probe) if not result.failure]
+    honest = [sign for sign in doubtful if _is_honest(sign, predictions, sample)]
+    return [sign for sign in signs if sign not in honest]
 
 
 def _for_the_sample(result: ResampleResult, context: CheckContext) -> Floats:
+    """Out-of-fold numbers, or each class's probability; NaN for a row that was not validated on."""
     p = result.validation[0]
-    values = p.pred if p.score is None else p.score if p.score.ndim == 2 else np.column_stack([1 - p.score, p.score])
+    values = p.pred if p.score is None else p.score
+    if context.data.classes and values.ndim == 1:
+        values = np.column_stack([1 - values, values])
     aligned = np.full((len(context.data), *values.shape[1:]), np.nan)
     aligned[result.positions] = values
     return aligned[context.originals.rows]
 
 
+def _is_honest(sign: Sign, predictions: Sequence[Floats], sample: ScreeningSample) -> bool:
+    """Whether the other columns' predictions account for the sign.
+
+    If they tell nearly as much, the table is easy. If they tell nothing of a number, these are its real features.
+    """
+    y = sample.target.values
+    if sign.agreement or sample.classes:
+        return any(_matches(sign, predicted, sample) for predicted in predictions)
+    left = min((unexplained(y[~np.isnan(each)], each[~np.isnan(each)]) for each in predictions), default=1)
+    if len(sign.columns) > 1:
+        return not _EASY < left < _NOTHING
+    (column,) = (column for column in sample.columns if column.name in sign.columns)
+    is_in_its_units = unexplained(y[~column.missing], column.values[~column.missing]) <= NEAR
+    return left <= _FAR_CLOSER * sign.unexplained or (left >= _NOTHING and not is_in_its_units)
+
+
+def _matches(sign: Sign, predicted: Floats, sample: ScreeningSample) -> bool:
+    """Whether predictions pick out a rule's rows nearly as well, or tell which of them the rule misses.
+
+    They cannot tell that of a column that was made from the target alone.
+    """
+    known = ~np.isnan(predicted.reshape(len(predicted), -1)[:, 0])
+    y, predicted = sample.target.values[known], predicted[known]
+
+    def score_of(part: Mask) -> Floats:
+        return np.asarray(predicted[:, np.unique(y[part]).astype(int)].sum(axis=1)) if sample.classes else predicted
+
+    parts = [sign.agreement.part[known]] if sign.agreement else list(class_indicators(y).T > 0)
+    left = max(_left_by(score_of(part), part) for part in parts)
+    if sign.strength is Strength.WEAK:
+        return left <= sign.unexplained
+    if left <= max(_EASY, min(_NEARLY_AS_MUCH * sign.unexplained, sign.unexplained + _EASY)):
+        return True
+    if not sign.agreement or sign.agreement.recall > _MOST_ROWS_OF_A_CLASS:
+        return False
+    score, marked = score_of(parts[0])[parts[0]], sign.agreement.marked[known][parts[0]]
+    return _differ(score[marked], score[~marked])
+
+
+def _left_by(score: Floats, part: Mask) -> float:
+    return Agreement(best_cut(part, SampledColumn("score", "number", score)), part).unexplained
+
+
+def _differ(first: Floats, second: Floats) -> bool:
+    """Whether one set of scores lies above the other in three pairs of four, and not by chance."""
+    if not len(first) or not len(second):
+        return False
+    test = mannwhitneyu(first, second)
+    share = test.statistic / len(first) / len(second)
+    return bool(max(share, 1 - share) >= 0.75 and test.pvalue < ERROR_RATE)
+
+
+def _one_factor(context: CheckContext, sign: Sign) -> Sign:
+    """Of a product, only the factor that a small forest misses most.
+
+    Every term of a sum is in the target's units, so any may be a part of it. Only one factor need hold the target.
+    """
+    if not sign.is_product or len(sign.columns) < 2:
+        return sign
+    metric = METRICS["brier" if context.data.classes else "mae"]
+    losses = {name: scoring.score(context.on_originals_without([name]).probe, metric) for name in sign.columns}
+    return replace(sign, columns=(max(losses, key=losses.__getitem__),))
+
+
+def _finding(signs: Sequence[Sign], measure: str) -> Finding:
+    best = min(signs, key=lambda sign: sign.unexplained)
+    message = f"{best.fact}."
+    if others := [name for name in _names(signs) if name not in best.columns]:
+        message = f"{best.fact}; {listed(others)} {'shows' if len(others) == 1 else 'show'} such a sign too."
+    return Finding("leak", message, _names(signs), {measure: float(best.unexplained)})
+
+
 def _repair(context: CheckContext, finding: Finding) -> Repair:
+    if "within_groups" in finding.evidence:
+        return leave_out(finding.columns, "Encode the category inside your pipeline, as TargetEncoder does.")
     return ask_if_known(finding.columns)
 
 

@@ -14,11 +14,13 @@ from baho.report.findings import Finding
 from baho.resampling import scoring
 from baho.resampling.result import ResampleResult
 
-_FEWEST_ROWS, _QUICK_ROWS = 100, 3_000
-_FITS, _NEGLIGIBLE = 4, 1.0  # that a budget must still pay for, unless they take less than these seconds
-_LUCK = 0.15  # of the skill: how far a quick look may be from all of them
-_LEAST_EXPLAINED, _LEAD = 0.08, 1.25  # of the target's variance; times what the next column explains
-_LOST = 0.45  # of the model's skill. Among few columns, one is likelier to lead, so it must be more
+_FEWEST_ROWS = 100  # on fewer, any column may lead by luck
+_LEAST_EXPLAINED, _LEAD = 0.08, 1.25  # worth a refit: a share of the target's variance, and times the next column's
+_QUICK_ROWS, _LUCK = 3_000, 0.15  # a first look, and the share of the skill by which it may be off
+_LOST = {
+    6: 0.9,
+    12: 0.45,
+}  # the share of the skill that must go, by the number of columns: of few, one is bound to lead
 
 
 def one_column(context: CheckContext) -> Result:
@@ -34,16 +36,15 @@ def one_column(context: CheckContext) -> Result:
     if name in context.trusted or first < max(_LEAST_EXPLAINED, _LEAD * second):
         return passed
     left = context.resampling.run.clock.budget_left
-    if isfinite(left) and max(left, _NEGLIGIBLE) < _FITS * context.result.fit_seconds:  # it gives only a note
+    # A mere note may take a second, but no more of a budget than is left.
+    if isfinite(left) and max(left, 1) < len(context.resampling.first_repeat) * context.result.fit_seconds:
         raise OutOfTimeError
     without = context.repaired(leave_out([name]))
-    needed = np.clip(5.5 / len(sample.columns), _LOST, 0.9)
-    first_folds = context.resampling.folds[: 1 if len(context.data) > 2 * _QUICK_ROWS else 2]
-    quick = [fold.subsample(_QUICK_ROWS, _QUICK_ROWS) for fold in first_folds]
-    for folds, luck in ((quick, _LUCK), (context.resampling.first_repeat, 0)):
-        whole, rest = (each.run(each.model, folds, train=not luck) for each in (context, without))
-        if not (whole.failure or rest.failure) and _skill(rest) > (1 - needed + luck) * _skill(whole):
-            return passed
+    needed = np.interp(len(sample.columns), list(_LOST), list(_LOST.values()))
+    quick = [fold.subsample(_QUICK_ROWS, _QUICK_ROWS) for fold in context.resampling.folds[:2]]
+    whole, rest = (each.run(each.model, quick) for each in (context, without))
+    if not (whole.failure or rest.failure) and _skill(rest) > (1 - needed + _LUCK) * _skill(whole):
+        return passed
     if not (found := context.inflation(without)):
         return passed
     skill = _skill(context.result)
