@@ -73,8 +73,8 @@ def test_other_targets_are_not_transformed(shift, reason):
     ids=lambda model: type(model).__name__,
 )
 def test_the_loss_that_matches_the_metric_helps(model, metric, check_code):
-    X, _ = prices(400)
-    y = X.area + np.random.default_rng(1).lognormal(sigma=1.5 if metric == "mae" else 0.7, size=400)
+    X, _ = prices(600)
+    y = X.area + np.random.default_rng(1).lognormal(sigma=1.5 if metric == "mae" else 0.7, size=600)
     advice = advised("loss", model, X, y, metric=metric)
     assert advice.outcome == "helps"
     check_code([advice], model, X, y)

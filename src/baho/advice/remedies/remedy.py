@@ -148,7 +148,10 @@ class RemedyContext:
     @cached_property
     def columns_read(self) -> list[str]:
         """The columns that get through the model's preprocessing. The user may have left the others out on purpose."""
-        return self.resampling.columns_read(self.model, self.sample, list(self.data.kinds))
+        names = list(self.data.kinds)
+        if isinstance(self.model, EstimatorLearner) and self.model.has_our_preprocessing:
+            return names
+        return self.resampling.columns_read(self.model, self.sample, names)
 
     def columns(self, kind: ColumnKind) -> list[str]:
         return [name for name in self.data.columns(kind) if name in self.columns_read]

@@ -135,8 +135,6 @@ class EstimatorLearner(Learner):
         return learner_inputs(calls.seeded_clone(self.estimator, seed), sample)
 
     def columns_read(self, sample: Task, names: Sequence[str], seed: int) -> list[str]:
-        if self.has_our_preprocessing:
-            return list(names)
         return columns_read(calls.seeded_clone(self.estimator, seed), sample, names)
 
     @property
