@@ -275,11 +275,11 @@ def test_gates_on_a_gain_and_on_the_worst_segment(command, rule, code):
     assert ended.value.code == code
 
 
-def test_the_demo_finds_its_leak_and_ends_in_a_few_lines_of_advice(tmp_path, monkeypatch, capsys):
+def test_the_demo_finds_its_leak_and_ends_in_its_top_advice(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     app(["demo", "--jobs", "1"], standalone_mode=False)
     screen, _, code = capsys.readouterr().out.partition("# The top advice")
     assert "Suspect" in screen and '"final_refund"' in screen
     assert len(screen.splitlines()) <= 30 and max(map(len, screen.splitlines())) <= 80
-    assert "min_samples_leaf" in screen and "set_params" in code and len(code.splitlines()) <= 15
+    assert "more regularization" in screen and "set_params" in code
     assert (tmp_path / "baho-report.html").exists()

@@ -105,8 +105,9 @@ def suspect_verdict(
         labels = [leave_out(columns).label] if columns else []
         labels += [repair.label for repair in applied if not repair.columns]
         trusted = numbers.full(repaired.estimate(repaired.metric))
-        message += f" {_capital(', and '.join(labels))}, {repaired.model.label} scores {trusted}, "
-        message += "and all below is measured that way."
+        message += f" {_capital(', and '.join(labels))}, it is {trusted}."
+        if not any(each.repair.question for each in suspicions):  # a question says by itself what is assumed
+            message += " All below is measured that way."
     return Verdict("suspect", message, causes=tuple(dict.fromkeys(each.finding.code for each in suspicions)))
 
 

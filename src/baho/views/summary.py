@@ -20,7 +20,7 @@ _RATES = ("precision", "recall", "f1")
 _OF_ONE_CLASS = (*_RATES, "specificity", "average_precision")
 _COSTS = ("log_loss", "error_rate")
 _GAIN_LEVEL = "A remedy that was tried has a 90% interval, so each end holds at 95%; a forecast has a 95% one."
-_POSITIVE_RULE = "Unless you name one, it is 1 of the labels 0 and 1, or −1 and 1; otherwise the rarer."
+_POSITIVE_RULE = "Unless you name one, it is the one that the labels imply, such as 1 or yes, or else the rarer."
 _AGAINST = {"helps": "It beats", "hurts": "It is worse than", "unclear": "It does not clearly beat"}
 _CHECK_STATES = {
     "passed": "passed",
@@ -52,9 +52,16 @@ def _target(report: Report) -> str:
 
 
 def findings(report: Report, *, serious: bool) -> list[Finding]:
-    """Without those that a suspect verdict has told already."""
+    """Without those that the verdict or a question has told already."""
     asked = {(question.code, question.columns) for question in report.questions}
-    return [each for each in report.findings if each.serious == serious and (each.code, each.columns) not in asked]
+    told = report.verdict.message if report.verdict and report.verdict.kind == "suspect" else ""
+    return [
+        each
+        for each in report.findings
+        if each.serious == serious
+        and (each.code, each.columns) not in asked
+        and each.message.split(". ")[0] not in told
+    ]
 
 
 def answers_to(question: Question) -> list[tuple[str, str, str]]:
@@ -91,7 +98,7 @@ def references(report: Report) -> list[str]:
         "in validation": scores.validation if report.shift else None,
         "on its training rows": scores.train,
         "a constant guess": scores.baseline,
-        "before the repair": scores.validation if scores.trusted else None,
+        "before the repair": scores.validation if scores.trusted and not report.questions else None,
     }
     known = {name: score for name, score in named.items() if score and score.value is not None}
     return [f"{name} {numbers.beside(score, report.lead_score)}" for name, score in known.items()]
