@@ -24,7 +24,7 @@ _NEAR, _FAR = 15, 100  # the neighbours among which the nearer and the farther e
 _SCREENED = 100  # rows, which give a share to within a tenth
 _MOST_COLUMNS = 30  # more add cost and no certainty
 _LEAST_SHARE = 0.15  # of a class's rows, beyond twice those that chance puts on a line
-_EVIDENCE = 11.0  # minus the log of the chance that finely measured columns would agree so well
+_EVIDENCE = 11.0  # minus the log of a chance that is too small to believe
 _STRAY_SHARE = 0.2  # of the columns, that may have been added or changed afterwards
 
 
@@ -35,6 +35,7 @@ class _Grid:
     spread: Floats
     resolution: Floats
     is_whole: Mask
+    fewest_moving: float  # columns in which the ends of a line must differ
     is_truncated: bool = False  # as when the rows are cast back to integers; else they are rounded
 
 
@@ -48,7 +49,7 @@ def find_parents(table: Floats, classes: Rows) -> Rows | None:
     if len(columns) < FEWEST_COLUMNS:
         return None
     points = table[:, columns] / grid.resolution
-    grids = [grid, replace(grid, is_truncated=True)] if grid.is_whole.any() else [grid]
+    grids = [replace(grid, is_truncated=True), grid] if grid.is_whole.any() else [grid]
     appended = [(rows, *found) for rows in members if (found := _appended(rows, points[rows], grids, rng))]
     parents = np.full((len(table), 2), REAL)
     for rows, grid, is_made in appended or _scattered(members, points, grids, rng):
@@ -61,12 +62,14 @@ def find_parents(table: Floats, classes: Rows) -> Rows | None:
 def _appended(rows: Rows, points: Floats, grids: list[_Grid], rng: Generator) -> tuple[_Grid, Mask] | None:
     """Marks a class's last run of rows, if it lies on lines between the earlier ones. Resamplers append their rows."""
     is_last = rows - np.arange(len(rows)) == rows[-1] + 1 - len(rows)
-    if min(is_last.sum(), (~is_last).sum()) < _NEAR:
+    surprise = is_last.sum() * np.log((rows[-1] + 1) / len(rows))  # minus the log of the chance of so long a run
+    if surprise < _EVIDENCE or (~is_last).sum() < _NEAR:
         return None
     order = np.argsort(is_last, kind="stable")
-    for grid in grids:
+    margin = 2 / np.sqrt(min(is_last.sum(), _SCREENED))  # three standard errors of a difference between two shares
+    for grid in (replace(each, fewest_moving=1) for each in grids):
         found, by_chance = _shares_on_lines(points[order], grid, rng, _SCREENED, int((~is_last).sum()))
-        if 1 - found < _STRAY_SHARE * (1 - by_chance - _LEAST_SHARE):
+        if found > max(1 - _STRAY_SHARE, by_chance + margin):
             return grid, is_last
     return None
 
@@ -117,7 +120,9 @@ def _measure(sample: Floats, *, has_classes: bool) -> tuple[Rows, _Grid]:
     single_precision = 4 * np.finfo(np.float32).eps * frame.abs().max().to_numpy()
     resolution = np.where(is_whole, 1, np.maximum(finest, single_precision))
     # Whole numbers prove little without another class to compare with, so they then count as finely measured ones.
-    return frame.columns.to_numpy(), _Grid(frame.std().to_numpy() / resolution, resolution, is_whole & has_classes)
+    is_whole = is_whole & has_classes
+    spread, fewest_moving = frame.std().to_numpy() / resolution, max(FEWEST_COLUMNS, frame.shape[1] / 2)
+    return frame.columns.to_numpy(), _Grid(spread, resolution, is_whole, fewest_moving)
 
 
 def _shares_on_lines(
@@ -192,5 +197,5 @@ def _is_on_line(point: Floats, start: Floats, end: Floats, grid: _Grid) -> Mask:
     lowest = np.where(length == 0, way != 0, np.minimum(*bounds)).max(axis=2, initial=0)
     highest = np.where(length == 0, 1, np.maximum(*bounds)).min(axis=2, initial=1)
     is_new = way.any(axis=2) & (way != length).any(axis=2)
-    is_new &= np.count_nonzero(length, axis=2) >= max(FEWEST_COLUMNS, length.shape[2] / 2)
+    is_new &= np.count_nonzero(length, axis=2) >= grid.fewest_moving
     return np.asarray(is_sure | (is_new & (lowest < highest)))

@@ -17,6 +17,7 @@ from baho.data.vectors import Floats
 
 _MOST_COLUMNS = 100  # of a wider table, evenly spaced ones are read
 _WORD_COLUMNS = 32  # that a text's words are counted in, by their hashes
+_SPREAD_OUT = 10  # times the rows; row numbers stay below it even where most rows were deleted
 _TELLING = 0.4  # of the target's variance, beyond what a typical column explains
 _STRAY_LINKS = 0.05  # the share of links between near copies that may join two families
 _LARGEST_FAMILY = 12  # rows; more that are equal are an entry of a price list or the like, and no copies
@@ -29,7 +30,10 @@ def with_relatives(data: Task, rows: Rows | None = None) -> Task:
     rows = np.arange(len(data)) if rows is None else rows
     distinct = rows[np.sort(np.unique(data.copies[rows], return_index=True)[1])] if data.has_copies else rows
     names = list(data.kinds)
-    frame = without_identifiers(data.frame[names[:: -(-len(names) // _MOST_COLUMNS)]])
+    read = data.frame[names[:: -(-len(names) // _MOST_COLUMNS)]]
+    # Prices and weights may all differ, as row numbers do, but they do not count up.
+    amounts = [name for name in read if data.kinds[name] == "number" and _is_spread_out(read[name])]
+    frame = read[list(dict.fromkeys([*without_identifiers(read), *amounts]))]
     table = np.empty((len(distinct), frame.shape[1]), order="F")
     for place, name in enumerate(frame):
         table[:, place] = values_of(frame[name], data.kinds[name])[distinct]
@@ -57,6 +61,12 @@ def with_relatives(data: Task, rows: Rows | None = None) -> Task:
     keys = [name for name, column in zip(frame, table.T, strict=True) if _names_families(column, families)]
     key = max(keys, key=lambda name: frame[name].nunique(), default=None)
     return replace(data, near_copies=_for_all_rows(families, distinct, data), family_key=key)
+
+
+def _is_spread_out(column: pd.Series) -> bool:
+    """Whether its values span far more whole numbers than there are rows."""
+    values = values_of(column, "number")
+    return bool(np.fmax.reduce(values) - np.fmin.reduce(values) > _SPREAD_OUT * len(values))
 
 
 def _for_all_rows(codes: Rows, distinct: Rows, data: Task) -> Rows:

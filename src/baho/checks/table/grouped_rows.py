@@ -34,7 +34,7 @@ def grouped_rows(context: CheckContext) -> Result:
             return Finding("grouped_rows", _fact(key, repair.groups(data)), key.names, serious=True)
     for key in search.single_keys:
         is_category = key.label and not key.label.is_quantity and key.label.name not in context.trusted
-        if is_category and search.alike(key) and not search.is_unit(key):
+        if is_category and key.pairs > len(key.codes) and search.alike(key) and not search.is_unit(key):
             message = f"{listed(key.names)} is taken for a place or a kind: the score holds for new rows of known ones."
             return Finding("grouped_rows", message, key.names)
     return Passed("No groups of rows inflate the score.")
