@@ -94,6 +94,11 @@ def test_an_identifier_with_a_flaw_hides_no_copy(X, rng, flaw):
     assert run(twice, np.tile(rng.integers(2, size=150), 2), "tree").scores.validation.value < 0.62
 
 
+def test_the_column_in_which_copies_differ_is_named(X, label, rng):
+    twice = pd.concat([X[:150]] * 2, ignore_index=True).assign(id=rng.permutation(300))
+    assert 'but for "id"' in check(twice, np.tile(label[:150], 2))["duplicates"].message
+
+
 def test_oversampled_rows_are_scored_once(X, amount, rng):
     rare = (amount > 1.8).to_numpy()
     rows = np.r_[np.arange(ROWS), rng.choice(np.flatnonzero(rare), 450)]

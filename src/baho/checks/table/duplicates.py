@@ -71,7 +71,7 @@ def _but_for(data: Task, first: Rows) -> str:
     if frame is None:
         return ""
     copies, originals = (frame.iloc[rows].reset_index(drop=True) for rows in (later, first[later]))
-    differing = [f'"{name}"' for name in frame if not copies[name].equals(originals[name])]
+    differing = [str(name) for name in frame if not copies[name].equals(originals[name])]
     return f", but for {listed(differing)}" if differing else ""
 
 
