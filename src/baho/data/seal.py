@@ -17,7 +17,7 @@ from baho.data.target import guess_task
 from baho.data.task import Task
 from baho.errors import InputError
 
-_TEST_SHARE = 1 / FEWEST_ROWS
+_TEST_SHARE = 0.2  # a change here moves every user's test rows
 _FEW_VALUES, _SMALLEST_STRATUM = 20, 3
 _MOST_LEFT_OUT = 0.1  # of any stratum, to let keys alone decide the seal
 _RARE = 3  # rows that may share a value which names them: a row, and copies that a later column tells apart
