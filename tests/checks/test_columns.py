@@ -152,10 +152,9 @@ def test_a_weaker_sign_counts_only_beside_a_strong_one(X, rng):
 
 def test_a_value_that_is_copied_for_one_class_is_a_leak(X, label, rng):
     due = rng.integers(100, 200, ROWS)
-    assert leaks(X.assign(due=due, paid=np.where(label, due, due + rng.choice([-9, 9], ROWS))), label) == {
-        "due",
-        "paid",
-    }
+    table = X.assign(due=due, billed=due + 1, paid=np.where(label, due, due + rng.choice([-9, 9], ROWS)))
+    (found,) = leak_findings(table, label)
+    assert found.columns == ("paid",) and "equals" in found.message
 
 
 def test_a_balanced_panel_is_not_taken_for_an_encoding(rng):

@@ -17,10 +17,8 @@ from baho.report.source import ColumnKind
 
 Pairs = tuple[Rows, Rows]
 
-_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 8_000, 1_000, 1_000_000
-JAGGED = 0.4  # the unlikeness of a column's steps above which its order means nothing
-_KEY_LEVELS = 15
-_LARGEST_LEVEL = 0.25
+_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 8_000, 1_000, 1_000_000  # a sample that is screened in about a second
+_KEY_LEVELS, _LARGEST_LEVEL = 15, 0.25  # a key has more values than a list of grades, and no default among them
 _KEY_WORDS = {"id", "uid", "uuid", "guid", "key", "index", "idx", "unnamed", "serial"}
 
 
@@ -92,27 +90,17 @@ class SampledColumn:
         return self.order[:-1], self.order[1:]
 
     @property
-    def steps(self) -> Pairs:
-        """Pairs of rows with adjacent distinct values. They are alike if the column is a measurement, and not a key."""
-        rows = self.order[self.starts]
-        return rows[:-1], rows[1:]
-
-    @property
     def has_many_levels(self) -> bool:
         return len(self.starts) >= _KEY_LEVELS and self.largest_share < _LARGEST_LEVEL
 
-    def differences(self, pairs: Pairs) -> tuple[float, float]:
-        """How much the rows of these pairs differ in this column, and how much random pairs would."""
-        first, second = self.ranks[pairs[0]], self.ranks[pairs[1]]
-        if self.is_quantity:
-            return float(((first - second) ** 2).sum()), 2 * float(self.ranks.var()) * len(first)
-        chance = 1 - float(((self.sizes / len(self.values)) ** 2).sum())
-        return float((first != second).sum()), chance * len(first)
-
     def dissimilarity(self, pairs: Pairs) -> float:
         """0 where the pairs agree in this column, and about 1 where they are no more alike than any rows."""
-        found, by_chance = self.differences(pairs)
-        return found / by_chance if by_chance else 1.0
+        first, second = self.ranks[pairs[0]], self.ranks[pairs[1]]
+        if self.is_quantity:
+            found, by_chance = ((first - second) ** 2).sum(), 2 * self.ranks.var()
+        else:
+            found, by_chance = (first != second).sum(), 1 - ((self.sizes / len(self.values)) ** 2).sum()
+        return float(found / by_chance / len(first)) if by_chance and len(first) else 1.0
 
 
 @dataclass(frozen=True, eq=False)

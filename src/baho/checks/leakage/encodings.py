@@ -15,6 +15,8 @@ _MOST_KEYS = 4  # tried for each column, to bound the cost
 _SMALL = 25  # rows in the median group. In larger ones, a row's own target hardly counts
 _FOLLOWS = 0.6  # the least correlation of the column with its groups' mean target
 _TOO_CLOSE = 0.65  # of the sampling variance. Sealed test rows leave about a fifth, and an honest column all of it
+_EVEN = 0.9  # of the steps between the values of a count are alike; a rare value may be absent
+_JAGGED = 0.9  # the median step between the roots of counts: twice what Poisson noise gives
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,9 @@ def encoding_signs(columns: Sequence[SampledColumn], target: SampledColumn) -> I
     error_rate = _ERROR_RATE / max(len(columns), 1) / (1 if target.is_quantity else len(responses))
     for column in filter(_could_be_means, columns):
         others = [key for key in keys if key is not column]
-        groupings = [column, *(key for key in others if column.dissimilarity(key.ties) < EXACT)]
+        groupings = [key for key in others if column.dissimilarity(key.ties) < EXACT]
+        if _are_small(column.sizes):
+            groupings.append(column)
         for y in responses:
             if (
                 any(
@@ -67,7 +71,7 @@ def _could_be_means(column: SampledColumn) -> bool:
     if column.kind != "number" or len(column.starts) < FEWEST_ROWS / 2:
         return False
     steps = np.diff(np.unique(column.values[~column.missing]))
-    return bool(np.isclose(steps, steps.min(), atol=0).mean() < 0.9)
+    return bool(np.mean(steps <= steps.min() * (1 + EXACT)) < _EVEN)
 
 
 def _encoded_values(target: SampledColumn) -> list[Floats]:
@@ -128,19 +132,22 @@ def _has_pure_ends(column: SampledColumn, y: Floats, error_rate: float) -> bool:
 
     Those in which all rows or none were positive are pure. Unlike a measurement's, the values' counts are jagged.
     """
-    groups = _groups(column, y, column)
-    if column.could_be_key or y.max() > 1 or groups.correlation < np.sqrt(_FOLLOWS) or len(column.starts) > len(y) / 5:
+    if column.could_be_key or y.max() > 1 or len(column.starts) > len(y) / 5:
+        return False
+    if (groups := _groups(column, y, column)).correlation < np.sqrt(_FOLLOWS):
         return False
     none, every = groups.sizes[groups.means == 0].sum(), groups.sizes[groups.means == 1].sum()
     is_chance = max(none * np.log1p(-y.mean()), every * np.log(y.mean())) > np.log(error_rate) / 2
     is_mixed = np.count_nonzero(groups.variances) > 1
-    # The square root of a count has a standard deviation of a half, so smooth counts differ by about that.
-    is_jagged = np.median(np.abs(np.diff(np.sqrt(groups.sizes)))) > 0.9
+    is_jagged = np.median(np.abs(np.diff(np.sqrt(groups.sizes)))) > _JAGGED
     return bool(is_mixed and is_jagged and not is_chance)
 
 
 def _leaves_one_out(column: SampledColumn, y: Floats, key: SampledColumn) -> bool:
     """Whether, within each group, the column falls as the target rises, just as the mean of the other rows does."""
+    first, second = key.ties
+    if np.mean((column.values[first] - column.values[second]) * (y[first] - y[second]) > 0) > NEAR:
+        return False
     x, y = _deviations(column.values, key), _deviations(y, key)
     products, scales = _sums(x * y, key), np.sqrt(_sums(x * x, key)) * np.sqrt(_sums(y * y, key))
     telling = (key.sizes > 2) & (scales > EXACT * np.nanmax(scales, initial=0))  # any two rows lie on a line

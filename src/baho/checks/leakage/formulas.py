@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.tree import DecisionTreeClassifier
 
-from baho.checks.leakage.rules import ALL, rule_sign
+from baho.checks.leakage.rules import ALL, equality_sign, rule_sign
 from baho.checks.leakage.sign import EXACT, FEWEST_ROWS, NEAR, Sign, Strength, class_indicators, unexplained
 from baho.checks.repair import listed
 from baho.checks.screen import SampledColumn, ScreeningSample
@@ -23,9 +23,14 @@ def copy_sign(column: SampledColumn, target: SampledColumn) -> Sign | None:
     if column.kind != "number":  # a date that follows the target is a trend
         return None
     values, y = column.values[~column.missing], target.values[~column.missing]
+    if not _are_enough(y, terms=1):
+        return None
     # Were the target any rising or falling function of the column, sorting by one would sort the other.
     ranks = target.ranks[column.order[: len(y)]]
-    left = min(_fit(values[:, None], y), _fit(np.sort(ranks)[:, None], ranks), _fit(np.sort(ranks)[::-1, None], ranks))
+    rising = np.sort(ranks)
+    line = _standard(values[:, None])[:, 0]
+    fitted = y.mean() + line * (line @ (y - y.mean()))
+    left = min(unexplained(y, fitted), unexplained(ranks, rising), unexplained(ranks, rising[::-1]))
     if left > NEAR:
         return None
     return _gives_the_target((column.name,), f'"{column.name}" alone', left)
@@ -58,11 +63,16 @@ def _table(columns: Sequence[SampledColumn]) -> Floats:
     return np.column_stack([column.values[:_MOST_SEARCHED] for column in columns])
 
 
+def _are_enough(y: Floats, terms: int) -> bool:
+    """Whether there are rows for each term, and rows that differ from the commonest value."""
+    return len(y) >= FEWEST_ROWS * (terms + 1) and len(y) - np.unique(y, return_counts=True)[1].max() >= FEWEST_ROWS
+
+
 def _fit(terms: Floats, y: Floats) -> float:
     """What least squares leaves unexplained, on the rows without gaps; 1 where they are too few to tell."""
     known = ~np.isnan(terms.sum(axis=1) + y)
     terms, y = terms[known], y[known]
-    if len(y) < FEWEST_ROWS * (terms.shape[1] + 1) or len(y) - np.unique(y, return_counts=True)[1].max() < FEWEST_ROWS:
+    if not _are_enough(y, terms.shape[1]):
         return 1.0
     terms, y = _standard(terms), y - y.mean()
     return unexplained(y, terms @ np.linalg.lstsq(terms, y)[0])
@@ -89,7 +99,7 @@ def _linear_fits(columns: Sequence[SampledColumn], target: Floats) -> Iterator[S
             names, left = tuple(columns[term].name for term in sorted(terms)), _fit(values[:, terms], response)
             if is_product:
                 sign = _gives_the_target(names, f"A product or ratio of {listed(names)}", left)
-                yield replace(sign, is_product=left <= EXACT)
+                yield replace(sign, one_suffices=left <= EXACT)
             else:
                 every = dict.fromkeys([*names, *(columns[term].name for term in _stand_ins(values, response))])
                 yield _gives_the_target(tuple(every), f"A weighted sum of {listed(names)}", left)
@@ -161,7 +171,9 @@ def _comparisons(columns: Sequence[SampledColumn], sample: ScreeningSample) -> I
         return
     table, classes = _table(columns), _standard(class_indicators(sample.target.values[:_MOST_SEARCHED]))
     pairs = {tuple(sorted(pair)) for each in (table, _logs(table)) for pair in _best_pairs(_standard(each), classes)}
-    pairs.add(_best_equality(table[:, :_MOST_COMPARED], classes))
+    first, second = (columns[place] for place in _best_equality(table[:, :_MOST_COMPARED], classes))
+    if equality := equality_sign(first, second, sample, len(columns) ** 2):
+        yield replace(equality, one_suffices=True)
     for first, second in ((columns[i], columns[j]) for i, j in sorted(pairs) if i != j):
         a, b = first.values, second.values
         with np.errstate(all="ignore"):
@@ -172,7 +184,7 @@ def _comparisons(columns: Sequence[SampledColumn], sample: ScreeningSample) -> I
             if sign and sign.unexplained <= ALL:
                 names = (first.name, second.name)
                 fact = sign.fact.replace(f'"{word}"', f"The {word} of {listed(names)}", 1)
-                yield replace(sign, columns=names, fact=fact, is_product=word in ("ratio", "product"))
+                yield replace(sign, columns=names, fact=fact, one_suffices=word in ("ratio", "product"))
 
 
 def _trees(columns: Sequence[SampledColumn], target: SampledColumn) -> Iterator[Sign]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -51,6 +51,13 @@ def rule_sign(column: SampledColumn, sample: ScreeningSample, searched: int) -> 
     signs = filter(None, (_sign(rule, column, sample, searched) for rule in _rules(column, sample)))
     best = min(signs, key=lambda sign: (-sign.strength, sign.unexplained), default=None)
     return None if best and not sample.classes and _is_in_price_list(column, sample) else best
+
+
+def equality_sign(first: SampledColumn, second: SampledColumn, sample: ScreeningSample, searched: int) -> Sign | None:
+    """Two columns that are equal in a class and seldom elsewhere, as the sum paid and the sum due may be."""
+    rule = _Rule(first.values == second.values, f'equals "{second.name}"', f'differs from "{second.name}"')
+    sign = _sign(rule, first, sample, searched)
+    return replace(sign, columns=(first.name, second.name)) if sign and sign.strength > Strength.WEAK else None
 
 
 def _is_in_price_list(column: SampledColumn, sample: ScreeningSample) -> bool:

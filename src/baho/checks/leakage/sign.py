@@ -66,7 +66,7 @@ class Sign:
     fact: str  # a sentence without its full stop
     unexplained: float  # the share of the target's variation that the columns leave
     strength: Strength
-    is_product: bool = False  # the columns are factors of the target
+    one_suffices: bool = False  # to break the formula, where only one of its columns need come from the target
     agreement: Agreement | None = None  # for a sign about a part of the target
 
 

@@ -169,11 +169,11 @@ def _differ(first: Floats, second: Floats) -> bool:
 
 
 def _one_factor(context: CheckContext, sign: Sign) -> Sign:
-    """Of a product, only the factor that a small forest misses most.
+    """Of a product or an equality, only the column that a small forest misses most.
 
     Every term of a sum is in the target's units, so any may be a part of it. Only one factor need hold the target.
     """
-    if not sign.is_product or len(sign.columns) < 2:
+    if not sign.one_suffices or len(sign.columns) < 2:
         return sign
     metric = METRICS["brier" if context.data.classes else "mae"]
     losses = {name: scoring.score(context.on_originals_without([name]).probe, metric) for name in sign.columns}
@@ -183,8 +183,11 @@ def _one_factor(context: CheckContext, sign: Sign) -> Sign:
 def _finding(signs: Sequence[Sign], measure: str) -> Finding:
     best = min(signs, key=lambda sign: sign.unexplained)
     message = f"{best.fact}."
-    if others := [name for name in _names(signs) if name not in best.columns]:
-        message = f"{best.fact}; {listed(others)} {'shows' if len(others) == 1 else 'show'} such a sign too."
+    others = [name for name in _names(signs) if name not in best.columns]
+    if len(others) == 1:
+        message = f"{best.fact}; {listed(others)} shows such a sign too."
+    elif others:
+        message = f"{best.fact}; {len(others):,} more of the columns show such a sign."
     return Finding("leak", message, _names(signs), {measure: float(best.unexplained)})
 
 
