@@ -248,3 +248,10 @@ def test_declared_groups_or_time_leave_nothing_to_ask(rng):
     y = rng.normal(size=15)[shop] + rng.normal(size=40)[day] + rng.normal(0, 0.3, ROWS)
     assert set(asked(X, y, "tree")) == {"grouped_rows", "time_order"}
     assert asked(X, y, "tree", groups="shop") == asked(X, y, "tree", time="day") == {}
+
+
+def test_one_extreme_group_does_not_hide_what_a_random_split_adds(rng):
+    state, year = np.divmod(np.arange(ROWS), 20)
+    X = noise(rng, 30).iloc[state].reset_index(drop=True).assign(state=[f"s{each}" for each in state], wave=year)
+    y = np.append(rng.normal(size=29), 15)[state] + rng.normal(0, 0.2, ROWS)
+    assert asked(X, y, "tree", metric="mse") == {"grouped_rows": "--group state"}

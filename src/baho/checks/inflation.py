@@ -24,7 +24,7 @@ class ScoreInflation:
     honest: float
     share: float  # of the distance from a constant guess to the first; 0 where the difference may be chance
     hides_errors: bool = False  # the defect makes most of the errors vanish, however few they were
-    margins: float = 0.0  # the difference, in half-widths of its 95% interval
+    margins: float = 0.0  # the difference, in half-widths of its 95% interval; of a stricter split, in quarters
 
     def reaches(self, share: float, margins: float = 1.0) -> bool:
         return (self.share >= share or self.hides_errors) and self.margins >= margins
@@ -40,6 +40,9 @@ def measure_inflation(inflated: ResampleResult, honest: ResampleResult, metric: 
     if constant is None or (metric.higher_is_better and constant >= metric.high) or not isfinite(sum(scores)):
         # A constant guess has a perfect recall, for one, so another metric must give the scale.
         found = _inflation(inflated, honest, METRICS["balanced_accuracy" if honest.data.classes else "rmse"])
+    if found is not None and not found[0] and _is_stricter(inflated, honest) and not honest.data.classes:
+        # One extreme group or period can make any difference in squared errors look like chance.
+        found = _inflation(inflated, honest, METRICS["mae"])
     return None if found is None else ScoreInflation(scores[0], scores[1], *found)
 
 
@@ -57,14 +60,21 @@ def _inflation(inflated: ResampleResult, honest: ResampleResult, metric: Metric)
     if constant is None or not isfinite(gain.value + score):
         return None
     span = metric.sign * (score - constant)
-    if not (gain.value > gain.margin and span > 0):
+    # Groups and periods are few, and their sign has had a test of its own, so about one standard error is enough.
+    margin = gain.margin / 2 if _is_stricter(inflated, honest) else gain.margin
+    if not (gain.value > margin and span > 0):
         return 0.0, False, 0.0
     errors = abs((metric.high if metric.higher_is_better else metric.low) - score)
     return (
         gain.value / span,
         errors < _NEAR_PERFECT * (errors + gain.value),
-        gain.value / gain.margin if gain.margin else inf,
+        gain.value / margin if margin else inf,
     )
+
+
+def _is_stricter(inflated: ResampleResult, honest: ResampleResult) -> bool:
+    """Whether the second is split by groups or by times that the first is not."""
+    return honest.data.groups is not inflated.data.groups or honest.data.times is not inflated.data.times
 
 
 def _on_rows(result: ResampleResult, rows: Rows, metric: Metric) -> tuple[Predictions, ...]:

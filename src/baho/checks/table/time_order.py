@@ -34,7 +34,7 @@ def time_order(context: CheckContext) -> Result:
             return Passed(f'"{column.name}" is trusted: the model will predict for the same period.')
         repair = _in_time(context, column.name)
         # Fits on the past alone have fewer rows, and luck of their own. Without a sign in the target, ask more of them.
-        if inflates(context, repair, margins=1 if _target_persists(context, column, repair) else 2):
+        if inflates(context, repair, margins=1 if _target_persists(context, column, repair) else 4):
             if _tells_time(context, column):
                 return Finding("time_order", f'"{column.name}" orders the rows in time.', (column.name,), serious=True)
             message = f'The rows are in time order: "{column.name}" runs through a calendar.'
