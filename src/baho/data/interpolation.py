@@ -111,7 +111,7 @@ def _measure(sample: Floats, *, has_classes: bool) -> tuple[Rows, _Grid]:
     """The columns that measure something of their own, and how they were recorded."""
     frame = pd.DataFrame(sample)
     values = frame.nunique()
-    usable = values[(values > 2) & (frame.isna().mean() < _STRAY_SHARE)]
+    usable = values[(values > 2) & (frame.std() > 0) & (frame.isna().mean() < _STRAY_SHARE)]
     frame = frame[usable.sort_values(ascending=False, kind="stable").index[:_MOST_COLUMNS]]
     # The same measurement in other units agrees with any line.
     frame = frame.loc[:, ~np.triu(np.isclose(frame.corr().abs(), 1, atol=1e-4), 1).any(axis=0)]

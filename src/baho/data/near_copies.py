@@ -19,7 +19,7 @@ from baho.data.vectors import Floats
 _ROUNDS = 3  # of learning the scales, after which they hardly move
 _FINEST_SCALE = 0.01  # in standard deviations, so that no one column decides
 _MISSING = -4.0  # below nearly all standardised values
-_SAME_NUMBER = 0.1  # in standard deviations, since augmentation may add noise to the target too
+_SAME_NUMBER = 0.1  # of the median deviation, since augmentation may add noise to the target too
 _FEWER, _EXCESS = 3, 20  # the next neighbours must differ this many times as often, and in this many rows more
 _CLIFF = 0.8  # how often the next neighbours must differ, as a share of how often distant ones do, if there is no gap
 _GAP = 1.5  # in usual steps, beyond what picking the closest pairs explains

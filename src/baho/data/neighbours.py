@@ -58,7 +58,8 @@ def find_clusters(table: Floats) -> Rows:
     alone, rng = np.arange(len(table)), np.random.default_rng(0)
     if table.shape[1] < FEWEST_COLUMNS or len(table) <= NEIGHBOURS:
         return alone
-    points = np.nan_to_num((table - np.nanmean(table, axis=0)) / np.nanstd(table, axis=0))
+    values = np.ma.masked_invalid(table)
+    points = ((values - values.mean(axis=0)) / values.std(axis=0)).filled(0)
     links: list[Rows] = []
     for leaf in all_leaves(points, rng):
         for block, near in nearest(points[leaf], rng.permutation(len(leaf)), NEIGHBOURS):

@@ -11,11 +11,12 @@ from baho.data.copies import without_identifiers
 from baho.data.interpolation import REAL, find_parents
 from baho.data.kinds import explained_share, values_of
 from baho.data.near_copies import find_families
-from baho.data.neighbours import SCREENED
 from baho.data.task import Task
 from baho.data.vectors import Floats
 
 _MOST_COLUMNS = 100  # of a wider table, evenly spaced ones are read
+_SAMPLE_ROWS = 2_000  # enough to judge a column by
+_MORE_PAIRS = 1.5  # times as many equal pairs of rows as chance gives
 _WORD_COLUMNS = 32  # that a text's words are counted in, by their hashes
 _SPREAD_OUT = 10  # times the rows; row numbers stay below it even where most rows were deleted
 _TELLING = 0.4  # of the target's variance, beyond what a typical column explains
@@ -82,34 +83,35 @@ def _copies_among_few_values(table: Floats, y: np.ndarray, data: Task) -> Rows |
     The sign is that rows are equal far more often than independent columns would be, and that they share their target
     while the next rows in sorted order differ about as much as any.
     """
-    by_chance = np.prod(
-        [(pd.Series(column).value_counts(normalize=True) ** 2).sum() for column in table[:: len(table) // 2_000 + 1].T]
-    )
-    if by_chance * len(table) < 1e-3:  # `find_copies` can tell
+    frame, rows = pd.DataFrame(table), len(table)
+    shares = (column.value_counts(normalize=True, dropna=False) for _, column in frame[:: _step(rows)].items())
+    pairs_by_chance = rows**2 * np.prod([(each**2).sum() for each in shares])
+    if pairs_by_chance < 1:  # `find_copies` can tell
         return None
-    frame = pd.DataFrame(table)
     codes = frame.groupby(list(frame), dropna=False).ngroup().to_numpy()
     is_common = np.bincount(codes)[codes] > _LARGEST_FAMILY
-    codes = np.where(is_common, len(codes) + np.arange(len(codes)), codes)
+    codes = np.where(is_common, rows + np.arange(rows), codes)
     sizes = np.bincount(codes)
-    if is_common.mean() > 1 / 2 or sizes @ (sizes - 1) < 1.5 * by_chance * len(table) ** 2:
+    if is_common.mean() > 1 / 2 or sizes @ (sizes - 1) < _MORE_PAIRS * pairs_by_chance:
         return None
-    shuffled = np.random.default_rng(0).permutation(len(y))
+    shuffled = np.random.default_rng(0).permutation(rows)
     order = shuffled[np.argsort(codes[shuffled], kind="stable")]
     values = y if data.classes else pd.Series(y).rank(pct=True).to_numpy()
     differences, at_random = (np.minimum(np.abs(np.diff(values[each])), 1) for each in (order, shuffled))
     is_equal = np.diff(codes[order]) == 0
-    if is_equal.all():
-        return None
-    observed, next_ones = differences[is_equal].sum(), differences[~is_equal].mean()
-    expected = next_ones * is_equal.sum()
-    is_sign = observed < expected / 2 - 2 * np.sqrt(expected) and next_ones > at_random.mean() / 2
+    next_ones = differences[~is_equal].mean()
+    observed, expected = differences[is_equal].sum(), next_ones * is_equal.sum()
+    is_sign = observed + 2 * np.sqrt(expected) < expected / 2 and next_ones > at_random.mean() / 2
     return codes if is_sign else None
+
+
+def _step(rows: int) -> int:
+    return max(1, rows // _SAMPLE_ROWS)
 
 
 def _give_target_away(table: Floats, ordered: np.ndarray, y: np.ndarray, data: Task) -> np.ndarray:
     """Marks the most telling columns. Rows that agree in one share their target, whether or not they are copies."""
-    step = max(1, len(y) // (4 * SCREENED))
+    step = _step(len(y))
     shares = pd.Series(
         [
             explained_share(column[::step], is_quantity, y[::step], not data.classes)

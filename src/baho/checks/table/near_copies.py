@@ -34,4 +34,4 @@ def _as_copies(data: Task) -> Task:
     return data if data.near_copies is None else replace(data, copies=data.near_copies)
 
 
-CHECK = Check("near_copies", near_copies, repair=_together, priority=60)
+CHECK = Check("near_copies", near_copies, repair=_together, priority=45)
