@@ -1,6 +1,7 @@
 """Taking and replacing rows and columns in whatever holds the features: a frame, an array, a matrix or a list."""
 
 from collections.abc import Mapping, Sequence
+from math import prod
 from typing import Any
 
 import narwhals as nw
@@ -27,6 +28,16 @@ def is_frame(X: Features) -> bool:
 def is_flat(X: Features) -> bool:
     """Whether each row is one thing, such as a text, and not a line of columns."""
     return isinstance(X, list) or len(X.shape) == 1
+
+
+def is_stacked(X: Features) -> bool:
+    """Whether each row is itself an array with several axes, such as an image."""
+    return isinstance(X, np.ndarray) and X.ndim > 2
+
+
+def flattened(X: Features) -> Features:
+    """With each image or the like as one line of columns. Any other X is returned as it is."""
+    return X.reshape(len(X), prod(X.shape[1:])) if is_stacked(X) else X
 
 
 def as_features(X: object) -> Features:
@@ -128,7 +139,7 @@ def column_of(X: Features, address: Address) -> Any:
     """As a series of X's own library, or an array."""
     if isinstance(address, str):
         return X[address]
-    return X.iloc[:, address] if isinstance(X, pd.DataFrame) else X[:, address]
+    return X.iloc[:, address] if isinstance(X, pd.DataFrame) else flattened(X)[:, address]
 
 
 def with_columns(X: Features, columns: Mapping[Address, Any]) -> Features:
@@ -141,9 +152,9 @@ def with_columns(X: Features, columns: Mapping[Address, Any]) -> Features:
     if is_frame(X):
         series = {str(name): nw.from_native(values, series_only=True) for name, values in columns.items()}
         return nw.from_native(X, eager_only=True).with_columns(**series).to_native()
-    X = X.astype(np.result_type(X, *columns.values()))
+    X = X.astype(np.result_type(X, *columns.values()), order="C")  # so that its flat form is a view
     for address, values in columns.items():
-        X[:, address] = values
+        flattened(X)[:, address] = values
     return X
 
 
@@ -181,5 +192,5 @@ def with_constants(X: Features, constants: Mapping[str | int, Any]) -> Features:
             frame = nw.from_native(X, eager_only=True)
             X = frame.with_columns(nw.lit(value, frame.schema[names[place]]).alias(names[place])).to_native()
         else:
-            X[:, place] = value
+            flattened(X)[:, place] = value
     return X

@@ -1,6 +1,7 @@
 """What each column holds (numbers, categories, dates or text), and its values as floats."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import Literal
 
 import numpy as np
@@ -8,12 +9,22 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from baho.data.containers import NUMERIC_TYPES, Features, column_names, find_column, is_flat, is_frame, to_pandas
+from baho.data.containers import (
+    NUMERIC_TYPES,
+    Features,
+    column_names,
+    find_column,
+    flattened,
+    is_flat,
+    is_frame,
+    to_pandas,
+)
 from baho.data.vectors import LARGEST_NUMBER, Floats
 from baho.errors import InputError
 from baho.report.source import ColumnKind
 
 _SAMPLE = 2_000  # cells, which tell a column's kind as well as all would
+_MOST_PIXELS = 4_096  # of an image whose pixels count as columns. Checking more, one by one, would take minutes
 ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f"
@@ -35,7 +46,8 @@ def as_frame(X: Features) -> pd.DataFrame | None:
         frame = to_pandas(X)
     elif is_flat(X):
         frame = pd.DataFrame({"text": pd.Series(list(X), dtype=object)})
-    elif X.ndim == 2:
+    elif X.ndim == 2 or prod(X.shape[1:]) <= _MOST_PIXELS:
+        X = flattened(X)
         frame = pd.DataFrame(X, columns=[f"x{position}" for position in range(X.shape[1])], copy=False)
     else:
         return None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from baho.data.containers import Features, Rows, column_names, is_flat, is_frame, take_rows, to_pandas
+from baho.data.containers import Features, Rows, column_names, flattened, is_flat, is_frame, take_rows, to_pandas
 from baho.data.interpolation import REAL
 from baho.data.kinds import Ordered, as_frame, column_kinds, ordered_type
 from baho.report.estimates import Label, TaskKind
@@ -65,7 +65,9 @@ class Task:
         names = column_names(self.X)
         if names and all(isinstance(name, str) for name in names):
             return {name: name for name in names}
-        return {str(name): place for place, name in enumerate(names or map("x{}".format, range(self.X.shape[1])))}
+        return {
+            str(name): place for place, name in enumerate(names or map("x{}".format, range(flattened(self.X).shape[1])))
+        }
 
     @cached_property
     def kinds(self) -> dict[str, ColumnKind]:

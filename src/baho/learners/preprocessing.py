@@ -1,5 +1,6 @@
 """Steps that turn any table into numbers. They are plain scikit-learn, fitted inside each fold."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -24,7 +25,7 @@ from sklearn.preprocessing import (
 )
 from sklearn.utils import check_array
 
-from baho.data.containers import column_names, is_flat, is_frame, to_pandas
+from baho.data.containers import column_names, flattened, is_flat, is_frame, is_stacked, to_pandas
 from baho.data.kinds import lacks_spaces, nested_columns
 from baho.data.task import Task
 from baho.errors import InputError
@@ -48,6 +49,12 @@ def preprocessing(data: Task, scaling: Scaling, *, dense: bool = False) -> Estim
             return chain(MaxAbsScaler())
         wide = data.X.shape[1] > _DENSE_WORDS
         return chain(TruncatedSVD(100, random_state=0) if wide else to_dense())
+    if is_stacked(data.X):
+        flat = replace(data, X=flattened(data.X))
+        flatten = FunctionTransformer(np.reshape, kw_args={"shape": (-1, flat.X.shape[1])})
+        if data.frame is None:  # too many to look at one by one
+            return chain(flatten, SimpleImputer(), _scaler(scaling))
+        return chain(flatten, preprocessing(flat, scaling, dense=dense))
     if data.frame is None and is_frame(data.X):
         name = nested_columns(to_pandas(data.X))[0]
         raise InputError(
@@ -55,9 +62,7 @@ def preprocessing(data: Task, scaling: Scaling, *, dense: bool = False) -> Estim
             f'Spread it over columns, or pass drop=["{name}"].'
         )
     if data.frame is None:
-        raise InputError(
-            "A named model needs a table, a matrix or texts. For other input, pass a pipeline of your own."
-        )
+        raise InputError("A named model needs a table, an array or texts. For other input, pass a model of your own.")
     if not column_names(data.X) and not data.ignored and len(data.columns("number")) == len(data.kinds):
         return numbers(data.frame, scaling)
     few, many = _by_levels(data)

@@ -7,7 +7,17 @@ from typing import Protocol
 
 import numpy as np
 
-from baho.data.containers import Address, Features, Rows, column_of, count_rows, stack_rows, take_rows, with_columns
+from baho.data.containers import (
+    Address,
+    Features,
+    Rows,
+    column_of,
+    count_rows,
+    flattened,
+    stack_rows,
+    take_rows,
+    with_columns,
+)
 from baho.errors import UserCodeError
 from baho.learners.learner import FittedFold, Output
 
@@ -72,7 +82,7 @@ def predict_each(predict: Callable[[Features], Output], tables: Iterable[Feature
     found, waiting = [], iter(tables)
     for first in waiting:
         rows = count_rows(first)
-        together = [first, *islice(waiting, _MOST_CELLS // (rows * first.shape[1]))]
+        together = [first, *islice(waiting, _MOST_CELLS // (rows * flattened(first).shape[1]))]
         try:
             stacked = predict(stack_rows(together))
         except UserCodeError:

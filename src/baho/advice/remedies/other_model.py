@@ -18,7 +18,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext
-from baho.errors import UserCodeError, user_code
+from baho.errors import InputError, UserCodeError, user_code
 from baho.learners.editing import edits
 from baho.learners.editing.adapting import adapted, unwrapping
 from baho.learners.editing.edits import Edit
@@ -29,6 +29,7 @@ from baho.learners.library import library_of
 from baho.learners.named import is_linear, learner, with_preprocessing, with_standard_target
 from baho.learners.preprocessing import as_arrays, preprocessing
 from baho.learners.protocols import Estimator
+from baho.learners.spec import resolve
 from baho.learners.wrappers import find_learner, front_steps, learners, paths
 from baho.resampling.result import ResampleResult
 
@@ -199,6 +200,14 @@ def _for_the_metric(booster: Estimator, context: RemedyContext) -> Estimator:
 
 
 def other_model(context: RemedyContext) -> Proposal:
+    if context.model.lacks(
+        ["editing"]
+    ):  # nothing of it can be kept, so the rivals read the table as a named model does
+        try:
+            named = resolve("linear", context.data, context.resampling.run.seed)
+        except InputError:
+            return Proposal(reason="baho's models cannot read this input")
+        context = replace(context, result=replace(context.result, model=named))
     if not context.editable.has_our_preprocessing and context.inputs[0] is None:
         return Proposal(reason="the model's preprocessing failed on a sample")
     why = "Another kind of model suits this table better."
@@ -291,6 +300,7 @@ REMEDY = Remedy(
     "other_model",
     other_model,
     called_for_by=("high_bias", "high_variance"),
+    needs=(),
     keeps_model=False,
     is_baseline=True,
     priority=10,

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.feature_selection import f_classif, f_regression
 from sklearn.pipeline import make_pipeline
 
-from baho.data.containers import Features, column_names
+from baho.data.containers import Features, column_names, is_stacked
 from baho.data.kinds import as_frame
 from baho.data.task import Task
 from baho.errors import InputError
@@ -148,6 +148,8 @@ class RemedyContext:
     @cached_property
     def columns_read(self) -> list[str]:
         """The columns that get through the model's preprocessing. The user may have left the others out on purpose."""
+        if is_stacked(self.data.X):  # no transformer can pick a column from it
+            return []
         names = list(self.data.kinds)
         if isinstance(self.model, EstimatorLearner) and self.model.has_our_preprocessing:
             return names

@@ -32,7 +32,7 @@ Term = tuple[str | int, Sign, str | int]  # each column by its name or its posit
 
 
 _PARTS = {
-    "numpy": "asarray delete log1p nan_to_num positive ravel rint",
+    "numpy": "asarray delete log1p nan_to_num positive ravel reshape rint",
     "pandas": "DataFrame to_timedelta",
     "skrub": "ApplyToCols DatetimeEncoder ToDatetime",
     "sklearn.calibration": "CalibratedClassifierCV",

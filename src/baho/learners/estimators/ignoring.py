@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from baho.data.containers import column_names, with_constants
+from baho.data.containers import column_names, is_stacked, with_constants
 from baho.data.task import Task
 from baho.errors import InputError
 from baho.learners.editing import edits
@@ -33,7 +33,7 @@ def ignoring(learner: Learner, data: Task, seed: int) -> EstimatorLearner:
     )
     if model.is_prepared:
         return replace(own.edited(edits.prepare(preprocessing_for(own.estimator, data))), is_prepared=True)
-    if not _may_address_columns(own):
+    if not (_may_address_columns(own) or is_stacked(data.X)):
         return own.edited(edits.explained(_dropping(data), "Leave out what the score must not rest on."))
     if edit := _assigning(data):
         return own.edited(edits.explained(edit, "A constant tells nothing, and keeps the other columns in place."))
