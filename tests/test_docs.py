@@ -24,8 +24,10 @@ EXAMPLES = {
     "digits": "Verdict",
     "early_stopping": "Early stopping kept",
     "other_framework": "Threshold",
+    "pytorch_network": "High variance",
     "skewed_classes": "skewed_classes",
     "spam_filter": "Verdict",
+    "statsmodels_glm": "High bias",
     "time_series": "It beats the value a week ago",
 }
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from baho.api.select import select as select
     from baho.checks.check import Check as Check
     from baho.errors import InputError as InputError
+    from baho.learners.custom.definition import Learner as Learner
     from baho.report.estimates import Estimate as Estimate
     from baho.report.findings import Finding as Finding
     from baho.report.report import Report as Report
@@ -31,6 +32,7 @@ _HOMES = {
     "Estimate": "report.estimates",
     "Finding": "report.findings",
     "InputError": "errors",
+    "Learner": "learners.custom.definition",
     "Remedy": "advice.remedies.remedy",
     "Report": "report.report",
     "apply": "api.apply",

@@ -21,7 +21,7 @@ _SMALL_ROWS, _BETWEEN = 5_000, 0.71  # a small table's curve is noisy, and one m
 def learning_curve(resampling: Resampling, current: ResampleResult, metric: Metric) -> tuple[LearningPoint, ...]:
     """Nested samples of each fold's training rows, all scored on the same validation rows."""
     folds = resampling.first_repeat if current.model.has_many_trees else current.folds
-    requests = _on_samples(resampling, current.model, folds, current.train_rows)
+    requests = on_samples(resampling, current.model, folds, current.train_rows)
     results = [*resampling.resample_all(requests, optional=True, stage="learning curve"), current]
     return tuple(
         LearningPoint(
@@ -37,10 +37,10 @@ def learning_curve(resampling: Resampling, current: ResampleResult, metric: Metr
 def for_idle_workers(resampling: Resampling, model: Learner) -> list[Request]:
     """A lone fold keeps one worker busy. Meanwhile the others can fit the learning curve, which takes about as long."""
     is_idle = len(resampling.folds) == 1 < resampling.run.workers.count and resampling.run.clock.deadline is None
-    return _on_samples(resampling, model, resampling.folds, len(resampling.folds[0].train)) if is_idle else []
+    return on_samples(resampling, model, resampling.folds, len(resampling.folds[0].train)) if is_idle else []
 
 
-def _on_samples(resampling: Resampling, model: Learner, folds: Sequence[Fold], train_rows: int) -> list[Request]:
+def on_samples(resampling: Resampling, model: Learner, folds: Sequence[Fold], train_rows: int) -> list[Request]:
     shares: tuple[float, ...] = _HALVINGS
     if train_rows < _SMALL_ROWS:
         shares = (*shares, _BETWEEN)

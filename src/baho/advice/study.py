@@ -75,10 +75,14 @@ def try_remedies(
         return Study(context, searches, scale, min_gain, advise(offered, scale, min_gain))
 
     scale, min_gain = _measure(context, experiments)
-    for wave in _waves(remedies, one_by_one=run.clock.deadline is not None):
-        searches |= _search(context, wave, min_gain)
+    waves = _waves(remedies, one_by_one=run.clock.deadline is not None)
+    while waves:
+        searches |= _search(context, waves.pop(0), min_gain)
         experiments = [one for remedy, each in searches.items() for one in each.experiments(remedy)]
         scale, min_gain = _measure(context, experiments)
+        if context.model.is_slow:  # a budget may buy only a few of its fits, so what a fault calls for goes next
+            faults = find_faults(scale)
+            waves.sort(key=lambda wave: (not wave[0].refits, faults.isdisjoint(wave[0].called_for_by)))
         if so_far:
             so_far(study(scale, min_gain))
     experiments = _repeat_until_settled(context, experiments, scale, min_gain)

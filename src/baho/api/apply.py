@@ -1,8 +1,11 @@
 """The model that a piece of advice describes."""
 
 import warnings
+from typing import Any
 
 from baho.errors import InputError
+from baho.learners.custom.definition import Learner
+from baho.learners.custom.function_learner import follow
 from baho.learners.editing.interpreter import apply_edit
 from baho.learners.editing.recipes import from_recipe
 from baho.learners.protocols import Estimator
@@ -10,9 +13,10 @@ from baho.learners.spec import as_spec
 from baho.report.conclusions import LAGS, MORE_DATA, Advice
 
 
-def apply(advice: Advice, model: str | Estimator) -> Estimator:
+def apply(advice: Advice, model: str | Estimator | Learner) -> Any:
     """An unfitted estimator: `model`, the name or estimator that was diagnosed, with the advice followed.
 
+    For a `Learner` it is another `Learner`, unless the advice is another model.
     It is built from `advice.change`, which is plain data. `advice.code` is never run, and `model` is not changed.
     """
     if not isinstance(advice, Advice):
@@ -28,6 +32,16 @@ def apply(advice: Advice, model: str | Estimator) -> Estimator:
             "Fit and predict on the table that add_lags, in advice.code, makes. Else nothing changes.", stacklevel=2
         )
     estimator, name = as_spec(model).model, advice.change.get("name")
+    if "function" in advice.change:
+        if not isinstance(estimator, Learner):
+            raise InputError("This advice is about a Learner. Pass the one that was diagnosed.")
+        for edit in advice.change["edits"]:
+            estimator = follow(edit, estimator)
+        return estimator
+    if isinstance(estimator, Learner):
+        if not any("replace" in edit for edit in advice.change["edits"]):
+            raise InputError("This advice is about an estimator, not a Learner. Pass the model that was diagnosed.")
+        estimator = from_recipe(advice.change["edits"][0]["replace"])
     if isinstance(estimator, str):
         if estimator.strip().lower() != name:
             diagnosed = f'"{name}"' if name else "an estimator"

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from baho.advice.comparison import ComparedModel, compare_models, grade_comparisons, minimum_gain
 from baho.advice.explain import add_segments
+from baho.advice.pacing import paced
 from baho.api.assessment import assess, choose_headline, with_rare_classes
 from baho.api.checking import check_task
 from baho.checks.catalogue import refuse_unknown_checks
@@ -36,6 +37,7 @@ from baho.report.conclusions import Comparison
 from baho.report.report import Report
 from baho.resampling.batch import OUT_OF_TIME
 from baho.resampling.holdout import hold_out
+from baho.resampling.resampling import Request
 from baho.resampling.result import write_predictions
 from baho.resampling.run import Run
 from baho.resampling.validation import resolve_model, validate, within_budget
@@ -50,8 +52,8 @@ def compare(
     Parameters
     ----------
     models : mapping
-        From a name to an estimator or one of baho's models. With `X=None`, to ready predictions of the rows of `y`:
-        labels, numbers or probabilities.
+        From a name to an estimator, a `Learner` or one of baho's models. With `X=None`, to ready predictions of the
+        rows of `y`: labels, numbers or probabilities.
     X : frame, array, sparse matrix or list of texts
         The features.
     y : column name or values
@@ -83,6 +85,7 @@ def _compare_models(models: Mapping[str, object], X: Features, y: ColumnLike, ru
         columns = find_features(resampling.data.X, resampling.data.frame, left_out) if left_out else []
         given = [replace(resolve_model(resampling, model), label=str(name)) for name, model in models.items()]
         resampling = within_budget(resampling, given[0], metric)
+        resampling = paced(resampling, given[0], [Request(one, resampling.folds) for one in given[1:] if one.is_slow])
         first = validate(resampling, given[0], metric)
         checked, _ = check_task(resampling, sealed, first.model, tries_other_models=len(given) > 1)
         resampling = checked.last.given.resampling

@@ -5,6 +5,7 @@ from typing import Unpack
 
 from baho.advice.explain import explain, wants_curve
 from baho.advice.interim import InterimReports
+from baho.advice.pacing import paced, planned_fits
 from baho.advice.remedies.catalogue import choose_remedies
 from baho.advice.score_curves import for_idle_workers
 from baho.api.checking import check_task
@@ -34,9 +35,9 @@ def diagnose(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[Dia
 
     Parameters
     ----------
-    model : str or estimator
-        A scikit-learn-compatible estimator or pipeline, which is cloned, or a name: linear, knn, tree, forest,
-        boosting, mlp or constant.
+    model : str, estimator or Learner
+        A scikit-learn-compatible estimator or pipeline, which is cloned; a `Learner`; or a name: linear, knn,
+        tree, forest, boosting, mlp or constant.
     X : frame, array, sparse matrix or list of texts
         The features.
     y : column name or values
@@ -65,8 +66,9 @@ def diagnose(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[Dia
         resolved = resolve_model(resampling, model)
         queries = shuffling(resampling.data, len(resampling.first_repeat), run.seed)
         resampling = within_budget(resampling, resolved, resampling.metric, queries)
-        interim = InterimReports(resampling, foresees_end=bool(remedies))
         meanwhile = for_idle_workers(resampling, resolved) if wants_curve(remedies, run.options) else ()
+        resampling = paced(resampling, resolved, planned_fits(resampling, resolved, remedies), queries, meanwhile)
+        interim = InterimReports(resampling, foresees_end=bool(remedies))
         given = interim.validate(resolved, queries, meanwhile)
         checked, sealed = check_task(resampling, sealed, given.model, tries_other_models=bool(remedies.experiments))
         interim.checked(checked)

@@ -5,6 +5,7 @@ from typing import Unpack
 from baho.advice.explain import explain
 from baho.advice.improvement import follow_advice
 from baho.advice.interim import InterimReports
+from baho.advice.pacing import paced, planned_fits
 from baho.advice.remedies.catalogue import choose_remedies
 from baho.api.checking import check_task
 from baho.checks.catalogue import refuse_unknown_checks
@@ -35,9 +36,9 @@ def improve(
 
     Parameters
     ----------
-    model : str or estimator
-        A scikit-learn-compatible estimator or pipeline, which is cloned, or a name: linear, knn, tree, forest,
-        boosting, mlp or constant.
+    model : str, estimator or Learner
+        A scikit-learn-compatible estimator or pipeline, which is cloned; a `Learner`; or a name: linear, knn,
+        tree, forest, boosting, mlp or constant.
     X : frame, array, sparse matrix or list of texts
         The features.
     y : column name or values
@@ -75,6 +76,7 @@ def improve_and_fit(model: ModelLike, X: Features, y: ColumnLike, run: Run) -> t
     with run:
         resolved = resolve_model(resampling, model)
         resampling = within_budget(resampling, resolved, metric)
+        resampling = paced(resampling, resolved, planned_fits(resampling, resolved, remedies))
         interim = InterimReports(resampling, foresees_end=False)
         given = interim.validate(resolved)
         checked, sealed = check_task(resampling, sealed, given.model, tries_other_models=bool(remedies.experiments))

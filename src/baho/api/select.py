@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Unpack
 
 from baho.advice.explain import add_segments
+from baho.advice.pacing import announce_search
 from baho.advice.tuning import choice
 from baho.advice.tuning.grid_search import plan_search, try_candidates
 from baho.api.checking import check_task
@@ -11,7 +12,6 @@ from baho.checks.catalogue import refuse_unknown_checks
 from baho.data.containers import Features
 from baho.data.vectors import ColumnLike
 from baho.inspection.reporting import add_run, add_scores, refit_note, start_report
-from baho.learners.estimators.adapter import editable
 from baho.learners.protocols import Estimator
 from baho.learners.saving.saver import save_model
 from baho.learners.spec import ModelLike
@@ -35,9 +35,9 @@ def select(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[Selec
 
     Parameters
     ----------
-    model : str or estimator
-        A scikit-learn-compatible estimator or pipeline, which is cloned, or a name: linear, knn, tree, forest,
-        boosting, mlp or constant.
+    model : str, estimator or Learner
+        A scikit-learn-compatible estimator or pipeline, which is cloned; a `Learner`; or a name: linear, knn,
+        tree, forest, boosting, mlp or constant.
     X : frame, array, sparse matrix or list of texts
         The features.
     y : column name or values
@@ -77,10 +77,11 @@ def select_and_fit(model: ModelLike, X: Features, y: ColumnLike, run: Run) -> tu
         search = plan_search(
             resampling, checked.repaired.model, options["degrees"], options["lambdas"], options["grid"]
         )
+        announce_search(search)
         results = try_candidates(search, metric)
         if all(result.failure for result in results.values()):
             # It may lack preprocessing. If not, validating it says what is wrong.
-            search = replace(search, base=editable(validate(resampling, search.base, metric).model))
+            search = replace(search, base=validate(resampling, search.base, metric).model)
             results = try_candidates(search, metric)
         best = choice.choose(results, metric)
         winner, report.selection = results[best], choice.describe(search, results, best, metric)

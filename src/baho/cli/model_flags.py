@@ -89,13 +89,13 @@ def _from_file(file: Path, name: str) -> Any:
         where = f" on line {lines[-1]}" if lines else ""
         raise InputError(
             f'"{file}" failed{where}. {type(error).__name__}: {error}. '
-            f'"{name}" must be an estimator, or a function or class that makes one from no arguments.'
+            f'"{name}" must be an estimator or a baho.Learner(fit), or a function that makes one from no arguments.'
         ) from error
     if name not in defined:
         public = [known for known in defined if not known.startswith("_")]
         raise InputError(f'"{file}" defines no "{name}". {suggest(name, public) if public else "It defines nothing."}')
     if found is None:
-        raise InputError(f'"{name}" in "{file}" gives None. It must give an estimator.')
+        raise InputError(f'"{name}" in "{file}" gives None. It must give an estimator or a baho.Learner.')
     return found
 
 

@@ -112,6 +112,13 @@ def drop_columns(X: Features, names: Sequence[Any]) -> Features:
     return nw.from_native(X).drop(list(names)).to_native()
 
 
+def without_columns(X: Features, addresses: Sequence[Address]) -> Features:
+    """A frame or a matrix without some columns, given by name or position."""
+    if names := column_names(X):
+        return drop_columns(X, [names[address] if isinstance(address, int) else address for address in addresses])
+    return np.delete(X, list(map(int, addresses)), axis=1)
+
+
 def to_pandas(X: Features) -> pd.DataFrame:
     """A frame of any library, with text for column names."""
     frame = X if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True).to_pandas()

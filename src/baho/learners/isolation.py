@@ -6,11 +6,13 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, ExitStack, contextmanager, redirect_stdout
 from functools import lru_cache
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
+
+_GENERATORS = threading.RLock()
 
 
 @contextmanager
@@ -40,11 +42,19 @@ def seeded_globally(seed: int) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    numpys, pythons = np.random.get_state(), random.getstate()
-    np.random.seed(seed)
-    random.seed(seed)
-    try:
+    with seeded_in_turn(seed):
         yield
-    finally:
-        np.random.set_state(numpys)
-        random.setstate(pythons)
+
+
+@contextmanager
+def seeded_in_turn(seed: int) -> Iterator[None]:
+    """Seeds the global generators of Python, NumPy and, if it is imported, PyTorch. Other threads wait their turn."""
+    with _GENERATORS, ExitStack() as restoring:
+        restoring.callback(np.random.set_state, np.random.get_state())
+        restoring.callback(random.setstate, random.getstate())
+        np.random.seed(seed)
+        random.seed(seed)
+        if torch := sys.modules.get("torch"):
+            restoring.callback(torch.set_rng_state, torch.get_rng_state())
+            torch.manual_seed(seed)
+        yield

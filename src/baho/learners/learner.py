@@ -189,6 +189,11 @@ class Learner(ABC):
         return self.for_screening is not self
 
     @property
+    def is_slow(self) -> bool:
+        """Whether one fit may take minutes, as a network's does. Each is then planned, and kept as soon as it ends."""
+        return False
+
+    @property
     def kind(self) -> type:
         """The class that does the learning."""
         return type(self)
@@ -224,8 +229,8 @@ class Learner(ABC):
         """Whether baho built all of it."""
         return False
 
-    def with_preprocessing(self, data: Task) -> Self | None:
-        """With baho's preprocessing in front, where it has none of its own; else None."""
+    def fallback(self, data: Task) -> tuple[Self, tuple[str, ...]] | None:
+        """What to try if it fails on this table, with notes for the report; else None."""
         return None
 
     def inputs(self, sample: Task, seed: int) -> list[Features]:

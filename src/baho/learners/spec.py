@@ -6,6 +6,8 @@ from typing import cast
 
 from baho.data.task import Task
 from baho.errors import InputError, UserCodeError
+from baho.learners.custom import definition
+from baho.learners.custom.function_learner import FunctionLearner
 from baho.learners.editing import edits, interpreter
 from baho.learners.estimators.adapter import EstimatorLearner
 from baho.learners.learner import Learner
@@ -18,14 +20,14 @@ from baho.learners.wrappers import find_learner, layers, members, takes_pairs
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """A name or an estimator, with settings to apply to it."""
+    """A name, an estimator or a training function, with settings to apply to it."""
 
-    model: str | Estimator
+    model: str | Estimator | definition.Learner
     params: Mapping[str, object] = field(default_factory=dict)
     label: str | None = None
 
 
-ModelLike = str | Predictor | ModelSpec  # as the verbs take it
+ModelLike = str | Predictor | definition.Learner | ModelSpec  # as the verbs take it
 
 
 def as_spec(model: object) -> ModelSpec:
@@ -35,7 +37,7 @@ def as_spec(model: object) -> ModelSpec:
     if not isinstance(spec.model, str) and not (hasattr(spec.model, "fit") and _predicts(spec.model)):
         raise InputError(
             f"The model, a {type(spec.model).__name__}, has no fit and predict. "
-            f"Pass a scikit-learn-compatible estimator, or one of {', '.join(NAMES)}."
+            f"Pass a scikit-learn-compatible estimator, a baho.Learner(fit, predict), or one of {', '.join(NAMES)}."
         )
     return spec
 
@@ -46,21 +48,22 @@ def _predicts(model: object) -> bool:
 
 
 def declared_role(model: object) -> str | None:
-    given = as_spec(model).model
+    if isinstance(given := as_spec(model).model, str | definition.Learner):
+        return None
     try:
-        if not isinstance(given, str) and takes_pairs(given):
+        if takes_pairs(given):
             raise InputError(
                 "The model takes a precomputed kernel or distance matrix, whose columns are rows too, so the test rows "
                 "could not be sealed. Pass the features, and name the kernel or metric in the model."
             )
-        return None if isinstance(given, str) else role(given)
+        return role(given)
     except UserCodeError as error:
         raise InputError(f"The model does not follow scikit-learn's estimator API. {error}.") from error
 
 
 def is_fitted(model: object) -> bool:
     given = as_spec(model).model
-    return not isinstance(given, str) and any(map(_has_learned, parts(given)))
+    return not isinstance(given, str | definition.Learner) and any(map(_has_learned, parts(given)))
 
 
 def _has_learned(part: Estimator) -> bool:
@@ -69,18 +72,31 @@ def _has_learned(part: Estimator) -> bool:
     return boosted or any(name.endswith("_") and not name.startswith("_") for name in state)
 
 
-def resolve(model: object, data: Task, seed: int) -> EstimatorLearner:
+def resolve(model: object, data: Task, seed: int) -> Learner:
     """The model for this table. The user's own object is cloned, and never touched again."""
     spec = as_spec(model)
+    if isinstance(spec.model, definition.Learner):
+        return FunctionLearner.of(spec.model, _label(spec, definition.name_of(spec.model.fit)), spec.params)
     name = spec.model.strip().lower() if isinstance(spec.model, str) else None
     given = named_model(name, data, seed) if name is not None else _copy(spec.model)
-    chosen = ", ".join(f"{key}={value}" for key, value in spec.params.items())
-    title = spec.label or name or type(find_learner(given).part).__name__
-    label = f"{title} ({chosen})" if chosen and not spec.label else title
-    resolved = EstimatorLearner.of(given, label, name)
+    resolved = EstimatorLearner.of(given, _label(spec, name or type(find_learner(given).part).__name__), name)
     if overruled := [key for key in spec.params if is_searched([key], given)]:
         raise InputError(f'"{overruled[0]}" is chosen by the search inside the model. Change its grid instead.')
     return resolved.edited(edits.set_params(**spec.params)) if spec.params else resolved
+
+
+def _label(spec: ModelSpec, title: str) -> str:
+    chosen = ", ".join(f"{key}={value}" for key, value in spec.params.items())
+    return spec.label or (f"{title} ({chosen})" if chosen else title)
+
+
+def refuse_to_store(model: object) -> None:
+    """Raises an error, before any work is done, for a model that no file could hold."""
+    if isinstance(as_spec(model).model, definition.Learner):
+        raise InputError(
+            "A Learner cannot be saved, since a model file holds no code. Leave out save (--save). "
+            "In Python, improve returns the fitted model, which you can store as its own library does."
+        )
 
 
 def of_trained(estimator: Estimator) -> Learner:
@@ -99,6 +115,8 @@ def _copy(estimator: object) -> Estimator:
 def declared_objective(model: object) -> str | None:
     """The metric that a regressor is trained for, unless that is squared error."""
     spec = as_spec(model)
+    if isinstance(spec.model, definition.Learner):
+        return None
     if isinstance(spec.model, str):
         is_known = spec.params and spec.model.strip().lower() in NAMES
         estimator = regressor(spec.model.strip().lower()) if is_known else None

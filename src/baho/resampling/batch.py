@@ -40,6 +40,7 @@ class Fit:
     rounds: int | None = None  # that early stopping kept
     fit_seconds: float = 0.0  # with those of the steps that it shared with other models
     predict_seconds: float = 0.0
+    is_from_folder: bool = False  # an earlier run made it
 
 
 def run_batch(data: Task, batch: Batch) -> list[Fit]:

@@ -100,5 +100,7 @@ def _read(path: Path, key: str) -> Fit:
         bool(arrays["converged"]),
         None,
         int(arrays["rounds"]) or None,
-        *arrays["seconds"].tolist(),
+        float(arrays["seconds"][0]),
+        float(arrays["seconds"][1]),
+        is_from_folder=True,
     )

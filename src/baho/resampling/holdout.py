@@ -15,7 +15,7 @@ from baho.data.task import Task
 from baho.data.texts import spelling_notes, with_one_spelling
 from baho.data.vectors import ColumnLike
 from baho.errors import InputError
-from baho.learners.spec import declared_objective, declared_role
+from baho.learners.spec import declared_objective, declared_role, refuse_to_store
 from baho.metrics.registry import Headline, choose_metric, metric_and_costs, own_metric, positive_class
 from baho.options import Options
 from baho.report.sheets import check_table_path
@@ -31,6 +31,8 @@ def hold_out(
     Each category gets one spelling, unless a model was already trained on the features `as_written`.
     """
     options = run.options
+    if options["save"] is not None:
+        refuse_to_store(models[0])
     task, roles = _declared_task(models, options), _roles(X, y, options)
     given = None if as_written else roles.X
     if given is not None:

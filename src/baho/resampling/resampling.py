@@ -237,14 +237,21 @@ class Resampling:
     def _batches(
         self, missing: dict[str, tuple[Fold, Job]], deadline: float | None
     ) -> Iterator[tuple[list[str], Batch]]:
-        """A batch for each fold, largest first, cut up only as far as it takes to keep every worker busy."""
+        """A batch for each fold, largest first, cut up only as far as it takes to keep every worker busy.
+
+        A slow model's fits go one by one, so that none is lost to Ctrl-C; and against a deadline, smallest first.
+        """
+        is_slow = any(job.learner.is_slow for _, job in missing.values())
         by_fold: dict[Fold, list[str]] = defaultdict(list)
         for key, (fold, _) in missing.items():
             by_fold[fold].append(key)
         size = min(_MOST_JOBS_A_BATCH, math.ceil(len(missing) / (3 * self.run.workers.count - 2)))
-        for fold, keys in sorted(by_fold.items(), key=lambda entry: -len(entry[0].train)):
+        for fold, keys in sorted(
+            by_fold.items(), key=lambda entry: len(entry[0].train), reverse=not (is_slow and deadline)
+        ):
             keys.sort(key=lambda key: self._fingerprint(missing[key][1].learner).shared)
-            step = 1 if self.run.workers.count > 1 and len(fold.train) > _SLOW_ROWS else size
+            is_large = self.run.workers.count > 1 and len(fold.train) > _SLOW_ROWS
+            step = 1 if is_large or is_slow else size
             for start in range(0, len(keys), step):
                 chunk = keys[start : start + step]
                 jobs = tuple(missing[key][1] for key in chunk)

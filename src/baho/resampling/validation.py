@@ -61,13 +61,13 @@ def validate(
         return resampling.resample_all(requests, stage="validation")[0]
 
     result = run(model)
-    if result.failure and (prepared := model.with_preprocessing(resampling.data)):
-        second = run(prepared)
-        if not second.failure:
-            resampling.run.note(
-                f"{model.label} cannot read these columns as they are, so baho's preprocessing comes first."
-            )
+    if result.failure and (fallback := model.fallback(resampling.data)):
+        other, notes = fallback
+        if not (second := run(other)).failure:
+            resampling.run.note(*notes)
             result = second
+    if result.failure and model.lacks(["editing"]):  # its failure names the function, and the line or the way out
+        raise InputError(f"The model {model.label} failed on {result.train_rows:,} training rows. {result.failure}.")
     if (
         result.failure
         and not model.is_ours

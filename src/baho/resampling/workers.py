@@ -7,19 +7,22 @@ import signal
 import tempfile
 import threading
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import joblib
 from joblib.parallel import LokyBackend, get_active_backend
 
 from baho.data.task import Task
+from baho.errors import UserCodeError, user_code
 from baho.learners.isolation import captured_output
 from baho.resampling.batch import Batch, Fit, run_batch
 
@@ -53,12 +56,21 @@ class Workers:
         self._resources.close()
 
     def run(self, data: Task, batches: Sequence[Batch]) -> Finished:
-        data = self._first_like(data)
-        if self._client is not None:
-            return self._on_dask(data, batches)
-        if self.count == 1:
-            return ((place, run_batch(data, batch)) for place, batch in enumerate(batches))
-        return self._with_retries(data, batches)
+        """Batches that cannot reach a worker, and all that come after them, run in this process."""
+        data, waiting = self._first_like(data), dict(enumerate(batches))
+        if self._client is not None or self.count > 1:
+            sent = self._with_retries(data, batches) if self._client is None else self._on_dask(data, batches)
+            try:
+                with closing(sent):
+                    for place, fits in sent:
+                        del waiting[place]
+                        yield place, fits
+            except pickle.PicklingError as error:
+                cause = str(error).rstrip(".")
+                self.notes.append(f"The model cannot be pickled for worker processes, so one job ran. {cause}.")
+                self.count, self._client = 1, None
+        for place, batch in waiting.items():
+            yield place, run_batch(data, batch)
 
     def _first_like(self, data: Task) -> Task:
         """An earlier table that gives the same fits, and so has been sent already; or else this one."""
@@ -72,12 +84,6 @@ class Workers:
                 for place, fits in self._on_joblib(data, dict(waiting)):
                     del waiting[place]
                     yield place, fits
-                return
-            except pickle.PicklingError as error:
-                cause = str(error.__cause__ or error).strip('\n"').splitlines()[-1].rstrip(".")
-                self.notes.append(f"The model cannot be pickled for worker processes, so one job ran. {cause}.")
-                self.count = 1
-                yield from ((place, run_batch(data, batch)) for place, batch in waiting.items())
                 return
             except BrokenExecutor:
                 _log.warning("A worker process died. Its fits are tried again.")
@@ -97,14 +103,15 @@ class Workers:
         if self._backend.supports_return_generator:
             options["return_as"] = "generator_unordered"
         table: Task | Path = data
+        parcels: Iterable[Batch | bytes] = batches.values()
         if isinstance(self._backend, LokyBackend):
-            table = self._as_file(data)
+            table, parcels = self._as_file(data), map(_pickled, batches.values())  # each when its turn comes
             options |= {"initializer": _serve, "initargs": (os.getpid(),), "max_nbytes": None}
         parallel = joblib.Parallel(self._n_jobs, **options)
-        tasks = [joblib.delayed(_work)(table, place, batch) for place, batch in batches.items()]
+        tasks: Iterable[object] = map(partial(joblib.delayed(_work), table), batches, parcels)
         if isinstance(table, Path) and not self._are_ready:
             # A worker that would stand idle loads the libraries and the table meanwhile.
-            tasks += [joblib.delayed(_get_ready)(table)] * (self.count - len(tasks))
+            tasks = chain(tasks, [joblib.delayed(_get_ready)(table)] * (self.count - len(batches)))
             self._are_ready = True
         # Threads share the warning filters and standard output, and may restore them out of turn.
         with captured_output():
@@ -123,7 +130,7 @@ class Workers:
         """Straight to the client: joblib would send the table again with each call."""
         from distributed import KilledWorker, as_completed
 
-        waiting = dict(enumerate(batches))
+        waiting = dict(enumerate(map(_pickled, batches)))
         for _ in range(_TRIES):
             if data not in self._sent or self._sent[data].status != "finished":  # its holders may all have died
                 (self._sent[data],) = self._client.scatter([data], broadcast=True, hash=False)
@@ -139,10 +146,27 @@ class Workers:
             if not waiting:
                 return
             _log.warning("A Dask worker died. Its fits are tried again.")
-        yield from ((place, [_DIED] * len(batch.jobs)) for place, batch in waiting.items())
+        yield from ((place, [_DIED] * len(batches[place].jobs)) for place in waiting)
 
 
-def _work(table: Task | Path, place: int, batch: Batch) -> tuple[int, list[Fit]]:
+@contextmanager
+def _pickling() -> Iterator[None]:
+    """The user's objects may fail on either side, as where a worker cannot import their module."""
+    try:
+        with user_code():
+            yield
+    except UserCodeError as error:
+        raise pickle.PicklingError(str(error)) from None
+
+
+def _pickled(batch: Batch) -> bytes:
+    with _pickling():
+        return bytes(cloudpickle.dumps(batch))
+
+
+def _work(table: Task | Path, place: int, sent: Batch | bytes) -> tuple[int, list[Fit]]:
+    with _pickling():
+        batch = pickle.loads(sent) if isinstance(sent, bytes) else sent
     return place, run_batch(_open(table) if isinstance(table, Path) else table, batch)
 
 

@@ -200,11 +200,9 @@ def _for_the_metric(booster: Estimator, context: RemedyContext) -> Estimator:
 
 
 def other_model(context: RemedyContext) -> Proposal:
-    if context.model.lacks(
-        ["editing"]
-    ):  # nothing of it can be kept, so the rivals read the table as a named model does
+    if context.model.lacks(["editing"]):  # none of it can be kept, so rivals read the table as a named model does
         try:
-            named = resolve("linear", context.data, context.resampling.run.seed)
+            named = resolve("linear", context.data, context.seed)
         except InputError:
             return Proposal(reason="baho's models cannot read this input")
         context = replace(context, result=replace(context.result, model=named))

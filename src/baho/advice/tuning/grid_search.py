@@ -47,14 +47,14 @@ class GridSearch:
     """Candidates that are the user's model with other settings, each fitted by the resampling."""
 
     resampling: Resampling
-    base: EstimatorLearner
+    base: Learner
     axes: tuple[Axis, ...]
 
     def settings(self, point: Point) -> Settings:
         return {axis.name: axis.values[place] for axis, place in zip(self.axes, point, strict=True)}
 
-    def model(self, chosen: Settings) -> EstimatorLearner:
-        return _with_settings(self.base, chosen)
+    def model(self, chosen: Settings) -> Learner:
+        return self.base.with_settings(chosen)
 
     def run(self, candidates: Sequence[Settings], *, optional: bool) -> list[ResampleResult]:
         """Each candidate's result. Unless they are `optional`, the first is fitted whatever the budget."""
@@ -70,6 +70,19 @@ class GridSearch:
         return self.resampling.fit(self.model(chosen), training)
 
     def code(self, chosen: Settings) -> str:
+        return self.model(chosen).code
+
+
+@dataclass(frozen=True)
+class EstimatorSearch(GridSearch):
+    """An estimator's settings may be objects too, such as other estimators."""
+
+    base: EstimatorLearner
+
+    def model(self, chosen: Settings) -> EstimatorLearner:
+        return _with_settings(self.base, chosen)
+
+    def code(self, chosen: Settings) -> str:
         objects = _objects(chosen)
         model = self.model({name: value for name, value in chosen.items() if name not in objects})
         script = Script()
@@ -83,7 +96,7 @@ class GridSearch:
 
 
 @dataclass(frozen=True)
-class PipelineSearch(GridSearch):
+class PipelineSearch(EstimatorSearch):
     """Degree and λ for a user's pipeline that ends in a linear model. Its own steps are kept."""
 
     def model(self, chosen: Settings) -> EstimatorLearner:
@@ -100,7 +113,7 @@ class PipelineSearch(GridSearch):
 
 
 @dataclass(frozen=True)
-class PolynomialSearch(GridSearch):
+class PolynomialSearch(EstimatorSearch):
     """Degree and λ for a bare linear model: on the tuned path where there is one."""
 
     family: Polynomials
@@ -145,6 +158,10 @@ def plan_search(
     if not isinstance(grid, Mapping | None):
         raise InputError('The grid must map each setting to its values, such as {"max_depth": [2, 4]}.')
     rest, rows = dict(grid or {}), len(resampling.folds[0].train)
+    if model.lacks(["editing"]):
+        if degrees is not None or lambdas is not None:
+            raise InputError(f"{model.label} has no degree or lambda. Name its own keywords: --grid keyword=a,b.")
+        return GridSearch(resampling, model, grids.keyword_axes(rest, model, rows))
     base = editable(model)
     learner = find_learner(base.estimator)[1]
     if is_ridge_or_logistic(learner):
@@ -152,7 +169,7 @@ def plan_search(
         lambdas = rest.pop("lambda", None) if lambdas is None else lambdas
     if degrees is None and lambdas is None and (rest or not is_ridge_or_logistic(learner)):
         axes = grids.grid_axes(rest, base.estimator, rows) or [grids.limiting_axis(base.estimator, base.label, rows)]
-        return GridSearch(resampling, base, tuple(axes))
+        return EstimatorSearch(resampling, base, tuple(axes))
     if not is_ridge_or_logistic(learner):
         raise InputError(
             f"Degree and lambda are settings of ridge and logistic regression, and the model is {base.label}. "

@@ -11,6 +11,7 @@ import numpy as np
 from baho.errors import InputError
 from baho.learners.estimators.polynomial import Polynomials
 from baho.learners.hyperparameters import Hyperparameter
+from baho.learners.learner import Learner
 from baho.learners.library import hyperparameters, is_searched, locate
 from baho.learners.linear.expansion import expanded_width
 from baho.learners.protocols import Estimator
@@ -120,6 +121,23 @@ def grid_axes(grid: Mapping[str, Any], estimator: Estimator, rows: int) -> list[
         else:
             axes.append(replace(_whole(name, sorted(values, key=_size) if numeric else values), ordered=False))
     return axes
+
+
+def keyword_axes(grid: Mapping[str, Any], model: Learner, rows: int) -> tuple[Axis, ...]:
+    """For a training function: the grid's values, or else those of the regularization that it declares."""
+    ladders = {parameter.name: parameter.ladder for parameter in model.hyperparameters(rows)}
+    if not (grid or ladders):
+        raise InputError(f"{model.label} declares no regularization. Name the values to try: --grid keyword=a,b.")
+    axes = []
+    for name, given in (grid or ladders).items():
+        values, ladder = _listed(given, f'values of "{name}"'), ladders.get(name, ())
+        if all(value in ladder for value in values):
+            axes.append(_whole(name, [value for value in ladder if value in values]))
+        elif len(ladder) > 1 and all(map(_is_number, (*values, *ladder))):
+            axes.append(_whole(name, sorted(set(values), reverse=ladder[0] > ladder[-1])))
+        else:
+            axes.append(replace(_whole(name, values), ordered=False))
+    return tuple(axes)
 
 
 def limiting_axis(estimator: Estimator, label: str, rows: int) -> Axis:

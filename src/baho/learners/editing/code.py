@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from baho.learners.editing.edits import Edit
 from baho.learners.editing.interpreter import Assign, SetParams, Splice, Statement, apply_edit, statements
-from baho.learners.editing.recipes import BRANCH_LISTS, HOMES, INVERSES, Part, Recipe, Term, to_recipe
+from baho.learners.editing.recipes import BRANCH_LISTS, HOMES, INVERSES, Part, Recipe, Term, from_recipe, to_recipe
 from baho.learners.editing.script import WIDTH, Brackets, Expression, Script, between, call, keyword, literal, subscript
 from baho.learners.hyperparameters import format_value
 from baho.learners.library import library_of_part, locate
-from baho.learners.protocols import Estimator
+from baho.learners.protocols import Estimator, Settings
 from baho.learners.structure import named_parts, settings
 from baho.learners.wrappers import part_at
 
@@ -40,6 +40,16 @@ def code_for_whole(given: Estimator, history: Sequence[Edit]) -> str:
     writer.comment(" ".join(filter(None, reasons)))
     writer.statement(Assign("", recipe))
     writer.write(rest, given)
+    return str(writer)
+
+
+def code_for_function(defaults: Settings, history: Sequence[Edit]) -> str:
+    """Code that starts with the user's `Learner` in `model`, and leaves another there. `defaults` are its keywords'."""
+    writer, known = _Writer(), dict(defaults)
+    for edit in history:
+        writer.comment(_with_old_values(edit, {name: known[name] for name in edit.get("set", ()) if name in known}))
+        writer.change_function(edit)
+        known |= {name: from_recipe(recipe) for name, recipe in edit.get("set", {}).items()}
     return str(writer)
 
 
@@ -80,6 +90,13 @@ class _Writer(Script):
                 else:
                     self.add(call(f"{steps}.insert", [str(span.start), named]))
         self._original = None
+
+    def change_function(self, edit: Edit) -> None:
+        if "without" in edit:
+            self.add(call("model = model.without", [self._expression(edit["without"])]))
+        else:
+            fit = call(self.use("partial", "functools"), ["model.fit", *self._keywords(edit["set"])])
+            self.add(call(f"model = {self.use('replace', 'dataclasses')}", ["model", keyword("fit", fit)]))
 
     def copy(self) -> None:
         """Puts a copy in `model`, if that is still the user's own object."""
@@ -292,14 +309,17 @@ def _named_by_class(steps: list[Recipe]) -> bool:
 
 def _reason(edit: Edit, model: Estimator) -> str:
     """The comment for an edit, with the values that its settings had."""
-    if "why" not in edit or "set" not in edit:
-        return str(edit.get("why", ""))
-    before = []
-    for name in edit["set"]:
+    before = {}
+    for name in edit.get("set", ()) if "why" in edit else ():
         owner, _, own = locate(name, model).rpartition("__")
-        known = library_of_part(part_at(model, owner)).settings
-        before.append(f"{own} was {format_value(known[own]) if own in known else 'unset'}")
-    return f"{edit['why'].removesuffix('.')} ({', '.join(before)})."
+        before[own] = library_of_part(part_at(model, owner)).settings.get(own, "unset")
+    return _with_old_values(edit, before)
+
+
+def _with_old_values(edit: Edit, before: Settings) -> str:
+    why = str(edit.get("why", ""))
+    listed = ", ".join(f"{name} was {format_value(value)}" for name, value in before.items())
+    return f"{why.removesuffix('.')} ({listed})." if why and listed else why
 
 
 def _unclonable_settings(model: Estimator) -> dict[str, Recipe]:

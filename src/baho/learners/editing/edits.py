@@ -74,9 +74,14 @@ def add_lags(lags: LagFeatures) -> Edit:
     return {"lags": asdict(lags) | {"steps": list(lags.steps)}}
 
 
+def leave_out(columns: object) -> Edit:
+    """For a training function: the argument of `Learner.without`."""
+    return {"without": to_recipe(columns), "why": "Leave out what the score must not rest on."}
+
+
 def explained(edit: Edit, why: str) -> Edit:
     """With the reason that its code gives in a comment."""
-    return edit | {"why": why}
+    return edit | {"why": why} if why else edit
 
 
 def unfreeze(names: list[str]) -> Edit:

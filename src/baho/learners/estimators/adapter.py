@@ -126,10 +126,12 @@ class EstimatorLearner(Learner):
     def is_named(self) -> bool:
         return self.name is not None
 
-    def with_preprocessing(self, data: Task) -> Self | None:
+    def fallback(self, data: Task) -> tuple[Self, tuple[str, ...]] | None:
+        """With baho's preprocessing in front, where it has none of its own."""
         if self.is_ours or len(steps(self.estimator)) > 1 or data.frame is None:
             return None
-        return replace(self.edited(edits.prepare(preprocessing_for(self.estimator, data))), is_prepared=True)
+        prepared = replace(self.edited(edits.prepare(preprocessing_for(self.estimator, data))), is_prepared=True)
+        return prepared, (f"{self.label} cannot read these columns as they are, so baho's preprocessing comes first.",)
 
     def inputs(self, sample: Task, seed: int) -> list[Features]:
         return learner_inputs(calls.seeded_clone(self.estimator, seed), sample)
@@ -170,8 +172,7 @@ class EstimatorLearner(Learner):
         return None
 
     def with_settings(self, changes: Settings, why: str = "") -> Self:
-        edit = edits.set_params(**changes)
-        return self.edited(edits.explained(edit, why) if why else edit)
+        return self.edited(edits.explained(edits.set_params(**changes), why))
 
     def edited(self, *changes: Edit, label: str | None = None) -> Self:
         estimator, history = self.estimator, self.history

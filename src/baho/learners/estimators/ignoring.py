@@ -11,6 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 from baho.data.containers import column_names, is_stacked, with_constants
 from baho.data.task import Task
 from baho.errors import InputError
+from baho.learners.custom.function_learner import FunctionLearner
 from baho.learners.editing import edits
 from baho.learners.editing.edits import Edit
 from baho.learners.editing.recipes import Recipe, chosen_params, recipe_for, to_recipe
@@ -22,8 +23,10 @@ from baho.learners.protocols import Estimator
 from baho.learners.structure import class_name, parts
 
 
-def ignoring(learner: Learner, data: Task, seed: int) -> EstimatorLearner:
+def ignoring(learner: Learner, data: Task, seed: int) -> Learner:
     """The model as the user gave it, without the columns `data.ignored`."""
+    if isinstance(learner, FunctionLearner):
+        return learner.leaving_out(_constants(data), data.X)
     model = editable(learner)
     if model.name is not None:
         given = named_model(model.name, data, seed)

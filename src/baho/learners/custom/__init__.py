@@ -1,0 +1,1 @@
+"""A model that the user gives as a function that trains."""
