@@ -18,6 +18,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext
+from baho.data.containers import flattened, is_stacked
 from baho.errors import InputError, UserCodeError, user_code
 from baho.learners.editing import edits
 from baho.learners.editing.adapting import adapted, unwrapping
@@ -56,6 +57,8 @@ class Rival(NamedTuple):
 def _rivals(context: RemedyContext) -> list[Rival]:
     """A few strong learners of different kinds, with settings that suit the table."""
     width = _TEXT_WIDTH if _is_sparse(context) else len(context.data.kinds)
+    if is_stacked(context.data.X):
+        width = flattened(context.data.X).shape[1]
     return [*_lines(context), *_boosters(context, width), *_forests(context, width), *_kernel_machines(context, width)]
 
 

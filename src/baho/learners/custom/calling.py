@@ -1,5 +1,6 @@
 """Calling the user's `fit` and `predict`, and the fitted model that they get back."""
 
+import inspect
 import traceback
 from collections.abc import Callable
 from copy import copy
@@ -26,7 +27,8 @@ from baho.learners.outputs import as_output, sorted_codes
 def call_fit(learner: Learner, training: Task, seed: int) -> Any:
     """What `fit` returns. It gets copies, on which it may write, and the user's own labels."""
     named, supplied = keywords_of(learner.fit), dict[str, object]()
-    bound = learner.fit.keywords if isinstance(learner.fit, partial) else {}
+    own = inspect.unwrap(learner.fit)
+    bound = own.keywords if isinstance(own, partial) else {}  # the user's choice stands
     unbound = named.keys() - bound.keys()
     if "seed" in unbound:
         supplied["seed"] = seed
