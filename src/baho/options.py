@@ -131,13 +131,28 @@ class RunningOptions(ScoringOptions, total=False):
     progress: Annotated["Progress | None", Option("A function of (stage, done, total), called as the fits finish.")]
 
 
-class FittingOptions(RunningOptions, total=False):
-    gap: Annotated[
-        int, Option("With a time: the distinct times to leave out before each window.", "N", int, 0, valid=COUNT)
-    ]
+class SplitOptions(TypedDict, total=False):
     split: Annotated[
         "ColumnLike | None",
         Option("Your own split: train, validation or test for each row.", "COL", flags=("--split-column",)),
+    ]
+
+
+class ReferenceOptions(TypedDict, total=False):
+    reference: Annotated[float | None, Option("A score known to be possible, such as an expert's.", "SCORE", float)]
+
+
+class FittingOptions(RunningOptions, SplitOptions, total=False):
+    gap: Annotated[
+        int, Option("With a time: the distinct times to leave out before each window.", "N", int, 0, valid=COUNT)
+    ]
+    validation: Annotated[
+        "tuple[Features, ColumnLike] | None",
+        Option("Your own validation table, in place of folds. In Python, a pair (X, y).", "FILE", Path),
+    ]
+    holdout: Annotated[
+        "tuple[Features, ColumnLike] | None",
+        Option("Your own test table, sealed as test rows are. In Python, a pair (X, y).", "FILE", Path),
     ]
     cv: Annotated[
         "SplitterLike | None",
@@ -217,9 +232,8 @@ class ModelFileOptions(TypedDict, total=False):
     ]
 
 
-class DiagnoseOptions(AdviceOptions, ReviewOptions, GoalOptions, total=False):
+class DiagnoseOptions(AdviceOptions, ReviewOptions, GoalOptions, ReferenceOptions, total=False):
     test: Annotated[bool, Option("Open the sealed test rows, and score the model on them.", default=False)]
-    reference: Annotated[float | None, Option("A score known to be possible, such as an expert's.", "SCORE", float)]
 
 
 class ImproveOptions(AdviceOptions, LastFitOptions, total=False):
@@ -242,7 +256,7 @@ class CompareOptions(GainOptions, total=False):
     without: Annotated[Iterable[str], names_option("Also fit each model with all these columns left out.", "COL")]
 
 
-class ScoreOptions(ScoringOptions, ThresholdOptions, ReviewOptions, total=False):
+class ScoreOptions(ScoringOptions, SplitOptions, ReferenceOptions, ThresholdOptions, ReviewOptions, total=False):
     classes: Annotated[
         "Iterable[Label] | None",
         Option("The class of each column of probabilities, where its name does not say.", "A,B,C"),

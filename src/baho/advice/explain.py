@@ -84,9 +84,18 @@ def add_segments(report: ReportBuilder, result: ResampleResult, resampling: Resa
 
 def analyse_errors(resampling: Resampling, current: ResampleResult) -> ErrorAnalysis:
     frame = None if resampling.data.frame is None else resampling.data.frame.iloc[current.positions]
-    return review_mistakes(
-        current.validation[0], frame, resampling.metric, resampling.run.options, resampling.data.kinds
-    )
+    p = _as_numbered(current.validation[0], resampling)
+    return review_mistakes(p, frame, resampling.metric, resampling.run.options, resampling.data.kinds)
+
+
+def _as_numbered(p: Predictions, resampling: Resampling) -> Predictions:
+    """The rows of a validation table go by their numbers in that table."""
+    start = resampling.validation_start
+    if p.positions.min() < start:
+        resampling.run.note(f"Rows are numbered through the training table, and from {start:,} the validation table.")
+    elif start:
+        return replace(p, rows=p.positions - start, features=lambda rows: resampling.data.features_at(rows + start))
+    return p
 
 
 def _best_predictions(study: Study) -> Predictions | None:
@@ -94,7 +103,7 @@ def _best_predictions(study: Study) -> Predictions | None:
     if not study.has_strong_models:
         return None
     best = scoring.best_of(study.scale.results, METRICS["log_loss" if study.context.data.classes else "mae"])
-    return None if best is None else best.validation[0]
+    return None if best is None else _as_numbered(best.validation[0], study.context.resampling)
 
 
 def _add_advice(report: ReportBuilder, context: RemedyContext, study: Study, remedies: ChosenRemedies) -> None:

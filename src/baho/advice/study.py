@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from math import sqrt
 
+from baho.advice.gaps import GOOD_ENOUGH, NEVER_GOOD
 from baho.advice.halving import Experiment, RemedySearch, results_of, search
 from baho.advice.outcomes import Graded, advise, find_faults
 from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext
 from baho.advice.skill import SkillScale, skill_scale
-from baho.advice.verdict import GOOD_ENOUGH, NEVER_GOOD
 from baho.data.labels import quoted
 from baho.data.splits import plan_folds
 from baho.errors import UserCodeError

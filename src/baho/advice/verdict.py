@@ -5,6 +5,7 @@ from math import isfinite, nan
 
 import numpy as np
 
+from baho.advice.gaps import GOOD_ENOUGH, NEVER_GOOD
 from baho.advice.halving import SampleSize, folds_for
 from baho.advice.skill import SkillScale, rules_out_signal
 from baho.metrics.gains import ONE_SIDED, paired_gain
@@ -14,9 +15,6 @@ from baho.report.numbers import alike, metric_name
 from baho.resampling import scoring
 from baho.resampling.resampling import Request, Resampling
 
-# Shares of the span. A model is good if it is short of the best by under the first plus a standard error.
-# The second caps that, or on few rows a model with a plain fault would pass.
-GOOD_ENOUGH, NEVER_GOOD = 0.09, 0.15
 _UNSURE_SKILL = 0.65  # of the span: with a wider margin on the span itself, a share of it says little
 _BY_LUCK = 0.75  # standard errors: a smaller shortfall names no fault
 # The share of a shortfall that must show on the training rows for it to be bias. It is far under a half

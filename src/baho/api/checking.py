@@ -2,13 +2,21 @@
 
 from contextlib import suppress
 
+from baho.checks.holdout import test_overlap
 from baho.checks.outcome import CheckedTask
+from baho.checks.runner import run_checks
 from baho.checks.trust import check_table, starting_context
+from baho.data.containers import Rows
 from baho.data.partition import SealedRows
+from baho.data.task import Task
 from baho.errors import InputError
 from baho.learners.learner import Learner
+from baho.metrics.predictions import Predictions
+from baho.report.builder import ReportBuilder
 from baho.resampling.holdout import hold_out_again
 from baho.resampling.resampling import Resampling
+
+NOT_TESTED = "The validation rows made the choices, so their score is optimistic. For a test score, pass --holdout."
 
 
 def check_task(
@@ -31,3 +39,16 @@ def check_task(
             stricter = starting_context(resampling, model)
     last = check_table(stricter, tries_other_models=tries_other_models, proven=first.suspicions)
     return CheckedTask(first, last), sealed
+
+
+def check_test_rows(
+    report: ReportBuilder, resampling: Resampling, sealed: SealedRows, training: Task, test: Task, p: Predictions
+) -> Rows | slice:
+    """Checks test rows that the user gave against the other rows, and returns those that the test score is of."""
+    if not sealed.are_given:
+        return slice(None)
+    options = resampling.run.options
+    context = test_overlap.OverlapContext(sealed.seen(training, test), p, resampling.metric, options["tolerance"])
+    checked = run_checks([test_overlap.CHECK], context, options["ignore"])
+    report.add_checks(checked)
+    return context.unseen if context.are_enough and any(each.serious for each in checked.findings) else slice(None)

@@ -1,18 +1,17 @@
 """How good a model really is, why it is not better, and what to try next."""
 
-from math import isfinite
 from typing import Unpack
 
 from baho.advice.explain import explain, wants_curve
+from baho.advice.gaps import refuse_impossible_score
 from baho.advice.interim import InterimReports
 from baho.advice.pacing import paced, planned_fits
 from baho.advice.remedies.catalogue import choose_remedies
 from baho.advice.score_curves import for_idle_workers
-from baho.api.checking import check_task
+from baho.api.checking import check_task, check_test_rows
 from baho.checks.catalogue import refuse_unknown_checks
 from baho.data.containers import Features
 from baho.data.vectors import ColumnLike
-from baho.errors import InputError
 from baho.inspection.importance import shuffling
 from baho.inspection.reporting import add_run, add_scores, start_report
 from baho.inspection.review import check_review
@@ -23,7 +22,6 @@ from baho.options import (
 )
 from baho.report.report import Report
 from baho.resampling.holdout import hold_out
-from baho.resampling.resampling import Resampling
 from baho.resampling.result import write_predictions
 from baho.resampling.run import Run
 from baho.resampling.validation import resolve_model, within_budget
@@ -59,7 +57,10 @@ def diagnose(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[Dia
     remedies = choose_remedies(run.options["remedies"])
     refuse_unknown_checks(run.options)
     resampling, sealed = hold_out([model], X, y, run)
-    _refuse_impossible_scores(resampling)
+    if run.options["test"]:
+        sealed.refuse_none()
+    refuse_impossible_score("reference", run.options["reference"], resampling.metric)
+    refuse_impossible_score("goal", run.options["goal"], resampling.metric)
     check_review(resampling.data.frame, run.options)
     report = start_report("diagnose", resampling)
     with run:
@@ -80,14 +81,8 @@ def diagnose(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[Dia
         if run.options["test"] and not run.clock.interrupted:
             training, test = sealed.open(current.data)
             on_test = resampling.fit_and_test(current.model, training, test)[1]
+            on_test = on_test.take(check_test_rows(report, resampling, sealed, training, test, on_test))
         add_scores(report, current, resampling.metric, on_test)
         checked.add_to(report, test)
         add_run(report, resampling, current.model)
     return report.build(run.options["origin"])
-
-
-def _refuse_impossible_scores(resampling: Resampling) -> None:
-    metric, options = resampling.metric, resampling.run.options
-    for name, score in (("reference", options["reference"]), ("goal", options["goal"])):
-        if score is not None and not (isfinite(score) and metric.low <= score <= metric.high):
-            raise InputError(f"The {name} is {score:g}, but {metric.name} runs from {metric.low:g} to {metric.high:g}.")

@@ -7,7 +7,7 @@ from baho.advice.improvement import follow_advice
 from baho.advice.interim import InterimReports
 from baho.advice.pacing import paced, planned_fits
 from baho.advice.remedies.catalogue import choose_remedies
-from baho.api.checking import check_task
+from baho.api.checking import NOT_TESTED, check_task, check_test_rows
 from baho.checks.catalogue import refuse_unknown_checks
 from baho.data.containers import Features
 from baho.data.vectors import ColumnLike
@@ -18,6 +18,7 @@ from baho.learners.spec import ModelLike
 from baho.metrics.gains import paired_gain
 from baho.options import ImproveOptions, takes_options
 from baho.report.conclusions import Improvement
+from baho.report.estimates import Estimate
 from baho.report.report import Report
 from baho.resampling import scoring
 from baho.resampling.holdout import hold_out
@@ -90,22 +91,32 @@ def improve_and_fit(model: ModelLike, X: Features, y: ColumnLike, run: Run) -> t
         if not run.clock.interrupted:
             write_predictions(last, run.options["predictions"])
 
-        training, test = sealed.open(last.data)
-        fitted, after = resampling.fit_and_test(last.model, training, test)
-        before = resampling.fit_and_test(first.model, training, test)[1] if steps else after
+        test = after = None
+        first_test = test_gain = Estimate(reason="there are no test rows")
+        if sealed.are_none:
+            training = sealed.training_rows(last.data)
+            fitted = resampling.fit(last.model, training)
+            run.note(NOT_TESTED)
+        else:
+            training, test = sealed.open(last.data)
+            fitted, after = resampling.fit_and_test(last.model, training, test)
+            before = resampling.fit_and_test(first.model, training, test)[1] if steps else after
+            unseen = check_test_rows(report, resampling, sealed, training, test, after)
+            before, after = before.take(unseen), after.take(unseen)
+            first_test, test_gain = metric.estimate(before), paired_gain([before], [after], metric).estimate()
         if not (run.options["as_tested"] or sealed.are_given or run.clock.interrupted):
             everything = sealed.all_rows(last.data)
             fitted = resampling.fit(last.model, everything)
             run.note(refit_note(training, everything))
-        if steps:
+        if steps and test is not None:
             run.note("The validation rows chose each step, so their score is optimistic. Quote the test score.")
         report.improvement = Improvement(
             first_model=first.model.label,
             first_validation=scoring.validation_estimate(first, metric),
             steps=steps,
             stopped=stopped,
-            first_test=metric.estimate(before),
-            test_gain=paired_gain([before], [after], metric).estimate(),
+            first_test=first_test,
+            test_gain=test_gain,
             code=last.model.code,
         )
         add_scores(report, last, metric, after)

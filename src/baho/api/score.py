@@ -6,21 +6,34 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Unpack, cast
 
+import numpy as np
+from msgspec.structs import replace as amend
 from numpy.typing import ArrayLike
 
+from baho.advice.gaps import add_gaps, refuse_impossible_score
 from baho.api.assessment import assess, choose_headline, with_rare_classes
 from baho.checks.catalogue import refuse_unknown_checks
 from baho.data.bands import by_columns
 from baho.data.containers import drop_columns, find_column, take_rows
 from baho.data.hashing import row_ids
 from baho.data.kinds import as_frame
-from baho.data.roles import as_keys, split_off_columns
+from baho.data.roles import as_keys, as_parts, split_off_columns
 from baho.data.texts import spelling_notes, with_one_spelling
 from baho.data.vectors import check_pairing
+from baho.errors import InputError
 from baho.inspection.segments import Piece, parts_for, pieces_of
 from baho.metrics.given import read_bounds, read_predictions
+from baho.metrics.metric import Metric
 from baho.metrics.of_labels import read_costs
-from baho.options import ScoreOptions, check_options, takes_options
+from baho.metrics.predictions import Predictions
+from baho.metrics.registry import estimate_all
+from baho.metrics.row_scores import row_scores
+from baho.options import (
+    Options,
+    ScoreOptions,
+    check_options,
+    takes_options,
+)
 from baho.report.builder import ReportBuilder
 from baho.report.report import Report
 
@@ -46,7 +59,8 @@ def score(
     Returns
     -------
     Report
-        With `metrics`, `performance` and `threshold`; with `features`, also where the errors lie.
+        With `metrics`, `performance` and `threshold`; with `features`, also where the errors lie. With a
+        `split`, those are of the validation rows, and `gaps` and `verdict` tell bias from variance.
 
     Examples
     --------
@@ -55,12 +69,12 @@ def score(
     """
     asked = check_options(options)
     refuse_unknown_checks(asked)
-    X, groups, weights, key = split_off_columns(asked["features"], asked["groups"], asked["weights"], asked["key"])
+    roles = asked["groups"], asked["weights"], asked["key"], asked["split"]
+    X, groups, weights, key, split = split_off_columns(asked["features"], *roles)
     X = drop_columns(X, [find_column(X, name) for name in asked["drop"]])
     lower, upper, task, metric = asked["lower"], asked["upper"], asked["task"], asked["metric"]
-    check_pairing(
-        {"truth": truth, "pred": pred, "proba": proba, "features": X, "lower": lower, "upper": upper, "key": key}
-    )
+    columns = {"truth": truth, "pred": pred, "proba": proba, "lower": lower, "upper": upper}
+    check_pairing(columns | {"features": X, "key": key, "split": split})
     bounds = read_bounds(lower, upper)
     if bounds is not None:
         task = task or "regression"
@@ -72,20 +86,48 @@ def score(
     )
     ids = None if key is None else row_ids(None, as_keys(key))
     p = replace(p, features=None if X is None else partial(take_rows, X), bounds=bounds, ids=ids)
-    scored, headline = choose_headline(p, metric, read_costs(asked["fp_cost"], asked["fn_cost"]))
     segments = by_columns(asked["by"], asked["features"], len(p), truth)
+    parts = {"validation": p} if split is None else _by_part(p, as_parts(split))
+    rows, p = len(p), parts["validation"]
+    scored, headline = choose_headline(p, metric, read_costs(asked["fp_cost"], asked["fn_cost"]))
     pieces = () if asked["by"] is None else pieces_of([scored], segments)
     report = assess("score", scored, headline, asked, getattr(truth, "name", None), pieces)
     report.notes = (*notes, *spelling_notes(X, segments), *report.notes)
+    if split is not None or asked["reference"] is not None:
+        report.rows = rows
+        _add_parts(report, parts, headline.metric, asked)
     if X is not None or asked["image"] or asked["errors"] or asked["tags"]:
         from baho.inspection.review import check_review, review_mistakes  # it brings in the readers, and more of scipy
 
-        frame = None if X is None else as_frame(with_one_spelling(X))
+        frame = None if X is None else as_frame(with_one_spelling(X if split is None else take_rows(X, p.positions)))
         check_review(frame, asked)
         found = review_mistakes(p, frame, headline.metric, asked)
         found.add_to(report)
         report.note(*found.notes)
     return report.build(asked["origin"])
+
+
+def _by_part(p: Predictions, marks: np.ndarray) -> dict[str, Predictions]:
+    """Where there are no validation rows, the test rows serve as both."""
+    parts = {name: p.take(np.flatnonzero(marks == name)) for name in set(marks)}
+    if parts.keys() == {"train"}:
+        raise InputError('The split marks every row as "train". Add predictions of validation or test rows.')
+    return parts if "validation" in parts else parts | {"validation": parts["test"]}
+
+
+def _add_parts(report: ReportBuilder, parts: dict[str, Predictions], metric: Metric, options: Options) -> None:
+    """Adds the scores of the training and test rows, and what the gaps between the parts show."""
+    refuse_impossible_score("reference", options["reference"], metric)
+    rare_classes = with_rare_classes(parts["validation"]).rare_classes  # each part is averaged over the same classes
+    if "train" in parts:
+        report.train_metrics = estimate_all(replace(parts["train"], rare_classes=rare_classes), metric)
+    if "test" in parts:
+        test = replace(parts["test"], rare_classes=rare_classes)
+        report.test_metrics = report.metrics if parts["test"] is parts["validation"] else estimate_all(test, metric)
+        report.row_scores["test"] = row_scores([test], metric)
+    train, on_test = report.train_metrics.get(metric.name), report.test_metrics.get(metric.name)
+    report.scores = amend(report.scores, train=train, test=on_test)
+    add_gaps(report, metric, options["reference"], options["ignore"])
 
 
 def score_table(

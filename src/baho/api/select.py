@@ -7,7 +7,7 @@ from baho.advice.explain import add_segments
 from baho.advice.pacing import announce_search
 from baho.advice.tuning import choice
 from baho.advice.tuning.grid_search import plan_search, try_candidates
-from baho.api.checking import check_task
+from baho.api.checking import NOT_TESTED, check_task, check_test_rows
 from baho.checks.catalogue import refuse_unknown_checks
 from baho.data.containers import Features
 from baho.data.vectors import ColumnLike
@@ -89,8 +89,15 @@ def select_and_fit(model: ModelLike, X: Features, y: ColumnLike, run: Run) -> tu
         if not run.clock.interrupted:
             write_predictions(winner, options["predictions"])
 
-        training, test = sealed.open(resampling.data)
-        fitted, on_test = search.fit_and_test(search.settings(best), training, test)
+        test = on_test = None
+        if sealed.are_none:
+            training = sealed.training_rows(resampling.data)
+            fitted = search.fit(search.settings(best), training)
+            run.note(NOT_TESTED)
+        else:
+            training, test = sealed.open(resampling.data)
+            fitted, on_test = search.fit_and_test(search.settings(best), training, test)
+            on_test = on_test.take(check_test_rows(report, resampling, sealed, training, test, on_test))
         if options["save"] and not (options["as_tested"] or sealed.are_given or run.clock.interrupted):
             everything = sealed.all_rows(resampling.data)
             fitted = search.fit(search.settings(best), everything)

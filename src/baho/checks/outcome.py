@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from msgspec.structs import replace as amend
 
-from baho.checks.catalogue import built_in, own_checks
+from baho.checks.catalogue import own_checks
 from baho.checks.context import CheckContext
-from baho.checks.holdout.test_differs import HoldoutContext
+from baho.checks.holdout import test_differs, test_overlap
 from baho.checks.repair import Repair
 from baho.checks.runner import run_checks
 from baho.checks.suspicion import Suspicion, suspect_verdict
@@ -75,6 +75,10 @@ class CheckedTask:
         if self.applied:
             as_given = self.first.given.estimate(self.first.given.metric)
             report.scores = amend(report.scores, validation=as_given, trusted=report.scores.validation)
+        is_unlike = any(each.code == "validation_differs" and each.serious for each in report.findings)
+        if is_unlike and report.verdict and report.verdict.kind == "high_variance":
+            message = f"{report.verdict.message} The tables differ, so that gap need not be variance."
+            report.verdict, report.shortfall = Verdict("inconclusive", message), None
         if test is not None:
             self._check_test(report, test)
         if not self.suspicions:
@@ -95,9 +99,12 @@ class CheckedTask:
 
     def _check_test(self, report: ReportBuilder, test: Task) -> None:
         """If the test rows disagree with the validation rows, no verdict on bias or variance is given."""
-        context = HoldoutContext(self.repaired.data, test, report.scores, self.repaired.metric)
-        found = run_checks(built_in("holdout"), context, self.repaired.resampling.run.options["ignore"])
+        context = test_differs.HoldoutContext(self.repaired.data, test, report.scores, self.repaired.metric)
+        found = run_checks([test_differs.CHECK], context, self.repaired.resampling.run.options["ignore"])
         report.add_checks(found)
         if found.findings and report.verdict:
             message = "The test rows score far from the validation rows, so find out why first."
             report.verdict = Verdict("inconclusive", message)
+        if any(map(test_overlap.is_unrepaired, report.findings)):
+            message = "The test score cannot be believed, since the test rows are not new to the model."
+            report.verdict = Verdict("suspect", message, causes=(test_overlap.CHECK.code,))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from baho.cli.flags import ReadingFlags
@@ -33,6 +34,23 @@ def read_options(reading: ReadingFlags, needed: Iterable[str], options: Mapping[
 
     given = ReadOptions(**reading, needed=(*needed, *named_columns(options)))
     return replace(given, unused=options.get("drop", ()), key=options.get("key"))
+
+
+def read_like(training: "Table", path: Path, how: "ReadOptions") -> "Table":
+    """A further table, whose cells are read by the training table's notations."""
+    from baho.data.reading import read_table
+
+    notations = {name: notation for name, notation in training.notations.items() if name not in training.unused}
+    needed = tuple(name for name in training.names if name not in training.unused)
+    # The lines to skip are lines of the training file, and a column that is dropped need not be here.
+    how = replace(how, notations=notations, needed=needed, unused=(), others="try", skip_lines=(), sealed_by=None)
+    other = read_table(path, how)
+    for name in (name for name in needed if notations[name].kind == "boolean"):
+        # Flags are read as words where they have gaps, and must then be so in both tables.
+        if training.frame[name].dtype != other.frame[other.find(name)].dtype:
+            for table in (training, other):
+                table.frame[table.find(name)] = table.frame[table.find(name)].replace({True: "true", False: "false"})
+    return other
 
 
 def as_in_table(options: Mapping[str, Any], table: "Table") -> dict[str, Any]:

@@ -52,7 +52,7 @@ class Delivery:
         files = {name: options[name] for name in ("save", "errors", "predictions") if name in options}
         if STANDARD_STREAM in files.values():
             raise InputError("--save, --errors and --predictions write files, never standard output. Give a path.")
-        self._inputs = list(filter(None, [*inputs, options.get("tags")]))
+        self._inputs = list(filter(None, [*inputs, *map(options.get, ("tags", "validation", "holdout"))]))
         check_paths({f"--{name}": path for name, path in (self._paths | files).items()}, self._inputs)
         rules = output.get("require", ())
         self._requirements = [parse_requirement(rule, options.get("metric"), opens_test) for rule in rules]

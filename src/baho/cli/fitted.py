@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
+from msgspec.structs import replace as amend
 
 import baho
 from baho.cli import flags
-from baho.cli.column_flags import as_in_table, keep_spellings, labels_of, read_options, role_columns
+from baho.cli.column_flags import as_in_table, keep_spellings, labels_of, read_like, read_options, role_columns
 from baho.cli.delivery import Delivery
 from baho.cli.flags import GateFlags, ReadingFlags, flag
 from baho.cli.given_predictions import compare_predictions
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from baho.data.reading import Table
     from baho.learners.protocols import Estimator
     from baho.report.report import Report
+
+_NEED_MODELS = {"without", "time", "split", "validation", "holdout", "key", "predictions"}
 
 
 def diagnose(
@@ -157,11 +160,11 @@ def compare(
     """
     delivery = Delivery(context, output, [table, *map(model_file, model or ())], options)
     if pred or proba:
-        if model or param or (pred and proba) or options.keys() & {"without", "time", "split", "key", "predictions"}:
+        if model or param or (pred and proba) or options.keys() & _NEED_MODELS:
             raise InputError(
                 "Ready predictions take --pred twice or --proba twice, and none of "
-                "--model, --param, --without, --time, --key, --predictions and --split-column. "
-                "Choose one way to compare."
+                "--model, --param, --without, --time, --key, --predictions, --split-column, --validation and "
+                "--holdout. Choose one way to compare."
             )
         report = compare_predictions(delivery, table, target, pred or proba or [], options, reading)
     else:
@@ -204,6 +207,13 @@ def _opened(
         keep_spellings(table, reading)
         table.frame[table.find(target)] = labels_of(table, target, reading)
         keywords = as_in_table(options, table)
+        origin = delivery.origin(table)
+        for name in (name for name in ("validation", "holdout") if name in options):
+            other = read_like(table, options[name], how)
+            keywords[name] = other.frame, other.find(target)
+            origin = amend(origin, notes=(*origin.notes, *(f"{other.name}: {note}" for note in other.notes)))
+            if "by" in keywords:  # each table has its own values
+                keywords["by"] = list(keywords["by"])
         if "budget" in options:  # starting and reading have taken their share
             keywords["budget"] = max(options["budget"] - (time.time() - delivery.started), 0.001)
-        yield table, keywords | {"drop": table.unused, "progress": progress, "origin": delivery.origin(table)}
+        yield table, keywords | {"drop": table.unused, "progress": progress, "origin": origin}

@@ -43,9 +43,10 @@ def score(
       baho score predictions.csv --truth label --pred predicted
       baho score fraud.parquet --truth fraud --proba p --min-recall 0.9
       baho score pets.csv --truth kind --proba p_cat --proba p_dog --proba p_fish
+      baho score all.csv --truth label --proba p --split-column part --reference 0.97
       baho score predictions.csv --truth label --proba p --require "recall.low>=0.8"
     """
-    delivery = Delivery(context, output, [table], options)
+    delivery = Delivery(context, output, [table], options, opens_test="split" in options)
     if pred is None and not proba and not options.keys() & {"lower", "upper"}:
         raise InputError("There is nothing to judge. Name the predictions with --pred COL, --proba COL or both.")
     if "classes" in options:
@@ -56,7 +57,7 @@ def score(
     from baho.metrics.given_labels import RareLabelError
 
     judged = [truth, *filter(None, [pred]), *(proba or ())]
-    may_stream = not options.keys() & {"groups", "key", "lower", "upper", "image", "errors", "tags"}
+    may_stream = not options.keys() & {"groups", "key", "split", "reference", "lower", "upper", "image", "errors", "tags"}
     with open_table(
         table, replace(read_options(reading, judged, options), others="try", may_stream=may_stream)
     ) as read:

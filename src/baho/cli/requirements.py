@@ -38,9 +38,14 @@ class FigureRule:
 
     def rulings(self, report: "Report") -> Iterator[Ruling]:
         """One for each model under test."""
+        from baho.checks.holdout.test_overlap import is_unrepaired
+
         self._refuse_guessed_positive(report)
         if any(each.no.score.value is None for each in report.questions):
             yield Ruling(False, "a question is open, and its cautious score could not be measured")
+            return
+        if self.scope == "test." and any(map(is_unrepaired, report.findings)):
+            yield Ruling(False, "the test rows are not new to the model")
             return
         subject = self.metric if self.part == "value" else f"{self.metric}.{self.part}"
         for whose, estimate in self._estimates(report):

@@ -173,13 +173,20 @@ def stack_rows(parts: Sequence[Features]) -> Features:
     if isinstance(first, pd.DataFrame | pd.Series):
         stacked = pd.concat(parts, ignore_index=True)
         typed = first.select_dtypes("category") if isinstance(first, pd.DataFrame) else {}
-        lost = {name: "category" for name in typed if stacked[name].dtype != "category"}
+        lost = {name: _widened(first[name], stacked[name]) for name in typed if stacked[name].dtype != "category"}
         return stacked.astype(lost) if lost else stacked
     if nw.dependencies.is_polars_dataframe(first):
         return nw.dependencies.get_polars().concat(parts, how="vertical_relaxed")
     if is_frame(first):
         return nw.concat([nw.from_native(part, eager_only=True) for part in parts]).to_native()
     return sparse.vstack(parts).tocsr() if sparse.issparse(first) else np.concatenate(parts)
+
+
+def _widened(first: pd.Series, stacked: pd.Series) -> pd.CategoricalDtype:
+    """New categories follow the first part's, which keep their codes."""
+    known = first.cat.categories
+    new = pd.Index(stacked.dropna().unique()).difference(known, sort=False)
+    return pd.CategoricalDtype(known.append(new) if len(new) else known, first.cat.ordered)
 
 
 def select_columns(X: Features, names: Sequence[Any]) -> Features:

@@ -9,7 +9,7 @@ from msgspec.structs import replace as amend
 
 from baho.data import splits
 from baho.data.containers import Rows, take_retyped, take_rows
-from baho.data.copies import find_copies
+from baho.data.copies import are_training_rows, find_copies
 from baho.data.hashing import row_ids
 from baho.data.interpolation import REAL, UNKNOWN
 from baho.data.labels import Classes, find_classes, find_rare_classes, quoted, rare_classes_note
@@ -24,6 +24,8 @@ from baho.errors import InputError
 from baho.report.estimates import Label, TaskKind
 from baho.report.numbers import counted
 from baho.report.source import Split
+
+_NO_TEST_ROWS = 'There are no test rows to open. Pass holdout (--holdout), or mark rows as "test" in a split column.'
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,29 @@ class SealedRows:
     def are_given(self) -> bool:
         """Whether the user chose the test rows."""
         return self.roles.parts is not None
+
+    @property
+    def are_none(self) -> bool:
+        """Whether the user divided the rows, and gave none for a test."""
+        return not len(self._rows)
+
+    def training_rows(self, repaired: Task) -> Task:
+        """The rows to fit the final model on."""
+        return repaired.take(_final_order(repaired) if self._training is None else self._training)
+
+    def refuse_none(self) -> None:
+        if self.are_none:
+            raise InputError(_NO_TEST_ROWS)
+
+    def seen(self, training: Task, test: Task) -> dict[str, np.ndarray]:
+        """For each way in which a test row can be known to the model already, the rows that are."""
+        roles = self.roles
+        found = {"repeat a training or validation row": are_training_rows(test.X, self._development.X)}
+        if roles.groups is not None:
+            found["share a group with a training row"] = np.isin(roles.groups[test.rows], roles.groups[training.rows])
+        if roles.times is not None:
+            found["are earlier than a training row"] = roles.times[test.rows] < roles.times[training.rows].max()
+        return found
 
     def all_rows(self, repaired: Task) -> Task:
         """Every row that has a target, for a last fit once the test is over. Columns that were left out stay so."""
@@ -68,7 +93,7 @@ class SealedRows:
         target = as_vector(self.roles.target, "y")
         rows = self._rows[has_target(target[self._rows])]
         if not len(rows):
-            raise InputError('There are no test rows to open. Mark some rows as "test" in the split column.')
+            raise InputError(_NO_TEST_ROWS)
         development, labels = self._development if repaired is None else repaired, target[rows]
         if development.task == "regression":
             y = target_numbers(target, rows)
@@ -78,7 +103,7 @@ class SealedRows:
                 raise InputError(f'The test rows hold a third class, "{unseen[0]}", that no other row has.')
             classes = development.classes + (find_classes(unseen).labels if len(unseen) else ())
             development, y = replace(development, classes=classes), Classes(classes).encode(labels)
-        training = development.take(_final_order(development) if self._training is None else self._training)
+        training = self.training_rows(development)
         if self._table is None:
             test = _dataset(self.roles, rows, y, development.task, development.classes)
         else:
@@ -169,7 +194,13 @@ def _with_folds(
     sides = np.flatnonzero(~validating), np.flatnonzero(validating)
     if cv is not None and fixed:
         raise InputError(
-            "Both cv and the split column name validation rows. Mark only train and test there, or omit cv."
+            "Both cv and the split column or validation table name validation rows. Give only one of the two."
+        )
+    if fixed and data.classes and not np.isin(data.y[validating], data.y[~validating]).any():
+        ours, theirs = (quoted(data.classes[data.y[side[0]]]) for side in sides)
+        raise InputError(
+            f"The validation rows have labels such as {theirs}, and none of the training rows', such as {ours}. "
+            "Spell them as in training."
         )
     if cv is not None:
         folds = splitter_folds(cv, data, seed, notes)

@@ -79,6 +79,9 @@ def assign_roles(
     are_series = codes is not None and times is not None and _run_through_time(codes, times)
     if gap and time is None:
         raise InputError(f"The gap is {gap}, but a gap counts distinct times. Give it with time (--time).")
+    parts = None if split is None else as_parts(values["split"])
+    if parts is not None and "train" not in parts:
+        raise InputError('The split marks no row as "train", so there is nothing to fit on.')
     return Roles(
         X=kept,
         undropped=undropped,
@@ -92,7 +95,7 @@ def assign_roles(
         series=codes if are_series else None,
         stamps=stamps,
         gap=int(gap),
-        parts=None if split is None else _parts(values["split"]),
+        parts=parts,
     )
 
 
@@ -142,14 +145,13 @@ def _time_ranks(values: ArrayLike) -> tuple[Rows, pd.Index]:
     return np.asarray(ranks), stamps
 
 
-def _parts(values: ArrayLike) -> np.ndarray:
+def as_parts(values: ArrayLike) -> np.ndarray:
+    """For each row, "train", "validation" or "test"."""
     words = pd.Series(as_vector(values, "split"), dtype=object)
     parts = words.astype(str).str.strip().str.lower().map(_PART_NAMES)
     if parts.isna().any():
         row = int(parts.isna().argmax())
         raise InputError(f'The split has "{words[row]}" in {name_row(row)}. Use train, validation or test.')
-    if not (parts == "train").any():
-        raise InputError('The split marks no row as "train", so there is nothing to fit on.')
     return np.asarray(parts, dtype=object)
 
 

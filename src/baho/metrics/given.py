@@ -28,7 +28,7 @@ from baho.report.estimates import Label
 
 _SUM_TOLERANCE = 0.021  # probabilities are often saved with two or three decimals
 _READING = ("task", "metric", "positive", "weights", "groups")
-_NEED_A_TABLE = ("time", "gap", "cv", "split", "key", "drop", "trust", "predictions")
+_NEED_A_TABLE = ("time", "gap", "cv", "split", "validation", "holdout", "key", "drop", "trust", "predictions")
 
 
 def read_predictions(

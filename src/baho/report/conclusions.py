@@ -35,6 +35,18 @@ class Shortfall(Record, frozen=True):
     message: str
 
 
+class Gaps(Record, frozen=True):
+    """The score that predictions lose at each step, in the metric's units. Positive is a loss."""
+
+    bias: Estimate  # from the reference to the training rows,
+    variance: Estimate  # from those to the validation rows,
+    overfitting: Estimate  # and from those, which made the choices, to the test rows
+
+    @property
+    def of_the_fit(self) -> tuple[Estimate, Estimate]:
+        return self.bias, self.variance
+
+
 class Advice(Record, frozen=True):
     remedy: str
     outcome: Outcome

@@ -15,6 +15,7 @@ from baho.report.conclusions import (
     Change,
     Comparison,
     ForecastPoint,
+    Gaps,
     Goal,
     Improvement,
     LearningPoint,
@@ -85,6 +86,7 @@ class ReportFields(msgspec.Struct, kw_only=True):
 
     verdict: Verdict | None = None
     shortfall: Shortfall | None = None
+    gaps: Gaps | None = None
     advice: tuple[Advice, ...] = ()
     learning_curve: tuple[LearningPoint, ...] = ()
     validation_curve: ValidationCurve | None = None

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace as amend
 from sklearn.model_selection import TimeSeriesSplit
 
 from baho.data.bands import by_columns
 from baho.data.containers import Features, as_features, count_rows
 from baho.data.partition import SealedRows, partition
 from baho.data.roles import Roles, assign_roles
+from baho.data.stacking import stack_tables
 from baho.data.task import Task
 from baho.data.texts import spelling_notes, with_one_spelling
 from baho.data.vectors import ColumnLike
@@ -18,6 +20,7 @@ from baho.errors import InputError
 from baho.learners.spec import declared_objective, declared_role, refuse_to_store
 from baho.metrics.registry import Headline, choose_metric, metric_and_costs, own_metric, positive_class
 from baho.options import Options
+from baho.report.numbers import counted
 from baho.report.sheets import check_table_path
 from baho.resampling.resampling import Resampling
 from baho.resampling.run import Run
@@ -30,7 +33,9 @@ def hold_out(
 
     Each category gets one spelling, unless a model was already trained on the features `as_written`.
     """
-    options = run.options
+    tables = stack_tables(X, y, run.options)
+    X, y, options = tables.X, tables.y, tables.options
+    run.note(*tables.notes)
     if options["save"] is not None:
         refuse_to_store(models[0])
     task, roles = _declared_task(models, options), _roles(X, y, options)
@@ -43,13 +48,18 @@ def hold_out(
     by = by_columns(options["by"], X, rows, y)
     run.note(*spelling_notes(given, by))
     data = replace(data, target_name=roles.target_name, by=by)
+    if tables.index is not None:
+        how = "" if tables.validation_start else f"; {counted(len(folds), 'fold')} of the training table"
+        split = amend(split, description=f"as your tables divide the rows{how}")
     are_given = options["cv"] is not None or (roles.parts is not None and "validation" in roles.parts[data.rows])
     resampling = Resampling(
         data, folds, run, _headline(models, data, options), split, rows - len(data) - split.test_rows, are_given
     )
+    resampling = replace(resampling, validation_start=tables.validation_start)
     if options["predictions"] is not None:
         check_table_path(options["predictions"])
         index = X.index.to_flat_index() if isinstance(X, pd.DataFrame | pd.Series) else np.arange(rows)
+        index = index if tables.index is None else tables.index
         resampling = _for_a_file(resampling, pd.Series(index if roles.keys is None else roles.keys))
     return resampling, sealed
 

@@ -50,6 +50,7 @@ class Resampling:
     rows_left_out: int = 0
     folds_are_given: bool = False  # by the user
     most_folds: int | None = None  # where a budget cannot pay for them all
+    validation_start: int = 0  # where the user's validation table begins, below the training table
     _fold_keys: WeakKeyDictionary[Fold, str] = field(default_factory=WeakKeyDictionary)
 
     @property

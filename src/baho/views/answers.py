@@ -73,6 +73,10 @@ def _of_score(report: Report) -> Opening:
 
 def _of_improve(report: Report) -> str:
     made, test = report.improvement, report.scores.test or Estimate()
+    if made and report.scores.test is None:
+        both = changes.arrow(made.first_validation.value, report.scores.headline.value, report)
+        untested = f"On the validation rows, which chose the steps, {metric_name(report.metric)} went {both}."
+        return untested if made.steps else "The model is unchanged."
     opening = f"On the test rows, {metric_name(report.metric)}"
     if made is None or not made.steps:
         return f"{opening} is {numbers.full(test)}. The model is unchanged."

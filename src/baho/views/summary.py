@@ -224,13 +224,15 @@ def reversals(report: Report) -> list[str]:
 
 
 def drop(report: Report) -> list[str]:
-    """An audit's fall from training rows to new ones, in its two parts."""
-    if report.shift is None:
-        return []
-    parts = {
-        "variance, training to validation": report.shift.variance,
-        "mismatch, validation to new rows": report.shift.mismatch,
-    }
+    """The fall of the score from one set of rows to the next."""
+    parts = {}
+    if report.shift:
+        parts["variance, training to validation"] = report.shift.variance
+        parts["mismatch, validation to new rows"] = report.shift.mismatch
+    if report.gaps:
+        parts["bias, reference to training"] = report.gaps.bias
+        parts["variance, training to validation"] = report.gaps.variance
+        parts["overfitting of the choices, validation to test"] = report.gaps.overfitting
     return [f"{name}: {changes.loss(part, report)}" for name, part in parts.items() if part.value is not None]
 
 

@@ -103,7 +103,8 @@ def _result(screen: Screen, report: Report) -> None:
 
 def _score(screen: Screen, report: Report) -> None:
     scores, lead = report.scores, report.lead_score
-    if report.verb == "diff" or (report.verb in ("score", "audit") and not report.shift):  # the answer has said it
+    if report.verb == "diff" or (report.verb in ("score", "audit") and not (report.shift or report.gaps)):
+        # The answer has said it.
         screen.entry("In time", summary.by_window(report))
         screen.gap()
         return

@@ -50,6 +50,7 @@ def ladder(report: Report) -> list[ScoreMark]:
         runs = {"The old run": scores.validation, "The new run": report.comparison[0].score}
         return [ScoreMark("own", name, score) for name, score in runs.items() if score.value is not None]
     own = {"score": "These predictions", "forecast": "Last measured"}.get(report.verb, "Validation rows")
+    own = "Validation rows" if report.gaps else own
     has_new_labels = report.verb == "audit" and scores.test is not None
     marks = [ScoreMark("guess", "A constant guess", scores.baseline)]
     if report.shift or not has_new_labels:

@@ -40,7 +40,7 @@ def test_differs(context: HoldoutContext) -> Result:
         context.scores.baseline.value or 0
     ):
         return Passed("The test score agrees with the validation score.")
-    moved = _moved_columns(context.development, context.test)
+    moved = moved_columns(context.development, context.test)
     cause = (
         f"The test rows differ most in {listed(moved)}"
         if moved
@@ -54,7 +54,7 @@ def test_differs(context: HoldoutContext) -> Result:
     return Finding("test_differs", message[0].upper() + message[1:], tuple(moved), evidence, serious=True)
 
 
-def _moved_columns(development: Task, test: Task) -> list[str]:
+def moved_columns(development: Task, test: Task) -> list[str]:
     """By the Kolmogorov-Smirnov distance, or for categories the total variation distance."""
     if development.frame is None or test.frame is None:
         return []
