@@ -23,6 +23,7 @@ EXAMPLES = {
     "degree_and_lambda": "degree=",
     "digits": "Verdict",
     "early_stopping": "Early stopping kept",
+    "native_booster": "[test_overlap]",
     "other_framework": "Threshold",
     "pytorch_network": "High variance",
     "skewed_classes": "skewed_classes",

@@ -232,7 +232,10 @@ class ModelFileOptions(TypedDict, total=False):
     ]
 
 
-class DiagnoseOptions(AdviceOptions, ReviewOptions, GoalOptions, ReferenceOptions, total=False):
+class DiagnoseOptions(AdviceOptions, ReviewOptions, GoalOptions, ReferenceOptions, ModelFileOptions, total=False):
+    trained: Annotated[
+        bool, Option("Score the model as it is, and never fit it. A model file or a booster implies it.", default=False)
+    ]
     test: Annotated[bool, Option("Open the sealed test rows, and score the model on them.", default=False)]
 
 

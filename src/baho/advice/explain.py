@@ -20,11 +20,14 @@ from baho.inspection.importance import importance_of_refits
 from baho.inspection.review import review_mistakes
 from baho.inspection.segments import pieces_of, score_segments
 from baho.inspection.thresholds import read_rule
+from baho.learners.learner import Learner
+from baho.learners.trained import NEVER_REFITTED
 from baho.metrics.gains import REFIT_ALLOWANCE
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS
 from baho.options import Options
 from baho.report.builder import ReportBuilder
+from baho.report.conclusions import MORE_DATA, not_tried
 from baho.resampling import scoring
 from baho.resampling.resampling import Resampling
 from baho.resampling.result import ResampleResult
@@ -32,8 +35,8 @@ from baho.resampling.result import ResampleResult
 _MORE_DATA = 4  # times the rows: twice as many seldom show a clear gain
 
 
-def wants_curve(remedies: ChosenRemedies, options: Options) -> bool:
-    return remedies.more_data or options["goal"] is not None
+def wants_curve(model: Learner, remedies: ChosenRemedies, options: Options) -> bool:
+    return not model.is_trained and (remedies.more_data or options["goal"] is not None)
 
 
 def explain(
@@ -113,16 +116,18 @@ def _add_advice(report: ReportBuilder, context: RemedyContext, study: Study, rem
     gap = verdict.score_gap(scale, options["reference"] if scale is study.scale else None)
     report.verdict = verdict.judge(gap, headline=metric.name, untried=study.untried)
 
-    if wants_curve(remedies, options):
+    if wants_curve(current.model, remedies, options):
         report.learning_curve = score_curves.learning_curve(resampling, current, metric)
     ahead = extend(report.learning_curve, metric, scoring.baseline(current, metric).value, widened=REFIT_ALLOWANCE)
-    if wants_curve(remedies, options):
+    if wants_curve(current.model, remedies, options):
         report.forecast = tuple(ahead.at(growth * rows) for growth in USUAL_GROWTHS)
     report.goal = None if options["goal"] is None else ahead.goal(options["goal"])
     from_rows = ahead.gain(rows, _MORE_DATA * rows)
     more_data = outcomes.more_data(
         from_rows, ahead.at(rows).score, metric, _MORE_DATA, study.min_gain, has_signal=scale.shows_signal
     )
+    if current.model.is_trained:
+        more_data = not_tried(MORE_DATA, NEVER_REFITTED)
     report.advice = tuple(outcomes.with_forecast(study.advice, more_data) if remedies.more_data else study.advice)
     if scale is study.scale:
         report.shortfall = verdict.explain_shortfall(

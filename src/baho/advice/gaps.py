@@ -11,14 +11,14 @@ from baho.report.builder import ReportBuilder
 from baho.report.conclusions import MORE_DATA, Gaps, Shortfall, Verdict, VerdictKind, not_tried
 from baho.report.estimates import Estimate, Scores
 from baho.report.findings import Checked, CheckResult, Finding
-from baho.report.numbers import full, metric_name, point
+from baho.report.numbers import beside, full, metric_name, point
 
 # Shares of the distance from a constant guess to the best score. A shortfall under the first is no fault. Luck may
 # excuse a larger one, but never the second, or on few rows a model with a plain fault would pass.
 GOOD_ENOUGH, NEVER_GOOD = 0.09, 0.15
 
-_UNTESTED = "It is the usual advice for this gap, and is untested, since predictions alone cannot be refitted."
-_REMEDIES = {
+_UNTESTED = "untested: the usual advice for this gap, which only a refit could test"
+_REMEDIES: dict[str, tuple[str, ...]] = {
     "high_bias": ("less_regularization", "more_features", "other_model"),
     "high_variance": (MORE_DATA, "more_regularization", "fewer_features"),
 }
@@ -112,13 +112,13 @@ def _conclusion(ladder: _Ladder, gaps: Gaps, shortfall: Estimate) -> tuple[Verdi
         return "inconclusive", "So few rows could show that by luck."
     if ladder.matters(smaller):
         return kind, f"Its {'variance' if kind == 'high_bias' else 'bias'} is high too."
-    return kind, f"Most of the shortfall is {'there' if kind == 'high_bias' else 'absent'} on the training rows."
+    return kind, f"Most of the shortfall shows {'even on the training' if kind == 'high_bias' else 'only on new'} rows."
 
 
 def _facts(ladder: _Ladder) -> str:
     scores = ladder.scores
     held_out = "test" if scores.test is scores.validation else "validation"
-    train = "" if scores.train is None else f"{point(scores.train)} on training rows and "
+    train = "" if scores.train is None else f"{beside(scores.train, scores.validation)} on training rows and "
     reference = "" if ladder.reference is None else f"; your reference is {ladder.reference:g}"
     return f"Its {metric_name(ladder.metric.name)} is {train}{point(scores.validation)} on {held_out} rows{reference}."
 

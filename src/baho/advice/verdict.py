@@ -190,6 +190,8 @@ def _best_has_levelled(resampling: Resampling, gap: ScoreGap) -> bool:
     scale = gap.scale
     singles = [each.result for each in scale.confirmed if each.role != "blend"]
     best = scoring.best_of([scale.current, *singles], scale.metric) or scale.current
+    if best.model.is_trained:  # fewer rows would not change it
+        return False
     folds = folds_for(resampling, _LARGE_DATA_CHECK)
     halves = [fold.subsample(len(fold.train) // 2) for fold in folds]
     results = resampling.resample_all(

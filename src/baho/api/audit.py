@@ -18,17 +18,16 @@ from baho.inspection.importance import importance_of_refits, importance_of_train
 from baho.inspection.reporting import add_run, start_report
 from baho.inspection.review import check_review, review_mistakes
 from baho.inspection.segments import pieces_of
-from baho.learners.protocols import Predictor
+from baho.learners.native import NativeModel
 from baho.learners.saving.opening import open_trained
 from baho.learners.saving.saved_model import SavedModel
-from baho.learners.spec import of_trained, resolve
+from baho.learners.spec import TrainedLike, of_trained, resolve
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Headline, choose_metric, metric_and_costs
 from baho.metrics.row_scores import unpaired_gain
 from baho.options import AuditOptions, Options, check_options, takes_options
 from baho.report.builder import ReportBuilder
-from baho.report.estimates import Scores
-from baho.report.files import AnyPath
+from baho.report.estimates import Estimate, Scores
 from baho.report.report import Report
 from baho.resampling import scoring
 from baho.resampling.holdout import hold_out
@@ -53,7 +52,7 @@ from baho.shift.new_rows import (
 
 @takes_options
 def audit(
-    fitted: Predictor | SavedModel | AnyPath,
+    fitted: TrainedLike | SavedModel,
     X: Features,
     y: ColumnLike | None = None,
     train: tuple[Features, ColumnLike] | None = None,
@@ -64,7 +63,8 @@ def audit(
     Parameters
     ----------
     fitted : estimator or path
-        The trained model, or its file. It is never fitted or changed.
+        The trained model, or its file. It is never fitted or changed. A native booster, statsmodels results and a
+        function from rows to predictions serve too.
     X : frame, array, sparse matrix or list of texts
         The new rows. Columns are matched by name.
     y : column name or values, optional
@@ -112,7 +112,10 @@ def audit(
         report = _assess_new_rows(new, p, headline, by_columns(asked["by"], X, new.rows_given, y), asked)
     if resampling:
         with resampling.run:
-            _add_shift(report, resampling, trained, new)
+            if trained.learner.is_trained:
+                _add_shift_of_a_stand_in(report, resampling, trained, new, p)
+            else:
+                _add_shift(report, resampling, trained, new)
     else:
         report.importance, report.profiles = importance_of_trained(trained, new.data, p, headline.metric, asked["seed"])
         report.note("Pass the training rows too (--train), to see whether this is worse than it was, and why.")
@@ -128,7 +131,8 @@ def _training_folds(
     roles = training_roles(model, *train, columns, options)
     shared = {name: value for name, value in options.items() if name not in ("time", "by", "drop", "key")}
     shared |= {"groups": roles.group_names, "weights": roles.weights, "split": ["train"] * count_rows(roles.X)}
-    resampling, _ = hold_out([model.estimator], roles.X, roles.target, Run(shared), as_written=True)
+    given = of_trained(model.estimator) if isinstance(model.estimator, NativeModel) else model.estimator
+    resampling, _ = hold_out([given], roles.X, roles.target, Run(shared), as_written=True)
     how = "the new rows as they are; the training rows in folds, with fresh fits"
     return replace(
         resampling, data=model.in_own_labels(resampling.data), split=amend(resampling.split, description=how)
@@ -147,6 +151,29 @@ def _assess_new_rows(
     report.row_scores = {"test": report.row_scores["validation"]}
     report.windows = periods(new, p, headline.metric)
     return report
+
+
+def _add_shift_of_a_stand_in(
+    report: ReportBuilder, resampling: Resampling, trained: Trained, new: NewRows, p: Predictions
+) -> None:
+    """No copy of the model can be fitted. Another model shows how the rows have changed, but lends it no score."""
+    metric, seed, test = resampling.metric, resampling.run.seed, report.scores.test
+    model = resolve("boosting", resampling.data, seed)
+    stand_in = replace(trained, learner=model, estimator=resampling.fit(model, resampling.data))
+    evidence = gather(resampling, model, stand_in, new.data, has_labels=new.has_labels, queries=())
+    its_scores = Scores(
+        scoring.validation_estimate(evidence.result, metric),
+        report.scores.baseline if new.has_labels else scoring.baseline(evidence.result, metric),
+        test=metric.estimate(stand_in.score(new.data)) if new.has_labels else None,
+    )
+    shift = describe_shift(evidence, find_cause(evidence, metric), its_scores, metric)
+    unknown = Estimate(reason="no copy of the model can be fitted")
+    message = f"This model cannot be fitted again, so a boosting model stands in for it. {shift.message}"
+    report.shift = amend(shift, message=message, expected=unknown, variance=unknown, mismatch=unknown)
+    report.scores = Scores(unknown, its_scores.baseline, metric.estimate(trained.score(resampling.data)), test)
+    if new.has_labels:
+        report.importance, report.profiles = importance_of_trained(trained, new.data, p, metric, seed)
+    add_run(report, resampling)
 
 
 def _add_shift(report: ReportBuilder, resampling: Resampling, trained: Trained, new: NewRows) -> None:

@@ -8,6 +8,7 @@ from baho.advice.interim import InterimReports
 from baho.advice.pacing import paced, planned_fits
 from baho.advice.remedies.catalogue import choose_remedies
 from baho.advice.score_curves import for_idle_workers
+from baho.api.as_trained import hold_out_trained, open_if_trained
 from baho.api.checking import check_task, check_test_rows
 from baho.checks.catalogue import refuse_unknown_checks
 from baho.data.containers import Features
@@ -15,7 +16,8 @@ from baho.data.vectors import ColumnLike
 from baho.inspection.importance import shuffling
 from baho.inspection.reporting import add_run, add_scores, start_report
 from baho.inspection.review import check_review
-from baho.learners.spec import ModelLike
+from baho.learners.learner import Learner
+from baho.learners.spec import ModelLike, TrainedLike
 from baho.options import (
     DiagnoseOptions,
     takes_options,
@@ -28,14 +30,15 @@ from baho.resampling.validation import resolve_model, within_budget
 
 
 @takes_options
-def diagnose(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[DiagnoseOptions]) -> Report:
+def diagnose(model: ModelLike | TrainedLike, X: Features, y: ColumnLike, **options: Unpack[DiagnoseOptions]) -> Report:
     """Checks the table, scores the model, gives a verdict, and runs each piece of advice as an experiment.
 
     Parameters
     ----------
     model : str, estimator or Learner
         A scikit-learn-compatible estimator or pipeline, which is cloned; a `Learner`; or a name: linear, knn,
-        tree, forest, boosting, mlp or constant.
+        tree, forest, boosting, mlp or constant. Or a model that is already trained, with its `validation` rows: a
+        file, a native booster, statsmodels results, a function of the rows, or an estimator with `trained=True`.
     X : frame, array, sparse matrix or list of texts
         The features.
     y : column name or values
@@ -56,7 +59,11 @@ def diagnose(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[Dia
     run = Run(options)
     remedies = choose_remedies(run.options["remedies"])
     refuse_unknown_checks(run.options)
-    resampling, sealed = hold_out([model], X, y, run)
+    resolved: Learner | None = None
+    if trained := open_if_trained(model, run.options):
+        resampling, sealed, resolved = hold_out_trained(trained, X, y, run)
+    else:
+        resampling, sealed = hold_out([model], X, y, run)
     if run.options["test"]:
         sealed.refuse_none()
     refuse_impossible_score("reference", run.options["reference"], resampling.metric)
@@ -64,10 +71,10 @@ def diagnose(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[Dia
     check_review(resampling.data.frame, run.options)
     report = start_report("diagnose", resampling)
     with run:
-        resolved = resolve_model(resampling, model)
+        resolved = resolved or resolve_model(resampling, model)
         queries = shuffling(resampling.data, len(resampling.first_repeat), run.seed)
         resampling = within_budget(resampling, resolved, resampling.metric, queries)
-        meanwhile = for_idle_workers(resampling, resolved) if wants_curve(remedies, run.options) else ()
+        meanwhile = for_idle_workers(resampling, resolved) if wants_curve(resolved, remedies, run.options) else ()
         resampling = paced(resampling, resolved, planned_fits(resampling, resolved, remedies), queries, meanwhile)
         interim = InterimReports(resampling, foresees_end=bool(remedies))
         given = interim.validate(resolved, queries, meanwhile)
@@ -80,6 +87,8 @@ def diagnose(model: ModelLike, X: Features, y: ColumnLike, **options: Unpack[Dia
         test = on_test = None
         if run.options["test"] and not run.clock.interrupted:
             training, test = sealed.open(current.data)
+            if trained:  # no repair can take a row from those that it was trained on
+                training = sealed.training_rows(current.data)
             on_test = resampling.fit_and_test(current.model, training, test)[1]
             on_test = on_test.take(check_test_rows(report, resampling, sealed, training, test, on_test))
         add_scores(report, current, resampling.metric, on_test)

@@ -99,7 +99,11 @@ def score(
     if X is not None or asked["image"] or asked["errors"] or asked["tags"]:
         from baho.inspection.review import check_review, review_mistakes  # it brings in the readers, and more of scipy
 
-        frame = None if X is None else as_frame(with_one_spelling(X if split is None else take_rows(X, p.positions)))
+        frame = (
+            None
+            if X is None
+            else as_frame(with_one_spelling(X if split is None else take_rows(X, p.positions.astype(np.intp))))
+        )
         check_review(frame, asked)
         found = review_mistakes(p, frame, headline.metric, asked)
         found.add_to(report)

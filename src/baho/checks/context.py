@@ -11,7 +11,7 @@ from baho.checks.inflation import ScoreInflation, measure_inflation
 from baho.checks.repair import Repair, leave_out
 from baho.checks.screen import ScreeningSample, screen
 from baho.data.kinds import values_of
-from baho.data.splits import Fold, can_train, plan_folds, restricted
+from baho.data.splits import Fold, can_train, plan_folds, restricted, unseen
 from baho.data.task import Task
 from baho.data.vectors import Floats
 from baho.errors import InputError
@@ -104,6 +104,8 @@ class CheckContext:
             if any(each.change_rows or each.is_split for each in repairs)
             else self.resampling.folds
         )
+        if self.model.is_trained:  # it cannot do without a column, which `failure` says
+            return replace(self, resampling=self.resampling.on(data, folds))
         # Validating the user's own estimator shows whether it needs preprocessing.
         model = self.model if data.ignored == self.data.ignored or self.model.is_named else self.result.model
         if any(repair.unfreezes for repair in repairs):
@@ -126,6 +128,10 @@ class CheckContext:
         """Why the model cannot be validated here, if it cannot."""
         if not all(can_train(self.data, fold) for fold in self.resampling.folds):
             return "Too few rows are left to train on."
+        if self.model.is_trained and self.data.ignored:
+            return "A trained model is never fitted again, so train it without."
+        if self.model.is_trained and len(self.resampling.folds) > 1:
+            return "Too few validation rows are new to the model."
         try:
             self.run(self.model, self.resampling.folds, train=True)
             _ = self.result
@@ -143,7 +149,11 @@ class CheckContext:
         return measure_inflation(self.probe, honest.probe, self.metric)
 
     def _folds_for(self, data: Task) -> tuple[Fold, ...]:
-        if self.given_folds is not None:
+        if self.given_folds is not None and self.model.is_trained:
+            (given,) = self.given_folds
+            if 4 * len((fold := unseen(data, given)).validation) >= len(given.validation):
+                return (fold,)
+        elif self.given_folds is not None:
             kept = restricted(data, self.given_folds)
             pairs = zip(kept, self.given_folds, strict=True)
             if all(can_train(data, fold) and 4 * len(fold.train) >= len(given.train) for fold, given in pairs) and (

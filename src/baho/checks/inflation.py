@@ -48,7 +48,9 @@ def measure_inflation(inflated: ResampleResult, honest: ResampleResult, metric: 
 
 def _inflation(inflated: ResampleResult, honest: ResampleResult, metric: Metric) -> tuple[float, bool, float] | None:
     shared = np.intersect1d(inflated.positions, honest.positions)
-    if (honest.data.parents is None) != (inflated.data.parents is None) or len(shared) < _FEWEST_SHARED_ROWS:
+    # A trained model predicts the shared rows alike, and all the difference lies in the others.
+    are_unlike = inflated.model.is_trained or (honest.data.parents is None) != (inflated.data.parents is None)
+    if are_unlike or len(shared) < _FEWEST_SHARED_ROWS:
         first, second = (scoring.predictions_for(result, metric) for result in (inflated, honest))
         difference = metric.sign * (scoring.score(inflated, metric) - scoring.score(honest, metric))
         error = hypot(*(scoring.score_error(result, metric) for result in (inflated, honest)))

@@ -156,9 +156,19 @@ def _weighed(
 
     splits = [each for each in found if each.repair.is_split and not each.failure]
     splits = [measured(each, repaired, repaired.repaired(each.repair)) for each in splits]
-    kept += [*filter(counts, splits), *(each for each in found if each.failure)]
+    unmeasured = [each for each in found if each.failure]
+    harmless = _harmless_to_a_forest(repaired, unmeasured, tolerance) if given.model.is_trained else []
+    kept += [*filter(counts, splits), *(each for each in unmeasured if each not in harmless)]
     notes = tuple(each.as_note() for each in (*weighed, *splits) if each not in kept)
+    notes += tuple(amend(each.finding, serious=False) for each in harmless)
     return TableCheck(given, repaired, tuple(kept), others + Checked(notes))
+
+
+def _harmless_to_a_forest(context: CheckContext, found: Sequence[Suspicion], tolerance: float) -> list[Suspicion]:
+    """Suspect columns cannot be taken from a trained model, so a forest shows whether together they matter."""
+    of_columns = [each for each in found if each.repair.columns]
+    effect = context.probe_inflation(context.repaired(*(each.repair for each in of_columns))) if of_columns else None
+    return [] if effect is None or effect.reaches(tolerance) else of_columns
 
 
 def _reaches(effect: ScoreInflation | None, share: float) -> bool:

@@ -1,8 +1,9 @@
 """The commands that fit models to a table."""
 
+import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -16,7 +17,16 @@ from baho.cli.column_flags import as_in_table, keep_spellings, labels_of, read_l
 from baho.cli.delivery import Delivery
 from baho.cli.flags import GateFlags, ReadingFlags, flag
 from baho.cli.given_predictions import compare_predictions
-from baho.cli.model_flags import load_model, load_models, model_file, parse_grid, parse_numbers
+from baho.cli.model_flags import (
+    importable,
+    is_trained_file,
+    load_model,
+    load_models,
+    model_file,
+    parse_grid,
+    parse_numbers,
+    parse_params,
+)
 from baho.cli.running import running
 from baho.errors import InputError
 from baho.options import (
@@ -24,11 +34,13 @@ from baho.options import (
     DiagnoseOptions,
     ImproveOptions,
     SelectOptions,
+    check_options,
 )
 
 if TYPE_CHECKING:
     from baho.data.reading import Table
     from baho.learners.protocols import Estimator
+    from baho.learners.saving.saved_model import SavedModel
     from baho.report.report import Report
 
 _NEED_MODELS = {"without", "time", "split", "validation", "holdout", "key", "predictions"}
@@ -39,7 +51,7 @@ def diagnose(
     table: flags.TableFile,
     *,
     target: flags.Target,
-    model: flags.Model = "linear",
+    model: flags.ModelOrFile = "linear",
     param: flags.Params = None,
     options: DiagnoseOptions,
     no_html: Annotated[bool, typer.Option("--no-html", help="Do not write baho-report.html.")] = False,
@@ -54,15 +66,23 @@ def diagnose(
       baho diagnose churn.csv --target churned
       baho diagnose homes.xlsx --target price --model tree --param max_depth=4
       baho diagnose visits.csv --target ill --model mine.py:model --group patient
+      baho diagnose train.csv --target ill --model best.joblib --validation val.csv
     """
     inputs = [table, model_file(model)]
     delivery = Delivery(context, output, inputs, options, opens_test="test" in options, default_page=not no_html)
-    spec = load_model(model, param)
-    with _opened(delivery, table, target, options, reading, scheduler, opens_test="test" in options) as (
-        read,
-        keywords,
-    ):
-        report = baho.diagnose(spec, read.frame, read.find(target), **keywords)
+
+    from baho.api.as_trained import open_if_trained
+    from baho.learners.spec import ModelSpec
+
+    spec = ModelSpec(model, parse_params(param)) if is_trained_file(model) else load_model(model, param)
+    with redirect_stdout(sys.stderr):
+        modules = importable(options.get("trust_modules", ()))
+        trained = open_if_trained(spec, check_options({"trained": "trained" in options, "trust_modules": modules}))
+    trained = trained and replace(trained, guard=None)  # the guard is for frames that baho did not read
+    opened = _opened(delivery, table, target, options, reading, scheduler, opens_test="test" in options, model=trained)
+    with opened as (read, keywords):
+        rows = trained.frame_of(read, read.frame) if trained else read.frame
+        report = baho.diagnose(cast(Any, trained) or spec, rows, read.find(target), **keywords)
     delivery.deliver(report)
 
 
@@ -195,12 +215,14 @@ def _opened(
     scheduler: str | None,
     *,
     opens_test: bool = True,
+    model: "SavedModel | None" = None,
 ) -> Iterator[tuple["Table", dict[str, Any]]]:
-    """The table, and the options as the verb takes them."""
+    """The table, and the options as the verb takes them. A trained `model` has its own way to read files."""
     from baho.data.reading import read_table
 
     with running(scheduler) as progress:
         how = read_options(reading, [target], options)
+        how = model.read_options(how) if model else how
         if not opens_test:
             how = replace(how, sealed_by=options.get("split"), unsealed=tuple(role_columns(options).values()))
         table = read_table(path, how)
@@ -210,7 +232,7 @@ def _opened(
         origin = delivery.origin(table)
         for name in (name for name in ("validation", "holdout") if name in options):
             other = read_like(table, options[name], how)
-            keywords[name] = other.frame, other.find(target)
+            keywords[name] = model.frame_of(other, other.frame) if model else other.frame, other.find(target)
             origin = amend(origin, notes=(*origin.notes, *(f"{other.name}: {note}" for note in other.notes)))
             if "by" in keywords:  # each table has its own values
                 keywords["by"] = list(keywords["by"])

@@ -31,6 +31,7 @@ SavedModelFile = Annotated[
 ]
 Target = Annotated[str, flag("COL", "The column to predict.")]
 Model = Annotated[str, flag("NAME", _MODELS)]
+ModelOrFile = Annotated[str, flag("NAME", f"{_MODELS} Or a trained model's file, with --validation.")]
 Models = Annotated[list[str] | None, flag("NAME", f"Repeatable; the first is the one to beat. {_MODELS}")]
 Params = Annotated[list[str] | None, flag("KEY=VALUE", "A setting of the model. Repeatable.")]
 Scheduler = Annotated[str | None, flag("ADDRESS", "Fit on the Dask cluster at this address.")]

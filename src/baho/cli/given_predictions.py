@@ -20,6 +20,8 @@ from baho.options import (
 if TYPE_CHECKING:
     from baho.report.report import Report
 
+_NEED_ALL_ROWS = {"groups", "key", "split", "reference", "lower", "upper", "image", "errors", "tags"}  # in memory
+
 
 def score(
     context: typer.Context,
@@ -57,7 +59,7 @@ def score(
     from baho.metrics.given_labels import RareLabelError
 
     judged = [truth, *filter(None, [pred]), *(proba or ())]
-    may_stream = not options.keys() & {"groups", "key", "split", "reference", "lower", "upper", "image", "errors", "tags"}
+    may_stream = not options.keys() & _NEED_ALL_ROWS
     with open_table(
         table, replace(read_options(reading, judged, options), others="try", may_stream=may_stream)
     ) as read:

@@ -1,6 +1,7 @@
 """What --model, --param and the flags of a grid name."""
 
 import ast
+import inspect
 import re
 import runpy
 import sys
@@ -8,7 +9,7 @@ import traceback
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
 
 from baho.errors import InputError, suggest
 
@@ -22,14 +23,21 @@ _WORDS = {"none": None, "null": None, "true": True, "false": False}
 def model_file(model: str) -> Path | None:
     if model.lower().endswith(".py"):
         raise InputError(f"--model needs the estimator's name too: --model {model}:NAME.")
-    if model.lower().endswith((".skops", ".joblib", ".pkl", ".pickle")):
-        raise InputError(f'"{model}" is a trained model: give it to baho audit. --model takes a name, or file.py:name.')
+    if is_trained_file(model):
+        return Path(model)
     return Path(model.rpartition(":")[0]) if ":" in model else None
+
+
+def is_trained_file(model: str) -> bool:
+    """No name of a model, of baho's or in a file.py, has a dot."""
+    return "." in model.rpartition(":")[2]
 
 
 def load_model(model: str, params: list[str] | None) -> "ModelSpec":
     from baho.learners.spec import ModelSpec
 
+    if is_trained_file(model):
+        raise InputError(f'"{model}" is a trained model: give it to diagnose or audit. Pass a name, or file.py:name.')
     settings = parse_params(params)
     if (file := model_file(model)) is None:
         return ModelSpec(model, settings)
@@ -82,7 +90,7 @@ def _from_file(file: Path, name: str) -> Any:
         with redirect_stdout(sys.stderr):
             defined = runpy.run_path(str(file), run_name=file.stem)
             found = defined.get(name)
-            if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")):
+            if isinstance(found, type) or _is_factory(found):
                 found = found()
     except (Exception, SystemExit) as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
@@ -97,6 +105,14 @@ def _from_file(file: Path, name: str) -> Any:
     if found is None:
         raise InputError(f'"{name}" in "{file}" gives None. It must give an estimator or a baho.Learner.')
     return found
+
+
+def _is_factory(found: object) -> TypeGuard[Callable[[], object]]:
+    """A function that needs an argument is a trained model, which takes rows."""
+    if not callable(found) or hasattr(found, "fit"):
+        return False
+    parameters = inspect.signature(found).parameters.values()
+    return not any(each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters)
 
 
 def parse_value(text: str) -> Any:

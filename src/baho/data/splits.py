@@ -79,6 +79,16 @@ def restricted(data: Task, folds: Sequence[Fold]) -> tuple[Fold, ...]:
     return tuple(_with_offspring(data, fold) for fold in kept)
 
 
+def unseen(data: Task, fold: Fold) -> Fold:
+    """For a model whose training rows are settled: the fold, less the validation rows that are not new to it."""
+    rows = apart_from(data, fold.validation, fold.train)
+    if data.times is not None:
+        rows = rows[data.times[rows] >= data.times[fold.train].max()]
+    if data.parents is not None:
+        rows = rows[(data.parents[rows, 0] == REAL) & ~np.isin(data.rows[rows], data.parents[fold.train])]
+    return replace(fold, validation=rows)
+
+
 def _with_offspring(data: Task, fold: Fold) -> Fold:
     """Adds the rows whose parents are both training rows, each just before them, so that every tail is fair."""
     if data.parents is None:

@@ -51,7 +51,8 @@ def stack_tables(X: Features, y: ColumnLike, options: Options) -> StackedTables:
     if options["split"] is not None:
         raise InputError("A split column and a validation or holdout table both divide the rows. Give one of the two.")
     tables: dict[str, Features] = {}
-    targets, indexes, notes = [], [], []
+    targets: list[pd.Series] = []
+    indexes, notes = [], []
     for name, pair in pairs.items():
         if not (isinstance(pair, tuple | list) and len(pair) == 2):
             raise InputError(f"{name} takes the rows and their target as a pair: {name}=(X, y).")

@@ -102,6 +102,7 @@ class FittedFold:
     seconds: float  # to fit, without the shared steps
     converged: bool = True
     rounds: int | None = None  # that early stopping kept
+    is_trained: bool = False  # by the user, before the run
 
     def predict_raw(self, X: Features) -> Output:
         return self.predict(self.prepared.transform(X))
@@ -173,6 +174,11 @@ class Learner(ABC):
     def why_unweighted(self) -> str | None:
         """Why the rows' weights cannot reach its fit; None if they can."""
         return "takes no weights"
+
+    @property
+    def is_trained(self) -> bool:
+        """Whether the user trained it, so that other rows or columns would not change it."""
+        return False
 
     @property
     def needs_groups(self) -> bool:

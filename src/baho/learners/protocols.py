@@ -9,6 +9,12 @@ from baho.data.containers import Features
 Settings = dict[str, Any]  # as `get_params` gives them
 
 
+class Predicting(Protocol):
+    """The least that a trained model must offer."""
+
+    def predict(self, X: Features, /) -> object: ...
+
+
 class Predictor(Protocol):
     """The least that a user's model must offer."""
 

@@ -1,9 +1,10 @@
 """From what the user passes as a model to a `Learner`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import cast
 
+from baho.data.containers import Features
 from baho.data.task import Task
 from baho.errors import InputError, UserCodeError
 from baho.learners.custom import definition
@@ -13,9 +14,12 @@ from baho.learners.estimators.adapter import EstimatorLearner
 from baho.learners.learner import Learner
 from baho.learners.library import is_searched, library_of
 from baho.learners.named import NAMES, named_model, regressor
-from baho.learners.protocols import Estimator, Predictor
+from baho.learners.native import NativeModel
+from baho.learners.protocols import Estimator, Predicting, Predictor
 from baho.learners.structure import base_classes, parts, role, unfitted_copy
+from baho.learners.trained import TrainedLearner
 from baho.learners.wrappers import find_learner, layers, members, takes_pairs
+from baho.report.files import AnyPath
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class ModelSpec:
 
 
 ModelLike = str | Predictor | definition.Learner | ModelSpec  # as the verbs take it
+TrainedLike = Predicting | Callable[[Features], object] | AnyPath  # a trained model, or its file
 
 
 def as_spec(model: object) -> ModelSpec:
@@ -48,6 +53,8 @@ def _predicts(model: object) -> bool:
 
 
 def declared_role(model: object) -> str | None:
+    if isinstance(model, TrainedLearner):
+        return model.role
     if isinstance(given := as_spec(model).model, str | definition.Learner):
         return None
     try:
@@ -101,6 +108,8 @@ def refuse_to_store(model: object) -> None:
 
 def of_trained(estimator: Estimator) -> Learner:
     """The learner that knows how to ask a trained model for predictions. The model is not copied."""
+    if isinstance(estimator, NativeModel):
+        return TrainedLearner(estimator.name, estimator)
     return EstimatorLearner.of(estimator, type(estimator).__name__)
 
 
@@ -114,6 +123,8 @@ def _copy(estimator: object) -> Estimator:
 
 def declared_objective(model: object) -> str | None:
     """The metric that a regressor is trained for, unless that is squared error."""
+    if isinstance(model, TrainedLearner):
+        return model.objective
     spec = as_spec(model)
     if isinstance(spec.model, definition.Learner):
         return None

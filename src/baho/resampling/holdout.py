@@ -1,6 +1,6 @@
 """From the user's arguments to folds and sealed test rows. Only a verb may import this."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -27,11 +27,18 @@ from baho.resampling.run import Run
 
 
 def hold_out(
-    models: Sequence[object], X: Features, y: ColumnLike, run: Run, *, as_written: bool = False
+    models: Sequence[object],
+    X: Features,
+    y: ColumnLike,
+    run: Run,
+    *,
+    as_written: bool = False,
+    features: Callable[[Features, Roles], Features] | None = None,
 ) -> tuple[Resampling, SealedRows]:
     """Splits the table into folds and sealed test rows. The models only help to decide the task and the metric.
 
-    Each category gets one spelling, unless a model was already trained on the features `as_written`.
+    Each category gets one spelling, unless a model was already trained on the features `as_written`. Such a
+    model's own `features` can be picked from the table.
     """
     tables = stack_tables(X, y, run.options)
     X, y, options = tables.X, tables.y, tables.options
@@ -39,6 +46,8 @@ def hold_out(
     if options["save"] is not None:
         refuse_to_store(models[0])
     task, roles = _declared_task(models, options), _roles(X, y, options)
+    if features is not None:
+        roles = replace(roles, X=features(X, roles))
     given = None if as_written else roles.X
     if given is not None:
         roles = replace(roles, X=with_one_spelling(given), undropped=with_one_spelling(roles.undropped))

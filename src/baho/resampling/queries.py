@@ -33,10 +33,11 @@ class Query(Protocol):
 
 @dataclass(frozen=True)
 class TrainingPredictions:
-    """The model's predictions of its last `TRAINING_ROWS_SCORED` training rows."""
+    """The model's predictions of its last `TRAINING_ROWS_SCORED` training rows; a trained model's, of them all."""
 
     def __call__(self, fitted: FittedFold) -> Sequence[Output]:
-        rows = np.arange(count_rows(fitted.prepared.train))[-TRAINING_ROWS_SCORED:]
+        rows = np.arange(count_rows(fitted.prepared.train))
+        rows = rows if fitted.is_trained else rows[-TRAINING_ROWS_SCORED:]
         return [fitted.predict(take_rows(fitted.prepared.train, rows))]
 
 

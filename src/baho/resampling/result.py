@@ -18,7 +18,7 @@ from baho.metrics.predictions import Predictions
 from baho.report.files import AnyPath
 from baho.report.sheets import write_table
 from baho.resampling.batch import Fit
-from baho.resampling.queries import TRAINING, TRAINING_ROWS_SCORED, Query
+from baho.resampling.queries import TRAINING, Query
 
 _TIME_BLOCKS = 20  # long enough to be nearly independent, and enough of them for a standard error
 
@@ -77,7 +77,7 @@ class ResampleResult:
     def training(self) -> tuple[Predictions, ...]:
         """Each fit's predictions of its own training rows; empty unless they were asked for."""
         return tuple(
-            as_predictions(self.data, fold.fitted[-TRAINING_ROWS_SCORED:], prediction)
+            as_predictions(self.data, fold.fitted[-len(prediction.pred) :], prediction)
             for fold, answer in zip(self.folds, self.answers(TRAINING), strict=True)
             for prediction in answer
         )

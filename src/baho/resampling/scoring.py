@@ -36,7 +36,7 @@ def best_of(results: Sequence[ResampleResult], metric: Metric) -> ResampleResult
 
 def validation_estimate(result: ResampleResult, metric: Metric) -> Estimate:
     found = average([metric.estimate(p) for p in predictions_for(result, metric)])
-    if found.value is None or found.low is None or found.high is None:
+    if result.model.is_trained or found.value is None or found.low is None or found.high is None:
         return found
     low = max(found.value - REFIT_ALLOWANCE * (found.value - found.low), metric.low)
     high = min(found.value + REFIT_ALLOWANCE * (found.high - found.value), metric.high)

@@ -61,6 +61,11 @@ def validate(
         return resampling.resample_all(requests, stage="validation")[0]
 
     result = run(model)
+    if result.failure and model.is_trained:
+        raise InputError(
+            f"The trained model {model.label} failed. {result.failure}. Give it tables in the form that it was "
+            "trained on, or pass a function that takes these rows and returns its predictions."
+        )
     if result.failure and (fallback := model.fallback(resampling.data)):
         other, notes = fallback
         if not (second := run(other)).failure:

@@ -8,7 +8,7 @@ from baho.report.estimates import Estimate
 from baho.report.numbers import metric_name
 from baho.report.report import Report
 from baho.views import changes, summary
-from baho.views.words import SHIFTS, VERDICTS, capital, clause, metric_title, quoted, settings
+from baho.views.words import SHIFTS, VERDICTS, capital, clause, metric_title, quoted, remedy_name, settings
 
 
 class Opening(NamedTuple):
@@ -57,6 +57,8 @@ def next_step(report: Report) -> Advice | None:
 
 def no_next_step(report: Report) -> str:
     """What to do where no advice is shown to help."""
+    if report.gaps and report.advice:
+        return f"Untested: {', '.join(map(remedy_name, report.advice))}."
     if report.verb != "diagnose" or not report.advice or next_step(report):
         return ""
     if any(advice.effect == "unknown" for advice in report.advice):

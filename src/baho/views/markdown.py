@@ -30,6 +30,7 @@ def markdown(report: Report) -> str:
         _fenced(report.improvement.code, "python") if report.improvement else "",
         _entry("Why", summary.choice(report)),
         "" if report.verb == "diff" else _entry("Score", score),
+        _entry("Lost to", summary.gaps(report)),
         _entry("Drop", summary.drop(report)),
         _entry("Expected", [summary.expectation(report)]),
         _table(tables.blamed(report)),

@@ -224,16 +224,27 @@ def reversals(report: Report) -> list[str]:
 
 
 def drop(report: Report) -> list[str]:
-    """The fall of the score from one set of rows to the next."""
-    parts = {}
-    if report.shift:
-        parts["variance, training to validation"] = report.shift.variance
-        parts["mismatch, validation to new rows"] = report.shift.mismatch
-    if report.gaps:
-        parts["bias, reference to training"] = report.gaps.bias
-        parts["variance, training to validation"] = report.gaps.variance
-        parts["overfitting of the choices, validation to test"] = report.gaps.overfitting
+    """An audit's fall from training rows to new ones, in its two parts."""
+    if report.shift is None:
+        return []
+    parts = {
+        "variance, training to validation": report.shift.variance,
+        "mismatch, validation to new rows": report.shift.mismatch,
+    }
     return [f"{name}: {changes.loss(part, report)}" for name, part in parts.items() if part.value is not None]
+
+
+def gaps(report: Report) -> list[str]:
+    """The score that is lost from each part of a split to the next."""
+    if report.gaps is None:
+        return []
+    parts = {
+        "bias, reference to training": report.gaps.bias,
+        "variance, training to validation": report.gaps.variance,
+        "overfitted choices, validation to test": report.gaps.overfitting,
+    }
+    known = {name: gap for name, gap in parts.items() if gap.value is not None}
+    return [f"{name}: {numbers.gain(gap, report.lead_score)}" for name, gap in known.items()]
 
 
 def expectation(report: Report) -> str:

@@ -135,6 +135,7 @@ def _candidates(screen: Screen, report: Report) -> None:
 
 
 def _shift(screen: Screen, report: Report) -> None:
+    screen.entry("Lost to", *summary.gaps(report))
     screen.entry("Drop", *summary.drop(report))
     if report.shift:
         lines = []

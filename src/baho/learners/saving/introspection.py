@@ -11,6 +11,7 @@ from sklearn.utils import _safe_indexing
 
 from baho.learners.editing.recipes import METHODS
 from baho.learners.library import library_of_part
+from baho.learners.native import NativeModel
 from baho.learners.protocols import Estimator
 from baho.learners.structure import base_classes, class_name, steps
 from baho.learners.wrappers import fitted_inside, is_sampler, own_steps
@@ -25,7 +26,8 @@ def known_columns(fitted: Estimator, present: Sequence[Any] = ()) -> list[str]:
     names = [] if found is None else [str(name) for name in found]
     if names in ([f"{prefix}{place}" for place in range(len(names))] for prefix in ("", "Column_")):
         return []
-    written = {_underscored(name): str(name) for name in present} if "LGBMModel" in base_classes(first) else {}
+    rewrites = isinstance(first, NativeModel) or "LGBMModel" in base_classes(first)
+    written = {_underscored(name): str(name) for name in present} if rewrites else {}
     return [name if name in present else written.get(name, name) for name in names]
 
 

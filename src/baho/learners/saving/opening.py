@@ -1,4 +1,4 @@
-"""Opening a trained model: an estimator, a skops file, or a pickle whose name says that it is one."""
+"""Opening a trained model: an object, a skops file, a booster's own file, or a pickle whose name says so."""
 
 import io
 import re
@@ -16,6 +16,7 @@ from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.pipeline import Pipeline
 
 from baho.errors import InputError, UserCodeError, user_code
+from baho.learners.native import NativeModel, as_native, load_native
 from baho.learners.protocols import Estimator
 from baho.learners.saving import safety
 from baho.learners.saving.manifest import (
@@ -39,10 +40,12 @@ def open_trained(model: object, trust_modules: Iterable[str] = ()) -> SavedModel
         names = [trust_modules] if isinstance(trust_modules, str) else trust_modules
         return _from_file(Path(model), [name.partition(".")[0] for name in names])
     estimator = _checked(model)
-    return SavedModel.of(estimator, type(find_learner(estimator)[1]).__name__)
+    name = estimator.name if isinstance(estimator, NativeModel) else type(find_learner(estimator)[1]).__name__
+    return SavedModel.of(estimator, name)
 
 
 def _checked(model: object) -> Estimator:
+    model = as_native(model) or model
     if isinstance(model, type) or not hasattr(model, "predict"):
         raise InputError(
             f"The model is a {type(model).__name__}, and cannot predict. Give a trained estimator, or its file."
@@ -60,6 +63,10 @@ def _from_file(path: Path, trusted: Collection[str]) -> SavedModel:
     try:
         if data.startswith(b"PK"):
             return open_skops(data, path.name, trusted)
+        with user_code():
+            booster = load_native(data)
+        if booster is not None:
+            return SavedModel.of(_checked(booster), path.name)
         if not _PICKLE_NAME.search(path.name):
             raise InputError("It is no skops file, and only a name such as .joblib, .pkl or .pkl.gz lets it run code")
         model, notes = _built(partial(joblib.load, io.BytesIO(data)))
