@@ -86,18 +86,19 @@ def test_rows_go_by_their_numbers_in_the_validation_table(tmp_path):
 
 def test_a_holdout_changes_no_choice_and_is_never_trained_on():
     X, y = HOLDOUT
-    options = {"validation": VALIDATION, "remedies": ["more_regularization"], "n_jobs": 1}
-    runs = [baho.improve("tree", *TRAIN, holdout=pair, **options) for pair in (HOLDOUT, (X * 1, y[::-1].to_numpy()))]
-    assert runs[0].report.improvement.code == runs[1].report.improvement.code
-    np.testing.assert_array_equal(runs[0].model.predict_proba(X), runs[1].model.predict_proba(X))
-    assert runs[0].report.scores.test.value == pytest.approx(runs[0].model.score(X, y))
+    options = {"validation": VALIDATION, "remedies": ["more_regularization"], "metric": "brier", "n_jobs": 1}
+    report, model = baho.improve("tree", *TRAIN, holdout=HOLDOUT, **options)
+    other_report, other = baho.improve("tree", *TRAIN, holdout=table(100, 5), **options)
+    assert report.improvement.steps and report.improvement.code == other_report.improvement.code
+    np.testing.assert_array_equal(model.predict_proba(X), other.predict_proba(X))
+    assert report.test_metrics["accuracy"].value == pytest.approx(model.score(X, y))
 
 
 def test_every_verb_that_fits_takes_a_validation_table_alone():
     options = {"validation": VALIDATION, "n_jobs": 1}
     reports = [
         baho.select("tree", *TRAIN, grid={"max_depth": [1, 3]}, **options),
-        baho.improve("tree", *TRAIN, remedies=["more_regularization"], **options).report,
+        baho.improve("tree", *TRAIN, remedies=["more_regularization"], **options)[0],
         baho.compare({"a": "tree", "b": "linear"}, *TRAIN, **options),
     ]
     for report in reports:
@@ -127,14 +128,15 @@ def test_tables_that_do_not_match_are_refused(options, said):
 @pytest.mark.parametrize("trained", [False, True])
 def test_rows_that_two_tables_share_do_not_count(trained):
     model = pipeline(DecisionTreeClassifier(random_state=0)).fit(*TRAIN)
-    tables = {"validation": joined(VALIDATION, [side[:200] for side in TRAIN]), "holdout": joined(HOLDOUT, TRAIN)}
+    known = [side[:200] for side in TRAIN]
+    tables = {"validation": joined(VALIDATION, known), "holdout": joined(HOLDOUT, known)}
     report = baho.diagnose(model, *TRAIN, **tables, trained=trained, test=True, **QUICK)
     assert report.verdict.causes == ("duplicates",) and report.scores.validation.value > 0.8
     assert report.scores.trusted.value < 0.78 and report.scores.test.value < 0.78
     if trained:
         assert report.scores.trusted.value == pytest.approx(model.score(*VALIDATION))
         assert report.scores.test.value == pytest.approx(model.score(*HOLDOUT))
-        assert finding(report, "test_overlap").evidence["rows"] == 300
+        assert finding(report, "test_overlap").evidence["rows"] == 200
 
 
 @pytest.mark.parametrize("trained", [False, True])

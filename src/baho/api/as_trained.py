@@ -5,7 +5,7 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from baho.data.containers import Features, as_features, column_names, find_column
+from baho.data.containers import Features, as_features, find_column
 from baho.data.partition import SealedRows
 from baho.data.roles import Roles
 from baho.data.vectors import ColumnLike
@@ -13,7 +13,7 @@ from baho.errors import InputError
 from baho.learners.native import NativeModel, as_native
 from baho.learners.saving.opening import open_trained
 from baho.learners.saving.saved_model import SavedModel
-from baho.learners.saving.training_columns import name_columns
+from baho.learners.saving.training_columns import aligned, name_columns
 from baho.learners.spec import ModelSpec, of_trained
 from baho.learners.trained import TrainedLearner
 from baho.options import Options
@@ -55,6 +55,11 @@ def hold_out_trained(
     run.options = as_saved(model, run.options)
     if dropped := [name for name in run.options["drop"] if find_column(table, name) in model.columns]:
         raise InputError(f"{model.label} reads {name_columns(dropped)}. Train it again without, and give that model.")
+    roles = [y, *map(run.options.get, ("groups", "time", "weights", "key", "split")), *run.options["drop"]]
+    named = [find_column(table, name) for name in roles if isinstance(name, str | int)]
+    if unread := [name for name in aligned(table, model.columns, what="The training rows")[1] if name not in named]:
+        run.note(f"The model does not take {name_columns(unread)}, so that was ignored.")
+        run.options["drop"] = (*run.options["drop"], *unread)  # and so the other tables need not have it
     learner = TrainedLearner(model.label, model.estimator)
     if not isinstance(model.estimator, NativeModel):
         learner = replace(learner, trained_for=of_trained(model.estimator).objective)
@@ -69,7 +74,5 @@ def hold_out_trained(
 def _own_columns(model: SavedModel, run: Run, table: Features, roles: Roles) -> Features:
     """A column with a role, such as the time, is a feature too if the model names it."""
     features, notes = model.features(as_features(table) if model.columns else roles.X)
-    if unread := [name for name in column_names(roles.X) if model.columns and name not in column_names(features)]:
-        run.note(f"The model does not take {name_columns(unread)}, so that was ignored.")
     run.note(*notes)
     return features

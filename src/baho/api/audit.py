@@ -168,7 +168,7 @@ def _add_shift_of_a_stand_in(
     )
     shift = describe_shift(evidence, find_cause(evidence, metric), its_scores, metric)
     unknown = Estimate(reason="no copy of the model can be fitted")
-    message = f"This model cannot be fitted again, so a boosting model stands in for it. {shift.message}"
+    message = f"This is judged by a boosting model, as yours cannot be fitted again. For that one: {shift.message}"
     report.shift = amend(shift, message=message, expected=unknown, variance=unknown, mismatch=unknown)
     report.scores = Scores(unknown, its_scores.baseline, metric.estimate(trained.score(resampling.data)), test)
     if new.has_labels:

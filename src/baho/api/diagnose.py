@@ -86,9 +86,7 @@ def diagnose(model: ModelLike | TrainedLike, X: Features, y: ColumnLike, **optio
 
         test = on_test = None
         if run.options["test"] and not run.clock.interrupted:
-            training, test = sealed.open(current.data)
-            if trained:  # no repair can take a row from those that it was trained on
-                training = sealed.training_rows(current.data)
+            training, test = sealed.open(current.data, is_trained=current.model.is_trained)
             on_test = resampling.fit_and_test(current.model, training, test)[1]
             on_test = on_test.take(check_test_rows(report, resampling, sealed, training, test, on_test))
         add_scores(report, current, resampling.metric, on_test)

@@ -156,7 +156,7 @@ def _weighed(
 
     splits = [each for each in found if each.repair.is_split and not each.failure]
     splits = [measured(each, repaired, repaired.repaired(each.repair)) for each in splits]
-    unmeasured = [each for each in found if each.failure]
+    unmeasured = [replace(each, inflated=repaired) for each in found if each.failure]
     harmless = _harmless_to_a_forest(repaired, unmeasured, tolerance) if given.model.is_trained else []
     kept += [*filter(counts, splits), *(each for each in unmeasured if each not in harmless)]
     notes = tuple(each.as_note() for each in (*weighed, *splits) if each not in kept)

@@ -1,6 +1,6 @@
 """From the flags that name columns to a table, and to the options that a verb takes for it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,16 +36,16 @@ def read_options(reading: ReadingFlags, needed: Iterable[str], options: Mapping[
     return replace(given, unused=options.get("drop", ()), key=options.get("key"))
 
 
-def read_like(training: "Table", path: Path, how: "ReadOptions") -> "Table":
-    """A further table, whose cells are read by the training table's notations."""
+def read_like(training: "Table", path: Path, how: "ReadOptions", columns: Sequence[str] = ()) -> "Table":
+    """A further table, read by the training table's notations. It needs all that one's columns, or else these."""
     from baho.data.reading import read_table
 
     notations = {name: notation for name, notation in training.notations.items() if name not in training.unused}
-    needed = tuple(name for name in training.names if name not in training.unused)
+    needed = tuple(map(training.find, (*how.needed, *(columns or notations))))
     # The lines to skip are lines of the training file, and a column that is dropped need not be here.
     how = replace(how, notations=notations, needed=needed, unused=(), others="try", skip_lines=(), sealed_by=None)
     other = read_table(path, how)
-    for name in (name for name in needed if notations[name].kind == "boolean"):
+    for name in (name for name in needed if training.notations[name].kind == "boolean"):
         # Flags are read as words where they have gaps, and must then be so in both tables.
         if training.frame[name].dtype != other.frame[other.find(name)].dtype:
             for table in (training, other):

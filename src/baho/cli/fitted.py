@@ -231,7 +231,7 @@ def _opened(
         keywords = as_in_table(options, table)
         origin = delivery.origin(table)
         for name in (name for name in ("validation", "holdout") if name in options):
-            other = read_like(table, options[name], how)
+            other = read_like(table, options[name], how, model.columns if model else ())
             keywords[name] = model.frame_of(other, other.frame) if model else other.frame, other.find(target)
             origin = amend(origin, notes=(*origin.notes, *(f"{other.name}: {note}" for note in other.notes)))
             if "by" in keywords:  # each table has its own values

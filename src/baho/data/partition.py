@@ -9,7 +9,7 @@ from msgspec.structs import replace as amend
 
 from baho.data import splits
 from baho.data.containers import Rows, take_retyped, take_rows
-from baho.data.copies import are_training_rows, find_copies
+from baho.data.copies import find_copies
 from baho.data.hashing import row_ids
 from baho.data.interpolation import REAL, UNKNOWN
 from baho.data.labels import Classes, find_classes, find_rare_classes, quoted, rare_classes_note
@@ -59,8 +59,9 @@ class SealedRows:
 
     def seen(self, training: Task, test: Task) -> dict[str, np.ndarray]:
         """For each way in which a test row can be known to the model already, the rows that are."""
-        roles = self.roles
-        found = {"repeat a training or validation row": are_training_rows(test.X, self._development.X)}
+        roles, table = self.roles, self._labelled(test)
+        families = pd.Series(_families(table, training), index=table.rows)
+        found = {"repeat a training or validation row": np.isin(families[test.rows], families[self._development.rows])}
         if roles.groups is not None:
             found["share a group with a training row"] = np.isin(roles.groups[test.rows], roles.groups[training.rows])
         if roles.times is not None:
@@ -88,8 +89,11 @@ class SealedRows:
         found = (None if values is None else np.asarray(values(everything))[places] for values in (groups, times))
         return replace(self, roles=split_by(self.roles, *found), _keeps_apart=True)
 
-    def open(self, repaired: Task | None = None) -> tuple[Task, Task]:
-        """The rows to fit the final model on, and the test rows. Both follow any repairs to the table."""
+    def open(self, repaired: Task | None = None, *, is_trained: bool = False) -> tuple[Task, Task]:
+        """The rows to fit the final model on, and the test rows.
+
+        Both follow any repairs to the table, unless the model `is_trained`, and so has seen all of its rows already.
+        """
         target = as_vector(self.roles.target, "y")
         rows = self._rows[has_target(target[self._rows])]
         if not len(rows):
@@ -109,6 +113,8 @@ class SealedRows:
         else:
             test = _with_roles(self._table.take(rows), self.roles)
         test = replace(test, ignored=training.ignored, rare_classes=training.rare_classes, ids=_ids(self.roles, rows))
+        if is_trained:
+            return training, test
         if self._keeps_apart:
             training, test = _unseen(self.roles, training, test)
         if training.parents is None and development.copies is self._development.copies:
@@ -139,10 +145,15 @@ def _unseen(roles: Roles, training: Task, test: Task) -> tuple[Task, Task]:
     return training, test
 
 
+def _families(table: Task, training: Task) -> Rows:
+    """A code for each row, that its copies and near copies share."""
+    return table.copies if table.near_copies is None or table.family_key in training.kinds else table.near_copies
+
+
 def _unrelated(table: Task, training: Task, test: Task) -> tuple[Task, Task]:
     """The real test rows, each once, and the training rows that neither resemble one nor were made from one."""
     trained, tested = (pd.Index(table.rows).get_indexer(part.rows) for part in (training, test))
-    families = table.copies if table.near_copies is None or table.family_key in training.kinds else table.near_copies
+    families = _families(table, training)
     made_from = np.full((len(table), 2), REAL) if table.made_from is None else table.made_from
     is_kept = (made_from[tested, 0] == REAL) & ~pd.Series(table.copies[tested]).duplicated().to_numpy()
     is_related = np.isin(families[trained], families[tested[is_kept]])
