@@ -70,8 +70,9 @@ def _of_lightgbm(booster: Any) -> NativeModel:
 
 def _by_lightgbm(booster: Any, X: Features) -> Any:
     """It keeps its categories without their columns' names, and recodes any column that comes as a category."""
+    if is_frame(X):
+        X = _with_flags_as_numbers(X)
     if is_frame(X) and booster.pandas_categorical:
-        X = to_pandas(X)
         places = [place for place, dtype in enumerate(X.dtypes) if dtype.kind == "O"]
         if len(places) < len(booster.pandas_categorical):  # categories that are numbers
             places += booster.params.get("categorical_column") or booster.params.get("categorical_feature") or []
@@ -91,12 +92,19 @@ def _of_xgboost(booster: Any) -> NativeModel:
 
 
 def _by_xgboost(booster: Any, objective: str, levels: Mapping[str, Collection[Any]], X: Features) -> Any:
-    if levels:  # a category that it never saw counts as missing
-        X = to_pandas(X)
+    if is_frame(X):  # a category that it never saw counts as missing
+        X = _with_flags_as_numbers(X)
         X = X.assign(**{name: X[name].astype("category").cat.set_categories(own) for name, own in levels.items()})
     matrix = import_module("xgboost").DMatrix(X, enable_categorical=True)
     answer = booster.predict(matrix, output_margin=objective == "multi:softmax")  # or else it gives class codes
     return expit(answer) if objective == "binary:logitraw" else answer
+
+
+def _with_flags_as_numbers(X: Features) -> pd.DataFrame:
+    """Flags with gaps are objects in pandas, which a booster refuses."""
+    frame = to_pandas(X)
+    objects = [name for name in frame if frame[name].dtype == object]
+    return frame.astype({name: float for name in objects if pd.api.types.infer_dtype(frame[name]) == "boolean"})
 
 
 def _by_catboost(model: Any, X: Features) -> Any:
