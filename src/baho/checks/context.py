@@ -129,9 +129,9 @@ class CheckContext:
         if not all(can_train(self.data, fold) for fold in self.resampling.folds):
             return "Too few rows are left to train on."
         if self.model.is_trained and self.data.ignored:
-            return "A trained model is never fitted again, so train it without."
+            return "Only a model that you train without such columns can give that score."
         if self.model.is_trained and len(self.resampling.folds) > 1:
-            return "Too few validation rows are new to the model."
+            return "Too few validation rows are new to the trained model for a score of those alone."
         try:
             self.run(self.model, self.resampling.folds, train=True)
             _ = self.result

@@ -6,7 +6,7 @@ from math import hypot, inf, isfinite
 import numpy as np
 
 from baho.data.containers import Rows
-from baho.metrics.gains import Gain, paired_gain
+from baho.metrics.gains import Gain, gain_over_part, paired_gain
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS, Metric, baseline_estimate
 from baho.resampling import scoring
@@ -48,9 +48,10 @@ def measure_inflation(inflated: ResampleResult, honest: ResampleResult, metric: 
 
 def _inflation(inflated: ResampleResult, honest: ResampleResult, metric: Metric) -> tuple[float, bool, float] | None:
     shared = np.intersect1d(inflated.positions, honest.positions)
-    # A trained model predicts the shared rows alike, and all the difference lies in the others.
-    are_unlike = inflated.model.is_trained or (honest.data.parents is None) != (inflated.data.parents is None)
-    if are_unlike or len(shared) < _FEWEST_SHARED_ROWS:
+    if inflated.model.is_trained:  # it predicts the shared rows alike, so all the difference lies in the others
+        first, second = inflated.validation, honest.validation
+        gain = gain_over_part(first[0], second[0], metric)
+    elif (honest.data.parents is None) != (inflated.data.parents is None) or len(shared) < _FEWEST_SHARED_ROWS:
         first, second = (scoring.predictions_for(result, metric) for result in (inflated, honest))
         difference = metric.sign * (scoring.score(inflated, metric) - scoring.score(honest, metric))
         error = hypot(*(scoring.score_error(result, metric) for result in (inflated, honest)))

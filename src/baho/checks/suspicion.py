@@ -59,7 +59,7 @@ class Suspicion:
         return Question(
             self.finding.code,
             str(self.repair.question),
-            f"{self.finding.message} {self._of_the_forest()}".strip(),
+            f"{self.finding.message} {self.failure or self._of_the_forest()}".strip(),
             self.repair.columns or self.finding.columns,
             yes=Answer(yes, self.yes_flags),
             no=Answer(assumed or no, self.repair.way_out, is_assumed=assumed is not None),

@@ -98,6 +98,13 @@ def paired_gain(
     return Gain(value, error + largest / 2 / t_quantile(degrees), degrees, method)
 
 
+def gain_over_part(whole: Predictions, part: Predictions, metric: Metric) -> Gain:
+    """How much better all the rows score than some of them. Its error is that of leaving out rows at random."""
+    error, degrees = standard_error(metric.influence(part), part.groups)
+    value = metric.merit(metric.value(whole)) - metric.merit(metric.value(part))
+    return Gain(value, error * sqrt(max(1 - len(part) / len(whole), 0)), degrees)
+
+
 def paired_error(before: Sequence[Scored], after: Sequence[Scored], metric: Metric) -> tuple[float, float]:
     """The standard error of the difference, and its degrees of freedom."""
     return standard_error(mean_influence(after, metric) - mean_influence(before, metric), before[0].groups)

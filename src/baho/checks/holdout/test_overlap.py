@@ -7,6 +7,7 @@ import numpy as np
 
 from baho.checks.check import Check, Passed, Result
 from baho.data.containers import Rows
+from baho.metrics.gains import gain_over_part
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import baseline_estimate
@@ -45,9 +46,10 @@ def test_overlap(context: OverlapContext) -> Result:
         return Finding("test_overlap", message, evidence=evidence, serious=True)
     inflated, honest = metric.value(p), metric.value(p.take(unseen))
     span = abs(inflated - (baseline_estimate(p, metric).value or 0.0)) or abs(inflated)
-    matters = metric.merit(inflated) - metric.merit(honest) > context.tolerance * span
+    gain = gain_over_part(p, p.take(unseen), metric)
+    matters = gain.is_clear and gain.value > context.tolerance * span
     with_them, without = alike(inflated, honest)
-    outcome = "so the test score leaves them out" if matters else "so they do not inflate the test score"
+    outcome = "so the test score leaves them out" if matters else "which is too little to matter"
     message = f"{fact} With them {metric_name(metric.name)} is {with_them}, and without them {without}, {outcome}."
     return Finding("test_overlap", message, (), evidence | {"score": inflated, "honest_score": honest}, matters)
 
