@@ -98,6 +98,7 @@ def test_every_verb_that_fits_takes_a_validation_table_alone():
     options = {"validation": VALIDATION, "n_jobs": 1}
     reports = [
         baho.select("tree", *TRAIN, grid={"max_depth": [1, 3]}, **options),
+        baho.select("linear", *TRAIN, degrees=[1], lambdas=[0.1, 1], **options),
         baho.improve("tree", *TRAIN, remedies=["more_regularization"], **options)[0],
         baho.compare({"a": "tree", "b": "linear"}, *TRAIN, **options),
     ]
@@ -271,7 +272,7 @@ def test_an_audit_of_a_booster_finds_a_broken_column_and_borrows_no_score():
     report = baho.audit(booster, X.assign(a=0.0), y, train=TRAIN, n_jobs=1)
     assert (report.shift.kind, report.shift.columns) == ("broken_column", ("a",))
     assert report.scores.validation.value is None and report.shift.expected.value is None
-    assert "stands in" in repr(report) and report.to_html() and report.to_markdown()
+    assert "judged by a boosting model" in report.shift.message and repr(report) and report.to_html() and report.to_markdown()
 
 
 def test_the_command_reads_each_file_as_the_training_file(command):

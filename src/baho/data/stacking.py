@@ -64,8 +64,9 @@ def stack_tables(X: Features, y: ColumnLike, options: Options) -> StackedTables:
                 table, extra = _like(tables["training"], table, options["drop"])
                 if extra:
                     notes.append(f'The training table has no column "{extra[0]}", so the {name} table\'s was ignored.')
-            if name == "validation":
                 _refuse_other_target(targets[0], target)
+            if name == "validation" and not has_target(as_vector(target, "y")).all():  # a note will name such a row
+                notes.append(f"Counting on from the training table, the validation rows begin at {len(targets[0]):,}.")
         tables[name] = table
         targets.append(target)
     sizes = list(map(len, targets))
@@ -154,10 +155,10 @@ def _holds(column: pd.Series) -> str | None:
     return "numbers" if inferred in (*NUMERIC_TYPES, "boolean") else "text" if inferred == "string" else None
 
 
-def _refuse_other_target(training: pd.Series, validation: pd.Series) -> None:
+def _refuse_other_target(training: pd.Series, other: pd.Series) -> None:
     """A word among numbers would turn a quantity into classes."""
-    values = as_vector(validation, "y")
+    values = as_vector(other, "y")
     if not has_target(values).any():
         raise InputError("No row has a target, so none can be scored.")
-    if pd.api.types.is_float_dtype(training):
+    if training.dtype.kind in "iuf":
         target_numbers(values, np.flatnonzero(has_target(values)))
