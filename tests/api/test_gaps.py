@@ -61,6 +61,14 @@ def test_a_loss_has_its_gaps_the_right_way_round():
     assert report.verdict.kind == "high_bias" and report.gaps.overfitting.value is None
 
 
+@pytest.mark.parametrize("metric", ["rmse", "mae", "r2"])
+def test_no_error_at_all_on_the_training_rows_is_high_variance(metric):
+    truth = np.arange(400.0) % 100
+    split = np.repeat(["train", "validation"], 200)
+    pred = truth + np.where(split == "train", 0, np.random.default_rng(0).normal(0, 20, 400))
+    assert baho.score(truth, pred, split=split, metric=metric).verdict.kind == "high_variance"
+
+
 def test_errors_are_of_the_validation_rows_and_keep_their_numbers():
     given = predictions(0.9, 0.8, 0.7, rows=100)
     features = pd.DataFrame({"place": np.arange(300), "part": given.pop("split"), "side": np.resize(["a", "b"], 300)})

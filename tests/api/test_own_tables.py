@@ -272,7 +272,12 @@ def test_an_audit_of_a_booster_finds_a_broken_column_and_borrows_no_score():
     report = baho.audit(booster, X.assign(a=0.0), y, train=TRAIN, n_jobs=1)
     assert (report.shift.kind, report.shift.columns) == ("broken_column", ("a",))
     assert report.scores.validation.value is None and report.shift.expected.value is None
-    assert "judged by a boosting model" in report.shift.message and repr(report) and report.to_html() and report.to_markdown()
+    assert (
+        "judged by a boosting model" in report.shift.message
+        and repr(report)
+        and report.to_html()
+        and report.to_markdown()
+    )
 
 
 def test_the_command_reads_each_file_as_the_training_file(command):

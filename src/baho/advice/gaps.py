@@ -37,9 +37,19 @@ class _Ladder:
     reference: float | None
 
     @property
+    def perfect(self) -> float:
+        return self.metric.high if self.metric.higher_is_better else self.metric.low
+
+    @property
+    def train(self) -> Estimate | None:
+        """A model that memorises makes no error, which gives no interval. It would memorise other rows as well."""
+        train = self.scores.train
+        is_exact = train is not None and train.low is None and train.value == self.perfect
+        return Estimate(self.perfect, self.perfect, self.perfect) if is_exact else train
+
+    @property
     def goal(self) -> Estimate:
-        perfect = self.metric.high if self.metric.higher_is_better else self.metric.low
-        best = perfect if self.reference is None else self.reference
+        best = self.perfect if self.reference is None else self.reference
         return Estimate(best, best, best) if isfinite(best) else Estimate()
 
     @property
@@ -70,8 +80,8 @@ def add_gaps(report: ReportBuilder, metric: Metric, reference: float | None, ign
         report.note(f"Neither more nor less {metric_name(metric.name)} is better, so its gaps give no verdict.")
         return
     report.gaps = gaps = Gaps(
-        bias=Estimate(reason="it needs a reference") if reference is None else ladder.gap(ladder.goal, scores.train),
-        variance=ladder.gap(scores.train, scores.validation),
+        bias=Estimate(reason="it needs a reference") if reference is None else ladder.gap(ladder.goal, ladder.train),
+        variance=ladder.gap(ladder.train, scores.validation),
         overfitting=ladder.gap(scores.validation, None if scores.test is scores.validation else scores.test),
     )
     shortfall = ladder.gap(ladder.goal, scores.validation)
