@@ -10,6 +10,7 @@ from baho.data.partition import SealedRows
 from baho.data.roles import Roles
 from baho.data.vectors import ColumnLike
 from baho.errors import InputError
+from baho.learners.custom.definition import Learner
 from baho.learners.native import NativeModel, as_native
 from baho.learners.saving.opening import open_trained
 from baho.learners.saving.saved_model import SavedModel
@@ -34,8 +35,8 @@ def open_if_trained(model: object, options: Options) -> SavedModel | None:
     is_file = isinstance(given, PathLike) or (isinstance(given, str) and bool(Path(given).suffix))
     if not (options["trained"] or is_file or isinstance(given, SavedModel) or as_native(given)):
         return None
-    if isinstance(given, str) and not is_file:
-        raise InputError(f'"{given}" names a model that is yet to be fitted. Leave out trained, or pass a fitted one.')
+    if isinstance(given, str | Learner) and not is_file:
+        raise InputError("A name or a Learner is a model yet to be fitted. Leave out trained, or pass a fitted model.")
     if isinstance(model, ModelSpec) and model.params:
         raise InputError("A trained model is never changed, so it takes no settings. Leave out --param.")
     saved = open_trained(given, options["trust_modules"])
