@@ -341,7 +341,7 @@ def run(command):
 
 def test_your_own_file_is_imported_only_when_you_say_so(capsys):
     Path("own_code.py").write_text(OWN_CODE)
-    X.assign(y=(X["a"] + X["input"] > 1).astype(int)).to_csv("t.csv", index=False)
+    X.assign(y=(X["a"] + X["input"] + np.sin(X.index) / 3 > 1).astype(int)).to_csv("t.csv", index=False)
     fit = "--target y --model own_code.py:model --grid mine__C=1,9 --jobs 1"
     assert run(f"select t.csv {fit} --save m.skops") == 0
     del sys.modules["own_code"]
