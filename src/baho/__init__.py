@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from baho.api.apply import apply as apply
     from baho.api.audit import audit as audit
     from baho.api.compare import compare as compare
+    from baho.api.curves import curves as curves
     from baho.api.diagnose import diagnose as diagnose
     from baho.api.diff import diff as diff
     from baho.api.forecast import forecast as forecast
@@ -38,6 +39,7 @@ _HOMES = {
     "apply": "api.apply",
     "audit": "api.audit",
     "compare": "api.compare",
+    "curves": "api.curves",
     "diagnose": "api.diagnose",
     "diff": "api.diff",
     "forecast": "api.forecast",

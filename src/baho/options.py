@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import wraps
+from math import isfinite
 from numbers import Integral, Real
 from pathlib import Path
 from textwrap import fill
@@ -22,6 +23,7 @@ if TYPE_CHECKING:  # the command reads this file before it imports anything slow
     from baho.checks.catalogue import ChecksLike
     from baho.data.bands import ByLike
     from baho.data.containers import Features
+    from baho.data.reading import ReadOptions
     from baho.data.splits import SplitterLike
     from baho.data.vectors import ColumnLike
     from baho.inspection.error_analysis import ImageShape
@@ -48,6 +50,8 @@ _SEED = Valid(Integral, lambda seed: 0 <= seed < 2**32, f"a whole number from 0 
 _JOBS = Valid(Integral, lambda jobs: jobs != 0, "a positive whole number of jobs, or -1 for all cores")
 _SECONDS = Valid(Real, lambda seconds: seconds > 0, "a positive number of seconds")
 _TOLERANCE = Valid(Real, lambda share: 0 <= share < 1, "a share from 0 up to 1, such as 0.02")
+_SCORE = Valid(Real, isfinite, "a finite number")
+_MODE = Valid(str, lambda mode: mode in ("min", "max"), '"min" or "max"')
 COUNT = Valid(Integral, lambda count: count >= 0, "a whole number, 0 or more")
 
 
@@ -280,6 +284,25 @@ class PredictOptions(ModelFileOptions, total=False):
         "ColumnLike | None",
         Option("A column to carry through, to join the predictions back.", "COL", flags=("--key", "--id")),
     ]
+
+
+class CurvesOptions(CommandOptions, total=False):
+    metric: Annotated[
+        str | None, Option("What to follow, such as accuracy or a column's name. By default the loss.", "NAME")
+    ]
+    mode: Annotated[
+        str | None,
+        Option("min or max: which way is better, where the name does not tell.", "min|max", valid=_MODE),
+    ]
+    reference: Annotated[
+        float | None,
+        Option("A score known to be possible, to split the shortfall by.", "SCORE", float, valid=_SCORE),
+    ]
+    goal: Annotated[float | None, Option("Say how many steps this score would need.", "SCORE", float, valid=_SCORE)]
+    train_column: Annotated[str | None, Option("The column of the training figure.", "NAME")]
+    validation_column: Annotated[str | None, Option("The column of the validation figure.", "NAME")]
+    step_column: Annotated[str | None, Option("The column that counts the steps or epochs.", "NAME")]
+    reading: Annotated["ReadOptions | None", Option("")]  # the command's flags for reading a file
 
 
 class Options(DiagnoseOptions, ImproveOptions, SelectOptions, CompareOptions, ScoreOptions, AuditOptions, total=False):

@@ -76,7 +76,7 @@ def diff(old: Report | AnyPath, new: Report | AnyPath, **options: Unpack[Command
 def _check_comparable(old: Report, new: Report) -> None:
     for run in (old, new):
         lacks_labels = run.verb == "audit" and run.scores.test is None
-        if lacks_labels or run.verb in ("forecast", "diff"):
+        if lacks_labels or run.verb in ("forecast", "diff", "curves"):
             kind = "audit without labels" if lacks_labels else run.verb
             raise InputError(f"A report of {kind} holds no score to compare. Give another.")
     sides: dict[str, tuple[object, object]] = {

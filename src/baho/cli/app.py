@@ -29,6 +29,7 @@ for command in (
     trained.predict,
     reports.diff,
     reports.forecast,
+    reports.curves,
     reports.show,
     demo.demo,
 ):

@@ -151,7 +151,8 @@ def _command(context: typer.Context) -> str:
         if value is None or value == parameter.default or parameter.name in _NO_BEARING_ON_THE_RESULT:
             continue
         if parameter.param_type_name == "argument":
-            words.append(f"./{value}" if str(value).startswith("-") and str(value) != "-" else str(value))
+            paths = map(str, value if isinstance(value, tuple | list) else [value])
+            words += [f"./{path}" if path.startswith("-") and path != "-" else path for path in paths]
         elif value is True:
             words.append(parameter.opts[0])
         else:

@@ -13,6 +13,7 @@ from baho.cli.flags import GateFlags, OutputFlags, ReadingFlags, flag
 from baho.cli.model_flags import parse_numbers
 from baho.errors import InputError
 from baho.options import (
+    CurvesOptions,
     GoalOptions,
 )
 
@@ -56,6 +57,31 @@ def forecast(
     if metric is None and last < first:
         raise InputError("The scores fall as the rows grow, so they may be errors. Say what they are with --metric.")
     delivery.deliver(report)
+
+
+def curves(
+    context: typer.Context,
+    logs: Annotated[
+        list[Path],
+        typer.Argument(metavar="LOG...", help="CSV, JSON Lines, trainer_state.json, or a TensorBoard file or folder."),
+    ],
+    *,
+    options: CurvesOptions,
+    output: GateFlags,
+    reading: ReadingFlags,
+) -> None:
+    """Read a training log, and say whether to stop, go on or regularize.
+
+    \b
+    Examples:
+      baho curves history.csv
+      baho curves checkpoint-500/trainer_state.json --goal 0.35
+      baho curves runs/small runs/large --metric accuracy --html runs.html
+      baho curves metrics.csv --require "training!=diverged"
+    """
+    delivery = Delivery(context, output, logs, options)
+    options["reading"], options["origin"] = read_options(reading, [], {}), delivery.origin()
+    delivery.deliver(baho.curves(logs, **options))
 
 
 def show(

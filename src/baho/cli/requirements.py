@@ -19,7 +19,7 @@ _FIGURE = re.compile(rf"(test\.|worst\.)?(\w+(?:[@.]\d*\.?\d+)?)(?:\.(value|low|
 _RATES = ("recall", "false_positive_rate", "selection_rate")  # of each segment
 _SCOPES = {"": "", "test.": " on test rows", "worst.": " by segment"}
 _NEAR_EVEN = 0.4  # a rarer class with more of the rows than this may be the commoner in the next file
-_VERDICT = re.compile(r"(?:verdict|shift)(?:\.kind)?(!=|==?)(\w+)")
+_VERDICT = re.compile(r"(verdict|shift|training)(?:\.kind|\.state)?(!=|==?)(\w+)")
 
 
 class Ruling(NamedTuple):
@@ -81,6 +81,10 @@ class FigureRule:
             yield "", report.test_metrics.get(self.metric)
         elif self.scope == "worst.":
             yield self._worst_segment(report)
+        elif report.verb == "curves" and report.training:
+            is_followed = self.metric in ("best_score", report.metric.lower())
+            for run in report.trainings or [report.training]:
+                yield f' of "{run.name}"' if report.trainings else "", Estimate(run.best_score) if is_followed else None
         elif self.metric == "gain":
             gains: list[tuple[str, Estimate | None]] = [
                 (f' of "{other.name}"' * (report.verb != "diff"), other.gain) for other in report.comparison
@@ -124,6 +128,9 @@ class _KindRule:
     kind: str
     is_wanted: bool
 
+    def rulings(self, report: "Report") -> Iterator[Ruling]:
+        raise NotImplementedError
+
 
 class ShiftRule(_KindRule):
     def rulings(self, report: "Report") -> Iterator[Ruling]:
@@ -132,6 +139,17 @@ class ShiftRule(_KindRule):
         else:
             is_met = (report.shift.kind == self.kind) == self.is_wanted
             yield Ruling(is_met, "" if is_met else f"the shift is {report.shift.kind}")
+
+
+class TrainingRule(_KindRule):
+    def rulings(self, report: "Report") -> Iterator[Ruling]:
+        """One for each log."""
+        if report.training is None:
+            yield Ruling(False, "the report has no training curve")
+            return
+        for run in report.trainings or [report.training]:
+            is_met = (run.state == self.kind) == self.is_wanted
+            yield Ruling(is_met, "" if is_met else f"the state of {run.name or 'the run'} is {run.state}")
 
 
 class VerdictRule(_KindRule):
@@ -149,21 +167,25 @@ class VerdictRule(_KindRule):
             yield Ruling(False, f"the verdict is {kind or 'not suspect'}")
 
 
-Rule = FigureRule | ShiftRule | VerdictRule
+Rule = FigureRule | _KindRule
 
 
 def parse_requirement(text: str, headline: str | None, opens_test: bool) -> Rule:
     from baho.metrics.registry import METRICS, own_metric
     from baho.report.conclusions import ShiftKind, VerdictKind
+    from baho.report.training import TrainingState
 
     compact = "".join(text.lower().split()).replace("≥", ">=").replace("≤", "<=").replace("≠", "!=")
     if rule := _VERDICT.fullmatch(compact):
-        subject, kinds = (
-            ("shift", get_args(ShiftKind)) if compact.startswith("shift") else ("verdict", get_args(VerdictKind))
-        )
-        if rule[2] not in kinds:
-            raise InputError(f'--require "{text}" names no {subject}. {suggest(rule[2], kinds)}')
-        return (ShiftRule if subject == "shift" else VerdictRule)(text, rule[2], rule[1] != "!=")
+        subject, comparison, kind = rule.groups()
+        make_rule, kinds = {
+            "verdict": (VerdictRule, get_args(VerdictKind)),
+            "shift": (ShiftRule, get_args(ShiftKind)),
+            "training": (TrainingRule, get_args(TrainingState)),
+        }[subject]
+        if kind not in kinds:
+            raise InputError(f'--require "{text}" names no {subject}. {suggest(kind, kinds)}')
+        return make_rule(text, kind, comparison != "!=")
     if not (rule := _FIGURE.fullmatch(compact)):
         raise InputError(
             f'--require "{text}" is no rule. Write it in quotes, as "recall>=0.8", "recall.low>=0.8", "mae.high<5" '
@@ -175,6 +197,7 @@ def parse_requirement(text: str, headline: str | None, opens_test: bool) -> Rule
         *METRICS,
         *filter(None, [lead.name if lead else (headline or "").removeprefix("neg_"), "cost"]),
         "gain",
+        "best_score",
         "coverage",
         "interval_width",
     ]

@@ -109,13 +109,16 @@ class ForecastPoint(Record, frozen=True):
 
 
 class Goal(Record, frozen=True):
-    """The training rows that a score needs. None stands for "not within reach"."""
+    """The training rows that a score needs; or, for a training log, the steps. None stands for "not within reach"."""
 
     score: float
     rows: int | None
     fewest_rows: int | None
     most_rows: int | None
     message: str
+    steps: float | None = None
+    fewest_steps: float | None = None
+    most_steps: float | None = None
 
 
 class CandidateScore(Record, frozen=True):

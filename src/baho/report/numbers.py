@@ -135,6 +135,11 @@ def count(value: float) -> str:
     return f"{value:,.0f}" if value == round(value) or value >= 100 else number(value)
 
 
+def step(value: float) -> str:
+    """A step of training, which has a fraction where it counts epochs."""
+    return f"{round(value, 2):,.12g}"
+
+
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}" + ("" if n == 1 else "s")
 

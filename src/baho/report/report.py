@@ -41,13 +41,14 @@ from baho.report.inspection import (
     Window,
 )
 from baho.report.source import Provenance, RowScores, Source, Split
+from baho.report.training import Training
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 SCHEMA = 1
-Verb = Literal["diagnose", "score", "select", "compare", "improve", "forecast", "audit", "diff"]
+Verb = Literal["diagnose", "score", "select", "compare", "improve", "forecast", "audit", "diff", "curves"]
 
 Progress = Callable[[str, int, int], object]  # a stage, its fits done, and its fits in all
 
@@ -57,7 +58,7 @@ class ReportFields(msgspec.Struct, kw_only=True):
 
     schema: int = SCHEMA
     verb: Verb
-    task: TaskKind
+    task: TaskKind | None  # a training log does not tell
     metric: str
     metric_reason: str = ""
     higher_is_better: bool
@@ -95,6 +96,9 @@ class ReportFields(msgspec.Struct, kw_only=True):
     improvement: Improvement | None = None
     selection: Selection | None = None
     comparison: tuple[Comparison, ...] = ()
+
+    training: Training | None = None
+    trainings: tuple[Training, ...] = ()  # of several logs, from the best down; `training` is the first
 
     shift: Shift | None = None
     changes: tuple[Change, ...] = ()

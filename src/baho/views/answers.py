@@ -7,8 +7,8 @@ from baho.report.conclusions import Advice, Selection
 from baho.report.estimates import Estimate
 from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.views import changes, summary
-from baho.views.words import SHIFTS, VERDICTS, capital, clause, metric_title, quoted, remedy_name, settings
+from baho.views.words import SHIFTS, VERDICTS, capital, clause, metric_title, quoted, remedy_name, settings, spoken
+from baho.views import changes, summary, training_runs
 
 
 class Opening(NamedTuple):
@@ -22,6 +22,10 @@ class Opening(NamedTuple):
 
 def openings(report: Report) -> list[Opening]:
     """One answer; or, where the score cannot be believed, that first, and then the answer for the repaired table."""
+    if report.verb == "curves" and (run := report.training):
+        label = "Its state" if report.trainings else "Verdict"
+        state = Answer(label, capital(spoken(run.state)), training_runs.verdict(run))
+        return [Answer("Winner", "", training_runs.winner(report)), state] if report.trainings else [state]
     own = _own_answer(report)
     if report.verdict and report.verdict.kind == "suspect":
         suspect = Opening("Verdict", VERDICTS["suspect"], report.verdict.message)

@@ -23,7 +23,8 @@ def frame(report: Report, name: str) -> pd.DataFrame:
         "candidates": report.selection.candidates if report.selection else (),
         "steps": report.improvement.steps if report.improvement else (),
         "learning_curve": report.learning_curve,
-        "forecast": report.forecast,
+        "forecast": report.training.forecast if report.training and report.verb == "curves" else report.forecast,
+        "history": report.training.history if report.training else (),
         "by_class": performance.by_class,
         "calibration": performance.calibration,
         "residuals": performance.residuals.bins if performance.residuals else (),
@@ -45,6 +46,7 @@ def frame(report: Report, name: str) -> pd.DataFrame:
     if name in records:
         return pd.DataFrame([_flat(record) for record in records[name]])
     makers = {"metrics": _metrics, "confusion": _confusion, "threshold": _sweep, "validation_curve": _curves}
+    makers["trainings"] = _trainings
     if name not in makers:
         raise InputError(f'A report has no table "{name}". {suggest(name, [*records, *makers])}')
     return makers[name](report)
@@ -63,6 +65,13 @@ def _flat(record: Record) -> dict[str, Any]:
         else:
             row[name] = deepcopy(value)
     return row
+
+
+def _trainings(report: Report) -> pd.DataFrame:
+    runs = report.trainings or filter(None, [report.training])
+    return pd.DataFrame(
+        [{name: one for name, one in asdict(run).items() if not isinstance(one, tuple)} for run in runs]
+    )
 
 
 def _sweep(report: Report) -> pd.DataFrame:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from baho.report.findings import Question
 from baho.report.report import Report
-from baho.views import answers, summary, tables
+from baho.report.training import Training
+from baho.views import answers, summary, tables, training_runs
 from baho.views.tables import TextTable
 from baho.views.words import PARTIAL, advice_title, printable
 
@@ -14,6 +15,8 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|$~&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S*:|//)"
 
 
 def markdown(report: Report) -> str:
+    if report.verb == "curves" and report.training:
+        return _of_training(report, report.training)
     test = None if report.verb == "audit" else report.scores.test
     score = [*summary.headline(report, report.lead_score, report.metrics), *summary.references(report)]
     first, *others = answers.openings(report)
@@ -63,13 +66,27 @@ def markdown(report: Report) -> str:
             *(_entry("Undefined", [line]) for line in summary.by_cause(report, "reason")),
         ),
         _folded("Code", *_snippets(report)),
-        _folded(
-            "How it was measured",
-            "\n".join(f"- {_entry(name, [fact])}" for name, fact in summary.method(report)),
-            _fenced(report.run.command, "sh"),
-        ),
+        _method(report),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _of_training(report: Report, run: Training) -> str:
+    blocks = [
+        f"### baho curves: {_joined(summary.subject(report))}",
+        *(_entry(each.label, [str(each)]) for each in answers.openings(report)),
+        _table(training_runs.ranking(report)),
+        _table(training_runs.outlook(run)),
+        *(_entry(label, lines) for label, lines in training_runs.remarks(report, run)),
+        *(_entry("Note", [note]) for note in report.notes),
+        _method(report),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _method(report: Report) -> str:
+    facts = "\n".join(f"- {_entry(name, [fact])}" for name, fact in summary.method(report))
+    return _folded("How it was measured", facts, _fenced(report.run.command, "sh"))
 
 
 def _snippets(report: Report) -> list[str]:

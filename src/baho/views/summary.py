@@ -21,6 +21,7 @@ _OF_ONE_CLASS = (*_RATES, "specificity", "average_precision")
 _COSTS = ("log_loss", "error_rate")
 _GAIN_LEVEL = "A remedy that was tried has a 90% interval, so each end holds at 95%; a forecast has a 95% one."
 _POSITIVE_RULE = "Unless you name one, it is the one that the labels imply, such as 1 or yes, or else the rarer."
+_STEP_FORECAST = "Quantile regression on summaries of the curve, fitted on public training runs, with 90% intervals."
 _AGAINST = {"helps": "It beats", "hurts": "It is worse than", "unclear": "It does not clearly beat"}
 _CHECK_STATES = {
     "passed": "passed",
@@ -36,6 +37,9 @@ _MOST_IN_A_GROUP = 20  # of columns, for it to go by the name of its first
 
 def subject(report: Report) -> list[str]:
     """The table, its size, the target and the model."""
+    if report.verb == "curves":
+        name = f"{len(report.trainings):,} logs" if report.trainings else report.source.name
+        return [name or "A training log", f"{numbers.counted(report.rows, 'figure')} of {quoted(report.metric)}"]
     parts = [report.source.name, numbers.counted(report.rows, "row"), _target(report), report.model]
     return [part for part in parts if part]
 
@@ -361,6 +365,9 @@ def tally(report: Report) -> list[str]:
 
 def method(report: Report) -> list[tuple[str, str]]:
     """What a reader needs to know to repeat the run, but for its command."""
+    versions = ", ".join(f"{name} {version}" for name, version in report.run.versions.items())
+    if report.verb == "curves":
+        return [("Forecast", _STEP_FORECAST), ("Versions", versions)]
     left_out, metric = report.source.rows_left_out, metric_name(report.metric)
     facts = {"Rows": f"{report.rows:,} used" + (f", {left_out:,} left out" if left_out else "")}
     if report.split:
@@ -373,5 +380,5 @@ def method(report: Report) -> list[tuple[str, str]]:
     if report.advice:
         facts["Changes"] = _GAIN_LEVEL
     facts["Seed"] = str(report.run.seed)
-    facts["Versions"] = ", ".join(f"{name} {version}" for name, version in report.run.versions.items())
+    facts["Versions"] = versions
     return [(name, fact) for name, fact in facts.items() if fact]

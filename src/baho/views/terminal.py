@@ -13,7 +13,7 @@ from baho.report.conclusions import MORE_DATA, Advice
 from baho.report.files import AnyPath
 from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.views import answers, changes, summary, tables
+from baho.views import answers, changes, summary, tables, training_runs
 from baho.views.terminal_lines import WIDTH, Screen
 from baho.views.words import PARTIAL, advice_title, clause, outcome_word, quoted, remedy_name, shortened, spoken
 
@@ -70,7 +70,7 @@ def _screen(report: Report, encoding: str, html_path: AnyPath | None) -> Screen:
         screen.entry("Question", f"{question.text} {question.evidence}", *lines, style="bold yellow")
     for each in others:
         screen.entry(each.label, str(each))
-    for section in (
+    of_rows = (
         _result,
         _score,
         _candidates,
@@ -83,7 +83,8 @@ def _screen(report: Report, encoding: str, html_path: AnyPath | None) -> Screen:
         _segments,
         _errors,
         _remarks,
-    ):
+    )
+    for section in (_training, _remarks) if report.verb == "curves" else of_rows:
         section(screen, report)
     screen.title([summary.seal(report), f"Full report: {html_path}" if html_path else ""], "dim", " ")
     if report.selection:
@@ -92,6 +93,17 @@ def _screen(report: Report, encoding: str, html_path: AnyPath | None) -> Screen:
     while not screen.lines[-1].plain:
         screen.lines.pop()
     return screen
+
+
+def _training(screen: Screen, report: Report) -> None:
+    if report.training is None:
+        return
+    for table in filter(None, (training_runs.ranking(report), training_runs.outlook(report.training))):
+        screen.gap()
+        screen.table(table.header, table.rows, gap=2)
+    screen.gap()
+    for label, lines in training_runs.remarks(report, report.training):
+        screen.entry(label, *lines)
 
 
 def _result(screen: Screen, report: Report) -> None:

@@ -4,7 +4,7 @@ from matplotlib.axes import Axes
 
 from baho.errors import InputError, suggest
 from baho.report.report import Report
-from baho.views.charts import of_columns, of_experiments, of_predictions
+from baho.views.charts import of_columns, of_experiments, of_predictions, of_training
 from baho.views.charts.drawing import Chart, literal
 
 # Each yields its chart if the report holds what it needs.
@@ -14,6 +14,8 @@ _MAKERS = (
     of_experiments.learning_curve,
     of_experiments.validation_curves,
     of_experiments.selection_map,
+    of_training.training,
+    of_training.trainings,
     of_columns.distributions,
     of_columns.importance,
     of_columns.profiles,

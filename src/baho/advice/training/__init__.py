@@ -1,0 +1,1 @@
+"""What a training log says: the state of the run, what more steps would buy, and what to do."""

@@ -1,0 +1,1 @@
+"""Training logs, from files and from Python, as series of figures along the steps."""
