@@ -24,8 +24,8 @@ def openings(report: Report) -> list[Opening]:
     """One answer; or, where the score cannot be believed, that first, and then the answer for the repaired table."""
     if report.verb == "curves" and (run := report.training):
         label = "Its state" if report.trainings else "Verdict"
-        state = Answer(label, capital(spoken(run.state)), training_runs.verdict(run))
-        return [Answer("Winner", "", training_runs.winner(report)), state] if report.trainings else [state]
+        state = Opening(label, capital(spoken(run.state)), training_runs.verdict(run))
+        return [Opening("Winner", "", training_runs.winner(report)), state] if report.trainings else [state]
     own = _own_answer(report)
     if report.verdict and report.verdict.kind == "suspect":
         suspect = Opening("Verdict", VERDICTS["suspect"], report.verdict.message)

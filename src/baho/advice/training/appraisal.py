@@ -77,8 +77,15 @@ class Appraisal:
         return _plain(ceil(round(steps, 6)) if course.steps[-1].is_integer() else steps)
 
     def _gains(self, course: Course, growth: float) -> Floats:
-        is_over = has_stopped([one for one in (self._validation, self._train) if one is not None])
-        return np.zeros(3) if is_over else course.projection.gains(growth)
+        """The projected gains, but for the kinds of run that the projection was not fitted on."""
+        if has_stopped([one for one in (self._validation, self._train) if one is not None]):
+            return np.zeros(3)
+        low, median, high = course.projection.gains(growth)
+        if self._spent_rate is not None:  # a schedule that has run out may gain nothing more
+            low = 0.0
+        if self._state == "inconclusive":  # one swing may bring a new best
+            high = max(high, min(course.noise, course.projection.room))
+        return np.array([low, median, high])
 
     def _forecast(self, course: Course, growth: float) -> StepForecast:
         step = self._steps_at(course, growth)
@@ -101,10 +108,9 @@ class Appraisal:
                 advice.append(TrainingAdvice(f"Train on, to about {length}, and look again.", is_tested=True))
             else:
                 advice.append(TrainingAdvice(f"Train again, with the learning rate's schedule stretched to {length}."))
-        elif course and course.has_learned and self._state != "inconclusive" or course and self._state == "overfitting":
+        elif course and self._state in ("plateau", "overfitting", "diverged") and not course.has_run_away:
             best = f"{self._unit} {step_text(course.steps[course.best])}"
-            if course.losses[course.best] >= 0 or self._state != "diverged":
-                advice.append(TrainingAdvice(f"Stop, and keep the model of {best}.", is_tested=True))
+            advice.append(TrainingAdvice(f"Stop, and keep the model of {best}.", is_tested=True))
         gap = self.shortfall
         if gap and gap.bias + gap.variance > 0 and self._state in ("improving", "plateau"):
             advice.append(TrainingAdvice(_ENLARGE if gap.bias > gap.variance else _REGULARIZE))

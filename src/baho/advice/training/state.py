@@ -7,7 +7,7 @@ import numpy as np
 from baho.advice.training.projection import FEWEST_POINTS, Projection, project
 from baho.data.logs.pairing import Column
 from baho.data.vectors import Floats
-from baho.report.numbers import alike, number
+from baho.report.numbers import alike, number, percent
 from baho.report.numbers import step as step_text
 from baho.report.training import TrainingState
 
@@ -63,8 +63,12 @@ class Course:
 
     @property
     def margin(self) -> float:
-        """The least difference between two levels that is not noise. A median varies 1.25 times as much as a mean."""
-        return float(_CLEAR * self.noise * np.sqrt(2) * min(1, 1.25 / np.sqrt(self._per_block)))
+        """The least difference between two levels that is not noise.
+
+        A median varies 1.25 times as much as a mean. Neighbours stray together, so no number of them removes all noise.
+        """
+        error = self.noise * np.sqrt(2) * min(1, 1.25 / np.sqrt(self._per_block))
+        return float(max(_CLEAR * error, self.noise))
 
     @property
     def fall(self) -> float:
@@ -87,6 +91,10 @@ class Course:
         least = _LEAST_LEARNED * abs(self.losses[0])
         is_steady = drift > max(_CLEAR * self.noise * np.sqrt(np.pi / third), least)
         return bool(is_steady or self.fall > max(_CLEAR * self.noise * np.sqrt(2), least))
+
+    @property
+    def has_run_away(self) -> bool:
+        return bool(self.losses[-1] < -_RUNAWAY * max(abs(self.losses[0]), 1))
 
     @property
     def overdue(self) -> float:
@@ -145,7 +153,7 @@ def judge(validation: Course | None, train: Course | None, unit: str) -> tuple[T
 
 def _divergence(lead: Course, train: Course | None) -> str:
     """The evidence that the run blew up, if it did."""
-    if lead.losses[-1] < -_RUNAWAY * max(abs(lead.losses[0]), 1):
+    if lead.has_run_away:
         return f'"{lead.name}" falls without bound, {lead.moved(lead.losses[0], lead.losses[-1])}.'
     # Overfitting never undoes the training loss. Without that, only a validation loss that has tripled is sure.
     course, least = (lead, 2 * abs(lead.losses[0])) if train is None else (train, train.fall / 2)
@@ -160,7 +168,7 @@ def _direction(validation: Course, train: Course | None) -> tuple[TrainingState,
     if validation.noise > max(validation.losses[0] - best, abs(best)):
         return "inconclusive", f"{name} swings by about {number(validation.noise)}, which hides any trend."
     if validation.has_turned:
-        worse = f"{name} has worsened {validation.moved(best, validation.levels[-1])}"
+        worse = f"{name} has worsened {validation.moved(validation.levels.min(), validation.levels[-1])}"
         if train is None:
             return "overfitting", f"{worse}. Training figures would confirm the cause."
         if train.falls_after(validation.steps[validation.best]):
@@ -168,4 +176,4 @@ def _direction(validation: Course, train: Course | None) -> tuple[TrainingState,
         return "inconclusive", f'{worse}, and "{train.name}" has not improved either, so training may be unstable.'
     if validation.projection.gains(2)[1] > WORTH_IT * validation.projection.scale:
         return "improving", f"{name} is still gaining."
-    return "plateau", f"{name} has little left to gain at this pace."
+    return "plateau", f"As long again should add under {percent(WORTH_IT)} to what {name} has gained."

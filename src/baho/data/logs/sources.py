@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ class HasHistory(Protocol):
     history: Mapping[str, Sequence[float]]
 
 
-LogLike = AnyPath | pd.DataFrame | HasHistory | Mapping[str, Any] | Sequence[Any]
+LogLike: TypeAlias = AnyPath | pd.DataFrame | HasHistory | Mapping[str, Any] | Sequence[Any]
 
 _TAIL_BYTES = 1 << 16  # enough for the last few lines
 _SUMMARY_ROWS = 3  # a trainer's totals, a last evaluation and a test
