@@ -8,6 +8,7 @@ from baho.advice.interim import InterimReports
 from baho.advice.pacing import paced, planned_fits
 from baho.advice.remedies.catalogue import choose_remedies
 from baho.advice.score_curves import for_idle_workers
+from baho.advice.training.of_fits import training_of_fits
 from baho.api.as_trained import hold_out_trained, open_if_trained
 from baho.api.checking import check_task, check_test_rows
 from baho.checks.catalogue import refuse_unknown_checks
@@ -24,6 +25,7 @@ from baho.options import (
 )
 from baho.report.report import Report
 from baho.resampling.holdout import hold_out
+from baho.resampling.queries import HISTORY, Query
 from baho.resampling.result import write_predictions
 from baho.resampling.run import Run
 from baho.resampling.validation import resolve_model, within_budget
@@ -72,7 +74,9 @@ def diagnose(model: ModelLike | TrainedLike, X: Features, y: ColumnLike, **optio
     report = start_report("diagnose", resampling)
     with run:
         resolved = resolved or resolve_model(resampling, model)
-        queries = shuffling(resampling.data, len(resampling.first_repeat), run.seed)
+        queries: list[Query] = [*shuffling(resampling.data, len(resampling.first_repeat), run.seed)]
+        if not resolved.lacks(["history"]):
+            queries.append(HISTORY)
         resampling = within_budget(resampling, resolved, resampling.metric, queries)
         meanwhile = for_idle_workers(resampling, resolved) if wants_curve(resolved, remedies, run.options) else ()
         resampling = paced(resampling, resolved, planned_fits(resampling, resolved, remedies), queries, meanwhile)
@@ -81,6 +85,7 @@ def diagnose(model: ModelLike | TrainedLike, X: Features, y: ColumnLike, **optio
         checked, sealed = check_task(resampling, sealed, given.model, tries_other_models=bool(remedies.experiments))
         interim.checked(checked)
         resampling, current = checked.repaired.resampling, checked.repaired.result
+        report.training = training_of_fits(resampling, current.model)
         explain(report, checked, current, remedies, interim.examining(checked))
         write_predictions(current, run.options["predictions"])
 

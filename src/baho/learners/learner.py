@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # they import scikit-learn, and `score` must not
     from baho.data.task import Task
     from baho.learners.hyperparameters import Hyperparameter
 
-Capability = Literal["settings", "editing", "shared_steps", "early_stopping"]
+Capability = Literal["settings", "editing", "shared_steps", "early_stopping", "history"]
 Fitted = Any  # whatever a learner's `fit` returns. Only that learner looks inside
 
 _WITHOUT: dict[Capability, str] = {
@@ -30,6 +30,7 @@ _WITHOUT: dict[Capability, str] = {
     "editing": "is no estimator that baho can open and edit",
     "shared_steps": "has no steps before its last",
     "early_stopping": "does not stop early",
+    "history": "keeps no history of its training",
 }
 
 
@@ -91,6 +92,14 @@ class Prepared:
         return X
 
 
+class History(NamedTuple):
+    """One fit's losses after each of some steps of training. A loss that is not known is NaN."""
+
+    steps: np.ndarray
+    train: np.ndarray
+    validation: np.ndarray
+
+
 @dataclass(frozen=True)
 class FittedFold:
     """A learner that was fitted on one fold."""
@@ -103,6 +112,7 @@ class FittedFold:
     converged: bool = True
     rounds: int | None = None  # that early stopping kept
     is_trained: bool = False  # by the user, before the run
+    history: Callable[[], History] | None = None  # with the capability "history". It is called only for a report
 
     def predict_raw(self, X: Features) -> Output:
         return self.predict(self.prepared.transform(X))
@@ -255,6 +265,17 @@ class Learner(ABC):
     def unfrozen(self) -> Self:
         """With a fresh fit in place of any frozen part that predicts the target."""
         return self
+
+    # The capability "history": `fit_fold` gives one
+
+    @property
+    def history_metric(self) -> str:
+        """The name of the loss in its history."""
+        return "loss"
+
+    @property
+    def history_unit(self) -> str:
+        return "epoch"
 
     # The capability "settings"
 

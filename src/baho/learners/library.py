@@ -120,6 +120,19 @@ class Library:
         """Of a fitted learner: the levels of each column that it took as a category. `text` names columns of words."""
         return {}
 
+    @property
+    def has_stages(self) -> bool:
+        """Whether, once fitted, it can predict as it did after each round."""
+        return False
+
+    def rounds_built(self) -> int:
+        """Of a fitted learner that has stages."""
+        raise NotImplementedError
+
+    def staged(self, X: Features, rounds: Sequence[int]) -> Iterable[np.ndarray]:
+        """Its probabilities, or else its numbers, after each of these rising numbers of rounds."""
+        raise NotImplementedError
+
     def rounds_used(self) -> int | None:
         """Of a fitted booster that stops early."""
         return None
@@ -199,6 +212,19 @@ class Boosting(Library):
 
     def needs_stopping_set(self, *, rows_are_related: bool) -> bool:
         return self.stops_early
+
+    @property
+    def has_stages(self) -> bool:
+        return True
+
+    def staged(self, X: Features, rounds: Sequence[int]) -> Iterable[np.ndarray]:
+        """As scikit-learn's boosters give them."""
+        stages = getattr(self.learner, "staged_predict_proba", self.learner.staged_predict)(X)
+        return (output for count, output in enumerate(stages, 1) if count in rounds)
+
+    @property
+    def _predict(self) -> Callable[..., np.ndarray]:
+        return getattr(self.learner, "predict_proba", self.learner.predict)
 
     @property
     def _most_leaves(self) -> float:

@@ -45,6 +45,20 @@ TRAINING = TrainingPredictions()
 
 
 @dataclass(frozen=True)
+class TrainingHistory:
+    """The fit's `History`, as the three rows of one output. Nothing, if the model refuses to give it."""
+
+    def __call__(self, fitted: FittedFold) -> Sequence[Output]:
+        try:
+            return [Output(np.array(fitted.history(), dtype=float))] if fitted.history else []
+        except UserCodeError:
+            return []
+
+
+HISTORY = TrainingHistory()
+
+
+@dataclass(frozen=True)
 class Shuffled:
     """Predictions of some validation rows, once for each group of columns, with that group's rows shuffled."""
 

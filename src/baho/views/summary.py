@@ -12,7 +12,7 @@ from baho.report.inspection import Mistakes
 from baho.report.numbers import metric_name
 from baho.report.report import Report
 from baho.views import changes
-from baho.views.words import clause, quoted, sentence, settings, shortened, threshold_text
+from baho.views.words import capital, clause, quoted, sentence, settings, shortened, threshold_text
 
 # Accuracy misleads without balanced accuracy, and one measure of error without the other.
 _COMPANIONS = ("balanced_accuracy", "accuracy", "mae", "mse")
@@ -120,7 +120,11 @@ def costs(report: Report) -> list[str]:
 
 def rounds(report: Report) -> str:
     if not report.rounds:
-        return ""
+        run = report.training
+        if run is None or run.best_step is None or run.state != "overfitting":
+            return ""
+        steps = f"{run.unit} {numbers.step(run.best_step)} of {numbers.step(run.history[-1].step)}"
+        return f"{capital(run.metric)} is best near {steps}."
     least, most = min(report.rounds), max(report.rounds)
     kept = numbers.counted(most, "round") if least == most else f"{least:,} to {most:,} rounds, by fold"
     return f"Early stopping kept {kept}."

@@ -18,6 +18,7 @@ from baho.learners.editing.code import code_for_changes, code_for_whole
 from baho.learners.editing.edits import Edit
 from baho.learners.editing.recipes import to_recipe
 from baho.learners.estimators import calls, routing
+from baho.learners.estimators.staged import staged_history
 from baho.learners.estimators.steps import PipelineStep, as_step, fit_steps
 from baho.learners.estimators.training import columns_read, fit_model, fits_apart, learner_inputs, reads_relations
 from baho.learners.fingerprints import digest
@@ -51,6 +52,7 @@ class EstimatorLearner(Learner):
             "editing": True,
             "shared_steps": len(steps(self.estimator)) > 1,
             "early_stopping": any(isinstance(one, Boosting) and one.stops_early for one in libraries),
+            "history": library_of_part(steps(self.estimator)[-1]).has_stages,
         }
         return frozenset(name for name in has if has[name])
 
@@ -73,7 +75,16 @@ class EstimatorLearner(Learner):
         return config_context(**self.config)
 
     def fit_fold(self, rows: FoldRows) -> FittedFold:
-        return fit_steps(self._steps(rows.table), calls.target(self.estimator, rows.training), rows)
+        fold = fit_steps(self._steps(rows.table), calls.target(self.estimator, rows.training), rows)
+        return replace(fold, history=lambda: staged_history(fold, rows.training, self.history_metric))
+
+    @property
+    def history_metric(self) -> str:
+        return "log_loss" if self.role == "classifier" else self.objective or "mse"
+
+    @property
+    def history_unit(self) -> str:
+        return "round"
 
     def _steps(self, data: Task) -> tuple[PipelineStep, ...]:
         """They are fingerprinted once, and go to the workers with the learner."""

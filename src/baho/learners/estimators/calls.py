@@ -100,7 +100,7 @@ def predict(fitted: Estimator, X: Features, training: Task, *, decisions: bool =
             raise UserCodeError("it predicted NaN or infinity")
         return Output(pred)
     labels = pd.Index(class_labels(fitted, training))
-    known = _codes(np.asarray(getattr(fitted, "classes_", np.sort(labels[training.class_counts > 0]))), labels)
+    known = class_codes(fitted, training)
     proba = _scores(fitted, "predict_proba", X, known, len(labels))
     decision = _scores(fitted, "decision_function", X, known, len(labels)) if decisions or proba is None else None
     final = steps(fitted)[-1]
@@ -111,6 +111,12 @@ def predict(fitted: Estimator, X: Features, training: Task, *, decisions: bool =
     if training.task == "binary":
         proba, decision = (None if scores is None else scores[:, 1].copy() for scores in (proba, decision))
     return Output(pred, decision) if proba is None else Output(pred, proba, True, decision)
+
+
+def class_codes(fitted: Estimator, training: Task) -> np.ndarray:
+    """baho's code for the class of each column of the estimator's probabilities."""
+    labels = pd.Index(class_labels(fitted, training))
+    return _codes(np.asarray(getattr(fitted, "classes_", np.sort(labels[training.class_counts > 0]))), labels)
 
 
 def _scores(fitted: Estimator, method: str, X: Features, known: np.ndarray, classes: int) -> np.ndarray | None:

@@ -102,7 +102,7 @@ def _fit_whole(estimator: Estimator, rows: _Rows) -> None:
 def _stop_early(path: list[Layer], train: _Rows, stop: _Rows) -> int | None:
     front, learner = front_steps(path), path[-1].part
     train = _through(front, train)
-    X = _transformed(front, stop.X)
+    X = transformed(front, stop.X)
     library = library_of_part(learner)
     with user_code():
         stopping_set = library.stopping_arguments(X, stop.y, stop.weights, train.y)
@@ -161,7 +161,7 @@ def columns_read(estimator: Estimator, sample: Task, names: Sequence[str]) -> li
     rows = sample.take(np.arange(min(len(sample), _ROWS)))
 
     def inputs(X: Features) -> list[pd.DataFrame]:
-        return [_as_frame(_transformed(front, X)) for front in fronts]
+        return [_as_frame(transformed(front, X)) for front in fronts]
 
     def is_read(name: str, column: pd.Series) -> bool:
         if column.nunique(dropna=False) < 2:  # these rows cannot tell
@@ -173,7 +173,7 @@ def columns_read(estimator: Estimator, sample: Task, names: Sequence[str]) -> li
     return [name for name in names if is_read(name, sample.frame[name].iloc[:_ROWS])]
 
 
-def _transformed(front: list[Estimator], X: Features) -> Features:
+def transformed(front: list[Estimator], X: Features) -> Features:
     for step in front:
         if not is_sampler(step):
             X = calls.transform(step, X)

@@ -136,8 +136,14 @@ class CatBoost(Boosting):
         kinds = {name: self.settings.get(name) for name in ("cat_features", "text_features", "embedding_features")}
         return {"eval_set": Pool(X, y, weight=weights, **kinds)}
 
+    def rounds_built(self) -> int:
+        return int(self.learner.tree_count_)
+
+    def staged(self, X: Features, rounds: Sequence[int]) -> Iterator[np.ndarray]:
+        return (self._predict(X, ntree_end=count, thread_count=1) for count in rounds)
+
     def rounds_used(self) -> int | None:
-        return int(self.learner.tree_count_) if self.stops_early else None
+        return self.rounds_built() if self.stops_early else None
 
     def fixed_rounds(self, rounds: int) -> Settings:
         """A learning rate that it chose for itself would change with the iterations, so that is fixed too."""

@@ -137,6 +137,16 @@ class LightGBM(Boosting):
         levels = booster.pandas_categorical or ()
         return dict(zip(names, levels, strict=True)) if len(names) == len(levels) else {}
 
+    @property
+    def has_stages(self) -> bool:
+        return self.settings["boosting_type"] not in ("dart", "rf", "random_forest")  # dart rescales earlier trees
+
+    def rounds_built(self) -> int:
+        return int(self.learner.n_iter_)
+
+    def staged(self, X: Features, rounds: Sequence[int]) -> Iterator[np.ndarray]:
+        return (self._predict(X, num_iteration=count) for count in rounds)
+
     def rounds_used(self) -> int | None:
         return int(self.learner.best_iteration_ or self.learner.n_iter_) if self.stops_early else None
 

@@ -152,8 +152,11 @@ class GradientBoosting(Boosting, ScikitLearn):
     def trained_for(self, objective: Objective) -> Settings | None:
         return _named_loss("loss", objective, ("squared", "absolute", "quantile"), quantile="alpha")
 
+    def rounds_built(self) -> int:
+        return int(self.learner.n_estimators_)
+
     def rounds_used(self) -> int | None:
-        return int(self.learner.n_estimators_) if self.stops_early else None
+        return self.rounds_built() if self.stops_early else None
 
 
 class HistGradientBoosting(Boosting, ScikitLearn):
@@ -188,8 +191,11 @@ class HistGradientBoosting(Boosting, ScikitLearn):
         found = self.learner._preprocessor.named_transformers_["encoder"].categories_
         return {name: pd.Index(levels).dropna().tolist() for name, levels in zip(names, found, strict=True)}
 
+    def rounds_built(self) -> int:
+        return int(self.learner.n_iter_)
+
     def rounds_used(self) -> int | None:
-        return int(self.learner.n_iter_) if self.stops_early else None
+        return self.rounds_built() if self.stops_early else None
 
     def fixed_rounds(self, rounds: int) -> Settings:
         return {self.rounds: rounds, "early_stopping": False}

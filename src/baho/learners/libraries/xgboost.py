@@ -122,11 +122,21 @@ class XGBoost(Boosting):
         found = self.learner.get_booster().get_categories(export_to_arrow=True).to_arrow()
         return {name: levels.to_pylist() for name, levels in found if levels is not None}
 
+    @property
+    def has_stages(self) -> bool:
+        return self.settings["booster"] in (None, "gbtree") and not self._is_forest
+
+    def rounds_built(self) -> int:
+        return int(self.learner.get_booster().num_boosted_rounds())
+
+    def staged(self, X: Features, rounds: Sequence[int]) -> Iterator[np.ndarray]:
+        return (self._predict(X, iteration_range=(0, count)) for count in rounds)
+
     def rounds_used(self) -> int | None:
         if not self.stops_early:
             return None
         is_cut = self.is_tree_based  # a linear booster predicts with every round that it ran
-        return int(self.learner.best_iteration + 1 if is_cut else self.learner.get_booster().num_boosted_rounds())
+        return int(self.learner.best_iteration + 1 if is_cut else self.rounds_built())
 
     def fixed_rounds(self, rounds: int) -> Settings:
         others = [one for one in self.settings["callbacks"] or () if one not in self._stopping_callbacks]
