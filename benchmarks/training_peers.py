@@ -52,7 +52,9 @@ if __name__ == "__main__":
             )
             gains.append(cut.gains[1] / cut.fall)
     said, gain = pd.DataFrame(rows), pd.Series(gains)
-    print(f"{len(said):,} cuts: {(gain >= WORTH_IT).sum()} are worth twice the epochs, {(gain <= NOT_WORTH_IT).sum()} not")
+    print(
+        f"{len(said):,} cuts: {(gain >= WORTH_IT).sum()} are worth twice the epochs, {(gain <= NOT_WORTH_IT).sum()} not"
+    )
     print(f"{'':22}{'goes on':>9}{'stops':>9}{'mean':>9}")
     for name, train_on in said.items():
         goes_on, stops = train_on[gain >= WORTH_IT].mean(), 1 - train_on[gain <= NOT_WORTH_IT].mean()

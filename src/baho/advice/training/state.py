@@ -51,9 +51,15 @@ class Course:
 
     @cached_property
     def noise(self) -> float:
-        """The standard deviation of one loss about the curve, in the later half of the run."""
-        later = self.losses[-max(len(self) // 2, _FEWEST_FOR_NOISE) :]
-        return float(np.median(np.abs(np.diff(later, 2))) / _MAD_OF_BENDS) if len(later) > 2 else 0.0
+        """The standard deviation of one loss about the curve, in the later half of a run that is long enough."""
+        if len(self) > _BLOCKS:
+            return float(np.median(np.abs(np.diff(self.losses[-max(len(self) // 2, _BLOCKS) :], 2))) / _MAD_OF_BENDS)
+        # In a short run the curve's own bend would pass for noise, so a quick fall and a slow drift are taken out.
+        counts = np.arange(1.0, len(self) + 1)
+        shapes = np.column_stack([np.ones(len(self)), 1 / counts, counts])
+        errors = self.losses - shapes @ np.linalg.lstsq(shapes, self.losses)[0]
+        freedom = len(self) - shapes.shape[1]
+        return float(np.sqrt(errors @ errors / freedom) * (1 + 1 / freedom))  # few errors are often small by luck
 
     @cached_property
     def levels(self) -> Floats:
@@ -176,4 +182,6 @@ def _direction(validation: Course, train: Course | None) -> tuple[TrainingState,
         return "inconclusive", f'{worse}, and "{train.name}" has not improved either, so training may be unstable.'
     if validation.projection.gains(2)[1] > WORTH_IT * validation.projection.scale:
         return "improving", f"{name} is still gaining."
+    if len(validation) < _FEWEST_FOR_NOISE and validation.rise > WORTH_IT * abs(best):
+        return "inconclusive", f"{name} has worsened, but {len(validation)} figures cannot tell that from noise."
     return "plateau", f"As long again should add under {percent(WORTH_IT)} to what {name} has gained."

@@ -16,7 +16,7 @@ from baho.data.logs.events import event_files, read_events
 from baho.data.logs.names import parse_name, step_names
 from baho.data.reading import ReadOptions, read_table
 from baho.data.reading.layout import find_column
-from baho.data.vectors import Floats
+from baho.data.vectors import LARGEST_NUMBER, Floats
 from baho.errors import InputError
 from baho.report.files import AnyPath
 
@@ -40,7 +40,7 @@ class Series(NamedTuple):
     values: Floats
 
     def finite(self) -> "Series":
-        is_finite = np.isfinite(self.values)
+        is_finite = np.abs(self.values) < LARGEST_NUMBER  # a larger one has blown up, and its square would overflow
         return Series(self.steps[is_finite], self.values[is_finite])
 
 
@@ -57,7 +57,7 @@ def read_logs(given: LogLike, reading: ReadOptions, step_column: str | None, nam
     if isinstance(given, str | PathLike):
         return _from_path(Path(given), reading, step_column, name)
     content: Any = given if hasattr(given, "columns") else getattr(given, "history", given)
-    if isinstance(content, list | tuple) and content and not all(map(_is_row, content)):
+    if isinstance(content, list | tuple) and not all(map(_is_row, content)) and all(map(_is_log, content)):
         content = dict(zip(_names(content), content, strict=True))
     if isinstance(content, Mapping) and content and all(map(_is_log, content.values())):
         if not _is_by_side(content):
@@ -93,11 +93,11 @@ def _names(logs: Sequence[object]) -> list[str]:
 def _as_frame(content: Any) -> pd.DataFrame:
     if hasattr(content, "columns"):
         return content if isinstance(content, pd.DataFrame) else _as_frame({n: content[n] for n in content.columns})
-    if isinstance(content, list | tuple):
+    if isinstance(content, list | tuple) and all(map(_is_row, content)):
         return pd.DataFrame(list(content))
     if not isinstance(content, Mapping):
         raise InputError(
-            f"A {type(content).__name__} is no training log. Give a path, a frame, a mapping of lists such as "
+            f"This {type(content).__name__} is no training log. Give a path, a frame, a mapping of lists such as "
             '{"loss": [...], "val_loss": [...]}, or a Keras History.'
         )
     columns = {str(name): list(values) for name, values in content.items() if np.iterable(values)}
@@ -182,8 +182,8 @@ def _from_frame(frame: pd.DataFrame, name: str, step_column: str | None) -> Log:
 
 
 def _numbers(values: pd.Series) -> Floats | None:
-    """None for a column of words or dates."""
-    if values.dtype.kind in "mMb":
+    """None for a column of words or dates, or of nothing."""
+    if values.empty or values.dtype.kind in "mMb":
         return None
     if values.dtype == object:  # it may hold tensors
         values = values.map(lambda cell: cell.item() if getattr(cell, "shape", None) == () else cell)
@@ -198,7 +198,7 @@ def _end_of_training(numbers: Mapping[str, Floats], rows: int) -> int:
     firsts = [
         int(np.isfinite(values).argmax())
         for column, values in numbers.items()
-        if rows and parse_name(column).side != "validation" and np.isfinite(values).sum() == 1
+        if parse_name(column).side != "validation" and np.isfinite(values).sum() == 1
     ]
     return min((row for row in firsts if row >= max(rows - _SUMMARY_ROWS, _SUMMARY_ROWS)), default=rows)
 
