@@ -12,7 +12,10 @@ import sys, numpy as np, pandas as pd
 steps = np.arange(1, int(sys.argv[2]) + 1)
 noise = np.random.default_rng(0).normal(0, 0.01, (2, len(steps)))
 log = pd.DataFrame({"step": steps, "loss": steps**-0.2 + noise[0], "val_loss": 0.1 + steps**-0.2 + noise[1]})
-log.to_csv(sys.argv[1], index=False) if ".csv" in sys.argv[1] else log.to_json(sys.argv[1], "records", lines=True)
+if sys.argv[1].endswith(".csv"):
+    log.to_csv(sys.argv[1], index=False)
+else:
+    log.to_json(sys.argv[1], orient="records", lines=True)
 """
 LONG_LOGS = [(steps, kind) for kind in ("csv", "jsonl") for steps in (250_000, 1_000_000)]
 RUNS = 9

@@ -85,7 +85,7 @@ def test_every_finding_code_has_an_entry():
 
 
 @pytest.mark.parametrize(
-    "verb", ["diagnose", "improve", "select", "compare", "score", "audit", "predict", "diff", "forecast"]
+    "verb", ["diagnose", "improve", "select", "compare", "score", "audit", "predict", "diff", "forecast", "curves"]
 )
 def test_help_explains_every_keyword_and_its_example_runs(verb):
     function = getattr(baho, verb)

@@ -88,6 +88,12 @@ def test_a_figure_that_is_not_yet_due_is_no_divergence(tmp_path):
     assert read(HEADER + lines(ROW) + "7,nan,nan\n", tmp_path).training.state == "diverged"
 
 
+def test_a_loss_that_was_never_finite_is_not_passed_over_in_silence():
+    never, scores = [np.nan] * 6, [0.5] * 6
+    assert baho.curves({"loss": never, "val_loss": never, "val_acc": scores}).training.state == "diverged"
+    assert "no finite figure" in baho.curves({"loss": TRAIN, "val_loss": never, "val_acc": scores}).notes[0]
+
+
 def test_the_boosters_results_are_read():
     import catboost
     import lightgbm

@@ -40,7 +40,12 @@ def curves(log: LogLike, **options: Unpack[CurvesOptions]) -> Report:
     for name, option in declared(CurvesOptions).items():
         option.checked(name, options.get(name))
     logs = read_logs(log, options.get("reading") or ReadOptions(), options.get("step_column"))
-    followed = [pair_columns(one, options) for one in logs]
+    followed = []
+    for one in logs:
+        try:
+            followed.append(pair_columns(one, options))
+        except InputError as error:
+            raise InputError(f"{one.name}: {error}" if one.name else str(error)) from None
     for curve in followed:
         if (curve.measure, curve.lead.higher_is_better) != (followed[0].measure, followed[0].lead.higher_is_better):
             raise InputError(

@@ -11,6 +11,7 @@ from baho.cli.column_flags import read_options
 from baho.cli.delivery import Delivery
 from baho.cli.flags import GateFlags, OutputFlags, ReadingFlags, flag
 from baho.cli.model_flags import parse_numbers
+from baho.cli.running import sparing_collection
 from baho.errors import InputError
 from baho.options import (
     CurvesOptions,
@@ -80,8 +81,9 @@ def curves(
       baho curves metrics.csv --require "training!=diverged"
     """
     delivery = Delivery(context, output, logs, options)
-    options["reading"], options["origin"] = read_options(reading, [], {}), delivery.origin()
-    delivery.deliver(baho.curves(logs, **options))
+    with sparing_collection():
+        options["reading"], options["origin"] = read_options(reading, [], {}), delivery.origin()
+        delivery.deliver(baho.curves(logs, **options))
 
 
 def show(

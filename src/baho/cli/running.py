@@ -1,5 +1,6 @@
-"""The surroundings of a long run: its progress bar and its cluster."""
+"""The surroundings of a run: its progress bar, its cluster and its garbage collector."""
 
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
@@ -18,6 +19,17 @@ def running(scheduler: str | None = None) -> Iterator["Progress | None"]:
     """Gives the progress bar, on a terminal. Whatever a model prints is kept off standard output."""
     with _cluster(scheduler), _watching() as progress, redirect_stdout(sys.stderr):
         yield progress
+
+
+@contextmanager
+def sparing_collection() -> Iterator[None]:
+    """For a short run, which would spend a quarter of its time in searching its imports for garbage, also at exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _watching() -> AbstractContextManager["Progress | None"]:

@@ -56,7 +56,7 @@ def ranking(report: Report) -> TextTable:
         [shortened(run.name, 24), spoken(run.state), remarks[run.is_within_noise], best(run)]
         for run in report.trainings
     ]
-    return TextTable(["Log", "State", "Rank", "Best"], rows, range(3, 4))
+    return TextTable(["Log", "State", "Against the first", "Best"], rows, range(3, 4))
 
 
 def outlook(run: Training) -> TextTable:

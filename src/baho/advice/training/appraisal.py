@@ -137,19 +137,15 @@ class Appraisal:
         return []
 
     def _shortfall(self, reference: float) -> Shortfall | None:
-        """The distance from the best validation score to the reference, split at that step's training score."""
+        """The distance from the best validation score to the reference, split at the best level that training reached."""
         course = self._validation
         if not course or not self._train:
             return None
-        best, means = course.scores[course.best], _means_up_to(course.steps, self._train)
-        if not (is_known := np.isfinite(means)).any():
-            return None
-        train = np.interp(course.steps[course.best], course.steps[is_known], means[is_known])
+        best, train = course.scores[course.best], self._train.score(self._train.levels.min())
         distance = max(float(course.sign * (best - reference)), 0.0)
         variance = float(np.clip(course.sign * (best - train), 0, distance))
-        shown = alike(train, best, reference)
-        message = "At the best {}, training has {} and validation {}, against the reference's {}".format(
-            self._unit, *shown
+        message = "Training reaches {} and validation {}, against the reference's {}".format(
+            *alike(train, best, reference)
         )
         if not distance:
             message += ", which is met."

@@ -47,8 +47,11 @@ def pair_columns(log: Log, options: CurvesOptions) -> Curve:
     train, validation = _chosen(list(log.columns), trains, validations, options)
     if not train and not validation:
         found = suggest("", log.columns) if log.columns else "It has no column of numbers."
-        raise InputError(f"{log.name or 'The log'} names no loss or score. Name one with --validation-column. {found}")
+        raise InputError(f"The log names no loss or score. Name one with --validation-column. {found}")
     notes = list(log.notes)
+    for empty in (one for one in names if names[one] == ("validation", ("loss",)) and one not in validations.values()):
+        if not len(log.columns[empty].finite().steps):
+            notes.append(f'"{empty}" holds no finite figure. If it is NaN, check the validation rows.')
     lead = names[(validation or train)[0]]
     sets = [column for column in log.columns if names[column] == lead]
     higher = _higher_is_better(lead, log.columns[(train or validation)[0]], options.get("mode"), notes)
@@ -99,7 +102,9 @@ def _sides(log: Log, names: Mapping[str, Name]) -> tuple[dict[str, str], dict[st
         else:
             trains.setdefault(measure, column)
     in_order = sorted(validations.items(), key=lambda item: list(names).index(item[1]))
-    return trains, {measure: column for measure, column in in_order if counts[column]}
+    # An empty column was not measured, unless its training twin is empty too: then the run was NaN from the start.
+    lost = {measure for measure, column in trains.items() if not counts[column]}
+    return trains, {measure: column for measure, column in in_order if counts[column] or measure in lost}
 
 
 def _chosen(

@@ -23,7 +23,7 @@ from baho.views.charts.drawing import (
     number_ticks,
     padded,
 )
-from baho.views.training_runs import best, outlook, winner
+from baho.views.training_runs import best, winner
 from baho.views.words import capital, shortened, spoken
 
 _SIZE = (5.6, 3.6)
@@ -33,7 +33,9 @@ def training(report: Report) -> Iterator[Chart]:
     run = report.training
     if run is None or len(run.history) < 2:
         return
-    ahead = run.forecast[:2] if outlook(run) else ()  # four times the steps would squeeze the run itself
+    ahead = (
+        run.forecast[:2] if run.state in ("improving", "plateau") else ()
+    )  # four times the steps would squeeze the run itself
 
     def draw(ax: Axes) -> None:
         _line(ax, run, "train", color=ORANGE, linestyle="--", label="training")
@@ -48,6 +50,8 @@ def training(report: Report) -> Iterator[Chart]:
         legend(ax)
 
     caption = f"{capital(spoken(run.state))}: {run.message}" + (f" The best is {best(run)}." if best(run) else "")
+    if report.verb != "curves":
+        caption += " The figures are means over samples of the first repeat's folds."
     yield Chart("training", f"Along the {run.unit}s", caption, draw, _SIZE)
 
 
@@ -88,4 +92,4 @@ def _frame(ax: Axes, runs: Sequence[Training], shown: Sequence[float], sides: Se
     ax.set_ylim(padded(kept))
     number_ticks(ax.xaxis)
     number_ticks(ax.yaxis)
-    label_axes(ax, " or ".join(dict.fromkeys(run.unit for run in runs)), runs[0].metric)
+    label_axes(ax, " or ".join(dict.fromkeys(run.unit for run in runs)), runs[0].metric.removeprefix("validation "))
