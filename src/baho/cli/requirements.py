@@ -173,7 +173,7 @@ Rule = FigureRule | _KindRule
 def parse_requirement(text: str, headline: str | None, opens_test: bool) -> Rule:
     from baho.metrics.registry import METRICS, own_metric
     from baho.report.conclusions import ShiftKind, VerdictKind
-    from baho.report.training import TrainingState
+    from baho.report.training_run import TrainingState
 
     compact = "".join(text.lower().split()).replace("≥", ">=").replace("≤", "<=").replace("≠", "!=")
     if rule := _VERDICT.fullmatch(compact):

@@ -41,7 +41,7 @@ from baho.report.inspection import (
     Window,
 )
 from baho.report.source import Provenance, RowScores, Source, Split
-from baho.report.training import Training
+from baho.report.training_run import Training
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from baho.report.findings import Question
 from baho.report.report import Report
-from baho.report.training import Training
+from baho.report.training_run import Training
 from baho.views import answers, summary, tables, training_runs
 from baho.views.tables import TextTable
 from baho.views.words import PARTIAL, advice_title, printable

@@ -2,7 +2,7 @@
 
 from baho.report import numbers
 from baho.report.report import Report
-from baho.report.training import Training
+from baho.report.training_run import Training
 from baho.views.tables import TextTable
 from baho.views.words import quoted, shortened, spoken
 

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from baho.advice.training.projection import FEWEST_POINTS
 from baho.advice.training.state import Course, has_stopped, judge
-from baho.data.logs.pairing import Curve
+from baho.data.logs.pairing import TrainingCurve
 from baho.data.vectors import Floats
 from baho.report.conclusions import Goal, Shortfall
 from baho.report.estimates import Estimate
 from baho.report.numbers import alike, number, percent
 from baho.report.numbers import step as step_text
-from baho.report.training import HistoryPoint, StepForecast, Training, TrainingAdvice, TrainingState
+from baho.report.training_run import HistoryPoint, StepForecast, Training, TrainingAdvice, TrainingState
 
 _GROWTHS = (1.5, 2, 4)
 _FURTHEST = 10  # times the steps so far, for a goal. The forecast was measured up to 4
@@ -34,7 +34,7 @@ _UNTESTED: dict[TrainingState, str] = {
 class Appraisal:
     """One run, judged. `training` is its record, and `notes` what else a reader should know."""
 
-    def __init__(self, curve: Curve, reference: float | None = None) -> None:
+    def __init__(self, curve: TrainingCurve, reference: float | None = None) -> None:
         self._curve, self._unit = curve, curve.unit
         self._validation, self._train = (column and Course(column) for column in (curve.validation, curve.train))
         self._state, message = judge(self._validation, self._train, curve.unit)
@@ -137,7 +137,7 @@ class Appraisal:
         return []
 
     def _shortfall(self, reference: float) -> Shortfall | None:
-        """The distance from the best validation score to the reference, split at the best level that training reached."""
+        """The distance from the best validation score to the reference, split at the best training level."""
         course = self._validation
         if not course or not self._train:
             return None
@@ -197,7 +197,7 @@ def _beside(run: Training, leader: Training) -> Training:
     )
 
 
-def _spent_rate(curve: Curve) -> float | None:
+def _spent_rate(curve: TrainingCurve) -> float | None:
     """The last learning rate as a share of its peak, if the log has it and it is low."""
     rates = curve.learning_rate.series.finite().values if curve.learning_rate else np.zeros(0)
     return float(rates[-1] / rates.max()) if len(rates) and 0 <= rates[-1] < _SPENT * rates.max() else None

@@ -4,12 +4,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from baho.advice.training.appraisal import Appraisal
-from baho.data.logs.pairing import Column, Curve
+from baho.data.logs.pairing import LogColumn, TrainingCurve
 from baho.data.logs.sources import Series
 from baho.inspection.importance import shuffling
 from baho.learners.learner import History, Learner
 from baho.report.numbers import metric_name
-from baho.report.training import Training
+from baho.report.training_run import Training
 from baho.resampling.queries import HISTORY, Query
 from baho.resampling.resampling import Request, Resampling
 
@@ -32,8 +32,11 @@ def training_of_fits(resampling: Resampling, model: Learner) -> Training | None:
         """A fit that stopped early keeps its last loss."""
         return Series(steps, np.mean([np.interp(steps, fold.steps, getattr(fold, side)) for fold in folds], axis=0))
 
-    validation, train = Column(f"validation {name}", mean("validation")), Column(f"training {name}", mean("train"))
-    training = replace(Appraisal(Curve("", model.history_unit, name, validation, train)).training, advice=())
+    validation, train = (
+        LogColumn(f"validation {name}", mean("validation")),
+        LogColumn(f"training {name}", mean("train")),
+    )
+    training = replace(Appraisal(TrainingCurve("", model.history_unit, name, validation, train)).training, advice=())
     if (limit := model.round_limit) and steps[-1] < limit[1] and training.state == "improving":
         return replace(training, state="plateau", message="Early stopping ended the fits.", forecast=())
     return training

@@ -34,13 +34,13 @@ FITTED = Constants(
 )
 
 
-class Trend(NamedTuple):
+class RecentSlope(NamedTuple):
     fall: float  # for each doubling of the steps
     scatter: float  # the standard deviation about the line
 
 
 @dataclass(frozen=True)
-class Projection:
+class GainProjection:
     summaries: Floats
     scale: float  # the fall so far, within limits
     room: float  # the most that can still be gained
@@ -52,7 +52,7 @@ class Projection:
         return np.asarray(np.minimum(shares * self.scale, self.room))
 
 
-def project(elapsed: Floats, losses: Floats) -> Projection:
+def project(elapsed: Floats, losses: Floats) -> GainProjection:
     """Sums up finite losses, measured after the rising numbers of steps `elapsed`. A perfect loss is 0, if any is."""
     best = float(losses.min())
     fall = float(losses[0]) - best
@@ -69,13 +69,13 @@ def project(elapsed: Floats, losses: Floats) -> Projection:
 
     pace, left = root(min(half.fall, quarter.fall)), root(abs(best))
     summaries = [1, pace, pace * left, pace / np.sqrt(len(losses)), gained_in(1 / 4), gained_in(1 / 2) * left]
-    return Projection(np.array([*summaries, root(half.scatter)]), scale, best if best >= 0 else np.inf)
+    return GainProjection(np.array([*summaries, root(half.scatter)]), scale, best if best >= 0 else np.inf)
 
 
-def _trend(elapsed: Floats, losses: Floats, last_share: float) -> Trend:
+def _trend(elapsed: Floats, losses: Floats, last_share: float) -> RecentSlope:
     """A line through the last losses, against the logarithm of the steps."""
     count = max(round(len(losses) * last_share), FEWEST_POINTS - 1)
     doublings, recent = np.log2(elapsed[-count:]), losses[-count:]
     doublings, recent = doublings - doublings.mean(), recent - recent.mean()
     slope = doublings @ recent / (doublings @ doublings)
-    return Trend(-slope, float(np.sqrt(np.sum((recent - slope * doublings) ** 2) / (count - 2))))
+    return RecentSlope(-slope, float(np.sqrt(np.sum((recent - slope * doublings) ** 2) / (count - 2))))

@@ -4,12 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from baho.advice.training.projection import FEWEST_POINTS, Projection, project
-from baho.data.logs.pairing import Column
+from baho.advice.training.projection import FEWEST_POINTS, GainProjection, project
+from baho.data.logs.pairing import LogColumn
 from baho.data.vectors import Floats
 from baho.report.numbers import alike, number, percent
 from baho.report.numbers import step as step_text
-from baho.report.training import TrainingState
+from baho.report.training_run import TrainingState
 
 WORTH_IT = 0.025  # of the fall so far: halfway between a gain that anyone would want and none
 _BLOCKS = 20  # whose medians stand for the curve: enough to place a turn, and few enough to calm the noise
@@ -23,7 +23,7 @@ _MAD_OF_BENDS = 1.652  # the median size of the second differences of noise whos
 class Course:
     """A column's finite figures as losses: lower is better, and a score is its distance from the perfect one."""
 
-    def __init__(self, column: Column) -> None:
+    def __init__(self, column: LogColumn) -> None:
         self.name, self.last_step = column.name, float(column.series.steps[-1])
         self.steps, self.scores = column.series.finite()
         self.sign = -1 if column.higher_is_better else 1
@@ -45,7 +45,7 @@ class Course:
         return int(self.losses.argmin())
 
     @cached_property
-    def projection(self) -> Projection:
+    def projection(self) -> GainProjection:
         elapsed = self.steps + self.offset
         return project(np.maximum(elapsed, elapsed[1] / 2), self.losses)
 
@@ -56,7 +56,8 @@ class Course:
             return float(np.median(np.abs(np.diff(self.losses[-max(len(self) // 2, _BLOCKS) :], 2))) / _MAD_OF_BENDS)
         # In a short run the curve's own bend would pass for noise, so a quick fall and a slow drift are taken out.
         counts = np.arange(1.0, len(self) + 1)
-        shapes = np.column_stack([np.ones(len(self)), 1 / counts, counts])
+        powers = (0, 1, -1) if len(self) < _FEWEST_FOR_NOISE else (0, 1, -1, -2)
+        shapes = counts[:, None] ** powers
         errors = self.losses - shapes @ np.linalg.lstsq(shapes, self.losses)[0]
         freedom = len(self) - shapes.shape[1]
         return float(np.sqrt(errors @ errors / freedom) * (1 + 1 / freedom))  # few errors are often small by luck

@@ -14,33 +14,33 @@ from baho.errors import InputError, suggest
 from baho.options import CurvesOptions
 
 
-class Column(NamedTuple):
+class LogColumn(NamedTuple):
     name: str
     series: Series
     higher_is_better: bool = False
 
 
 @dataclass(frozen=True)
-class Curve:
+class TrainingCurve:
     """One run's figures for one measure. It has at least one side, and in each the steps rise."""
 
     name: str
     unit: str
     measure: str
-    validation: Column | None
-    train: Column | None
-    accuracy: Column | None = None  # on the validation rows, beside a loss
-    learning_rate: Column | None = None
+    validation: LogColumn | None
+    train: LogColumn | None
+    accuracy: LogColumn | None = None  # on the validation rows, beside a loss
+    learning_rate: LogColumn | None = None
     notes: tuple[str, ...] = ()
 
     @property
-    def lead(self) -> Column:
+    def lead(self) -> LogColumn:
         lead = self.validation or self.train
         assert lead
         return lead
 
 
-def pair_columns(log: Log, options: CurvesOptions) -> Curve:
+def pair_columns(log: Log, options: CurvesOptions) -> TrainingCurve:
     """The validation loss and its training twin, unless the options name others."""
     names = {column: parse_name(column) for column in log.columns}
     trains, validations = _sides(log, names)
@@ -66,18 +66,18 @@ def pair_columns(log: Log, options: CurvesOptions) -> Curve:
     rates = [column for column, name in names.items() if name.is_learning_rate]
     continues = _continuations(log.columns[(train or validation)[0]], log.unit, notes)
 
-    def column(parts: Sequence[str], higher_is_better: bool) -> Column | None:
+    def column(parts: Sequence[str], higher_is_better: bool) -> LogColumn | None:
         if not parts:
             return None
         series = [_one_run(log.columns[part], continues, averages=parts is train) for part in parts]
-        return Column(" + ".join(parts), _summed(series), higher_is_better)
+        return LogColumn(" + ".join(parts), _summed(series), higher_is_better)
 
     followed, twin = column(validation, higher), column(train, higher)
     if followed and twin and twin.series.steps[-1] > 2 * (last := followed.series.steps[-1]) + 1:
         twin = twin._replace(series=twin.series._replace(steps=twin.series.steps * last / twin.series.steps[-1]))
         notes.append(f'"{twin.name}" counts its steps in another unit, and was spread over those of "{followed.name}".')
     measure = "loss" if len(validation or train) > 1 else lead.measure
-    return Curve(
+    return TrainingCurve(
         log.name, log.unit, measure, followed, twin, column(scores[:1], True), column(rates[:1], False), tuple(notes)
     )
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from baho.report.estimates import Estimate
 from baho.report.report import Report
-from baho.report.training import Training
+from baho.report.training_run import Training
 from baho.views.charts.drawing import (
     BLUE,
     GREY,
