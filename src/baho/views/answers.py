@@ -7,8 +7,8 @@ from baho.report.conclusions import Advice, Selection
 from baho.report.estimates import Estimate
 from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.views.words import SHIFTS, VERDICTS, capital, clause, metric_title, quoted, remedy_name, settings, spoken
 from baho.views import changes, summary, training_runs
+from baho.views.words import SHIFTS, VERDICTS, capital, clause, metric_title, quoted, remedy_name, settings, spoken
 
 
 class Opening(NamedTuple):
