@@ -92,7 +92,7 @@ class Appraisal:
         if len(course) < FEWEST_POINTS:
             return StepForecast(step, Estimate(reason=f"a forecast needs {FEWEST_POINTS} validation figures"))
         low, value, high = sorted((course.scores[course.best] - course.sign * self._gains(course, growth)).tolist())
-        warning = "It cannot foresee a change in the learning rate that is still to come."
+        warning = "The forecast cannot foresee a change in the learning rate that is still to come."
         if self._spent_rate is not None:
             warning = (
                 f"The learning rate has fallen to {percent(self._spent_rate)} of its peak, and the last gains may be "

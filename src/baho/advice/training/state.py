@@ -185,4 +185,4 @@ def _direction(validation: Course, train: Course | None) -> tuple[TrainingState,
         return "improving", f"{name} is still gaining."
     if len(validation) < _FEWEST_FOR_NOISE and validation.rise > WORTH_IT * abs(best):
         return "inconclusive", f"{name} has worsened, but {len(validation)} figures cannot tell that from noise."
-    return "plateau", f"As long again should add under {percent(WORTH_IT)} to what {name} has gained."
+    return "plateau", f"Twice the training should add under {percent(WORTH_IT)} to what {name} has gained."
