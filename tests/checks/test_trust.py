@@ -99,7 +99,7 @@ def test_a_suspect_verdict_comes_first_and_all_else_is_measured_without_the_leak
     assert report.scores.validation.value < 0.2 < 1 < min(report.scores.trusted.low, report.scores.test.low)
     assert report.metrics["rmse"] == report.scores.trusted
     for view in (str(report), report.to_markdown(), report.to_html().partition("<main>")[2]):
-        assert view.index("--trust") < view.lower().index("high variance") and view.count("cannot be believed") == 1
+        assert view.index("--trust") < view.lower().index("high variance") and view.count("holds only if") == 1
     for advice in report.advice:
         fitted = baho.apply(advice, "tree").fit(leaky, amount)
         assert fitted.predict(leaky.assign(after=0.0)) == pytest.approx(fitted.predict(leaky))
@@ -126,9 +126,9 @@ def test_improve_gives_a_model_that_does_not_read_the_leak(X, amount, container,
         assert pasted["model"].fit(leaky, amount).predict(leaky) == pytest.approx(fitted.predict(leaky), abs=0.3)
 
 
-def test_select_and_compare_check_the_table(X, amount, tmp_path):
+def test_select_and_compare_check_the_table(X, amount):
     leaky = X.assign(after=amount * 100)
-    chosen = baho.select(LinearRegression(), leaky, amount, degrees=[1], n_jobs=1, save=tmp_path / "model.skops")
+    chosen = baho.select(LinearRegression(), leaky, amount, degrees=[1], n_jobs=1)
     compared = baho.compare({"a": "linear", "b": "tree"}, leaky, amount, n_jobs=1)
     for report in (chosen, compared):
         assert report.verdict.kind == "suspect" and report.scores.trusted.value > 0.9 > report.scores.validation.value
