@@ -12,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import baho
 from baho.learners.estimators import calls, steps
-from baho.learners.learner import Fingerprint, Learner, Output
+from baho.learners.learner import BaseLearner, Fingerprint, Output
 from baho.resampling.holdout import hold_out
 from baho.resampling.queries import TRAINING
 from baho.resampling.resampling import Request
@@ -36,7 +36,7 @@ class Staged:
 
 
 @dataclass(frozen=True, eq=False)
-class Functions(Learner):
+class Functions(BaseLearner):
     train: object
     answer: object
 

@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 from baho.errors import InputError
 from baho.learners.estimators.ignoring import ignoring
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.metrics.gains import Gain, grade
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
@@ -86,7 +86,7 @@ def compare_models(
     first: ResampleResult,
     resampling: Resampling,
     as_given: Resampling,
-    models: Sequence[Learner],
+    models: Sequence[BaseLearner],
     columns: Sequence[str],
 ) -> list[ComparedModel]:
     """Each further model against the first, and then each model without `columns` against itself.
@@ -107,7 +107,7 @@ def compare_models(
     return others
 
 
-def _attempt(resampling: Resampling, as_given: Resampling, model: Learner) -> ResampleResult | str:
+def _attempt(resampling: Resampling, as_given: Resampling, model: BaseLearner) -> ResampleResult | str:
     """The model's result, or why there is none."""
     if resampling.run.clock.over:
         resampling.run.clock.leave_out(model.label)

@@ -20,7 +20,7 @@ from baho.inspection.importance import importance_of_refits
 from baho.inspection.review import review_mistakes
 from baho.inspection.segments import pieces_of, score_segments
 from baho.inspection.thresholds import read_rule
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.learners.trained import NEVER_REFITTED
 from baho.metrics.gains import REFIT_ALLOWANCE
 from baho.metrics.predictions import Predictions
@@ -35,7 +35,7 @@ from baho.resampling.result import ResampleResult
 _MORE_DATA = 4  # times the rows: twice as many seldom show a clear gain
 
 
-def wants_curve(model: Learner, remedies: ChosenRemedies, options: Options) -> bool:
+def wants_curve(model: BaseLearner, remedies: ChosenRemedies, options: Options) -> bool:
     return not model.is_trained and (remedies.more_data or options["goal"] is not None)
 
 

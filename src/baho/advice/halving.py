@@ -11,7 +11,7 @@ import numpy as np
 from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext, Role
 from baho.data.splits import Fold
 from baho.data.task import Task
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.metrics.gains import ONE_SIDED, REFIT_SHARE, Gain
 from baho.metrics.registry import Metric
 from baho.resampling import scoring
@@ -158,13 +158,13 @@ def _run_round(
     resampling, current, metric = context.resampling, context.model, context.metric
     searches = [each for each in searches if each.running]
     fewer_trees = [screening and _can_use_fewer_trees(each.proposal, current) for each in searches]
-    wanted: dict[Task | None, dict[tuple[int, Learner], Request]] = defaultdict(dict)
+    wanted: dict[Task | None, dict[tuple[int, BaseLearner], Request]] = defaultdict(dict)
     for place, each in enumerate(searches):
         queries = [TRAINING] if screening and each.proposal.turns_hyperparameters else []
         for model in [current, *_models_to_fit(each.running)]:
             data = None if model is current else each.proposal.data
             wanted[data][place, model] = Request(model.for_screening if fewer_trees[place] else model, folds, queries)
-    fitted: list[dict[Learner, ResampleResult]] = [{} for _ in searches]
+    fitted: list[dict[BaseLearner, ResampleResult]] = [{} for _ in searches]
     for data, requests in wanted.items():
         on_data = resampling if data is None else resampling.on(data)
         results = on_data.resample_all(list(requests.values()), optional=True, stage=stage)
@@ -184,7 +184,7 @@ def _run_round(
         each.optimism = max(each.optimism, _share_of_rows(folds, resampling) * bias)
 
 
-def _can_use_fewer_trees(proposal: Proposal, current: Learner) -> bool:
+def _can_use_fewer_trees(proposal: Proposal, current: BaseLearner) -> bool:
     """Fewer trees halve the cost of diagnosing a forest, but are fair only where both sides get them."""
     is_same_kind = all(model.kind is current.kind for model in _models_to_fit(proposal.candidates))
     return current.has_many_trees and is_same_kind and not proposal.is_always_confirmed
@@ -231,7 +231,7 @@ def _may_help(each: RemedySearch, metric: Metric, seen: float, min_gain: float) 
     return isnan(at_best) or at_best > max(min_gain, ONE_SIDED * sqrt(seen) * gain.error)
 
 
-def _models_to_fit(candidates: Sequence[Candidate]) -> list[Learner]:
+def _models_to_fit(candidates: Sequence[Candidate]) -> list[BaseLearner]:
     return list(dict.fromkeys(model for candidate in candidates for model in candidate.models_to_fit))
 
 

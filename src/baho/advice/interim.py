@@ -10,7 +10,7 @@ from baho.advice.study import Study
 from baho.advice.verdict import judge, score_gap
 from baho.checks.outcome import CheckedTask
 from baho.inspection.reporting import add_run, add_scores, start_report
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.report.builder import ReportBuilder
 from baho.report.conclusions import Verdict
 from baho.report.report import Watcher
@@ -33,7 +33,7 @@ class InterimReports:
     _began: float = field(default_factory=time.time)
 
     def validate(
-        self, model: Learner, queries: Sequence[Query] = (), meanwhile: Sequence[Request] = ()
+        self, model: BaseLearner, queries: Sequence[Query] = (), meanwhile: Sequence[Request] = ()
     ) -> ResampleResult:
         """The model's result, of which the first repeat is shown before the others are fitted."""
         resampling, metric = self.resampling, self.resampling.metric

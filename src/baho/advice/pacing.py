@@ -9,7 +9,7 @@ from baho.advice.halving import LARGE_SAMPLE, folds_for
 from baho.advice.remedies.catalogue import ChosenRemedies
 from baho.advice.score_curves import on_samples
 from baho.advice.tuning.grid_search import GridSearch
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.resampling.queries import TRAINING, Query
 from baho.resampling.resampling import Request, Resampling
 from baho.resampling.result import ResampleResult
@@ -21,7 +21,7 @@ _log = logging.getLogger("baho")
 
 def paced(
     resampling: Resampling,
-    model: Learner,
+    model: BaseLearner,
     further: Sequence[Request] = (),
     queries: Sequence[Query] = (),
     meanwhile: Sequence[Request] = (),
@@ -54,7 +54,7 @@ def paced(
     return resampling
 
 
-def planned_fits(resampling: Resampling, model: Learner, remedies: ChosenRemedies) -> list[Request]:
+def planned_fits(resampling: Resampling, model: BaseLearner, remedies: ChosenRemedies) -> list[Request]:
     """The model's own fits that a diagnosis plans, beside its validation. A finding or a close result adds some."""
     if not model.is_slow:
         return []

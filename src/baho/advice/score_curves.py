@@ -6,7 +6,7 @@ from baho.advice.halving import LARGE_SAMPLE, folds_for
 from baho.advice.study import Study
 from baho.data.splits import Fold
 from baho.learners.hyperparameters import Hyperparameter, format_value
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.metrics.registry import Metric
 from baho.report.conclusions import LearningPoint, SettingPoint, ValidationCurve
 from baho.resampling import scoring
@@ -34,13 +34,13 @@ def learning_curve(resampling: Resampling, current: ResampleResult, metric: Metr
     )
 
 
-def for_idle_workers(resampling: Resampling, model: Learner) -> list[Request]:
+def for_idle_workers(resampling: Resampling, model: BaseLearner) -> list[Request]:
     """A lone fold keeps one worker busy. Meanwhile the others can fit the learning curve, which takes about as long."""
     is_idle = len(resampling.folds) == 1 < resampling.run.workers.count and resampling.run.clock.deadline is None
     return on_samples(resampling, model, resampling.folds, len(resampling.folds[0].train)) if is_idle else []
 
 
-def on_samples(resampling: Resampling, model: Learner, folds: Sequence[Fold], train_rows: int) -> list[Request]:
+def on_samples(resampling: Resampling, model: BaseLearner, folds: Sequence[Fold], train_rows: int) -> list[Request]:
     shares: tuple[float, ...] = _HALVINGS
     if train_rows < _SMALL_ROWS:
         shares = (*shares, _BETWEEN)

@@ -10,7 +10,7 @@ from baho.data.containers import Rows
 from baho.data.partition import SealedRows
 from baho.data.task import Task
 from baho.errors import InputError
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.metrics.predictions import Predictions
 from baho.report.builder import ReportBuilder
 from baho.resampling.holdout import hold_out_again
@@ -20,7 +20,7 @@ NOT_TESTED = "The validation rows made the choices, so their score is optimistic
 
 
 def check_task(
-    resampling: Resampling, sealed: SealedRows, model: Learner, *, tries_other_models: bool
+    resampling: Resampling, sealed: SealedRows, model: BaseLearner, *, tries_other_models: bool
 ) -> tuple[CheckedTask, SealedRows]:
     """The checked table, and the test rows that go with it.
 

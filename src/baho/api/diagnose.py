@@ -17,7 +17,7 @@ from baho.data.vectors import ColumnLike
 from baho.inspection.importance import shuffling
 from baho.inspection.reporting import add_run, add_scores, start_report
 from baho.inspection.review import check_review
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.learners.spec import ModelLike, TrainedLike
 from baho.options import (
     DiagnoseOptions,
@@ -37,8 +37,8 @@ def diagnose(model: ModelLike | TrainedLike, X: Features, y: ColumnLike, **optio
 
     Parameters
     ----------
-    model : str, estimator or Learner
-        A scikit-learn-compatible estimator or pipeline, which is cloned; a `Learner`; or a name: linear, knn,
+    model : str, estimator or BaseLearner
+        A scikit-learn-compatible estimator or pipeline, which is cloned; a `BaseLearner`; or a name: linear, knn,
         tree, forest, boosting, mlp or constant. Or a model that is already trained, with its `validation` rows: a
         file, a native booster, statsmodels results, a function of the rows, or an estimator with `trained=True`.
     X : frame, array, sparse matrix or list of texts
@@ -61,7 +61,7 @@ def diagnose(model: ModelLike | TrainedLike, X: Features, y: ColumnLike, **optio
     run = Run(options)
     remedies = choose_remedies(run.options["remedies"])
     refuse_unknown_checks(run.options)
-    resolved: Learner | None = None
+    resolved: BaseLearner | None = None
     if trained := open_if_trained(model, run.options):
         resampling, sealed, resolved = hold_out_trained(trained, X, y, run)
     else:

@@ -16,7 +16,7 @@ from baho.data.task import Task
 from baho.data.vectors import Floats
 from baho.errors import InputError
 from baho.learners.estimators.ignoring import ignoring
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.learners.spec import ModelSpec, resolve
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric
@@ -35,7 +35,7 @@ _PROBE_ROWS = 5_000
 @dataclass(frozen=True, eq=False)
 class CheckContext:
     resampling: Resampling
-    model: Learner
+    model: BaseLearner
     metric: Metric
     trusted: frozenset[str] = frozenset()  # columns that are known at prediction time
     given_folds: tuple[Fold, ...] | None = None  # the user's own, which a repair keeps as far as it can
@@ -84,7 +84,7 @@ class CheckContext:
         assert self.data.frame is not None
         return values_of(self.data.frame[name], self.data.kinds[name])
 
-    def run(self, model: Learner, folds: Sequence[Fold], *, train: bool = False) -> ResampleResult:
+    def run(self, model: BaseLearner, folds: Sequence[Fold], *, train: bool = False) -> ResampleResult:
         (result,) = self.resampling.resample([model], folds, train=train, optional=True, stage="trust checks")
         if result.failure == OUT_OF_TIME:
             raise OutOfTimeError

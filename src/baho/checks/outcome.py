@@ -13,7 +13,7 @@ from baho.checks.suspicion import Suspicion, suspect_verdict
 from baho.checks.trust import TableCheck
 from baho.data.task import Task
 from baho.errors import InputError
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.report.builder import ReportBuilder
 from baho.report.conclusions import Verdict
 from baho.report.findings import Checked
@@ -52,7 +52,7 @@ class CheckedTask:
         warnings = tuple(each.as_warning() for each in self.suspicions)
         return Checked(warnings, tuple(states.values())) + Checked(self.last.others.findings)
 
-    def with_own(self, model: Learner) -> Checked:
+    def with_own(self, model: BaseLearner) -> Checked:
         """Its findings, and those of the user's checks that repair nothing."""
         run = self.repaired.resampling.run
         plain = [check for check in own_checks(run.options["checks"]) if not check.repair]

@@ -14,7 +14,7 @@ from baho.checks.runner import run_checks
 from baho.checks.suspicion import Suspicion
 from baho.data.kinds import find_features
 from baho.errors import UserCodeError
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.report.findings import Checked, CheckResult, Finding
 from baho.resampling.resampling import Resampling
 
@@ -60,7 +60,7 @@ def check_table(given: CheckContext, *, tries_other_models: bool, proven: Sequen
             return TableCheck(given, given, (), others + Checked(tuple(each.finding for each in found)))
 
 
-def starting_context(resampling: Resampling, model: Learner) -> CheckContext:
+def starting_context(resampling: Resampling, model: BaseLearner) -> CheckContext:
     named = list(resampling.run.options["trust"])
     trusted = frozenset(find_features(resampling.data.X, resampling.data.frame, named) if named else ())
     return CheckContext(

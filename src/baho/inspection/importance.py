@@ -18,7 +18,7 @@ from baho.data.kinds import explained_share, values_of
 from baho.data.labels import quoted
 from baho.data.task import Task
 from baho.data.vectors import Floats
-from baho.learners.learner import Learner, Output
+from baho.learners.learner import BaseLearner, Output
 from baho.metrics.gains import REFIT_ALLOWANCE, Gain, paired_gain
 from baho.metrics.intervals import standard_error, wilson
 from baho.metrics.metric import Metric
@@ -52,7 +52,7 @@ def shuffling(data: Task, folds: int, seed: int) -> list[Shuffled]:
 
 
 def importance_of_refits(
-    resampling: Resampling, model: Learner, metric: Metric, queries: Sequence[Shuffled] | None = None
+    resampling: Resampling, model: BaseLearner, metric: Metric, queries: Sequence[Shuffled] | None = None
 ) -> tuple[tuple[Importance, ...], tuple[Profile, ...]]:
     """Importances and profiles on the validation rows. It needs no new fit if the `queries` were asked already."""
     if queries is None:

@@ -5,7 +5,7 @@ from msgspec.structs import replace as amend
 from baho.data.labels import is_positive_guessed
 from baho.data.task import Task
 from baho.inspection.time_windows import naive_forecasts, windows
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Metric, positive_class, task_metrics
 from baho.metrics.row_scores import row_scores
@@ -42,7 +42,7 @@ def start_report(verb: Verb, resampling: Resampling) -> ReportBuilder:
     )
 
 
-def add_run(report: ReportBuilder, resampling: Resampling, model: Learner | None = None) -> None:
+def add_run(report: ReportBuilder, resampling: Resampling, model: BaseLearner | None = None) -> None:
     """Adds how the run went: its notes, its timings and what it left out. Call it once the fits are done."""
     run = resampling.run
     report.note(*run.notes)

@@ -129,7 +129,7 @@ class Solution:
 
 
 @dataclass(frozen=True, eq=False)
-class Learner(ABC):
+class BaseLearner(ABC):
     """An unfitted model. A subclass needs only `fit`, `predict` and `fingerprint`.
 
     The other members answer for a model that baho cannot look into. Whatever the user's code raises comes out as a

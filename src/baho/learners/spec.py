@@ -1,4 +1,4 @@
-"""From what the user passes as a model to a `Learner`."""
+"""From what the user passes as a model to a `BaseLearner`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -7,11 +7,11 @@ from typing import cast
 from baho.data.containers import Features
 from baho.data.task import Task
 from baho.errors import InputError, UserCodeError
-from baho.learners.custom import definition
+from baho.learners.custom.definition import Learner, name_of
 from baho.learners.custom.function_learner import FunctionLearner
 from baho.learners.editing import edits, interpreter
 from baho.learners.estimators.adapter import EstimatorLearner
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.learners.library import is_searched, library_of
 from baho.learners.named import NAMES, named_model, regressor
 from baho.learners.native import NativeModel
@@ -26,12 +26,12 @@ from baho.report.files import AnyPath
 class ModelSpec:
     """A name, an estimator or a training function, with settings to apply to it."""
 
-    model: str | Estimator | definition.Learner
+    model: str | Estimator | Learner
     params: Mapping[str, object] = field(default_factory=dict)
     label: str | None = None
 
 
-ModelLike = str | Predictor | definition.Learner | ModelSpec  # as the verbs take it
+ModelLike = str | Predictor | Learner | ModelSpec  # as the verbs take it
 TrainedLike = Predicting | Callable[[Features], object] | AnyPath  # a trained model, or its file
 
 
@@ -55,7 +55,7 @@ def _predicts(model: object) -> bool:
 def declared_role(model: object) -> str | None:
     if isinstance(model, TrainedLearner):
         return model.role
-    if isinstance(given := as_spec(model).model, str | definition.Learner):
+    if isinstance(given := as_spec(model).model, str | Learner):
         return None
     try:
         if takes_pairs(given):
@@ -70,7 +70,7 @@ def declared_role(model: object) -> str | None:
 
 def is_fitted(model: object) -> bool:
     given = as_spec(model).model
-    return not isinstance(given, str | definition.Learner) and any(map(_has_learned, parts(given)))
+    return not isinstance(given, str | Learner) and any(map(_has_learned, parts(given)))
 
 
 def _has_learned(part: Estimator) -> bool:
@@ -79,11 +79,11 @@ def _has_learned(part: Estimator) -> bool:
     return boosted or any(name.endswith("_") and not name.startswith("_") for name in state)
 
 
-def resolve(model: object, data: Task, seed: int) -> Learner:
+def resolve(model: object, data: Task, seed: int) -> BaseLearner:
     """The model for this table. The user's own object is cloned, and never touched again."""
     spec = as_spec(model)
-    if isinstance(spec.model, definition.Learner):
-        return FunctionLearner.of(spec.model, _label(spec, definition.name_of(spec.model.fit)), spec.params)
+    if isinstance(spec.model, Learner):
+        return FunctionLearner.of(spec.model, _label(spec, name_of(spec.model.fit)), spec.params)
     name = spec.model.strip().lower() if isinstance(spec.model, str) else None
     given = named_model(name, data, seed) if name is not None else _copy(spec.model)
     resolved = EstimatorLearner.of(given, _label(spec, name or type(find_learner(given).part).__name__), name)
@@ -99,14 +99,14 @@ def _label(spec: ModelSpec, title: str) -> str:
 
 def refuse_to_store(model: object) -> None:
     """Raises an error, before any work is done, for a model that no file could hold."""
-    if isinstance(as_spec(model).model, definition.Learner):
+    if isinstance(as_spec(model).model, Learner):
         raise InputError(
             "A Learner cannot be saved, since a model file holds no code. Leave out save (--save). "
             "In Python, improve returns the fitted model, which you can store as its own library does."
         )
 
 
-def of_trained(estimator: Estimator) -> Learner:
+def of_trained(estimator: Estimator) -> BaseLearner:
     """The learner that knows how to ask a trained model for predictions. The model is not copied."""
     if isinstance(estimator, NativeModel):
         return TrainedLearner(estimator.name, estimator)
@@ -126,7 +126,7 @@ def declared_objective(model: object) -> str | None:
     if isinstance(model, TrainedLearner):
         return model.objective
     spec = as_spec(model)
-    if isinstance(spec.model, definition.Learner):
+    if isinstance(spec.model, Learner):
         return None
     if isinstance(spec.model, str):
         is_known = spec.params and spec.model.strip().lower() in NAMES

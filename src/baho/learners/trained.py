@@ -10,7 +10,7 @@ from baho.data.containers import Features, Rows, count_rows
 from baho.data.task import Task
 from baho.errors import UserCodeError, user_code
 from baho.learners.estimators import calls
-from baho.learners.learner import Capability, Fingerprint, Fitted, FittedFold, FoldRows, Learner, Output
+from baho.learners.learner import BaseLearner, Capability, Fingerprint, Fitted, FittedFold, FoldRows, Output
 from baho.learners.native import NativeModel
 from baho.learners.outputs import as_output
 from baho.learners.structure import role
@@ -19,7 +19,7 @@ NEVER_REFITTED = "a trained model is never fitted again"
 
 
 @dataclass(frozen=True, eq=False)
-class TrainedLearner(Learner):
+class TrainedLearner(BaseLearner):
     model: Fitted
     training_rows: Rows = field(default_factory=lambda: np.zeros(0, dtype=np.intp))  # positions in the user's input
     trained_for: str | None = None  # as `objective`

@@ -8,7 +8,7 @@ from baho.data.splits import Fold
 from baho.data.task import Task
 from baho.errors import UserCodeError
 from baho.learners.isolation import captured_output, single_threaded
-from baho.learners.learner import FoldRows, Learner, Output
+from baho.learners.learner import BaseLearner, FoldRows, Output
 from baho.resampling.queries import Query
 
 OUT_OF_TIME = "there was no time left"
@@ -16,7 +16,7 @@ OUT_OF_TIME = "there was no time left"
 
 @dataclass(frozen=True)
 class Job:
-    learner: Learner
+    learner: BaseLearner
     queries: Mapping[str, Query]  # by their repr, which may read otherwise on a worker
 
 

@@ -16,7 +16,7 @@ from baho.data.task import Task
 from baho.errors import InputError, UserCodeError
 from baho.learners.fingerprints import digest
 from baho.learners.isolation import captured_output, seeded_globally, single_threaded
-from baho.learners.learner import Fingerprint, Fitted, Learner, Solution
+from baho.learners.learner import BaseLearner, Fingerprint, Fitted, Solution
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import Headline, Metric
 from baho.report.source import Split
@@ -35,7 +35,7 @@ Solve = Callable[[Sequence[Fold], int], list[list[Solution]]]
 
 @dataclass(frozen=True)
 class Request:
-    model: Learner
+    model: BaseLearner
     folds: Sequence[Fold]
     queries: Sequence[Query] = ()  # what to ask of each fit, beside its validation predictions
 
@@ -63,7 +63,7 @@ class Resampling:
 
     def resample(
         self,
-        models: Sequence[Learner],
+        models: Sequence[BaseLearner],
         folds: Sequence[Fold] | None = None,
         *,
         train: bool = False,
@@ -95,7 +95,7 @@ class Resampling:
         return results
 
     def resample_together(
-        self, models: Sequence[Learner], solve: Solve, *, optional: bool, stage: str
+        self, models: Sequence[BaseLearner], solve: Solve, *, optional: bool, stage: str
     ) -> list[ResampleResult]:
         """As `resample` with training scores, for models that `solve` fits all at once, in this process."""
         by_fold = [[Fit(failure=OUT_OF_TIME)] * len(models)] * len(self.folds)
@@ -126,12 +126,12 @@ class Resampling:
     def first_repeat(self) -> tuple[Fold, ...]:
         return tuple(fold for fold in self.folds if fold.repeat == 0)
 
-    def fit(self, model: Learner, training: Task) -> Fitted:
+    def fit(self, model: BaseLearner, training: Task) -> Fitted:
         """The model fitted on these rows, in this process. It predicts the user's own labels."""
         with self._last_fit(f"The model {model.label} failed to fit"):
             return model.for_user(model.fit(training, self.run.seed), training)
 
-    def fit_and_test(self, model: Learner, training: Task, test: Task) -> tuple[Fitted, Predictions]:
+    def fit_and_test(self, model: BaseLearner, training: Task, test: Task) -> tuple[Fitted, Predictions]:
         """The model fitted on the training rows, and its predictions of the test rows."""
         with self._last_fit(f"The model {model.label} failed to fit"):
             fitted = model.fit(training, self.run.seed)
@@ -147,7 +147,7 @@ class Resampling:
         except UserCodeError as error:
             raise InputError(f"{failure}. {error}.") from error
 
-    def inputs(self, model: Learner, sample: Task) -> Sequence[Features | None]:
+    def inputs(self, model: BaseLearner, sample: Task) -> Sequence[Features | None]:
         """The sample as each estimator that learns gets it; None, with a note, if a step before that fails on it."""
         try:
             with single_threaded(), captured_output():
@@ -156,7 +156,7 @@ class Resampling:
             self.run.note(f"The model's preprocessing failed on a sample of {len(sample):,} training rows. {error}.")
             return [None]
 
-    def columns_read(self, model: Learner, sample: Task, names: Sequence[str]) -> list[str]:
+    def columns_read(self, model: BaseLearner, sample: Task, names: Sequence[str]) -> list[str]:
         """Which of these columns get through the model's preprocessing; all of them, if that fails on the sample."""
         try:
             with single_threaded(), captured_output():
@@ -169,17 +169,17 @@ class Resampling:
         return self.run.cache_for(self.data)
 
     @cached_property
-    def _fingerprints(self) -> WeakKeyDictionary[Learner, Fingerprint]:
+    def _fingerprints(self) -> WeakKeyDictionary[BaseLearner, Fingerprint]:
         return WeakKeyDictionary()
 
-    def _fingerprint(self, model: Learner) -> Fingerprint:
+    def _fingerprint(self, model: BaseLearner) -> Fingerprint:
         if model not in self._fingerprints:
             self._fingerprints[model] = model.fingerprint(self.data)
             if self.run.options["cache"] is not None:
                 self.run.note(*self._fingerprints[model].notes)
         return self._fingerprints[model]
 
-    def _key(self, model: Learner, fold: Fold) -> str:
+    def _key(self, model: BaseLearner, fold: Fold) -> str:
         if fold not in self._fold_keys:
             self._fold_keys[fold] = digest(fold.fitted, fold.validation)
         return digest(self._fingerprint(model).key, self._fold_keys[fold], self.metric.reads_decisions)
@@ -188,7 +188,7 @@ class Resampling:
         if self.run.progress:
             self.run.progress(stage, done, total)
 
-    def _solved(self, models: Sequence[Learner], solve: Solve) -> list[list[Fit]]:
+    def _solved(self, models: Sequence[BaseLearner], solve: Solve) -> list[list[Fit]]:
         """Each fold's fits, from the cache folder where it has them all."""
 
         def fits_on(folds: Sequence[Fold]) -> list[list[Fit]]:

@@ -13,7 +13,7 @@ from baho.data.labels import Classes
 from baho.data.splits import Fold
 from baho.data.task import Task
 from baho.learners.isolation import captured_output
-from baho.learners.learner import Fitted, Learner, Output
+from baho.learners.learner import BaseLearner, Fitted, Output
 from baho.metrics.predictions import Predictions
 from baho.report.files import AnyPath
 from baho.report.sheets import write_table
@@ -25,7 +25,7 @@ _TIME_BLOCKS = 20  # long enough to be nearly independent, and enough of them fo
 
 @dataclass(frozen=True, eq=False)
 class ResampleResult:
-    model: Learner
+    model: BaseLearner
     data: Task
     folds: tuple[Fold, ...]
     fits: tuple[Fit, ...]  # one a fold
@@ -86,7 +86,7 @@ class ResampleResult:
         """Each fold's answer to a query; empty where it was not asked."""
         return [fit.answers.get(repr(query), ()) for fit in self.fits]
 
-    def with_predictions(self, model: Learner, predictions: Iterable[Output]) -> "ResampleResult":
+    def with_predictions(self, model: BaseLearner, predictions: Iterable[Output]) -> "ResampleResult":
         """A result of `model` with these validation predictions, one for each fold. Nothing is fitted."""
         pairs = zip(self.fits, predictions, strict=True)
         return replace(self, model=model, fits=tuple(replace(fit, validation=new, answers={}) for fit, new in pairs))
@@ -191,7 +191,7 @@ def write_predictions(result: ResampleResult, path: AnyPath | None) -> None:
 class Trained:
     """A model that the user has trained. It is asked for predictions, and never fitted or changed."""
 
-    learner: Learner
+    learner: BaseLearner
     estimator: Fitted
     training: Task  # or any rows that have its classes
     decisions: bool = False

@@ -11,7 +11,7 @@ import pandas as pd
 from baho.data.kinds import numbers_of
 from baho.data.task import Task
 from baho.errors import InputError
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.learners.spec import is_fitted, resolve
 from baho.metrics.metric import Metric
 from baho.resampling.queries import TRAINING, Query
@@ -22,7 +22,7 @@ _VALIDATION_SHARE = 0.35  # of a budget; the checks may need as much again
 _NEGLIGIBLE = 0.3  # seconds
 
 
-def resolve_model(resampling: Resampling, given: object) -> Learner:
+def resolve_model(resampling: Resampling, given: object) -> BaseLearner:
     """The model that a name or an estimator stands for, with notes on how it will be treated."""
     model = resolve(given, resampling.data, resampling.run.seed)
     if model.is_named and (counts := _infinite(resampling.data)):
@@ -44,7 +44,7 @@ def _infinite(data: Task) -> dict[str, int]:
 
 def validate(
     resampling: Resampling,
-    model: Learner,
+    model: BaseLearner,
     metric: Metric,
     queries: Sequence[Query] = (),
     meanwhile: Sequence[Request] = (),
@@ -55,7 +55,7 @@ def validate(
     `meanwhile` are for later too.
     """
 
-    def run(one: Learner) -> ResampleResult:
+    def run(one: BaseLearner) -> ResampleResult:
         requests = [Request(one, resampling.folds, [TRAINING]), Request(one, resampling.first_repeat, queries)]
         requests += [replace(request, model=one) for request in meanwhile]
         return resampling.resample_all(requests, stage="validation")[0]
@@ -93,7 +93,9 @@ def validate(
     return result
 
 
-def within_budget(resampling: Resampling, model: Learner, metric: Metric, queries: Sequence[Query] = ()) -> Resampling:
+def within_budget(
+    resampling: Resampling, model: BaseLearner, metric: Metric, queries: Sequence[Query] = ()
+) -> Resampling:
     """The resampling with as many of its folds as a budget can pay for, judged by how long the first fits take."""
     if resampling.run.clock.deadline is None or len(resampling.folds) <= (first := resampling.run.workers.count):
         return resampling

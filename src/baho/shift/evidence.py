@@ -17,7 +17,7 @@ from baho.data.vectors import Floats
 from baho.errors import UserCodeError
 from baho.learners.fingerprints import digest
 from baho.learners.isolation import captured_output
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.metrics.gains import Gain
 from baho.metrics.intervals import standard_error
 from baho.metrics.metric import Metric
@@ -72,7 +72,13 @@ class Evidence:
 
 
 def gather(
-    resampling: Resampling, model: Learner, trained: Trained, new: Task, *, has_labels: bool, queries: Sequence[Query]
+    resampling: Resampling,
+    model: BaseLearner,
+    trained: Trained,
+    new: Task,
+    *,
+    has_labels: bool,
+    queries: Sequence[Query],
 ) -> Evidence:
     """Cross-validates `model`, and runs every experiment. `queries` are others that the same fits should answer."""
     seed = resampling.run.seed

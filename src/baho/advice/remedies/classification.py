@@ -14,7 +14,7 @@ from baho.inspection.thresholds import ThresholdRule, best_threshold, cross_fitt
 from baho.learners.editing import edits
 from baho.learners.estimators.calls import class_labels
 from baho.learners.hyperparameters import format_settings
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.learners.libraries.sklearn import has_temperature
 from baho.learners.library import is_searched, library_of
 from baho.learners.protocols import Settings
@@ -104,7 +104,7 @@ def threshold(context: RemedyContext) -> Proposal | None:
     return Proposal([replace(candidate, members=(context.model,), derive=partial(_held_out, rule, context.seed))])
 
 
-def _held_out(rule: ThresholdRule, seed: int, model: Learner, members: Sequence[ResampleResult]) -> ResampleResult:
+def _held_out(rule: ThresholdRule, seed: int, model: BaseLearner, members: Sequence[ResampleResult]) -> ResampleResult:
     """Each row is labelled by a threshold that it did not help to choose."""
     (result,) = members
     labels = [cross_fitted(predictions, rule, seed).pred for predictions in result.validation]

@@ -24,7 +24,7 @@ from baho.learners.editing import edits
 from baho.learners.editing.adapting import adapted, unwrapping
 from baho.learners.editing.edits import Edit
 from baho.learners.hyperparameters import format_settings, objective_for
-from baho.learners.learner import Learner, Output
+from baho.learners.learner import BaseLearner, Output
 from baho.learners.libraries.sklearn import has_temperature
 from baho.learners.library import library_of
 from baho.learners.named import is_linear, learner, with_preprocessing, with_standard_target
@@ -287,7 +287,7 @@ def _blend(context: RemedyContext, found: Mapping[Candidate, Rival], leaders: Se
     return replace(blend, members=tuple(by_name[name].model for name in names), derive=_averaged, role="blend")
 
 
-def _averaged(model: Learner, members: Sequence[ResampleResult]) -> ResampleResult:
+def _averaged(model: BaseLearner, members: Sequence[ResampleResult]) -> ResampleResult:
     def mean(predictions: Sequence[Output]) -> Output:
         if members[0].data.task == "regression":
             return Output(np.mean([prediction.pred for prediction in predictions], axis=0))

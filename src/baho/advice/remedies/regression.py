@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext
 from baho.learners.editing import edits
 from baho.learners.hyperparameters import Objective, objective_for
-from baho.learners.learner import Learner, Output
+from baho.learners.learner import BaseLearner, Output
 from baho.learners.library import Boosting, is_searched, library_of
 from baho.learners.protocols import Estimator
 from baho.learners.structure import base_classes, class_name
@@ -54,7 +54,7 @@ def _transform_candidate(context: RemedyContext, function: str) -> Candidate:
     return Candidate(model, members=(model,), derive=partial(_corrected, context, function))
 
 
-def _transformed(context: RemedyContext, function: str, factor: float) -> Learner:
+def _transformed(context: RemedyContext, function: str, factor: float) -> BaseLearner:
     """The model on the transformed target, whose predictions are multiplied by `factor`."""
     why, cap = f"The target is skewed: fit its {_NAMES[function]}.", None
     if factor != 1:
@@ -67,7 +67,9 @@ def _transformed(context: RemedyContext, function: str, factor: float) -> Learne
     return context.editable.edited(edit, label=f"{function}(target)")
 
 
-def _corrected(context: RemedyContext, function: str, _: Learner, members: Sequence[ResampleResult]) -> ResampleResult:
+def _corrected(
+    context: RemedyContext, function: str, _: BaseLearner, members: Sequence[ResampleResult]
+) -> ResampleResult:
     """The factor is the ratio of the two means. Each fold gets that of the other folds, or of the earlier ones."""
     (result,) = members
     data, pairs = result.data, list(zip(result.folds, result.predictions, strict=True))
@@ -151,7 +153,7 @@ def rounding(context: RemedyContext) -> Proposal | None:
     return Proposal([replace(candidate, members=(context.model,), derive=_rounded)])
 
 
-def _rounded(model: Learner, members: Sequence[ResampleResult]) -> ResampleResult:
+def _rounded(model: BaseLearner, members: Sequence[ResampleResult]) -> ResampleResult:
     (result,) = members
     return result.with_predictions(model, (Output(np.rint(output.pred)) for output in result.predictions))
 

@@ -19,7 +19,7 @@ from baho.learners.editing import edits
 from baho.learners.editing.edits import Edit
 from baho.learners.estimators.adapter import EstimatorLearner, editable
 from baho.learners.hyperparameters import Hyperparameter, format_settings
-from baho.learners.learner import Capability, Learner, as_capabilities
+from baho.learners.learner import BaseLearner, Capability, as_capabilities
 from baho.learners.library import library_of
 from baho.learners.preprocessing import Branch, by_column
 from baho.learners.protocols import Estimator, Settings
@@ -42,19 +42,19 @@ _MOST_LISTED = 6  # columns, in the code for new features
 class Candidate:
     """One changed model that a remedy wants tried."""
 
-    model: Learner  # its label says what was changed
+    model: BaseLearner  # its label says what was changed
     family: str | None = None  # only the best of a family goes on to the second round
     # Some candidates need no fit of their own: `derive` makes their result from those of `members`.
-    members: tuple[Learner, ...] = ()
-    derive: Callable[[Learner, Sequence[ResampleResult]], ResampleResult] | None = None
+    members: tuple[BaseLearner, ...] = ()
+    derive: Callable[[BaseLearner, Sequence[ResampleResult]], ResampleResult] | None = None
     is_preferred: bool = False  # it wins wherever it gets most of the best candidate's gain
     role: Role = "advice"
 
     @property
-    def models_to_fit(self) -> tuple[Learner, ...]:
+    def models_to_fit(self) -> tuple[BaseLearner, ...]:
         return self.members or (self.model,)
 
-    def result(self, fitted: Mapping[Learner, ResampleResult]) -> ResampleResult:
+    def result(self, fitted: Mapping[BaseLearner, ResampleResult]) -> ResampleResult:
         """Its result, given those of `models_to_fit`. If one of them failed, that failure."""
         results = [fitted[model] for model in self.models_to_fit]
         if failed := next((result for result in results if result.failure), None):
@@ -93,7 +93,7 @@ class RemedyContext:
         return self.resampling.run.seed
 
     @property
-    def model(self) -> Learner:
+    def model(self) -> BaseLearner:
         return self.result.model
 
     @property

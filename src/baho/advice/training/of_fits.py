@@ -7,14 +7,14 @@ from baho.advice.training.appraisal import Appraisal
 from baho.data.logs.pairing import LogColumn, TrainingCurve
 from baho.data.logs.sources import Series
 from baho.inspection.importance import shuffling
-from baho.learners.learner import History, Learner
+from baho.learners.learner import BaseLearner, History
 from baho.report.numbers import metric_name
 from baho.report.training_run import Training
 from baho.resampling.queries import HISTORY, Query
 from baho.resampling.resampling import Request, Resampling
 
 
-def training_of_fits(resampling: Resampling, model: Learner) -> Training | None:
+def training_of_fits(resampling: Resampling, model: BaseLearner) -> Training | None:
     """The mean curve of the first repeat's folds; None where a fit has none. The remedies give the advice."""
     if model.lacks(["history"]):
         return None

@@ -25,7 +25,7 @@ from baho.learners.estimators.polynomial import (
     is_ridge_or_logistic,
     penalty_setting,
 )
-from baho.learners.learner import Fitted, Learner
+from baho.learners.learner import BaseLearner, Fitted
 from baho.learners.library import locate
 from baho.learners.protocols import Estimator, Settings
 from baho.learners.structure import settings, unfitted_copy
@@ -47,13 +47,13 @@ class GridSearch:
     """Candidates that are the user's model with other settings, each fitted by the resampling."""
 
     resampling: Resampling
-    base: Learner
+    base: BaseLearner
     axes: tuple[Axis, ...]
 
     def settings(self, point: Point) -> Settings:
         return {axis.name: axis.values[place] for axis, place in zip(self.axes, point, strict=True)}
 
-    def model(self, chosen: Settings) -> Learner:
+    def model(self, chosen: Settings) -> BaseLearner:
         return self.base.with_settings(chosen)
 
     def run(self, candidates: Sequence[Settings], *, optional: bool) -> list[ResampleResult]:
@@ -152,7 +152,7 @@ class PolynomialSearch(EstimatorSearch):
 
 
 def plan_search(
-    resampling: Resampling, model: Learner, degrees: object, lambdas: object, grid: Mapping[str, object] | None
+    resampling: Resampling, model: BaseLearner, degrees: object, lambdas: object, grid: Mapping[str, object] | None
 ) -> GridSearch:
     """The search that the user's arguments ask for, or else the usual one for the model."""
     if not isinstance(grid, Mapping | None):

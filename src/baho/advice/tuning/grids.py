@@ -11,7 +11,7 @@ import numpy as np
 from baho.errors import InputError
 from baho.learners.estimators.polynomial import Polynomials
 from baho.learners.hyperparameters import Hyperparameter
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.learners.library import hyperparameters, is_searched, locate
 from baho.learners.linear.expansion import expanded_width
 from baho.learners.protocols import Estimator
@@ -123,7 +123,7 @@ def grid_axes(grid: Mapping[str, Any], estimator: Estimator, rows: int) -> list[
     return axes
 
 
-def keyword_axes(grid: Mapping[str, Any], model: Learner, rows: int) -> tuple[Axis, ...]:
+def keyword_axes(grid: Mapping[str, Any], model: BaseLearner, rows: int) -> tuple[Axis, ...]:
     """For a training function: the grid's values, or else those of the regularization that it declares."""
     ladders = {parameter.name: parameter.ladder for parameter in model.hyperparameters(rows)}
     if not (grid or ladders):

@@ -22,8 +22,7 @@ from baho.learners.editing.recipes import from_recipe
 from baho.learners.fingerprints import digest
 from baho.learners.hyperparameters import Hyperparameter, format_value
 from baho.learners.isolation import seeded_in_turn
-from baho.learners.learner import Capability, Fingerprint, Fitted, Output
-from baho.learners.learner import Learner as BaseLearner
+from baho.learners.learner import BaseLearner, Capability, Fingerprint, Fitted, Output
 from baho.learners.protocols import Settings
 
 

@@ -1,4 +1,4 @@
-"""An estimator as a `Learner`: as the user gave it, and as baho has edited it since."""
+"""An estimator as a `BaseLearner`: as the user gave it, and as baho has edited it since."""
 
 import inspect
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ from baho.learners.estimators.steps import PipelineStep, as_step, fit_steps
 from baho.learners.estimators.training import columns_read, fit_model, fits_apart, learner_inputs, reads_relations
 from baho.learners.fingerprints import digest
 from baho.learners.hyperparameters import Hyperparameter, format_value
-from baho.learners.learner import Capability, Fingerprint, FittedFold, FoldRows, Learner, Output
+from baho.learners.learner import BaseLearner, Capability, Fingerprint, FittedFold, FoldRows, Output
 from baho.learners.library import Boosting, hyperparameters, is_searched, library_of, library_of_part
 from baho.learners.named import preprocessing_for
 from baho.learners.protocols import Estimator, Settings
@@ -32,7 +32,7 @@ from baho.learners.wrappers import find_learner, learners
 
 
 @dataclass(frozen=True, eq=False)
-class EstimatorLearner(Learner):
+class EstimatorLearner(BaseLearner):
     estimator: Estimator  # unfitted, with every edit carried out
     given: Estimator  # before any edit
     name: str | None = None  # of a named model
@@ -242,7 +242,7 @@ class EstimatorLearner(Learner):
         return write(self.given, self.history)
 
 
-def editable(learner: Learner) -> EstimatorLearner:
+def editable(learner: BaseLearner) -> EstimatorLearner:
     """The learner, for code that needs the capability "editing"."""
     if not isinstance(learner, EstimatorLearner):
         raise InputError(f"{learner.lacks(['editing'])}.")

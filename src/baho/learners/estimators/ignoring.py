@@ -16,14 +16,14 @@ from baho.learners.editing import edits
 from baho.learners.editing.edits import Edit
 from baho.learners.editing.recipes import Recipe, chosen_params, recipe_for, to_recipe
 from baho.learners.estimators.adapter import EstimatorLearner, editable
-from baho.learners.learner import Learner
+from baho.learners.learner import BaseLearner
 from baho.learners.library import library_of_part
 from baho.learners.named import named_model, preprocessing_for
 from baho.learners.protocols import Estimator
 from baho.learners.structure import class_name, parts
 
 
-def ignoring(learner: Learner, data: Task, seed: int) -> Learner:
+def ignoring(learner: BaseLearner, data: Task, seed: int) -> BaseLearner:
     """The model as the user gave it, without the columns `data.ignored`."""
     if isinstance(learner, FunctionLearner):
         return learner.leaving_out(_constants(data), data.X)

@@ -24,7 +24,7 @@ from baho.errors import UserCodeError
 from baho.learners.editing.recipes import chosen_params
 from baho.learners.estimators import calls
 from baho.learners.estimators.adapter import EstimatorLearner
-from baho.learners.learner import Fingerprint, Learner, Output, Solution
+from baho.learners.learner import BaseLearner, Fingerprint, Output, Solution
 from baho.learners.linear.expansion import Expansion, Moments, expanded_width, pool
 from baho.learners.linear.fits import LinearFits, as_regression, fit_logistic, fit_ridge
 from baho.learners.linear.power_sums import moments_by_sums
@@ -238,7 +238,7 @@ class _PathFit(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class PathLearner(Learner):
+class PathLearner(BaseLearner):
     """The chosen degree and λ, for the last fit."""
 
     path: LinearPath
