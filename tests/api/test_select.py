@@ -99,7 +99,7 @@ def test_default_lambdas_widen_while_the_best_is_on_the_edge():
 
 def test_default_degrees_widen_while_the_best_is_on_the_edge():
     four = np.random.default_rng(1).uniform(-1, 1, (300, 4))
-    assert select("linear", four, four[:, 0] ** 5, lambdas=[0]).selection.best["degree"] >= 5
+    assert select("linear", four, four[:, 0] ** 5, lambdas=[0], trust=[0]).selection.best["degree"] >= 5
 
 
 def test_an_axis_stops_widening_at_its_ends():
