@@ -188,7 +188,7 @@ def test_a_free_network_on_few_rows_has_high_variance_and_its_weight_decay_is_te
 
 
 def test_a_tiny_network_has_high_bias_and_its_rival_takes_the_images():
-    X, y = images(n_classes=6, n_informative=6, class_sep=2)
+    X, y = images(n_classes=6, n_informative=6)
     tiny = baho.Learner(partial(network, hidden=1), NETWORK.predict)
     report = baho.diagnose(tiny, X, y, remedies=["other_model", "more_regularization"], **QUICK)
     assert report.verdict.kind == "high_bias"
