@@ -565,3 +565,18 @@ def test_predictions_keep_a_code_that_the_truth_lacks(read):
 def test_a_first_sheet_of_some_length_is_no_cover(read):
     small, large = ([["a", "b"], *[[1, 2]] * rows] for rows in (40, 200))
     assert read(workbook(new=small, archive=large)).rows == 40
+
+
+def test_an_opendocument_sheet_is_read(read):
+    rows = "".join(
+        "<table:table-row>"
+        + "".join(f'<table:table-cell office:value-type="string" office:string-value="{cell}"/>' for cell in row)
+        + "</table:table-row>"
+        for row in (["city", "shop"], ["Oslo", "north"], ["Rome", "south"])
+    )
+    sheet = f'<office:spreadsheet><table:table table:name="one">{rows}</table:table></office:spreadsheet>'
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as packed:
+        packed.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        packed.writestr("META-INF/manifest.xml", "<manifest/>")
+        packed.writestr("content.xml", sheet)
+    assert values(read(saved.getvalue(), "table.ods")) == {"city": ["Oslo", "Rome"], "shop": ["north", "south"]}

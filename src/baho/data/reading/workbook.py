@@ -8,7 +8,14 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from baho.data.reading.cells import Batch, Cells, Row, cell_text, in_batches
 from baho.data.reading.layout import SAMPLE_ROWS, find_header
@@ -40,10 +47,24 @@ def workbook_cells(file: Path, options: ReadOptions) -> Cells:
     return Cells(header.names, batches, sheet.height, "row", marks_text=True, notes=header.notes)
 
 
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in OpenDocument
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _merged_ranges(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    try:
+        return sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        return []
+
+
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
     """Yields a sheet's rows as text. A cell that is merged down some rows is repeated in each."""
     merged, left = defaultdict(list), (sheet.start or (0, 0))[1]
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, column), (bottom, _) in _merged_ranges(sheet):
         for row in range(top + 1, min(bottom + 1, sheet.total_height + 1)):
             merged[row].append(column - left)
     above: list[str] = []
@@ -62,7 +83,7 @@ def _likeliest(book: CalamineWorkbook, options: ReadOptions) -> CalamineSheet:
         for each in book.sheets_metadata
         if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
     )
-    sheets = [sheet for each in shown if (sheet := book.get_sheet_by_name(each.name)).height > 1 and sheet.width > 1]
+    sheets = [sheet for each in shown if (sheet := _sheet(book, each.name)).height > 1 and sheet.width > 1]
     needed = {name.casefold() for name in options.needed}
     fitting = [
         s
@@ -71,7 +92,7 @@ def _likeliest(book: CalamineWorkbook, options: ReadOptions) -> CalamineSheet:
     ]
     tallest = max((sheet.height for sheet in fitting or sheets), default=0)
     tables = (sheet for sheet in fitting or sheets if sheet.height > _COVER_ROWS or 3 * sheet.height > tallest)
-    return next(tables, None) or book.get_sheet_by_index(0)
+    return next(tables, None) or _sheet(book, book.sheet_names[0])
 
 
 def _check_extents(archive: zipfile.ZipFile) -> None:
@@ -98,5 +119,5 @@ def _area(cells: list[tuple[bytes, bytes]]) -> int:
 def _named(book: CalamineWorkbook, wanted: str) -> CalamineSheet:
     for name in book.sheet_names:
         if name.casefold() == wanted.casefold():
-            return book.get_sheet_by_name(name)
+            return _sheet(book, name)
     raise InputError(f'There is no sheet "{wanted}". {suggest(wanted, book.sheet_names)}')
