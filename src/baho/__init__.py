@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from baho.report.report import load as load
     from baho.views.charts import plot as plot
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Loaded on first use: scikit-learn alone takes a second to import.
 _HOMES = {
