@@ -56,7 +56,7 @@ def test_differs(context: HoldoutContext) -> Result:
 
 def moved_columns(development: Task, test: Task) -> list[str]:
     """By the Kolmogorov-Smirnov distance, or for categories the total variation distance."""
-    if development.frame is None or test.frame is None:
+    if development.frame is None or test.frame is None or not development.kinds:
         return []
     old, new = (frame.iloc[:: max(1, len(frame) // _MOST_ROWS)] for frame in (development.frame, test.frame))
     is_new, shifts = np.arange(len(old) + len(new)) >= len(old), {}
