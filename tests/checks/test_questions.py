@@ -141,3 +141,9 @@ def test_what_only_a_flexible_model_could_use_counts_where_one_will_be_tried(lea
         {"line": LinearRegression(), "trees": ExtraTreesRegressor(5)}, table, "y", **asked
     ).questions
     assert "small forest" in question.evidence
+
+
+def test_many_flags_break_only_before_a_flag(leaky):
+    copies = {f"a_long_name_for_copy_{n}": leaky["y"] * n for n in range(2, 6)}
+    screen = str(baho.diagnose("linear", leaky.assign(**copies), "y", **QUICK))
+    assert all(f"{flag} {name}" in screen for flag in ("--trust", "--drop") for name in copies)

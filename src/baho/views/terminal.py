@@ -1,5 +1,6 @@
 """A report on one screen."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
@@ -11,6 +12,7 @@ from rich.text import Text
 from baho.report import numbers
 from baho.report.conclusions import MORE_DATA, Advice
 from baho.report.files import AnyPath
+from baho.report.findings import Question
 from baho.report.numbers import metric_name
 from baho.report.report import Report
 from baho.views import answers, changes, summary, tables, training_runs
@@ -21,6 +23,7 @@ _STYLES = {"helps": "bold green", "hurts": "bold red", "unclear": "yellow", "not
 _MOST_CLASSES = 4  # in a confusion matrix that fits the screen
 _MOST_ROWS = 12  # of a table
 _MOST_CANDIDATES = 5
+_FLAGS_WIDTH = 66  # beside the margin and an indent
 _MOST_LEADING_COLUMNS = 4
 _SHORT = {"False positive rate": "FPR", "Selection rate": "Picked", "Base rate": "Base"}
 
@@ -64,10 +67,7 @@ def _screen(report: Report, encoding: str, html_path: AnyPath | None) -> Screen:
     for finding in summary.findings(report, serious=True):
         screen.entry("Warning", f"{finding.message} [{finding.code}]", style="bold red")
     for question in report.questions:
-        rows = summary.answers_to(question)
-        word_width, score_width = (max(len(row[place]) for row in rows) for place in (0, 1))
-        lines = (f"  {word:{word_width}}  {score:{score_width}}  {flags}" for word, score, flags in rows)
-        screen.entry("Question", f"{question.text} {question.evidence}", *lines, style="bold yellow")
+        _question(screen, question)
     for each in others:
         screen.entry(each.label, str(each))
     of_rows = (
@@ -104,6 +104,20 @@ def _training(screen: Screen, report: Report) -> None:
     screen.gap()
     for label, lines in training_runs.remarks(report, report.training):
         screen.entry(label, *lines)
+
+
+def _question(screen: Screen, question: Question) -> None:
+    """Each answer with its score and its flags. Flags that do not fit go below, and break only before a flag."""
+    screen.entry("Question", f"{question.text} {question.evidence}", style="bold yellow")
+    rows = summary.answers_to(question)
+    word_width, score_width = (max(len(row[place]) for row in rows) for place in (0, 1))
+    for word, score, flags in rows:
+        answer = f"  {word:{word_width}}  {score:{score_width}}"
+        if len(screen.packed([answer, flags], joint="  ")) == 1:
+            screen.entry("", f"{answer}  {flags}")
+        else:
+            lines = screen.packed(re.split(" (?=--)", flags), _FLAGS_WIDTH, joint=" ")
+            screen.entry("", answer, *(f"    {line}" for line in lines))
 
 
 def _result(screen: Screen, report: Report) -> None:
