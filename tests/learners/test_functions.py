@@ -380,3 +380,33 @@ def test_ctrl_c_keeps_the_finished_fits(monkeypatch, fit):
     assert len(slow.fits) == fit
     assert report.split.folds == min(fit - 1, 4)
     assert report.scores.validation.value > 0
+
+
+class Descent:
+    """Least squares by gradient descent, which logs its losses under the given names."""
+
+    def __init__(self, X, y, validation, names):
+        self.slopes, self.history = np.zeros(X.shape[1]), {name: [] for name in names}
+        for _ in range(200):
+            self.slopes += 0.1 * X.T @ (y - self.predict(X)) / len(y)
+            for name, (rows, truth) in zip(names, [(X, y), validation], strict=False):
+                self.history[name].append(np.mean((truth - self.predict(rows)) ** 2))
+
+    def predict(self, X):
+        return X @ self.slopes
+
+
+@pytest.mark.parametrize(
+    ("names", "state"), [(["loss", "val_loss"], "overfitting"), (["loss"], None), (["other"], None), ([], None)]
+)
+def test_a_functions_history_gives_the_training_curve_and_costs_no_fit(names, state):
+    rng, fitted_on = np.random.default_rng(0), []
+    X = rng.normal(size=(200, 90))
+
+    def fit(X, y, validation):
+        fitted_on.append(X.tobytes())
+        return Descent(X, y, validation, names)
+
+    report = baho.diagnose(baho.Learner(fit), X, X[:, :9].sum(axis=1) + 3 * rng.normal(size=200), remedies=(), n_jobs=1)
+    assert (report.training and report.training.state) == state
+    assert len(fitted_on) == len(set(fitted_on))

@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,13 +14,16 @@ from sklearn.utils.metaestimators import available_if
 
 from baho.data.containers import Features, as_features, count_rows
 from baho.data.labels import Classes
+from baho.data.logs.pairing import pair_columns
+from baho.data.logs.sources import read_logs
+from baho.data.reading import ReadOptions
 from baho.data.splits import stopping_split
 from baho.data.task import Task
-from baho.errors import UserCodeError, user_code
+from baho.errors import InputError, UserCodeError, user_code
 from baho.learners.custom.code_hash import is_library_file
 from baho.learners.custom.definition import REQUIRED, Learner, keywords_of, name_of, own_predict, predict_on
 from baho.learners.estimators import calls
-from baho.learners.learner import Output
+from baho.learners.learner import History, Output
 from baho.learners.outputs import as_output, sorted_codes
 
 
@@ -64,6 +67,24 @@ def call_predict(learner: Learner, fitted: Any, X: Features, training: Task, *, 
         return as_output(answer, count_rows(X), training.classes, training.class_counts)
     except UserCodeError as error:
         raise UserCodeError(f"What {name_of(predict)} returned cannot be used: {error}") from error
+
+
+def history_of(fitted: Any) -> History:
+    """The losses that the model keeps in `history`, as a Keras model does. They are read as `curves` reads them."""
+    with user_code():
+        log = getattr(fitted, "history", None)
+        log = getattr(log, "history", log)
+    if not isinstance(log, Mapping):
+        raise UserCodeError("It keeps no history")
+    try:
+        curve = pair_columns(read_logs(log, ReadOptions(), None)[0], {})
+    except InputError as error:
+        raise UserCodeError(str(error)) from error
+    if curve.validation is None or curve.validation.higher_is_better:
+        raise UserCodeError("Its history has no validation loss")
+    steps, validation = curve.validation.series
+    train = np.interp(steps, *curve.train.series) if curve.train else np.full(len(steps), np.nan)
+    return History(steps, train, validation)
 
 
 def _rows_and_target(data: Task) -> tuple[Features, np.ndarray]:

@@ -12,7 +12,7 @@ from uuid import uuid4
 from baho.data.containers import Address, Features, column_names, is_stacked
 from baho.data.task import Task
 from baho.errors import InputError, UserCodeError
-from baho.learners.custom.calling import FittedFunction, call_fit, call_predict
+from baho.learners.custom.calling import FittedFunction, call_fit, call_predict, history_of
 from baho.learners.custom.code_hash import CodeHash
 from baho.learners.custom.definition import REQUIRED, SUPPLIED, Learner, keywords_of, name_of, refuse_unknown_keywords
 from baho.learners.editing import edits
@@ -22,7 +22,7 @@ from baho.learners.editing.recipes import from_recipe
 from baho.learners.fingerprints import digest
 from baho.learners.hyperparameters import Hyperparameter, format_value
 from baho.learners.isolation import seeded_in_turn
-from baho.learners.learner import BaseLearner, Capability, Fingerprint, Fitted, Output
+from baho.learners.learner import BaseLearner, Capability, Fingerprint, Fitted, FittedFold, FoldRows, Output
 from baho.learners.protocols import Settings
 
 
@@ -50,7 +50,7 @@ class FunctionLearner(BaseLearner):
 
     @property
     def capabilities(self) -> frozenset[Capability]:
-        return frozenset({"settings"})
+        return frozenset({"settings", "history"})
 
     @property
     def _definition(self) -> Learner:
@@ -70,6 +70,10 @@ class FunctionLearner(BaseLearner):
             import_module("torch")
         with seeded_in_turn(seed):
             return call_fit(self._definition, training, seed)
+
+    def fit_fold(self, rows: FoldRows) -> FittedFold:
+        fold = super().fit_fold(rows)
+        return replace(fold, history=partial(history_of, fold.fitted))
 
     def predict(self, fitted: Fitted, X: Features, training: Task, *, decisions: bool = False) -> Output:
         with seeded_in_turn(0):  # dropout may have been left on
