@@ -410,3 +410,10 @@ def test_a_functions_history_gives_the_training_curve_and_costs_no_fit(names, st
     report = baho.diagnose(baho.Learner(fit), X, X[:, :9].sum(axis=1) + 3 * rng.normal(size=200), remedies=(), n_jobs=1)
     assert (report.training and report.training.state) == state
     assert len(fitted_on) == len(set(fitted_on))
+
+
+def test_a_remedy_for_another_task_is_not_listed_as_untried():
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    learner = baho.Learner(lambda X, y: y.mean(), lambda mean, X: np.full(len(X), mean))
+    report = baho.diagnose(learner, X, np.sin(np.arange(100)), remedies=["threshold", "lags", "loss"], n_jobs=1)
+    assert [(advice.remedy, advice.outcome) for advice in report.advice] == [("loss", "not_tried")]

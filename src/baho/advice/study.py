@@ -135,6 +135,7 @@ def _on_a_sample(context: RemedyContext) -> RemedyContext:
 
 def _search(context: RemedyContext, remedies: Sequence[Remedy], min_gain: float) -> dict[Remedy, RemedySearch]:
     run, proposals = context.resampling.run, {}
+    remedies = [remedy for remedy in remedies if remedy.suits(context.data)]
     for remedy in remedies:
         if remedy.refits and run.clock.over:  # on a wide table, even proposing takes time
             run.clock.leave_out(remedy.name.replace("_", " "))

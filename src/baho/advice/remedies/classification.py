@@ -9,6 +9,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import FixedThresholdClassifier
 
 from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext
+from baho.data.task import Task
 from baho.inspection.breakdown import miscalibration
 from baho.inspection.thresholds import ThresholdRule, best_threshold, cross_fitted
 from baho.learners.editing import edits
@@ -28,10 +29,12 @@ _CALIBRATION_FOLDS = 3
 _FEWEST_FOR_ISOTONIC = 100  # rows of each class: with fewer, its steps follow the noise
 
 
-def class_weights(context: RemedyContext) -> Proposal | None:
+def _has_classes(data: Task) -> bool:
+    return bool(data.classes)
+
+
+def class_weights(context: RemedyContext) -> Proposal:
     counts = context.data.class_counts
-    if not len(counts):
-        return None
     if counts.max() / counts[counts > 0].min() < _SKEWED:
         return Proposal(reason="the classes are of like size")
     if has_sampler(context.estimator):
@@ -51,13 +54,18 @@ def _summary(move: Settings) -> str:
 
 
 CLASS_WEIGHTS = Remedy(
-    "class_weights", class_weights, called_for_by=("skewed_classes",), moves_threshold=True, priority=60
+    "class_weights",
+    class_weights,
+    called_for_by=("skewed_classes",),
+    suits=_has_classes,
+    moves_threshold=True,
+    priority=60,
 )
 
 
 def calibration(context: RemedyContext) -> Proposal | None:
     p, metric = context.result.validation[0], context.metric
-    if not context.data.classes or not p.is_probability:
+    if not p.is_probability:
         return None
     if metric.is_own and metric.needs != "probabilities":
         return Proposal(reason=f"{metric_name(metric.name)} does not depend on it") if miscalibration(p) else None
@@ -83,12 +91,10 @@ def _calibrated(context: RemedyContext, method: str) -> Candidate:
     return context.candidate(method, edits.wrap(wrapper, whole=True), why=why)
 
 
-CALIBRATION = Remedy("calibration", calibration, called_for_by=("miscalibrated",), priority=75)
+CALIBRATION = Remedy("calibration", calibration, called_for_by=("miscalibrated",), suits=_has_classes, priority=75)
 
 
-def threshold(context: RemedyContext) -> Proposal | None:
-    if context.data.task != "binary":
-        return None
+def threshold(context: RemedyContext) -> Proposal:
     if context.metric.needs != "labels":
         return Proposal(reason=f"{metric_name(context.metric.name)} does not depend on one")
     if not context.result.validation[0].has_score:
@@ -116,5 +122,11 @@ def _held_out(rule: ThresholdRule, seed: int, model: BaseLearner, members: Seque
 
 
 THRESHOLD = Remedy(
-    "threshold", threshold, called_for_by=("skewed_classes",), refits=False, moves_threshold=True, priority=80
+    "threshold",
+    threshold,
+    called_for_by=("skewed_classes",),
+    suits=lambda data: data.task == "binary",
+    refits=False,
+    moves_threshold=True,
+    priority=80,
 )

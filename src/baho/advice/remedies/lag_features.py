@@ -15,10 +15,8 @@ from baho.report.conclusions import LAGS
 _WHY = "Earlier targets predict later ones. Fit and predict on add_lags of a table that holds the past too."
 
 
-def lags(context: RemedyContext) -> Proposal | None:
+def lags(context: RemedyContext) -> Proposal:
     data = context.data
-    if data.times is None:
-        return None
     if data.task == "multiclass":
         return Proposal(reason="the target has more than two classes")
     if (features := lag_features(data)) is None:
@@ -41,4 +39,4 @@ def _reading(context: RemedyContext, lagged: Task) -> list[Edit]:
     return [edits.extend(as_arrays(ColumnTransformer([("lags", StandardScaler(), columns)])), frame=context.frame_kind)]
 
 
-REMEDY = Remedy(LAGS, lags, adds_columns=True, priority=45)
+REMEDY = Remedy(LAGS, lags, suits=lambda data: data.times is not None, adds_columns=True, priority=45)

@@ -10,6 +10,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.preprocessing import StandardScaler
 
 from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyContext
+from baho.data.task import Task
 from baho.learners.editing import edits
 from baho.learners.hyperparameters import Objective, objective_for
 from baho.learners.learner import BaseLearner, Output
@@ -27,10 +28,16 @@ _LINES = {"LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNe
 _MOST_ROWS = 5_000  # for a linear program, and for trees that split on medians
 
 
-def target_transform(context: RemedyContext) -> Proposal | None:
+def _is_regression(data: Task) -> bool:
+    return data.task == "regression"
+
+
+def _has_whole_target(data: Task) -> bool:
+    return _is_regression(data) and not (data.y % 1).any()
+
+
+def target_transform(context: RemedyContext) -> Proposal:
     data = context.data
-    if data.task != "regression":
-        return None
     if not data.is_skewed:
         return Proposal(reason="the target has negative values" if data.y.min() < 0 else "the target is not skewed")
     if any(_reshapes_target(layer) for _, layer in layers(context.estimator)):
@@ -89,12 +96,12 @@ def _corrected(
     return result.with_predictions(_transformed(context, function, factor(places)), predictions)
 
 
-TARGET_TRANSFORM = Remedy("target_transform", target_transform, called_for_by=("skewed_target",), priority=25)
+TARGET_TRANSFORM = Remedy(
+    "target_transform", target_transform, called_for_by=("skewed_target",), suits=_is_regression, priority=25
+)
 
 
 def loss(context: RemedyContext) -> Proposal | None:
-    if context.data.task != "regression":
-        return None
     name = metric_name(context.metric.name)
     if (wanted := objective_for(context.metric.name)) is None:
         return Proposal(reason=f"no loss is known to match {name}")
@@ -139,12 +146,10 @@ def _lines(objective: Objective, is_small: bool) -> Iterator[Estimator]:
         yield from (linear_model.TweedieRegressor(power=power, alpha=alpha, max_iter=500) for alpha in (1e-4, 0.1))
 
 
-LOSS = Remedy("loss", loss, called_for_by=("other_loss",), priority=26)
+LOSS = Remedy("loss", loss, called_for_by=("other_loss",), suits=_is_regression, priority=26)
 
 
-def rounding(context: RemedyContext) -> Proposal | None:
-    if context.data.task != "regression" or (context.data.y % 1).any():
-        return None
+def rounding(context: RemedyContext) -> Proposal:
     if not (context.result.validation[0].pred % 1).any():
         return Proposal(reason="the predictions are whole already")
     rounder = TransformedTargetRegressor(func=np.positive, inverse_func=np.rint, check_inverse=False)
@@ -158,4 +163,4 @@ def _rounded(model: BaseLearner, members: Sequence[ResampleResult]) -> ResampleR
     return result.with_predictions(model, (Output(np.rint(output.pred)) for output in result.predictions))
 
 
-ROUNDING = Remedy("rounding", rounding, refits=False, priority=90)
+ROUNDING = Remedy("rounding", rounding, suits=_has_whole_target, refits=False, priority=90)

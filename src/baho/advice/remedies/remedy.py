@@ -220,6 +220,7 @@ class Remedy:
     propose: gets a context, and returns the candidates to try; or None where it has no meaning for the task.
     called_for_by: verdicts, or "skewed_classes", "skewed_target", "other_loss" or "miscalibrated". Where none of
         them holds, a gain needs more evidence.
+    suits: says whether it has a meaning for a table. Where it has none, the report does not list it.
     needs: the capabilities without which it is not applicable to a model: "settings", "editing" (it is an estimator
         that can be opened), "shared_steps" (it is a pipeline) or "early_stopping".
     keeps_model: `improve(keep_model=True)` tries only remedies that keep the kind of model.
@@ -234,6 +235,7 @@ class Remedy:
     propose: Callable[[RemedyContext], Proposal | Sequence[Candidate] | None]
     _: KW_ONLY
     called_for_by: Sequence[str] = ()
+    suits: Callable[[Task], bool] = lambda _: True
     needs: Sequence[Capability] = ("editing",)
     keeps_model: bool = True
     refits: bool = True
