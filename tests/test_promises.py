@@ -18,6 +18,7 @@ import baho
 
 FIXTURES = Path(__file__).parent / "fixtures" / "version1"
 SECOND = FIXTURES.parent / "version2"  # written by 0.2: reports of format 1, and saved models of format 2
+THIRD = FIXTURES.parent / "version3"  # written by 0.3: reports of format 1, and a saved model of format 3
 NEW_ROWS = pd.DataFrame({"size": [-1.5, 0.25], "shop": ["north", "south"]})
 
 
@@ -55,14 +56,17 @@ def test_a_model_of_version_1_predicts_as_it_did():
     assert model.predict(NEW_ROWS) == pytest.approx([3.0300168202741453, 0.14290773988221872])
 
 
-@pytest.mark.parametrize("name", ["classifier", "regressor", "xgboost"])
-def test_a_model_of_version_2_predicts_as_it_did(name):
-    needs = json.loads(zipfile.ZipFile(SECOND / f"{name}.skops").read("requirements.json"))
-    assert needs["format"] == 2
+@pytest.mark.parametrize(
+    ("path", "format"),
+    [*((SECOND / name, 2) for name in ("classifier", "regressor", "xgboost")), (THIRD / "classifier", 3)],
+)
+def test_a_model_of_a_later_version_predicts_as_it_did(path, format):
+    needs = json.loads(zipfile.ZipFile(path.with_suffix(".skops")).read("requirements.json"))
+    assert needs["format"] == format
     if version("scikit-learn").split(".")[:2] != needs["requires"]["scikit-learn"].split(".")[:2]:
         pytest.skip("scikit-learn does not promise to open the models of another release")
-    predicted = baho.predict(SECOND / f"{name}.skops", SECOND / "rows.csv")
-    pd.testing.assert_frame_equal(predicted, pd.read_csv(SECOND / f"{name}.csv"), check_dtype=False)
+    predicted = baho.predict(path.with_suffix(".skops"), SECOND / "rows.csv")
+    pd.testing.assert_frame_equal(predicted, pd.read_csv(path.with_suffix(".csv")), check_dtype=False)
 
 
 def test_advice_stored_by_the_second_release_builds_the_model_of_its_code():
