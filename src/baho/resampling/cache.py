@@ -19,7 +19,7 @@ from baho.report.files import write_atomically
 from baho.resampling.batch import Fit
 
 _LIBRARIES = ("baho", "numpy", "scipy", "pandas", "sklearn")
-_FORMAT = 2  # raise it when an entry's layout changes
+_FORMAT = 3  # raise it when an entry's layout changes
 _DAMAGE = (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile)
 _log = logging.getLogger("baho")
 
@@ -68,6 +68,7 @@ def _as_bytes(fit: Fit, key: str) -> bytes:
     """The validation predictions are number 0 of the archive, and the answers follow in the order of `queries`."""
     queries = [query for query, answer in fit.answers.items() for _ in answer]
     arrays: dict[str, Any] = {"key": key, "converged": fit.converged, "queries": np.array(queries, dtype=str)}
+    arrays["asked"] = np.array(list(fit.answers), dtype=str)  # an answer may be empty
     arrays |= {"rounds": fit.rounds or 0, "seconds": [fit.fit_seconds, fit.predict_seconds]}
     for number, prediction in enumerate([fit.validation, *chain.from_iterable(fit.answers.values())]):
         arrays |= {f"{number}.{name}": value for name, value in vars(prediction).items() if value is not None}
@@ -91,9 +92,9 @@ def _read(path: Path, key: str) -> Fit:
             arrays.get(f"{number}.decision"),
         )
 
-    answers: dict[str, list[Output]] = {}
+    answers: dict[str, list[Output]] = {query: [] for query in arrays["asked"].tolist()}
     for number, query in enumerate(arrays["queries"].tolist(), 1):
-        answers.setdefault(query, []).append(prediction(number))
+        answers[query].append(prediction(number))
     return Fit(
         prediction(0),
         answers,
