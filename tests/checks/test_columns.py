@@ -17,26 +17,6 @@ from baho.resampling.validation import resolve_model
 ROWS = 600
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
-@pytest.fixture
-def X(rng):
-    return pd.DataFrame(rng.normal(size=(ROWS, 4)), columns=list("abcd"))
-
-
-@pytest.fixture
-def amount(X, rng):
-    return X["a"] + 0.5 * X["b"] + rng.normal(size=ROWS)
-
-
-@pytest.fixture
-def label(amount):
-    return (amount > 0).astype(int)
-
-
 def run(X, y, model="linear", **options):
     return baho.diagnose(model, X, y, **{"remedies": (), "n_jobs": 1} | options)
 
