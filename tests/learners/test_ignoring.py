@@ -1,19 +1,23 @@
 """A model without some of its columns, as an estimator and as code."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 from advice_code import run_code
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor, VotingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, PolynomialFeatures, StandardScaler
+from skrub import SelectCols, TableVectorizer
 
 from baho import InputError
-from baho.learners.estimators.ignoring import ignoring
+from baho.learners.estimators.ignoring import has_constant_columns, ignoring
 from baho.learners.saving.saver import save_model
 from baho.learners.spec import resolve
 from baho.resampling.holdout import hold_out
@@ -32,7 +36,33 @@ def ratio(table):
     return (table["a"] / table["id"]).to_frame()
 
 
-def without_id(model):
+def first_two(table):
+    return table.iloc[:, :2]
+
+
+def doubled(table):
+    return 2 * table
+
+
+class Own(RegressorMixin, BaseEstimator):
+    """A learner that baho cannot see into. It reads the first `width` columns."""
+
+    def __init__(self, width=None):
+        self.width = width
+
+    def fit(self, X, y):
+        self.inner_ = Ridge(1e-6).fit(X.iloc[:, : self.width], y)
+        return self
+
+    def predict(self, X):
+        return self.inner_.predict(X.iloc[:, : self.width])
+
+
+class OwnForest(RandomForestRegressor):
+    pass
+
+
+def without_id(model, X=X):
     data = hold_out([model], X, Y, Run({"n_jobs": 1}))[0].data
     learner = ignoring(resolve(model, data, 0), data.ignoring(["id"]), 0)
     return learner.estimator, run_code(learner.code, model=model)["model"]
@@ -52,6 +82,10 @@ ALONE = picking((StandardScaler(), ["a", "c"]), (MinMaxScaler(), ["id"]))
         picking((StandardScaler(), make_column_selector(dtype_include="number"))),
         picking((StandardScaler(), ["a"]), remainder="passthrough"),
         picking((StandardScaler(), ["id", "c"]), remainder=MinMaxScaler()),
+        picking((PCA(2), ["a", "id", "c"])),
+        make_pipeline(TableVectorizer(), Ridge(1e-6)),
+        make_pipeline(SelectCols(["a", "id", "c"]), Ridge(1e-6)),
+        make_pipeline(StandardScaler().set_output(transform="pandas"), *ALONE),
         ALONE,
         GridSearchCV(ALONE, {"columntransformer__minmaxscaler__clip": [True]}, cv=2),
     ],
@@ -61,8 +95,33 @@ def test_the_column_is_really_dropped(model, tmp_path):
     applied, written = (clone(each).fit(X, Y) for each in without_id(model))
     for fitted in (applied, written):
         assert getattr(fitted, "best_estimator_", fitted)[-1].n_features_in_ == 2
-        assert fitted.predict(X.assign(id=np.nan)) == pytest.approx(expected, abs=1e-4)
-    save_model(applied, tmp_path / "model.skops", X=X)
+        assert pickle.loads(pickle.dumps(fitted)).predict(X.assign(id=np.nan)) == pytest.approx(expected, abs=1e-4)
+        save_model(fitted, tmp_path / "model.skops", X=X)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Own(),
+        OwnForest(20, random_state=0),
+        make_pipeline(FunctionTransformer(doubled), PolynomialFeatures(), Ridge()),
+        GridSearchCV(make_pipeline(TableVectorizer(), RandomForestRegressor(3)), {}, cv=2),
+        VotingRegressor([("one", ALONE), ("other", picking(("passthrough", ["id", "c"])))]),
+        HistGradientBoostingRegressor(max_iter=3, min_samples_leaf=3, monotonic_cst={"a": 1, "id": 1}),
+    ],
+)
+def test_a_model_that_may_pick_columns_but_can_do_without_needs_the_column_no_more(model):
+    for each in without_id(model):
+        assert not has_constant_columns(each)
+        assert clone(each).fit(X.drop(columns="id"), Y).predict(X.drop(columns="id")).std() > 0
+
+
+def test_the_column_leaves_a_boosters_list_of_categories():
+    catboost = pytest.importorskip("catboost")
+    table = X.assign(id=(X.id > 1.5).map(str), c=(X.c > 1.5).map(str))
+    model = catboost.CatBoostRegressor(iterations=5, cat_features=["id", "c"], verbose=0, allow_writing_files=False)
+    for each in without_id(model, table):
+        assert clone(each).fit(table, Y)[-1].feature_names_ == ["a", "c"]
 
 
 @pytest.mark.parametrize(
@@ -71,6 +130,8 @@ def test_the_column_is_really_dropped(model, tmp_path):
         picking((FunctionTransformer(ratio), ["a", "id"])),
         picking((PCA(3), ["a", "id", "c"])),
         picking((StandardScaler(), ["id"])),
+        make_pipeline(FunctionTransformer(first_two), Ridge()),
+        Own(width=2),
     ],
 )
 def test_a_model_that_cannot_do_without_the_column_gets_a_constant_and_is_not_saved(model, tmp_path):

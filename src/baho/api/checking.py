@@ -12,7 +12,7 @@ from baho.data.containers import Rows
 from baho.data.partition import SealedRows
 from baho.data.task import Task
 from baho.errors import InputError
-from baho.learners.estimators.ignoring import can_drop
+from baho.learners.estimators.ignoring import has_dropped
 from baho.learners.learner import BaseLearner
 from baho.metrics.predictions import Predictions
 from baho.report.builder import ReportBuilder
@@ -54,10 +54,8 @@ def _without_key(context: CheckContext, key: str | None) -> CheckContext:
     """The key says nothing of a new group, so it is no feature, as under `groups`; unless the model needs it."""
     if key is None or len(context.data.kinds) < 2 or context.model.is_trained:
         return context
-    if not can_drop(context.on_first_fold.result.model, context.data.ignoring([key])):
-        return context
     without = context.repaired(leave_out([key]))
-    return context if without.on_first_fold.failure else without
+    return without if has_dropped(without.model) and not without.on_first_fold.failure else context
 
 
 def check_test_rows(

@@ -1,8 +1,11 @@
 """A model that no longer reads some columns, and still takes the table as the user has it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -18,18 +21,20 @@ from baho.learners.editing import edits
 from baho.learners.editing.edits import Edit
 from baho.learners.editing.recipes import Recipe, chosen_params, recipe_for, to_recipe
 from baho.learners.estimators.adapter import EstimatorLearner, editable
+from baho.learners.estimators.addressing import may_address_columns, reads_the_same
 from baho.learners.learner import BaseLearner
-from baho.learners.library import library_of_part
 from baho.learners.named import named_model, preprocessing_for
-from baho.learners.protocols import Estimator
-from baho.learners.structure import class_name, parts
+from baho.learners.protocols import Estimator, Settings
+from baho.learners.structure import class_name, named_parts, parts, settings, unfitted_copy
 from baho.learners.wrappers import layers, searched
 
 _STEP, _WHY = "leave_out", "Leave out what the score must not rest on."
+# The checks ask for the same model again and again, and an answer may cost fits.
+_NARROWINGS: WeakKeyDictionary[BaseLearner, dict[tuple[str, ...], list[Edit]]] = WeakKeyDictionary()
 
 
 def ignoring(learner: BaseLearner, data: Task, seed: int) -> BaseLearner:
-    """The model as the user gave it, without the columns `data.ignored`."""
+    """The model as the user gave it, without the columns `data.ignored`. If it needs them, it gets constants."""
     if isinstance(learner, FunctionLearner):
         return learner.leaving_out(_constants(data), data.X)
     model = editable(learner)
@@ -41,22 +46,36 @@ def ignoring(learner: BaseLearner, data: Task, seed: int) -> BaseLearner:
     )
     if model.is_prepared:
         return replace(own.edited(edits.prepare(preprocessing_for(own.estimator, data))), is_prepared=True)
-    if not (_may_address_columns(own.estimator) or is_stacked(data.X)):
-        return own.edited(edits.explained(_dropping(data), _WHY))
-    if edit := _reselecting(own.estimator, data):
-        return own.edited(edits.explained(edit, _WHY))
+    known = _NARROWINGS.setdefault(model, {})
+    if data.ignored not in known:
+        known[data.ignored] = _narrowing(own, data, seed)
+    if changes := known[data.ignored]:
+        return own.edited(edits.explained(changes[0], _WHY), *changes[1:])
     if edit := _assigning(data):
-        return own.edited(edits.explained(edit, "A constant tells nothing, and keeps the other columns in place."))
+        return own.edited(edits.explained(edit, "The model needs its columns in place, so these become constants."))
     step = FunctionTransformer(partial(with_constants, constants=_constants(data)))
     return own.replaced(make_pipeline(step, own.estimator), own.label)
 
 
-def can_drop(learner: BaseLearner, data: Task) -> bool:
-    """Whether `ignoring` takes the columns away. Otherwise it fills them with a constant, which cannot be saved."""
-    if not isinstance(learner, EstimatorLearner):
-        return False
-    takes_any = learner.is_named or learner.is_prepared or not _may_address_columns(learner.estimator)
-    return (takes_any and not is_stacked(data.X)) or _reselecting(learner.estimator, data) is not None
+def _narrowing(own: EstimatorLearner, data: Task, seed: int) -> list[Edit]:
+    """The edits that take the columns away. There are none for a model that cannot do without them."""
+    if is_stacked(data.X):
+        return []
+    if not may_address_columns(own.estimator):
+        return [_dropping(data)]
+    found = _reselecting(own.estimator, data)
+    if found and not any(map(_needs_its_width, found.narrowed)):
+        return [found.edit]
+    with suppress(InputError, UserCodeError):  # a setting is no plain data, or refuses its shorter list
+        if found and _holds(own, [found.edit], data, seed):
+            return [found.edit]
+        if _holds(own, changes := [*_unnaming(own.estimator, data), _dropping(data)], data, seed):
+            return changes
+    return []
+
+
+def _holds(own: EstimatorLearner, changes: list[Edit], data: Task, seed: int) -> bool:
+    return reads_the_same(own.edited(*changes), own, data, with_constants(data.X, _constants(data)), seed)
 
 
 def without_series(learner: BaseLearner, data: Task) -> tuple[BaseLearner, tuple[str, ...]] | None:
@@ -85,17 +104,6 @@ def unread_columns(learner: BaseLearner, data: Task, columns: Sequence[str]) -> 
     return [column for column in columns if are_known and not is_read(data.addresses[column])]
 
 
-def _may_address_columns(estimator: Estimator) -> bool:
-    """Such a model would miss a column that is dropped in front of it, or read its neighbour instead."""
-    return any(
-        class_name(part) in ("ColumnTransformer", "")
-        or (class_name(part) == "FunctionTransformer" and not isinstance(part.func, np.ufunc | None))
-        or library_of_part(part).addresses_columns
-        or chosen_params(part).keys() & {"categorical_features", "categories"}
-        for part in parts(estimator)
-    )
-
-
 def _leading_selector(estimator: Estimator, data: Task) -> tuple[str, Estimator, list[Estimator]] | None:
     """The ColumnTransformer that the model begins with, between its name for `set_params` and the later steps."""
     found = next((layer for layer in layers(estimator) if isinstance(layer.part, Pipeline)), None)
@@ -109,14 +117,19 @@ def _leading_selector(estimator: Estimator, data: Task) -> tuple[str, Estimator,
     return place, joined, [step for _, step in later]
 
 
-def _reselecting(estimator: Estimator, data: Task) -> Edit | None:
-    """Takes the columns out of the lists of the model's first step. None if that is not all that picks columns."""
+class _Reselection(NamedTuple):
+    edit: Edit
+    narrowed: list[Estimator]  # the steps that may get fewer columns
+
+
+def _reselecting(estimator: Estimator, data: Task) -> _Reselection | None:
+    """Takes the columns out of the lists of a leading ColumnTransformer, unless it would then read nothing."""
     if not (found := _leading_selector(estimator, data)):
         return None
     place, joined, later = found
     unread, selections = [data.addresses[column] for column in data.ignored], {}
     has_remainder = reads_any = joined.remainder != "drop"
-    narrowed = [joined.remainder, *later]  # the steps that may get fewer columns
+    narrowed = [joined.remainder, *later]
     for branch, step, columns in joined.transformers:
         if (read := _addresses(columns, data)) is None:
             return None
@@ -124,13 +137,38 @@ def _reselecting(estimator: Estimator, data: Task) -> Edit | None:
             selections[branch] = kept
             narrowed += [step] if kept else []
         reads_any |= bool(kept) and step != "drop"
-    if not reads_any or any(_needs_its_width(step) for step in narrowed if not isinstance(step, str | None)):
-        return None
-    return edits.reselect(place, selections, unread if has_remainder else [])
+    edit = edits.reselect(place, selections, unread if has_remainder else [])
+    return _Reselection(edit, [step for step in narrowed if not isinstance(step, str | None)]) if reads_any else None
+
+
+def _unnaming(estimator: Estimator, data: Task) -> list[Edit]:
+    """Takes the columns out of every list of names in the model's settings, such as CatBoost's `cat_features`."""
+    changes = []
+    for place, part in reversed(named_parts(unfitted_copy(estimator)).items()):  # inner first, as a branch may go
+        if class_name(part) == "ColumnTransformer":
+            if kept := _shortened({branch: columns for branch, _, columns in part.transformers}, data):
+                changes.append(edits.reselect(place, kept, []))
+        elif kept := _shortened({name: one for name, one in settings(part).items() if not isinstance(one, str)}, data):
+            changes.append(edits.set_params(**{f"{place}__{name}".removeprefix("__"): kept[name] for name in kept}))
+    return changes
+
+
+def _shortened(lists: Settings, data: Task) -> Settings:
+    """Those that hold only names of columns, an ignored one among them; without it."""
+    shorter: Settings = {}
+    for key, names in lists.items():
+        listed = list(names) if isinstance(names, list | tuple | dict | pd.Index) else [names]
+        if all(isinstance(name, str) and name in data.addresses for name in listed) and set(listed) & set(data.ignored):
+            kept = [name for name in listed if name not in data.ignored]
+            if isinstance(names, dict):
+                shorter[key] = {name: names[name] for name in kept}
+            else:
+                shorter[key] = tuple(kept) if isinstance(names, tuple) else kept  # CatBoost is cloned only with a tuple
+    return shorter
 
 
 def _needs_its_width(step: Estimator) -> bool:
-    return _may_address_columns(step) or any("n_components" in chosen_params(part) for part in parts(step))
+    return may_address_columns(step) or any("n_components" in chosen_params(part) for part in parts(step))
 
 
 def _addresses(columns: object, data: Task) -> list[str | int] | None:
@@ -177,6 +215,11 @@ def _constants(data: Task) -> dict[str | int, object]:
     frame = replace(data, ignored=()).frame
     assert frame is not None
     return {data.addresses[name]: frame[name].iloc[frame[name].notna().argmax()] for name in data.ignored}
+
+
+def has_dropped(learner: BaseLearner) -> bool:
+    """Whether a model from `ignoring` has really lost its columns, and so can be saved."""
+    return isinstance(learner, EstimatorLearner) and not has_constant_columns(learner.estimator)
 
 
 def has_constant_columns(estimator: Estimator) -> bool:

@@ -80,6 +80,18 @@ def learner_inputs(estimator: Estimator, sample: Task) -> list[Features]:
     return [_through(front_steps(path), rows).X for path in paths(estimator)]
 
 
+def step_outputs(estimator: Estimator, sample: Task) -> list[list[tuple[Estimator, Features]]]:
+    """For each learner, every step before it with the sample as that leaves it. The steps are fitted in place."""
+    ways = []
+    for path in paths(estimator):
+        rows, outputs = _Rows(sample.X, calls.target(estimator, sample), None, sample.inner_groups), []
+        for step in front_steps(path):
+            rows = _through([step], rows)
+            outputs.append((step, rows.X))
+        ways.append(outputs)
+    return ways
+
+
 def _stopping_paths(estimator: Estimator, data: Task) -> list[list[Layer]]:
     related = data.groups is not None or data.times is not None
     return [

@@ -1,9 +1,10 @@
 """Changes to a model on its way into a file and out of it. None of them changes a prediction."""
 
 from collections.abc import Callable, Iterator
-from copy import deepcopy
+from copy import copy, deepcopy
 from datetime import timezone, tzinfo
 from inspect import ismodule
+from operator import methodcaller
 from os import PathLike, fspath
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -15,7 +16,7 @@ import pandas as pd
 from baho.errors import user_code
 from baho.learners.protocols import Estimator
 from baho.learners.saving.safety import BOOSTER_OUTPUTS
-from baho.learners.structure import library
+from baho.learners.structure import class_name, library
 
 _DRAWS = 100  # values that stand in for a search's distribution, should the model be fitted again
 _LIBRARIES = ("sklearn", "imblearn", "skrub", "lightgbm", "xgboost", "catboost")
@@ -38,9 +39,22 @@ def storable(model: Estimator) -> Estimator:
         elif library(value) == "scipy" and hasattr(value, "rvs"):  # a search's distribution
             with user_code():
                 plain[id(value)] = value.rvs(size=_DRAWS, random_state=0).tolist()
+        elif class_name(value) == "FunctionTransformer" and (call := _as_method_call(value)):
+            plain[id(value)] = copy(value).set_params(func=call, kw_args=None)
     if not plain:
         return model
     return deepcopy(model, plain)  # which takes these for the copies that it has made already
+
+
+def _as_method_call(step: Estimator) -> methodcaller | None:
+    """For the methods of DataFrame that advice uses. skops can name neither them nor a call's keywords."""
+    keywords = step.kw_args or {}
+    if step.func is pd.DataFrame.astype and keywords.keys() == {"dtype"}:
+        return methodcaller("astype", keywords["dtype"])
+    if step.func is pd.DataFrame.drop and "columns" in keywords and hasattr(step, "feature_names_in_"):
+        kept = pd.Index(step.feature_names_in_).drop(keywords["columns"], errors="ignore")
+        return methodcaller("filter", kept.tolist())
+    return None
 
 
 def _standard_zone(zone: Any) -> tzinfo:
