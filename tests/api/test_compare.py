@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import Ridge
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
@@ -159,3 +160,29 @@ def test_a_winner_comes_with_the_change_in_its_own_favour(metric, sign):
     assert 'keep the column "signal" in "m"' in column.to_markdown().replace("\\", "").lower()
     models = compare({"m": Ridge(), "guess": "constant"}, metric=metric)
     assert re.search(rf'"m" beats "guess": [^,]*, a change of \{sign}', said(models))
+
+
+def test_a_model_that_beats_only_itself_is_no_winner():
+    models = {"ridge": Ridge(), "knn": KNeighborsRegressor(2)}
+    report = compare(models, X.assign(noise=100 * X.noise), without="noise")
+    narrower = report.comparison[-1]
+    assert (narrower.name, narrower.outcome, narrower.outcome_over_first) == ("knn without noise", "helps", "hurts")
+    assert narrower.gain_over_first.value == pytest.approx(report.scores.validation.value - narrower.score.value)
+    assert report.to_metrics()["score"] == report.scores.validation.value
+    assert 'knn without noise: it is worse than "ridge"' in said(report) and 'Use "knn' not in said(report)
+
+
+def test_a_model_that_wins_only_without_a_column_is_the_winner():
+    report = compare(
+        {"ridge": Ridge(600), "knn": KNeighborsRegressor()}, X.assign(noise=1e3 * X.noise), without="noise"
+    )
+    assert outcomes(report)["knn"] == "hurts"
+    assert '"knn without noise" beats "ridge"' in said(report) and 'Use "knn without noise"' in said(report)
+
+
+def test_a_comparison_of_a_suspect_column_starts_from_the_score_with_it():
+    report = compare({"m": Ridge(), "n": Ridge(2)}, X.assign(late=Y), without="late", metric="r2")
+    honest = f"{report.scores.trusted.value:.2f}"
+    assert re.search(
+        rf"As given None is clear: R² is 0\.999\d* for .*m without late: R² 0\.999\d* → {honest}", said(report)
+    )

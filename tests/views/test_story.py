@@ -218,10 +218,21 @@ def test_a_best_bet_whose_interval_clears_zero_says_why_it_is_unproven(make_diag
     assert "Unproven" not in report.to_html()
 
 
-def test_a_comparisons_page_says_whose_scores_its_notes_give(make_reports):
+def test_a_comparison_says_whose_scores_its_notes_give(make_reports):
     report = replace(make_reports()["compare"], findings=(Finding("one_column", "It rests on one."),))
-    assert 'notes below is that of "tree", the first model.' in text_of(report.to_html())
-    assert "notes below" not in replace(report, findings=()).to_html()
+    assert says(report, 'notes below is that of "tree", the first model.', "It rests on one.")
+    assert not any("notes below" in view for view in views(replace(report, findings=())))
+
+
+def test_a_gain_over_a_further_model_makes_no_winner_in_a_report_that_holds_no_other(make_reports):
+    others = (
+        d.Comparison("knn", about(-0.2), "hurts", about(0.46)),
+        d.Comparison("tree without x", about(-0.05), "hurts", about(0.61), against="tree", without=("x",)),
+        d.Comparison("knn without x", about(0.1), "helps", about(0.56), against="knn", without=("x",)),
+    )
+    report = replace(make_reports()["compare"], comparison=others, findings=())
+    assert big_number(report) == ('Balanced accuracy of "tree"', "0.66")
+    assert says(report, '"tree" beats 2 others, of which "tree without x" is nearest', 'Keep "tree"')
 
 
 def test_an_audit_with_labels_does_not_ask_for_them(make_diagnosis):

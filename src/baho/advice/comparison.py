@@ -41,6 +41,7 @@ class ComparedModel:
     without: tuple[str, ...] = ()  # the columns that were left out of that model
     unused: str | None = None  # a remark, where that model makes no use of some of them
     is_untested: bool = False  # it makes no use of any
+    over_first: Gain | None = None  # where `against` is a further model
 
 
 def minimum_gain(first: Scores, others: Sequence[ComparedModel], metric: Metric, tolerance: float) -> float:
@@ -56,13 +57,15 @@ def grade_comparisons(others: Sequence[ComparedModel], min_gain: float, rows: in
     """Each model's outcome, with a correction for the number of models."""
     gains = [other.gain for other in others if not other.failure]
     grades = iter(grade(gains, min_gain, two_sided=True))
+    over_first = [other.over_first or other.gain for other in others if not other.failure]
+    standings = iter(grade(over_first, min_gain, two_sided=True))
     comparisons = []
     for other in others:
         if other.failure:
             untried = Estimate(reason=other.failure)
             comparisons.append(Comparison(other.name, untried, "not_tried", untried, reason=other.failure))
             continue
-        gain, graded = other.gain, next(grades)
+        gain, graded, standing = other.gain, next(grades), next(standings)
         needed, reason = None, graded.reason
         outcome = "unclear" if other.is_untested else graded.outcome
         if other.is_untested:
@@ -86,6 +89,8 @@ def grade_comparisons(others: Sequence[ComparedModel], min_gain: float, rows: in
                 against=other.against,
                 without=other.without,
                 is_untested=other.is_untested,
+                gain_over_first=other.over_first.estimate() if other.over_first else None,
+                outcome_over_first=standing.outcome if other.over_first else None,
             )
         )
     return tuple(comparisons)
@@ -108,7 +113,7 @@ def compare_models(
     models: Sequence[BaseLearner],
     columns: Sequence[str],
 ) -> list[ComparedModel]:
-    """Each further model against the first, and then each model without `columns` against itself.
+    """Each further model against the first, and then each model without `columns` against itself and the first.
 
     `first` is the first model's result in `resampling`, whose table may be a repair of the one `as_given`.
     """
@@ -123,6 +128,8 @@ def compare_models(
             label = f"{model.label} without {', '.join(columns)}"
             narrower = _attempt(resampling.on(resampling.data.ignoring(columns)), as_given, model)
             other = replace(_against(result, narrower, label, metric), against=model.label, without=tuple(columns))
+            if result is not first and not isinstance(narrower, str):
+                other = replace(other, over_first=scoring.gain_between_learners(first, narrower, metric))
             others.append(other if isinstance(result, str) or other.failure else _with_unused(other, result))
     return others
 

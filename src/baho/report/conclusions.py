@@ -153,6 +153,8 @@ class Comparison(Record, frozen=True):
     segments: tuple[Segment, ...] = ()
     without: tuple[str, ...] = ()  # the columns that were left out of `against`
     is_untested: bool = False  # `against` makes no use of them, so their worth is open; `reason` says so
+    gain_over_first: Estimate | None = None  # where `against` is a further model, whose gain says nothing of the first
+    outcome_over_first: Outcome | None = None
 
 
 class ColumnShift(Record, frozen=True):

@@ -50,7 +50,7 @@ def _own_answer(report: Report) -> Opening | None:
     if report.selection:
         return Opening("Choice", "", _of_select(report, report.selection))
     if report.comparison:
-        return Opening("Winner", "", _of_compare(report))
+        return Opening("As given" if leading.first_as_given(report) else "Winner", "", _of_compare(report))
     if report.verb == "forecast" and report.forecast:
         return Opening("Forecast", "", _of_forecast(report))
     label, verdict = "Verdict", report.verdict
@@ -114,12 +114,16 @@ def _of_compare(report: Report) -> str:
         figures = f"{name} is {before} for {rival} and {after} for {quoted(best.name)}"
         return f"None is clear: {figures}, a change of {moved.change}."
     figures = f"{name} {after} against {before}, a change of {moved.change}"
-    if best.without:
+    if best.without and (len(report.comparison) == 1 or best.outcome == "helps"):
         better, worse = ("without", "with") if best.outcome == "helps" else ("with", "without")
         return f"{rival} is better {better} {the_columns(best.without)} than {worse}: {figures}."
     if best.outcome == "helps":
         return f"{quoted(best.name)} beats {rival}: {figures}."
-    whom = quoted(best.name) if len(report.comparison) == 1 else f"every other, of which {quoted(best.name)} is nearest"
+    beaten = [other for other in leading.standings(report) if other.outcome == "hurts"]
+    whom = quoted(best.name)
+    if len(beaten) > 1:
+        others = "every other" if len(beaten) == len(report.comparison) else f"{len(beaten)} others"
+        whom = f"{others}, of which {whom} is nearest"
     return f"{rival} beats {whom}: {figures}."
 
 

@@ -7,8 +7,10 @@ from baho.report.conclusions import Comparison
 from baho.report.estimates import Estimate
 from baho.report.numbers import metric_name
 from baho.report.report import Report
-from baho.views import changes
+from baho.views import changes, checks, leading
 from baho.views.words import clause, quoted, sentence
+
+_STANDINGS = {"helps": "better than", "hurts": "worse than", "unclear": "not clearly better or worse than"}
 
 
 def challenger(report: Report, other: Comparison) -> str:
@@ -19,16 +21,19 @@ def change_heading(gains: Iterable[Estimate]) -> str:
     return "change (90% interval)" if any(gain.method.endswith("90%") for gain in gains) else "change"
 
 
-def settling(other: Comparison) -> str:
-    """Why a comparison ended as it did, and the rows that would settle an unclear one."""
+def settling(report: Report, other: Comparison) -> str:
+    """Why a comparison ended as it did, the rows that would settle it, and how the model stands to the first."""
     parts = [sentence(other.reason)] if other.reason else []
     if other.rows_to_settle and f"{other.rows_to_settle:,}" not in (other.reason or ""):
         parts.append(f"About {other.rows_to_settle:,} rows would settle it.")
+    if other.gain_over_first and other.outcome_over_first:
+        change = changes.change(other.gain_over_first, report, other.outcome_over_first)
+        parts.append(f"It is {_STANDINGS[other.outcome_over_first]} {quoted(report.model)}, a change of {change}.")
     return " ".join(parts)
 
 
 def unsettled(report: Report) -> list[str]:
-    return [f"{other.name}: {clause(why)}" for other in report.comparison if (why := settling(other))]
+    return [f"{other.name}: {clause(why)}" for other in report.comparison if (why := settling(report, other))]
 
 
 def reversals(report: Report) -> list[str]:
@@ -63,14 +68,16 @@ def move_to_winner(report: Report, other: Comparison) -> changes.Move:
 
 
 def _start(report: Report, other: Comparison) -> float | None:
-    """The score of the model that it was compared with."""
-    step = changes.as_change(other.gain, report.higher_is_better).value
-    start = report.scores.headline.value
-    if other.against not in (None, report.model):
-        start = None if other.score.value is None or step is None else other.score.value - step
-    return start
+    return report.scores.headline.value if report.verb == "diff" else leading.score_against(report, other)
 
 
 def whose(report: Report) -> str:
     """What follows a heading over the details of a comparison, which are those of its first model."""
     return f" of {quoted(report.model)}" if report.verb == "compare" and report.model else ""
+
+
+def whose_notes(report: Report) -> str:
+    """What comes before the findings of a comparison."""
+    if not (whose(report) and checks.findings(report, serious=False)):
+        return ""
+    return f"Any score in the notes below is that{whose(report)}, the first model."

@@ -1,5 +1,6 @@
 """The score that a report leads with, which is the one to quote, and the places in which its scores are written."""
 
+from math import isclose
 from typing import NamedTuple
 
 from baho.report import numbers
@@ -19,7 +20,7 @@ def lead(report: Report) -> Lead:
     """The winner's score in a comparison, the test score once that is known, and else the verb's own."""
     if report.verb == "diff":
         return Lead(report.comparison[0].score, report.comparison[0].metrics, "of the new run")
-    if (best := best_rival(report)) and best.outcome == "helps":
+    if (best := best_rival(report)) and best.outcome == "helps" and not first_as_given(report):
         return Lead(best.score, best.metrics, f"of {quoted(best.name)}")
     if report.verb != "audit" and report.scores.test and report.scores.test.value is not None:
         return Lead(report.scores.test, report.test_metrics, f"on the test rows{_repair(report)}")
@@ -51,12 +52,41 @@ def _repair(report: Report) -> str:
     return ", after the repair"
 
 
+def standings(report: Report) -> list[Comparison]:
+    """Each other model against the first. A gain over any other model cannot make a winner."""
+    found = []
+    for other in report.comparison:
+        if other.against in (None, report.model):
+            found.append(other)
+        elif other.gain_over_first and other.outcome_over_first and not other.is_untested:
+            gain, outcome = other.gain_over_first, other.outcome_over_first
+            found.append(Comparison(other.name, gain, outcome, other.score, metrics=other.metrics))
+    return [other for other in found if other.gain.value is not None]
+
+
 def best_rival(report: Report) -> Comparison | None:
-    """Of the models that were compared with the first, the one that did best."""
-    tried = [other for other in report.comparison if other.gain.value is not None]
-    if all(other.outcome == "hurts" for other in tried):  # the first model won, so the others' columns are no matter
-        tried = [other for other in tried if other.against in (None, report.model)] or tried
-    return max(tried, key=lambda one: (one.outcome == "helps", one.outcome != "hurts", one.gain.value), default=None)
+    """The model that did best against the first. One that is only the first again comes last."""
+    return max(
+        standings(report),
+        key=lambda one: (not one.is_untested, one.outcome == "helps", one.outcome != "hurts", one.gain.value),
+        default=None,
+    )
+
+
+def score_against(report: Report, other: Comparison) -> float | None:
+    """The score of the model that `other` was compared with, on the table of that comparison."""
+    if other.score.value is None or other.gain.value is None:
+        return None
+    return other.score.value - (other.gain.value if report.higher_is_better else -other.gain.value)
+
+
+def first_as_given(report: Report) -> Estimate | None:
+    """The first model's score on the table as given, where a comparison of a suspect column was made on that."""
+    best, trusted = best_rival(report), report.scores.trusted
+    if report.verb != "compare" or best is None or trusted is None or trusted.value is None:
+        return None
+    score = score_against(report, best)
+    return None if score is None or isclose(score, trusted.value, rel_tol=1e-6) else Estimate(score)
 
 
 def places(report: Report) -> int:

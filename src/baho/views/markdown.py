@@ -73,6 +73,7 @@ def markdown(report: Report) -> str:
         _table(tables.segments(report)),
         *(_entry("But", [line]) for line in comparisons.reversals(report)),
         _table(tables.slices(report)),
+        _text(comparisons.whose_notes(report)),
         *(_entry("Note", [f"{each.message} ({each.code})"]) for each in checks.findings(report, serious=False)),
         *(_entry("Note", [note]) for note in report.notes),
         *(_entry("Unchecked", [line]) for line in checks.crashes(report)),

@@ -183,10 +183,13 @@ def _after_compare(report: Report) -> str:
         return f'Compare again with a model that reads {columns}. A named one, such as "boosting", reads every column.'
     if best.outcome == "unclear":
         more = f", or compare on about {best.rows_to_settle:,} rows" if best.rows_to_settle else ""
-        return f"Take whichever is simpler or faster{more}."
+        two = f" of {model} and {quoted(best.name)}" if len(report.comparison) > 1 else ""
+        return f"Take whichever{two} is simpler or faster{more}."
     if best.outcome == "helps":
         return f"Use {model} without {columns}." if best.without else f"Use {quoted(best.name)}."
-    return _after_warnings(report, f"keep {columns} in {model}.") if best.without else f"Keep {model}."
+    if best.without and len(report.comparison) == 1:
+        return _after_warnings(report, f"keep {columns} in {model}.")
+    return _after_warnings(report, f"keep {model} as it is.")
 
 
 def _after_scoring(report: Report) -> str:

@@ -380,8 +380,10 @@ def _errors(screen: Screen, report: Report) -> None:
 
 def _remarks(screen: Screen, report: Report) -> None:
     headline_allows_for_skew = report.metric != "accuracy" and report.verb != "score"
-    for finding in checks.findings(report, serious=False):
-        if not (finding.code == "skewed_classes" and headline_allows_for_skew):
-            screen.entry("Note", f"{finding.message} [{finding.code}]")
+    notes = checks.findings(report, serious=False)
+    if notes := [each for each in notes if not (each.code == "skewed_classes" and headline_allows_for_skew)]:
+        screen.title([comparisons.whose_notes(report)], "dim")
+    for finding in notes:
+        screen.entry("Note", f"{finding.message} [{finding.code}]")
     screen.entry("Unchecked", *checks.crashes(report), style="bold yellow")
     screen.entry("Note", inspection.out_of_range(report), *report.notes)

@@ -51,7 +51,10 @@ def ladder(report: Report) -> list[ScoreMark]:
         named = {"The old run": scores.validation, "The new run": report.comparison[0].score}
     elif report.comparison:
         named = {"A constant guess": scores.baseline, quoted(report.model): scores.headline}
-        named |= {quoted(other.name): other.score for other in report.comparison}
+        if as_given := leading.first_as_given(report):
+            named[f"{quoted(report.model)}, as given"] = as_given
+        for other in report.comparison:
+            named[quoted(other.name) + (", as given" if as_given and not other.without else "")] = other.score
     else:
         named = {"A constant guess": scores.baseline} | _by_rows(report)
     if shortfall and not report.improvement:

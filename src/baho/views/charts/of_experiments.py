@@ -61,7 +61,10 @@ def comparison(report: Report) -> Iterator[Chart]:
         for other in report.comparison
         if other.outcome != "not_tried"
     ]
-    return _gains(report, "comparison", "Change from the first model", report.model or "the first model", rows)
+    start = report.model or "the first model"
+    if any(other.against not in (None, report.model) for other in report.comparison):
+        start += ", or from the model named beside it"
+    return _gains(report, "comparison", "Change from the first model", start, rows)
 
 
 def _gains(report: Report, name: str, title: str, start: str, rows: Sequence[_Gain]) -> Iterator[Chart]:
