@@ -10,7 +10,7 @@ from baho.metrics.intervals import standard_error
 from baho.metrics.metric import Metric
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS
-from baho.shift.faults import Fault
+from baho.shift.imitation import Fault
 
 _MATTERS = 0.1  # of the loss on validation rows: a minor column that moves may surely cost something, but less
 _LEAST_SKILL = 0.01  # of the lead over a constant guess: a tenth of a near-perfect model's loss is nothing
