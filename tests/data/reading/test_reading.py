@@ -138,6 +138,7 @@ def test_every_saved_form_gives_the_same_table(read, form):
         (["50%", "12.5 %"], [0.5, 0.125]),
         (["007", "120", "7"], ["007", "120", "7"]),
         (["9007199254740993", "9007199254740992"], ["9007199254740993", "9007199254740992"]),
+        (["-9007199254740993", "5"], ["-9007199254740993", "5"]),
         (["1st", "2nd", "3rd", "3rd", "3rd"], ["1st", "2nd", "3rd", "3rd", "3rd"]),
         (["1_0", "2_0"], ["1_0", "2_0"]),
         (["yes", "no"], ["yes", "no"]),
@@ -175,6 +176,23 @@ def test_types_come_from_all_rows(read, monkeypatch):
     assert values(read(column(*["1"] * 3000, "2.6")))["x"][-1] == 2.6
     with pytest.raises(InputError, match=r'line 3003 has "lots"'):
         read(column(*["1", "2"] * 1500, "3", "lots"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_no_cell_is_changed_where_pieces_and_blocks_meet(read, monkeypatch, encoding, ending):
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 50)
+    monkeypatch.setattr(delimited, "_PIECE_CHARACTERS", 7)
+    cities = ["Oslo", "Tromsø, 東京", "🌍"] * 9
+    content = pd.DataFrame({"n": range(27), "city": cities}).to_csv(index=False, lineterminator=ending)
+    table = read(content.encode(encoding), encoding=encoding)
+    assert values(table) == {"n": list(range(27)), "city": cities}
+    assert list(table.lines) == list(range(2, 29))
+
+
+def test_half_a_character_is_refused_and_not_read_as_missing(read):
+    with pytest.raises(InputError, match="not UTF-7 text"):
+        read(b"a,b\n1,+2AA-\n2,x\n", encoding="utf-7")
 
 
 def test_a_quoted_cell_may_span_lines_and_blocks(read, monkeypatch):

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\x1f"  # a control character that no text holds, so that each line is one cell
 _BLOCK_CHARACTERS, _SAMPLE_CHARACTERS = 1 << 23, 1 << 18  # they bound memory, and change no result
+_PIECE_CHARACTERS = 1 << 16  # decoded at a time. Copies of a whole block would each take fresh memory, which is slow
 
 
 @cache
@@ -44,7 +46,7 @@ def strict_csv() -> ModuleType:
 def delimited_cells(file: Path, options: ReadOptions) -> Cells:
     with open_text(file, options.encoding) as stream:
         skipped = sum(1 for _ in islice(stream, options.skip_rows or 0))
-        sample = _next_block(stream, _SAMPLE_CHARACTERS)
+        sample = _next_block(stream, _SAMPLE_CHARACTERS).decode()
         separator = _find_separator(sample, options)
         header = find_header(
             _split(chain(StringIO(sample, newline=""), stream), separator, options, skipped + 1), options
@@ -59,13 +61,13 @@ def delimited_cells(file: Path, options: ReadOptions) -> Cells:
                     yield batch
                     line += len(batch)
                     continue
-                lines = StringIO(block, newline="").readlines()
+                lines = StringIO(block.decode(), newline="").readlines()
                 rows = list(_split(chain(lines, stream), separator, options, line, len(lines)))
                 _refuse_stray_quotes(rows, separator, width)
                 yield from in_batches(rows, width, header.usual)
                 line = rows[-1][0] + 1 + _breaks(",".join(rows[-1][1]))
 
-    rows = file.stat().st_size * (sample.count("\n") + 1) // max(len(sample.encode(errors="replace")), 1)
+    rows = file.stat().st_size * (sample.count("\n") + 1) // max(len(sample.encode()), 1)
     return Cells(header.names, batches, rows, separator=separator, notes=header.notes)
 
 
@@ -124,25 +126,25 @@ def _split(lines: Iterable[str], separator: str, options: ReadOptions, first: in
             ) from None
 
 
-def _if_clean(block: str, separator: str, options: ReadOptions, width: int, line: int) -> Batch | None:
+def _if_clean(block: bytearray, separator: str, options: ReadOptions, width: int, line: int) -> Batch | None:
     """Splits a block with Arrow. None unless each line is one row, with quotes that both readers treat alike."""
-    if not separator.isascii() or separator == " " or block.startswith("\N{BYTE ORDER MARK}"):
+    if not separator.isascii() or separator == " " or block.startswith(BOM_UTF8):
         return None
-    if options.quotes and '"' in block:
+    if options.quotes and b'"' in block:
         edge = rf"\x{ord(separator):02x}\r\n"
-        if block.count('"') % 2 or any_match(pa.array([block]), rf'(^|[{edge}])( +"|"([^"]|"")*"[^"{edge}])'):
+        if block.count(b'"') % 2 or any_match(pa.array([block]), rf'(^|[{edge}])( +"|"([^"]|"")*"[^"{edge}])'):
             return None
-    names, data = [f"c{place}" for place in range(width)], block.encode(errors="replace")
+    names = [f"c{place}" for place in range(width)]
     try:
         table = pa.csv.read_csv(
-            pa.py_buffer(data),
+            pa.py_buffer(block),
             pa.csv.ReadOptions(column_names=names, block_size=1 << 21),
             pa.csv.ParseOptions(delimiter=separator, quote_char='"' if options.quotes else False),
             pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
-    if len(table) != np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) + (not block.endswith("\n")):
+    if len(table) != np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")) + (not block.endswith(b"\n")):
         return None
     return batch_of(np.arange(line, line + len(table)), np.full(len(table), width), table.columns)
 
@@ -172,12 +174,16 @@ def _breaks(text: str) -> int:
     return len(re.findall(r"\r\n?|\n", text))
 
 
-def _next_block(stream: TextIO, size: int) -> str:
-    block = stream.read(size)
+def _next_block(stream: TextIO, size: int) -> bytearray:
+    """The next `size` characters and the rest of their last line, in UTF-8."""
+    block = bytearray()
+    for start in range(0, size, _PIECE_CHARACTERS):
+        block += stream.read(min(_PIECE_CHARACTERS, size - start)).encode()
     rest = stream.readline(MOST_LINE_CHARACTERS)
     if len(rest) == MOST_LINE_CHARACTERS:
         raise InputError(
             f"A line is over the limit of {MOST_LINE_CHARACTERS:,} characters, "
             f"and a cell may hold {MOST_CELL_CHARACTERS:,}. Check that the file is a table."
         )
-    return block + rest
+    block += rest.encode()
+    return block

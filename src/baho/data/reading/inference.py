@@ -105,7 +105,7 @@ def _of_plain(text: Column, numbers: Column, sample: Column) -> Survey:
     """Surveys cells that all cast to numbers. They may yet be codes, or have dots that part thousands."""
     point = Parsed(Notation("number", "point"), numbers)
     has_dots = any_match(sample, r"\.") or pc.any(pc.match_substring(text, ".")).as_py()
-    is_long = not has_dots and pc.max(pc.abs(numbers)).as_py() >= _LARGEST_WHOLE and not any_match(text, r"[^-\d]")
+    is_long = not has_dots and _largest(numbers) >= _LARGEST_WHOLE and not any_match(text, r"[^-\d]")
     if is_long or any_match(sample if has_dots else text.filter(pc.starts_with(text, "0")), r"^0\d+$"):
         return Survey(text, detail="codes: leading zeros or many digits")
     if not has_dots:
@@ -116,6 +116,10 @@ def _of_plain(text: Column, numbers: Column, sample: Column) -> Survey:
     if any_match(sample, shows_point) or any_match(text, shows_point):
         return Survey(text, [point])
     return Survey(text, [point, Parsed(comma := Notation("number", "comma"), parse(text, comma))])
+
+
+def _largest(numbers: Column) -> float:
+    return max(abs(float(end)) for end in pc.min_max(numbers).as_py().values())
 
 
 def _are_versions(distinct: Column) -> bool:
