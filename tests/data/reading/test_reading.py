@@ -598,3 +598,9 @@ def test_an_opendocument_sheet_is_read(read):
         packed.writestr("META-INF/manifest.xml", "<manifest/>")
         packed.writestr("content.xml", sheet)
     assert values(read(saved.getvalue(), "table.ods")) == {"city": ["Oslo", "Rome"], "shop": ["north", "south"]}
+
+
+def test_a_feather_file_is_refused_with_a_way_out(read):
+    pd.DataFrame(EXPECTED).to_feather(stored := io.BytesIO())
+    with pytest.raises(InputError, match=r"Feather file.*Parquet"):
+        read(stored.getvalue())

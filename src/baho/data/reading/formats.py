@@ -107,6 +107,8 @@ def load_cells(file: Path, options: ReadOptions) -> Cells:
         raise InputError("It is no workbook, so it has no sheets. Leave out --sheet.")
     if start.startswith(b"PAR1\x15"):
         return parquet_cells(file)
+    if start.startswith(b"ARROW1\0\0"):
+        raise InputError("It is a Feather file, which baho does not read. Save it as Parquet or as CSV.")
     if _JSON.match(start):
         return json_cells(file, options)
     if (remarks := _REMARKS_ABOVE.match(start)) and _JSON.match(start, remarks.end()):
