@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from baho.advice.remedies.catalogue import built_in
@@ -15,6 +17,7 @@ FITTING = ("diagnose", "select", "improve", "compare")
 SLIPS = {
     "gone.csv --target price": "gone.csv",
     "t.csv --target prise": 'Did you mean "price"?',
+    "large.parquet --target prise": 'Did you mean "price"?',
     "t.csv --target price --group shops": 'Did you mean "shop"?',
     "t.csv --target price --drop shops --model mine.py:model": 'Did you mean "shop"?',
     "t.csv --target price --model forrest": 'Did you mean "forest"?',
@@ -53,6 +56,7 @@ for line in sys.argv[1:]:
 
 def test_a_slip_is_refused_before_scikit_learn_is_imported(tmp_path):
     (tmp_path / "t.csv").write_text("size,shop,price\n1,a,2\n3,b,4\n")
+    pd.DataFrame({"price": np.random.default_rng(0).random(200_000)}).to_parquet(tmp_path / "large.parquet")
     (tmp_path / "mine.py").write_text("from sklearn.linear_model import Ridge as model")
     (tmp_path / "m.skops").write_text("never opened")
     printed = subprocess.check_output([sys.executable, "-c", SCRIPT, *LINES], text=True, cwd=tmp_path)
