@@ -1,4 +1,8 @@
-"""Reading a clean CSV file beside `pandas.read_csv`, and how the cost grows. Each read has a process of its own."""
+"""Reading a clean CSV file beside `pandas.read_csv`, and how the cost grows.
+
+Each read has a process of its own and one thread, and is timed in CPU seconds. Arrow's reader, which checks no cell,
+shows the least that a reader built on it can cost. Holding pandas to one thread needs pandas 3.1.
+"""
 
 import subprocess
 import sys
@@ -11,38 +15,45 @@ import numpy as np
 NUMERIC = ["round(random() * 1000, 4)"] * 4 + ["(random() * 1000)::INT"]
 MIXED = [*NUMERIC[2:], "'kind_' || (random() * 20)::INT", "DATE '2020-01-01' + (random() * 900)::INT"]
 READERS = {
-    "pandas": "from pandas import read_csv as read",
-    "baho": "from baho.data.reading import read_table\nread = lambda path: read_table(path).frame",
+    "pandas": "pandas.read_csv(path)",
+    "Arrow": "pyarrow.csv.read_csv(path).to_pandas(date_as_object=False)",
+    "baho": "read_table(path).frame",
 }
 MEASURE = """
 import resource, sys, time
-cpu, wall = time.process_time(), time.perf_counter()
-read(sys.argv[1])
-cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
-print(cpu, wall, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
+import pandas, pyarrow.csv
+from baho.data.reading import read_table
+pandas.set_option("mode.max_threads", 1)
+pyarrow.set_cpu_count(1)
+path, start = sys.argv[1], time.process_time()
+{}
+print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
 """
 
 
 def measure(kinds, rows, columns, readers):
-    """CPU seconds, seconds and gigabytes for each reader: the medians of three turns."""
+    """CPU seconds and gigabytes for each reader: the medians of five turns."""
     with TemporaryDirectory() as folder:
         table = str(Path(folder) / "table.csv")
         cells = ", ".join(f"{kinds[n % len(kinds)]} AS x{n}" for n in range(columns))
         duckdb.sql(f"SELECT {cells} FROM range({rows})").write_csv(table)
         turns = [
             [
-                subprocess.check_output([sys.executable, "-c", READERS[name] + MEASURE, table]).split()
+                subprocess.check_output([sys.executable, "-c", MEASURE.format(READERS[name]), table]).split()
                 for name in readers
             ]
-            for _ in range(3)
+            for _ in range(5)
         ]
     return np.median(np.array(turns, dtype=float), axis=0)
 
 
 if __name__ == "__main__":
     for name, kinds in {"numeric": NUMERIC, "mixed": MIXED}.items():
-        ours, theirs = measure(kinds, 1_000_000, 20, ["baho", "pandas"])
-        print(f"{name}: {ours[0]:.1f} s of CPU, {ours[0] / theirs[0]:.2f}× pandas; wall {ours[1] / theirs[1]:.2f}×")
+        ours, arrow, theirs = measure(kinds, 1_000_000, 20, ["baho", "Arrow", "pandas"])
+        print(
+            f"{name}: baho {ours[0]:.2f} s, pandas {theirs[0]:.2f} s: {ours[0] / theirs[0]:.2f}× (target 1.5×); "
+            f"Arrow alone {arrow[0] / theirs[0]:.2f}×"
+        )
     (small,) = measure(MIXED, 100_000, 20, ["baho"])
     for what, (large,) in {"rows": [ours], "columns": measure(MIXED, 100_000, 200, ["baho"])}.items():
-        print(f"ten times the {what}: {large[0] / small[0]:.1f}× the time, {large[2] / small[2]:.1f}× the memory")
+        print(f"ten times the {what}: {large[0] / small[0]:.1f}× the time, {large[1] / small[1]:.1f}× the memory")
