@@ -14,7 +14,7 @@ import baho
 from baho.data.texts import TRAITS, word_pattern, words
 from baho.errors import InputError
 from baho.inspection.error_analysis import analyse_mistakes
-from baho.inspection.slices import fisher
+from baho.inspection.slices import find_slices, fisher
 from baho.metrics.predictions import Predictions
 from baho.metrics.registry import METRICS
 
@@ -84,6 +84,14 @@ def test_two_separate_slices_are_both_found(frame, rng):
     rules = sorted(found.rule for found in analyse(erring(wrong), frame).slices)
     assert rules[0] == "income is missing"
     assert re.fullmatch(r"joined > 2022-0[23]-\d\d", rules[1])
+
+
+@pytest.mark.parametrize("seed", [24, 40, 67])  # in each, a third column fits the luck of the rows
+def test_a_slice_has_no_needless_condition(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.random((1500, 8)), columns=list("abcdefgh"))
+    wrong = rng.random(1500) < np.where((table.a > 0.7) & (table.b > 0.5), 0.4, 0.1)
+    assert [each.columns for each in find_slices(table, dict.fromkeys(table, "number"), wrong)] == [("a", "b")]
 
 
 def test_random_errors_give_no_slice(frame, rng):

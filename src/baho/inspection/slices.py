@@ -173,7 +173,8 @@ def find_slices(
     if not axes:
         return []
     confirmed = _confirmed(axes, wrong[sample], None if groups is None else groups[sample], rng)
-    return [_on_all_rows(rule, axes, frame) for rule in _distinct(confirmed, axes, wrong[sample])]
+    plain = list(dict.fromkeys(_pruned(rule, axes, wrong[sample]) for rule in confirmed))
+    return [_on_all_rows(rule, axes, frame) for rule in _distinct(plain, axes, wrong[sample])]
 
 
 def _sample_with_errors(wrong: Mask, size: int, rng: np.random.Generator) -> Rows:
@@ -224,6 +225,20 @@ def fisher(all_rows: int, all_errors: int, rows: int, errors: int) -> float:
     k = np.arange(errors, min(rows, all_errors), dtype=float)
     steps = (all_errors - k) * (rows - k) / ((k + 1) * (all_right - rows + k + 1))
     return math.exp(exactly) * (1 + float(np.cumprod(steps).sum()))
+
+
+def _pruned(rule: Rule, axes: Sequence[Binning], wrong: Mask) -> Rule:
+    """Without the terms that gain no more, on all the rows, than the luckiest of so many axes would."""
+
+    def merit(terms: Rule) -> float:
+        inside = covered(terms, axes, np.arange(len(wrong)))
+        if inside.mean() > _LARGEST_SHARE or not _stands_out(inside, wrong):
+            return -math.inf
+        gained = log_likelihood_ratio(inside.sum(), (inside & wrong).sum(), len(wrong), int(wrong.sum()))
+        return float(gained) - cost(terms) - len(terms) * math.log(len(axes))
+
+    shorter = max((rule[:out] + rule[out + 1 :] for out in range(len(rule))), key=merit)
+    return _pruned(shorter, axes, wrong) if merit(shorter) > merit(rule) else rule
 
 
 def _distinct(rules: list[Rule], axes: Sequence[Binning], wrong: Mask) -> list[Rule]:
