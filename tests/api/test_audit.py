@@ -296,7 +296,7 @@ def test_a_ranking_that_breaks_is_blamed_though_a_rare_class_hides_it_from_the_b
     fitted = make_pipeline(StandardScaler(), LogisticRegression()).fit(*train)
     report = baho.audit(fitted, X.assign(seconds=X["seconds"] / 60), y, train, metric="roc_auc", n_jobs=1)
     assert (report.shift.kind, report.shift.columns) == ("broken_column", ("seconds",))
-    assert report.advice[0].summary.startswith("multiply it by")
+    assert report.advice[0].summary.startswith('multiply "seconds" by')
 
 
 def test_a_ranking_that_falls_by_itself_is_put_down_to_other_rows_or_to_another_rule():

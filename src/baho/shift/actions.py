@@ -91,9 +91,9 @@ def mends(evidence: Evidence, trained: Trained, metric: Metric) -> Iterator[Acti
     scored = trained.score(evidence.new) if evidence.scored and evidence.blamed else None
     for test in evidence.blamed:
         columns = test.fault.columns
-        names = ", ".join(pair.name for pair in columns) if len(columns) < 3 else f"{len(columns):,} columns"
+        names = " and ".join(f'"{pair.name}"' for pair in columns) if len(columns) < 3 else f"{len(columns):,} columns"
         for mend in filter(None, (test.fault.mend, test.fault.stopgap)):
-            summary = f"{mend.summary} ({names})"
+            summary = mend.summary.replace("{}", names, 1)
             if scored and (mended := with_mended(trained, evidence.new, mend.columns)):
                 yield Action(MEND, summary, paired_gain([scored], [mended], metric), mend.code, scored)
             elif mend is test.fault.mend:

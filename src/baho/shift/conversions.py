@@ -19,8 +19,8 @@ class Conversion(NamedTuple):
     forward: Callable[[Any], Any]
     back: Callable[[Any], Any]
     change: str
-    repair: str
-    code: str  # that undoes it, with {} for the column
+    repair: str  # in words, with {} for the column,
+    code: str  # and as code
     is_exact: bool  # nothing in it was fitted to the values, so real rows would hardly match it
     times: float = 1.0  # how many times larger or smaller it makes them, if that is all that it does
 
@@ -30,19 +30,21 @@ def _power_of_ten(values: Any) -> Any:
 
 
 _FUNCTIONS = (
-    Conversion(np.log, np.exp, "values are the logarithms of the old ones", "take exp of it", "np.exp({})", True),
-    Conversion(np.log1p, np.expm1, "values are log(1 + x) of the old ones", "take expm1 of it", "np.expm1({})", True),
+    Conversion(np.log, np.exp, "values are the logarithms of the old ones", "take exp of {}", "np.exp({})", True),
+    Conversion(np.log1p, np.expm1, "values are log(1 + x) of the old ones", "take expm1 of {}", "np.expm1({})", True),
     Conversion(
         np.log10,
         _power_of_ten,
         "values are the base-10 logarithms of the old ones",
-        "raise 10 to it",
+        "raise 10 to the power of {}",
         "10.0 ** {}",
         True,
     ),
-    Conversion(np.exp, np.log, "the old values were logarithms, and these are not", "take its log", "np.log({})", True),
     Conversion(
-        np.expm1, np.log1p, "the old values were log(1 + x), and these are x", "take log1p of it", "np.log1p({})", True
+        np.exp, np.log, "the old values were logarithms, and these are not", "take the log of {}", "np.log({})", True
+    ),
+    Conversion(
+        np.expm1, np.log1p, "the old values were log(1 + x), and these are x", "take log1p of {}", "np.log1p({})", True
     ),
 )
 
@@ -107,10 +109,11 @@ def _linear(factor: float, offset: float) -> Conversion:
     if offset:
         amount = short_number(abs(offset))
         changes.append(f"{'' if changes else 'about '}{amount} {'higher' if offset > 0 else 'lower'}")
-        repairs.append(f"{'subtract' if offset > 0 else 'add'} {amount}")
+        repairs.append(f"subtract {amount} from {{}}" if offset > 0 else f"add {amount} to {{}}")
         code = f"{{}} {'-' if offset > 0 else '+'} {abs(offset)!r}"
     if factor != 1:
-        repairs.append(f"divide it by {factor:g}" if abs(factor) >= 1 else f"multiply it by {1 / factor:.3g}")
+        it = "it" if offset else "{}"
+        repairs.append(f"divide {it} by {factor:g}" if abs(factor) >= 1 else f"multiply {it} by {1 / factor:.3g}")
         code = f"({code}) / {factor:g}" if offset else f"{code} / {factor:g}"
     return Conversion(
         lambda values: values * factor + offset,

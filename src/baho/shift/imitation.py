@@ -26,12 +26,12 @@ Columns = dict[Address, Any]
 NOVEL = 0.1  # of the new rows. Sound rows from one end of a column bring a few values that were never seen, too
 _KNOTS = 21  # of a map from new values to old ones: every twentieth, so that it can be read
 _MOST_LISTED = 10  # rows, in code that can only point at them
-_REFILL = "fill it again at its source"
+_REFILL = "fill {} again at its source"
 
 
 @dataclass(frozen=True, eq=False)
 class Mend:
-    summary: str
+    summary: str  # with {} for the columns' names
     code: str
     columns: Columns | None = None  # of the new rows, after it; None where what was lost cannot be made up
 
@@ -71,7 +71,7 @@ class Imitator:
         left, right = self.code.column(a), self.code.column(b)
         code = self.code.changing(f"first, second = {left}.copy(), {right}.copy()", f"{left}, {right} = second, first")
         change = f'"{first.name}" and "{second.name}" hold each other\'s values'
-        return Fault((first, second), change, broken, Mend("swap them back", code, mended))
+        return Fault((first, second), change, broken, Mend("swap {} back", code, mended))
 
     def emptied(self, pair: ColumnPair) -> Fault:
         before, after = pair.gaps
@@ -100,7 +100,9 @@ class Imitator:
             column = self.code.column(pair.address)
             code = self.code.changing(f"{column} = np.where({column} == {cell}, {median!r}, {column})")
             filled = self._as_column(pair, np.where(is_hit, median, pair.values[1]))
-            return replace(fault, stopgap=Mend(f"put its old median in the place of {pair.spelt(value)}", code, filled))
+            return replace(
+                fault, stopgap=Mend(f"put the old median of {{}} in the place of {pair.spelt(value)}", code, filled)
+            )
         return replace(fault, is_understood=bool(cells.value_counts(normalize=True).iloc[0] > 0.5))
 
     def _cut_short(self, pair: ColumnPair, length: int) -> Fault:
@@ -143,7 +145,7 @@ class Imitator:
             lists = (listing(name, list(map(repr, side))) for name, side in {"new": now, "old": then}.items())
             code = self.code.changing(*lists, f"{column} = np.interp({column}, new, old)")
             mended = self._as_column(pair, np.interp(new, now, then))
-            mend = Mend("map its values back onto the old ones, rank by rank", code, mended)
+            mend = Mend("map the values of {} back onto the old ones, rank by rank", code, mended)
         broken = self._taken(self.new, pair, _by_rank(old, new))
         return Fault((pair,), pair.movement(), broken, mend, is_understood=False)
 
@@ -153,7 +155,7 @@ class Imitator:
         rng = np.random.default_rng(self.seed)
         rows = np.where(rng.random(count) < kept, np.arange(count), rng.permutation(count))
         change = "its values look as before, but no longer go with the other columns"
-        mend = self._pointing(pair, ~np.isnan(pair.values[1]), None, "check how it is joined or measured")
+        mend = self._pointing(pair, ~np.isnan(pair.values[1]), None, "check how {} is joined or measured")
         return Fault((pair,), change, self._taken(self.training.X, pair, rows), mend)
 
     def of_conversion(self, pairs: Sequence[ColumnPair], found: Conversion) -> Fault:
@@ -193,7 +195,9 @@ class Imitator:
         column = self.code.column(pair.address)
         typed = '.astype("category")' if pair.old.dtype == "category" else ".infer_objects()"
         lines = listing("spellings", spellings, "{}"), f"{column} = {column}.astype(object).replace(spellings){typed}"
-        mend = Mend("restore the old spellings", self.code.changing(*lines), self._taken(self._both, pair, mended))
+        mend = Mend(
+            "restore the old spellings in {}", self.code.changing(*lines), self._taken(self._both, pair, mended)
+        )
         return Fault((pair,), change, self._taken(self._both, pair, broken), mend, is_understood=is_understood)
 
     @cached_property
