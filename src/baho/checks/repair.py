@@ -62,11 +62,9 @@ def ask_if_groups_recur(column: str | None, groups: RowValues) -> Repair:
     """For rows that come in groups. `column` is their key, if the table has one."""
     if column is None:
         question = "Will the model meet only groups that it was trained on?"
-        return Repair(
-            "with each group on one side", "add their key, and pass --group", groups=groups, question=question
-        )
+        return Repair("on new groups", "add their key, and pass --group", groups=groups, question=question)
     question = f'Will the model meet only values of "{column}" that it was trained on?'
-    label = f'with each "{column}" on one side'
+    label = f'on new values of "{column}"'
     return Repair(label, flag("--group", column), groups=groups, key=column, question=question)
 
 

@@ -262,7 +262,7 @@ def _check_folds(development: Task, folds: tuple[Fold, ...]) -> None:
     for fold in folds:
         if len(fold.train) < 2 or not len(fold.validation):
             raise InputError(
-                "Too few rows are left to both train and validate, once groups and copies are kept on one side. "
+                "Too few rows are left to both train and validate, once groups and copies are kept together. "
                 "Add rows, shorten any gap, or split by only one of group and time."
             )
         if development.classes and len(np.unique(development.y[fold.train])) < 2:
@@ -305,8 +305,8 @@ def _describe(data: Task, folds: tuple[Fold, ...], test_rows: int, *, from_colum
     in_time += "" if data.series is None else f"; {len(np.unique(data.series)):,} series"
     description = {
         "time": f"in time order: {counted(turns, 'window')}, each predicted from the past alone{in_time}",
-        "group": f"60/20/20 with each group on one side; {how}",
-        "random": f"60/20/20, shuffled and stratified, with copies on one side; {how}",
+        "group": f"60/20/20 with each group's rows kept together; {how}",
+        "random": f"60/20/20, shuffled and stratified, with copies kept together; {how}",
     }[kind]
     if from_column:
         kind = "column"

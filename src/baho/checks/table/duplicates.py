@@ -38,7 +38,9 @@ def duplicates(context: CheckContext) -> Result:
         return Finding("duplicates", f"{facts} Your split puts some on both sides.", evidence=evidence)
     effect, scores = _of_a_random_split(context) if copies >= NOTABLE * len(data) else ("", {})
     return Finding(
-        "duplicates", f"{facts} baho keeps them on one side of each split{effect}.", evidence=evidence | scores
+        "duplicates",
+        f"{facts} baho never trains on a copy of a row that it scores{effect}.",
+        evidence=evidence | scores,
     )
 
 
@@ -49,7 +51,9 @@ def _repair(context: CheckContext, _: Finding) -> Repair | None:
     if _are_parted(context):
         way_out = "Keep each row's copies in one part of your split."
         return Repair(
-            "with copies on one side", way_out, change_rows=lambda data: replace(data, copies=data.copies.copy())
+            "with no copy of a scored row in training",
+            way_out,
+            change_rows=lambda data: replace(data, copies=data.copies.copy()),
         )
     return None
 

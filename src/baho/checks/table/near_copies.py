@@ -27,7 +27,7 @@ def near_copies(context: CheckContext) -> Result:
 
 def _together(context: CheckContext, _: object = None) -> Repair:
     way_out = "Augment only the training rows, inside each fold; or name each row's source with --group."
-    return Repair("with near copies on one side", way_out, change_rows=_as_copies)
+    return Repair("with no near copy of a scored row in training", way_out, change_rows=_as_copies)
 
 
 def _as_copies(data: Task) -> Task:

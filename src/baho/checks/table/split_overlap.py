@@ -26,7 +26,7 @@ def split_overlap(context: CheckContext) -> Result:
 def _repair(context: CheckContext, _: Finding) -> Repair:
     """The table stays as it is. A change of rows makes the folds heed its groups and times."""
     if context.data.times is None:
-        return Repair("with each group on one side", "Keep each group in one table.", change_rows=lambda data: data)
+        return Repair("on new groups", "Keep each group in one table.", change_rows=lambda data: data)
     label = "with later rows predicted from the past alone"
     return Repair(label, "Validate on rows that are later than all training rows.", change_rows=lambda data: data)
 
