@@ -115,7 +115,7 @@ def _add_advice(report: ReportBuilder, context: RemedyContext, study: Study, rem
     resampling, current, metric = context.resampling, context.result, context.metric
     options, rows = resampling.run.options, resampling.rows_given
     scale = skill.most_sensitive(study.scale, is_badly_cut=study.is_badly_cut and options["reference"] is None)
-    gap = verdict.score_gap(scale, options["reference"] if scale is study.scale else None)
+    gap = verdict.score_gap(scale, options["reference"] if scale is study.scale else None, options["goal"])
     report.verdict = verdict.judge(gap, headline=metric.name, untried=study.untried, advice=study.beside_the_fit)
 
     if wants_curve(current.model, remedies, options):

@@ -36,6 +36,7 @@ class ScoreGap:
     goal: float
     goal_name: str
     is_reference: bool
+    wanted: float | None = None  # the user's `goal`, to which no figure is rounded
 
     @property
     def validation(self) -> float:
@@ -62,16 +63,19 @@ class ScoreGap:
     def short_of_goal(self, score: float) -> float:
         return self.scale.metric.sign * (self.goal - score)
 
+    def written(self, *scores: float) -> list[str]:
+        return alike(*scores, goal=self.wanted)
 
-def score_gap(scale: SkillScale, reference: float | None) -> ScoreGap:
+
+def score_gap(scale: SkillScale, reference: float | None, wanted: float | None = None) -> ScoreGap:
     """The goal is the user's reference, unless a model has beaten it."""
     if reference is not None and scale.metric.sign * (reference - scale.score) > 0:
-        return ScoreGap(scale, reference, "your reference", is_reference=True)
+        return ScoreGap(scale, reference, "your reference", is_reference=True, wanted=wanted)
     best = scale.best
     name = "this model" if best is None else best.result.model.label
     if best is not None and best.remedy.keeps_model:
         name = f"this model with {best.remedy.name.replace('_', ' ')}"
-    return ScoreGap(scale, scale.score, name, is_reference=False)
+    return ScoreGap(scale, scale.score, name, is_reference=False, wanted=wanted)
 
 
 def judge(
@@ -87,12 +91,13 @@ def judge(
     verdict, headline, used = _judge(gap, untried, None), metric_name(headline), metric_name(gap.scale.metric.name)
     lead = f"No model beats a constant guess in {headline}, so this is by {used}."
     if helping:
-        lead = f"In {headline}, {_reach(helping[0])}. Apart from that, the fit is judged by {used}."
+        lead = f"In {headline}, {_reach(helping[0], gap)}. Apart from that, the fit is judged by {used}."
     return Verdict(verdict.kind, f"{lead} {verdict.message}")
 
 
-def _reach(advice: Advice) -> str:
-    return f"the remedy {advice.remedy.replace('_', ' ')} reaches {alike(advice.before or 0, advice.after or 0)[1]}"
+def _reach(advice: Advice, gap: ScoreGap) -> str:
+    _, after = gap.written(advice.before or 0, advice.after or 0)
+    return f"the remedy {advice.remedy.replace('_', ' ')} reaches {after}"
 
 
 def _judge(gap: ScoreGap, untried: str | None, further: Advice | None) -> Verdict:
@@ -104,14 +109,14 @@ def _judge(gap: ScoreGap, untried: str | None, further: Advice | None) -> Verdic
     # The best of many rivals is ahead by luck too, so a fault must show by a standard error.
     luck = 0.0 if gap.is_reference else scale.lead.error
     is_good = gap.shortfall < min(GOOD_ENOUGH * gap.span + luck, NEVER_GOOD * gap.span)
-    validation, goal, third = alike(gap.validation, gap.goal, scale.constant if is_good else gap.train)
+    validation, goal, third = gap.written(gap.validation, gap.goal, scale.constant if is_good else gap.train)
     its = f"Its {metric_name(scale.metric.name)} is"
     if not scale.shows_signal:
         return _without_signal(gap, untried)
 
     rival = f"your reference is {goal}" if gap.is_reference else f"{gap.goal_name} reaches {goal}"
     if further is not None:
-        rival = f"{rival}, and {_reach(further)}"
+        rival = f"{rival}, and {_reach(further, gap)}"
     if is_good:
         if untried and not gap.is_reference:
             return Verdict("inconclusive", f"{untried}, so a better score may be within reach.")
@@ -120,7 +125,7 @@ def _judge(gap: ScoreGap, untried: str | None, further: Advice | None) -> Verdic
             return Verdict("inconclusive", f"{its} {validation} and {against}, but the rows are too few to be sure.")
         if further is not None:
             sound = "Neither bias nor variance holds it back"
-            return Verdict("good_fit", f"{its} {validation}. {sound}, but {_reach(further)}.")
+            return Verdict("good_fit", f"{its} {validation}. {sound}, but {_reach(further, gap)}.")
         if scale.best is None and not gap.is_reference:
             return Verdict(
                 "good_fit", f"{its} {validation}, and no model tried does better; a constant guess gets {third}."
@@ -141,7 +146,7 @@ def _judge(gap: ScoreGap, untried: str | None, further: Advice | None) -> Verdic
 
 def _without_signal(gap: ScoreGap, untried: str | None) -> Verdict:
     scale = gap.scale
-    best, constant = alike(scoring.score(scale.best_result, scale.metric), scale.constant)
+    best, constant = gap.written(scoring.score(scale.best_result, scale.metric), scale.constant)
     scores = f"the best scores {best}, and a constant guess {constant}"
     if untried:
         return Verdict("inconclusive", f"It does not clearly beat a constant guess. {untried}.")
@@ -150,7 +155,7 @@ def _without_signal(gap: ScoreGap, untried: str | None) -> Verdict:
     cause = "These rows are too few" if scale.current.data.times is None else "These windows of time differ too much"
     unsure = f"{cause} to show a signal, or to rule one out"
     if abs(scale.perfect - gap.train) < (1 - _MEMORISED) * abs(scale.perfect - scale.constant):
-        train, validation, constant = alike(gap.train, gap.validation, scale.constant)
+        train, validation, constant = gap.written(gap.train, gap.validation, scale.constant)
         fits = f"{train} on training rows, but {validation} on validation rows, where a constant guess gets {constant}"
         return Verdict("high_variance", f"Its {metric_name(scale.metric.name)} is {fits}. {unsure}.")
     return Verdict("inconclusive", f"{unsure}: {scores}.")

@@ -42,14 +42,10 @@ class Suspicion:
 
     def as_note(self) -> Finding:
         """For one that has no effect, and so changes nothing."""
+        measured = self._measured()
         if self.effect is None and self.forest_effect:  # it was screened out, and the user's model not refitted
-            inflated, honest = numbers.alike(self.forest_effect.inflated, self.forest_effect.honest)
-            against = "as now" if honest == inflated else f"not {inflated}"
-            screened = f"{_capital(self.repair.label)}, a small forest scores {honest}, {against}."
-            return self._finding(f"{screened} It inflates the score too little to matter, if at all.", serious=False)
-        return self._finding(
-            f"{self._measured()} It inflates the score too little to matter, if at all.", serious=False
-        )
+            measured = self._compared("a small forest scores", self.forest_effect)
+        return self._finding(f"{measured} It inflates the score too little to matter, if at all.", serious=False)
 
     def as_warning(self) -> Finding:
         way_out = self.repair.way_out
@@ -84,10 +80,12 @@ class Suspicion:
             return f"The score {self.repair.label} could not be measured. {self.failure}"
         if not (self.honest and self.effect and isfinite(self.effect.inflated + self.effect.honest)):
             return ""
-        inflated, honest = numbers.alike(self.effect.inflated, self.effect.honest)
+        return f"{self._compared(f'{self.honest.metric_name} is', self.effect)} {self._of_the_forest()}".strip()
+
+    def _compared(self, subject: str, effect: ScoreInflation) -> str:
+        inflated, honest = numbers.alike(effect.inflated, effect.honest)
         against = "as now" if honest == inflated else f"not {inflated}"
-        sentence = f"{_capital(self.repair.label)}, {self.honest.metric_name} is {honest}, {against}."
-        return f"{sentence} {self._of_the_forest()}".strip()
+        return f"{_capital(self.repair.label)}, {subject} {honest}, {against}."
 
     def _of_the_forest(self) -> str:
         if not (self.forest_effect and self.forest_effect.share):
@@ -100,19 +98,20 @@ def suspect_verdict(
     suspicions: Sequence[Suspicion], applied: Sequence[Repair], repaired: CheckContext, given: Estimate
 ) -> Verdict:
     """`given` is the score on the table as it was given, and `repaired` has the repairs that were `applied`."""
-    score = f"{_capital(repaired.metric_name)} {numbers.point(given)}"
+    goal, (first, *others) = repaired.resampling.run.options["goal"], suspicions
+    score = f"{_capital(repaired.metric_name)} {numbers.point(given, numbers.places(given, goal))}"
     if not all(each.repair.question for each in suspicions):
         message = f"{score} cannot be believed."
-    else:
-        message = (
-            f"{score} holds only if {'the answer below is' if len(suspicions) == 1 else 'each answer below is'} yes."
-        )
+    elif not others and first.effect and first.effect.share:
+        message = f"{score} holds only if the answer below is yes."
+    else:  # one yes may be enough, or this model may not need it
+        message = f"{score} assumes that {'each' if others else 'the'} answer below is yes."
     if applied:
         columns = [name for repair in applied for name in repair.columns]
         labels = [leave_out(columns).label] if columns else []
         labels += [repair.label for repair in applied if not repair.columns]
-        trusted = numbers.full(repaired.estimate(repaired.metric))
-        message += f" {_capital(', and '.join(labels))}, it is {trusted}."
+        trusted = repaired.estimate(repaired.metric)
+        message += f" {_capital(', and '.join(labels))}, it is {numbers.full(trusted, numbers.places(trusted, goal))}."
         if not any(each.repair.question for each in suspicions):  # a question says by itself what is assumed
             message += " All below is measured that way."
     return Verdict("suspect", message, causes=tuple(dict.fromkeys(each.finding.code for each in suspicions)))

@@ -43,8 +43,12 @@ def metric_name(metric: str) -> str:
     return re.sub(r"^top_(\d+)", r"top-\1", metric).replace("_", " ")
 
 
-def places(estimate: Estimate) -> int:
-    """Decimal places that tell the interval's ends apart; negative where whole digits are noise."""
+def places(estimate: Estimate, goal: float | None = None) -> int:
+    """Decimal places that tell the interval's ends apart, and the value from a goal; negative for whole digits."""
+    return places_short_of(goal, [estimate.value], _places_of_interval(estimate))
+
+
+def _places_of_interval(estimate: Estimate) -> int:
     size = abs(estimate.value or 0.0)
     width = estimate.high - estimate.low if estimate.low is not None and estimate.high is not None else 0.0
     if not 0 < width < math.inf:
@@ -54,8 +58,10 @@ def places(estimate: Estimate) -> int:
     return min(max(for_value, for_interval), significant_places(max(size, width), _MOST_DIGITS))
 
 
-def places_short_of(goal: float, values: Iterable[float | None], decimals: int) -> int:
+def places_short_of(goal: float | None, values: Iterable[float | None], decimals: int) -> int:
     """The fewest places, from `decimals` up, in which no value is rounded onto the goal or across it."""
+    if goal is None:
+        return decimals
     others = [value for value in values if value is not None and not math.isclose(value, goal)]
     while decimals < _MOST_PLACES and any((as_shown(one, decimals) - goal) * (one - goal) <= 0 for one in others):
         decimals += 1
@@ -126,9 +132,9 @@ def beside(other: Estimate, lead: Estimate, decimals: int | None = None) -> str:
     return number(other.value, None if is_hidden else decimals)
 
 
-def alike(*values: float) -> list[str]:
+def alike(*values: float, goal: float | None = None) -> list[str]:
     """Figures that are read together: the same decimal places, and enough of them to tell close ones apart."""
-    coarsest = _places_for(max(map(abs, values)))
+    coarsest = places_short_of(goal, values, _places_for(max(map(abs, values))))
     for decimals in range(coarsest, coarsest + 3):
         texts = [number(value, decimals) for value in values]
         if len(set(texts)) == len(set(values)):
