@@ -102,7 +102,7 @@ def rewritten(path, target, old, new):
 
 def test_without_a_model_a_text_table_is_given_the_flag(no_network):
     report = baho.diagnose("linear", TABLE, "kind", **ONLY)
-    assert f"--embed {NAME}" in " ".join(repr(report).split())
+    assert f'embed="{NAME}"' in " ".join(repr(report).split())
     assert not HELD
     numbers = baho.diagnose("linear", np.random.default_rng(0).normal(size=(80, 2)), TABLE.kind, **ONLY)
     assert "embed" not in numbers.to_json()

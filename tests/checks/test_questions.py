@@ -1,8 +1,11 @@
 """A defect is repaired, a question is asked, and what has no effect changes nothing."""
 
+from html import unescape
+
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -52,8 +55,8 @@ def test_a_question_gives_the_score_under_each_answer_and_its_flag(leaky):
         baho.diagnose("linear", leaky, "y", drop="after", **QUICK).scores.headline.value
     )
     assert question.no.is_assumed and report.scores.headline == question.no.score and report.verdict.kind == "suspect"
-    for view in (str(report), report.to_markdown(), report.to_html()):
-        assert all(view.count(text) == 1 for text in ("known when you predict?", "--trust after", "--drop after"))
+    for view in (str(report), report.to_markdown(), unescape(report.to_html())):
+        assert all(view.count(text) == 1 for text in ("known when you predict?", 'trust="after"', 'drop="after"'))
 
 
 def test_groups_that_turn_up_are_kept_out_of_the_test_too(visits, tmp_path):
@@ -143,7 +146,26 @@ def test_what_only_a_flexible_model_could_use_counts_where_one_will_be_tried(lea
     assert "small forest" in question.evidence
 
 
+def test_a_score_is_not_said_to_need_every_yes(leaky):
+    table = leaky.assign(y=leaky["a"] + leaky["b"] + 0.7 * np.sin(np.arange(400))).drop(columns="after")
+    late = [baho.Finding("late", "It may arrive late.", [name], serious=True) for name in "ab"]
+    check = baho.Check("late", lambda _: late, repair=lambda _, finding: ask_if_known(finding.columns))
+    report = baho.diagnose(LinearRegression(), table.assign(b=table["a"]), "y", checks=[check], **QUICK)
+    assert len(report.questions) == 2 and "assumes that each answer below is yes" in report.verdict.message
+
+
+def test_no_verdict_rounds_a_score_up_to_the_goal(leaky):
+    asked = {"metric": "r2", "reference": 0.9, **QUICK}
+    score = baho.diagnose("linear", leaky, "y", metric="r2", **QUICK).scores.headline.value
+    goal = round(score, 2)
+    report = baho.diagnose("linear", leaky, "y", goal=goal, **asked)
+    assert f"{score:.3f}" != f"{goal:.3f}" and f"it is {score:.3f} (" in report.verdict.message
+    assert f"{score:.3f}" in report.verdict.after_repair.message and f"below)  {score:.3f} (" in str(report)
+
+
 def test_many_flags_break_only_before_a_flag(leaky):
     copies = {f"a_long_name_for_copy_{n}": leaky["y"] * n for n in range(2, 6)}
-    screen = str(baho.diagnose("linear", leaky.assign(**copies), "y", **QUICK))
+    report = baho.diagnose("linear", leaky.assign(**copies), "y", **QUICK)
+    assert str(report).count("drop=[") == 1 and all(f'"{name}"' in str(report) for name in copies)
+    screen = str(replace(report, run=replace(report.run, command="baho diagnose")))
     assert all(f"{flag} {name}" in screen for flag in ("--trust", "--drop") for name in copies)

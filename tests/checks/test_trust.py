@@ -81,7 +81,7 @@ def test_a_suspect_verdict_comes_first_and_all_else_is_measured_without_the_leak
     assert report.scores.validation.value < 0.2 < 1 < min(report.scores.trusted.low, report.scores.test.low)
     assert report.metrics["rmse"] == report.scores.trusted
     for view in (str(report), report.to_markdown(), report.to_html().partition("<main>")[2]):
-        assert view.index("--trust") < view.lower().index("high variance") and view.count("holds only if") == 1
+        assert view.index("trust=") < view.lower().index("high variance") and view.count("holds only if") == 1
     for advice in report.advice:
         fitted = baho.apply(advice, "tree").fit(leaky, amount)
         assert fitted.predict(leaky.assign(after=0.0)) == pytest.approx(fitted.predict(leaky))

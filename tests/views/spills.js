@@ -18,7 +18,7 @@
   while (texts.nextNode()) {
     const node = texts.currentNode;
     if (node.parentElement.closest("svg, script, pre")) continue;
-    for (const number of node.data.matchAll(/(?<!\w)[−+]?\d[\d,.]*\d%?/g)) {
+    for (const number of node.data.matchAll(/(?<!\w)[−+]?\d[\d,.–]*\d%?/g)) {
       range.setStart(node, number.index);
       range.setEnd(node, number.index + number[0].length);
       const lines = new Set([...range.getClientRects()].map((box) => Math.round(box.top)));

@@ -100,3 +100,8 @@ def test_charts_follow_dark_mode_but_print_in_dark_ink(visit, make_reports):
     assert label.evaluate("text => getComputedStyle(text).fill") == "rgb(231, 234, 240)"
     page.emulate_media(media="print")
     assert label.evaluate("text => getComputedStyle(text).fill") == "rgb(27, 34, 48)"
+
+
+def test_no_interval_breaks_at_its_dash(visit, make_diagnosis, spills):
+    notes = tuple(f"{'i' * length} The score on these rows is (0.634–0.708)." for length in range(1, 30, 4))
+    assert spills(visit(replace(make_diagnosis(), notes=notes).to_html(), viewport=PHONE)) == []

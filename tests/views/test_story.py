@@ -12,11 +12,12 @@ from msgspec.structs import replace
 
 import baho
 from baho.api.forecast import forecast_report
+from baho.checks.repair import flag
 from baho.report import conclusions as d
 from baho.report.estimates import Estimate, Scores
 from baho.report.findings import Answer, Finding, Question
 from baho.report.inspection import Importance, Profile, Segment
-from baho.views import changes, next_steps, page, words
+from baho.views import changes, keywords, next_steps, page, words
 
 
 def about(value, margin=0.02):
@@ -30,6 +31,7 @@ def undrawn_charts(monkeypatch):
 
 
 def text_of(html):
+    html = re.sub(r'<span class="whole">(.*?)</span>', r"\1", html)
     return " ".join(unescape(re.sub(r"<script.*?</script>|<[^>]+>", " ", html, flags=re.S)).split())
 
 
@@ -125,6 +127,9 @@ def test_answering_a_question_is_the_first_step(make_diagnosis):
     assert not any("Try first" in view or "No change that was tried helps" in view for view in views(report))
     assert big_number(report) == ("Balanced accuracy in validation, if the answer is no", "0.66")
     assert says(replace(report, questions=report.questions * 2), "The score beside each yes assumes no to the others.")
+    assert not any("are spent" in view for view in views(report))
+    tested = replace(report, scores=replace(report.scores, test=about(0.65)))
+    assert says(tested, "run again with that answer's flag. The test rows are spent")
 
 
 def test_remedies_that_lacked_time_are_not_said_to_have_failed(make_diagnosis):
@@ -240,3 +245,37 @@ def test_an_audit_with_labels_does_not_ask_for_them(make_diagnosis):
     shift = d.Shift("class_share", "They moved.", (), about(0.6), "Only labels can show it.", about(0.1), about(0.1))
     report = replace(report, verb="audit", scores=replace(report.scores, test=about(0.55)), shift=shift)
     assert all("Had there been no labels" in view and "Only labels" not in view for view in views(report)[1:])
+
+
+def test_an_audit_that_can_expect_no_score_leads_with_the_one_that_it_has(make_reports):
+    report, unknown = make_reports()["score"], Estimate(reason="they lie outside")
+    shift = d.Shift("population", "They are others.", (), unknown, "", about(0.1), Estimate())
+    report = replace(report, verb="audit", shift=shift, metrics={}, performance=None, threshold=None)
+    assert big_number(report) == ("Balanced accuracy in validation, not on the new rows", "0.66")
+    assert says(report, "in validation, not on the new rows", "cannot be estimated: they lie outside")
+    assert not any("undefined" in view for view in views(report)) and "score" not in report.to_metrics()
+
+
+def test_a_small_shortfall_draws_a_short_bar(make_diagnosis):
+    report = replace(make_diagnosis(), shortfall=d.Shortfall(0.67, "boosting", 0.0, 0.01, None, None, ""))
+    bar = re.search(r'class="shares".*?</div>', report.to_html())[0]
+    assert re.findall(r"width:([\d.]+)%", bar) == ["0.0", "5.9"]  # of the 0.17 from a constant guess
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("Pass --drop x; or --trust, if so.", 'Pass drop="x"; or trust=, if so.'),
+        (flag("--drop", "a b", "it's", 'say "no"', "é"), r"""drop=["a b", "it's", "say \"no\"", "é"]"""),
+        ("Yes: --trust id. No: --group id.", 'Yes: trust="id". No: groups="id".'),
+        ("--drop No.", 'drop="No."'),
+        ("Pass --reference with a score, or --goal 0.9.", "Pass reference= with a score, or goal=0.9."),
+        ("--as-tested keeps it", "as_tested=True keeps it"),
+        ('"a --drop b" needs budget (--budget), or --sheet 2', '"a --drop b" needs budget (--budget), or --sheet 2'),
+    ],
+)
+def test_a_report_from_python_names_keywords(make_diagnosis, flags, expected):
+    by_command = replace(make_diagnosis(), findings=(Finding("leak", flags, ("No.",), serious=True),))
+    in_python = replace(by_command, run=replace(by_command.run, command=None))
+    assert (keywords.worded(flags, by_command), keywords.worded(flags, in_python)) == (flags, expected)
+    assert says(in_python, "Warning", expected.partition("\\")[0])

@@ -29,12 +29,13 @@ def findings(report: Report, *, serious: bool) -> list[Finding]:
     ]
 
 
-def answers_to(question: Question) -> list[tuple[str, str, str]]:
+def answers_to(question: Question, report: Report) -> list[tuple[str, str, str]]:
     """For yes and for no: the word, the score, and the flags."""
     assumed = " (assumed below)" if question.no.is_assumed else ""
+    goal, yes, no = report.goal.score if report.goal else None, question.yes.score, question.no.score
     return [
-        ("yes", numbers.point(question.yes.score), question.yes.flags),
-        (f"no{assumed}", numbers.full(question.no.score), question.no.flags),
+        ("yes", numbers.point(yes, numbers.places(yes, goal)), question.yes.flags),
+        (f"no{assumed}", numbers.full(no, numbers.places(no, goal)), question.no.flags),
     ]
 
 

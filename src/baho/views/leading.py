@@ -29,6 +29,8 @@ def lead(report: Report) -> Lead:
 
 def validated(report: Report) -> Lead:
     """The score that the report's details belong to: in an audit that of the new rows, else that of validation."""
+    if is_unforeseen(report):
+        return Lead(report.scores.validation, {}, "in validation, not on the new rows")
     if report.verb == "audit":
         is_expected = not report.scores.test and report.lead_score.value is not None
         name = "expected on the new rows" if is_expected else "on the new rows"
@@ -42,6 +44,11 @@ def validated(report: Report) -> Lead:
         name = "in validation"
     correction = ", corrected for selection bias" if report.selection and report.selection.optimism else ""
     return Lead(report.lead_score, report.metrics, name + _repair(report) + correction)
+
+
+def is_unforeseen(report: Report) -> bool:
+    """Whether an audit has no labels, and no estimate of the new rows' score either."""
+    return report.shift is not None and report.scores.test is None and report.shift.expected.value is None
 
 
 def _repair(report: Report) -> str:

@@ -20,6 +20,7 @@ from baho.views import (
     training_runs,
     tuning,
 )
+from baho.views.keywords import for_its_reader
 from baho.views.tables import TextTable
 from baho.views.words import PARTIAL, advice_title, printable
 
@@ -28,6 +29,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|$~&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S*:|//)"
 
 
 def markdown(report: Report) -> str:
+    report = for_its_reader(report)
     if report.verb == "curves" and report.training:
         return _of_training(report, report.training)
     first, *others = answers.openings(report)
@@ -37,7 +39,7 @@ def markdown(report: Report) -> str:
         f"> **Partial.** {PARTIAL}" if report.partial else "",
         _entry(first.label, [str(first)]),
         step if report.questions else "",
-        *map(_question, report.questions),
+        *(_question(question, report) for question in report.questions),
         *(_entry(each.label, [str(each)]) for each in others),
         "" if report.questions else step,
         *(
@@ -130,10 +132,9 @@ def _joined(parts: Iterable[str]) -> str:
     return " · ".join(_text(part) for part in parts if part)
 
 
-def _question(question: Question) -> str:
-    lines = [
-        f"- {_text(word)}: {_text(score)}, with {_text(flags)}" for word, score, flags in checks.answers_to(question)
-    ]
+def _question(question: Question, report: Report) -> str:
+    replies = checks.answers_to(question, report)
+    lines = [f"- {_text(word)}: {_text(score)}, with {_text(flags)}" for word, score, flags in replies]
     return "\n".join([f"**{_text(question.text)}** {_text(question.evidence)}", "", *lines])
 
 

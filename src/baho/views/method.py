@@ -3,6 +3,7 @@
 from baho.report import numbers
 from baho.report.numbers import metric_name
 from baho.report.report import Report
+from baho.views.keywords import worded
 from baho.views.words import quoted, sentence
 
 _GAIN_LEVEL = "A remedy that was tried has a 90% interval, so each end holds at 95%; a forecast has a 95% one."
@@ -48,8 +49,7 @@ def _target(report: Report) -> str:
 def seal(report: Report) -> str:
     if report.split is None or not report.split.test_rows or report.scores.test is not None:
         return ""
-    way = "--test" if report.run.command else "test=True"
-    opening = f"; {way} opens them" if report.verb == "diagnose" else ""
+    opening = worded("; --test opens them", report) if report.verb == "diagnose" else ""
     return f"{report.split.test_rows:,} test rows stay sealed{opening}."
 
 

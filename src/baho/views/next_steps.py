@@ -6,6 +6,7 @@ from baho.report.estimates import Estimate
 from baho.report.numbers import metric_name
 from baho.report.report import Report
 from baho.views import changes, checks, improvements, leading, shifts, training_runs
+from baho.views.keywords import worded
 from baho.views.tables import TextTable
 from baho.views.words import (
     advice_title,
@@ -22,7 +23,7 @@ from baho.views.words import (
 
 _AFTER_TRY = {
     "adjust_probabilities": "adjusting the probabilities",
-    "mend_column": "mending the column",
+    "mend_column": "this mend",
     "retrain": "retraining",
     "reweight": "reweighting",
     "target_transform": "a transform of the target",
@@ -51,7 +52,7 @@ def instruction(report: Report) -> str:
         return _after_warnings(report, f"{step}, and quote {which}.")
     if top := top_advice(report):
         is_sound = report.verdict and report.verdict.kind == "good_fit" and top.outcome != "helps"
-        return _after_warnings(report, f"{'keep the model, or ' if is_sound else ''}try {_worded(top)}.")
+        return _after_warnings(report, f"{'keep the model, or ' if is_sound else ''}try {_after_try(top)}.")
     if warned := _after_warnings(report, ""):
         return warned
     return without_advice(report) or _after_scoring(report)
@@ -129,7 +130,7 @@ def remark(advice: Advice, report: Report) -> str:
 
 def _spent(report: Report) -> str:
     """What follows a call to run again, where this run has opened the test rows."""
-    if report.scores.test is None:
+    if report.scores.test is None or report.verb == "audit":
         return ""
     return " The test rows are spent: if their score sways any choice, an honest test needs new rows."
 
@@ -142,7 +143,7 @@ def _after_warnings(report: Report, step: str) -> str:
     return f"Deal with the {'warning' if warnings == 1 else 'warnings'} below." + (f" Then {step}" if step else "")
 
 
-def _worded(advice: Advice) -> str:
+def _after_try(advice: Advice) -> str:
     """Its title, as it follows "try"."""
     name = remedy_name(advice)
     title = _AFTER_TRY.get(advice.remedy, name) + advice_title(advice).removeprefix(name)
@@ -150,16 +151,17 @@ def _worded(advice: Advice) -> str:
 
 
 def _after_questions(report: Report) -> str:
+    way = "flag" if report.run.command else "keyword"
     if len(report.questions) == 1:
-        return "Answer the question below, and run again with that answer's flag."
-    step = "Answer each question below, and run again with those answers' flags."
+        return f"Answer the question below, and run again with that answer's {way}.{_spent(report)}"
+    step = f"Answer each question below, and run again with those answers' {way}s.{_spent(report)}"
     are_assumed = all(question.no.is_assumed for question in report.questions)
     return f"{step} The score beside each yes assumes no to the others." if are_assumed else step
 
 
 def _after_forecast(report: Report) -> str:
     if report.goal is None:
-        return "Weigh that gain against the cost of the rows, or name a score with --goal."
+        return worded("Weigh that gain against the cost of the rows, or name a score with --goal.", report)
     if report.goal.rows is None:
         return "Change the model or its features before you collect more rows."
     if report.goal.rows <= report.rows:
@@ -207,7 +209,7 @@ def _after_scoring(report: Report) -> str:
         why = "to meet your rule" if chosen.is_requested else f"for a better {metric_name(chosen.metric)}"
         return f"Predict {quoted(report.positive)} from a score of {threshold_text(chosen.value, chosen)}, {why}."
     if report.verb == "diagnose":
-        return "Run again with the remedies, to learn what would raise the score."
+        return f"Run again with the remedies, to learn what would raise the score.{_spent(report)}"
     if report.verb == "audit":
         return "Give the training rows too, to learn whether the score has fallen, and why."
     return "To learn what would raise this score, run diagnose on the model."

@@ -39,6 +39,7 @@ from baho.views import (
 )
 from baho.views.charts import charts_of
 from baho.views.charts.drawing import BLUE, GREY, ORANGE, Chart, change_span
+from baho.views.keywords import for_its_reader
 from baho.views.words import printable
 
 _INK = "#1b2230"
@@ -56,16 +57,21 @@ _STYLE = {
     "xtick.labelsize": 9.5,
     "ytick.labelsize": 9.5,
 }
+# A browser may break a line after an interval's dash. Tags, and the elements that hold no prose, are passed over.
+_INTERVAL = re.compile(
+    r"<(svg|script|style|title|pre)\b.*?</\1>|<[^>]*>|(?P<ends>(?<![\w.,])\d[\d.,]{0,11}–[\d.,]{0,11}\d)", re.DOTALL
+)
 _STYLE_LOCK = Lock()  # matplotlib's settings are global
 
 
 def page(report: Report) -> str:
-    charts = charts_of(report)
+    report, charts = for_its_reader(report), charts_of(report)
 
     def svg(name: str) -> Markup:
         return _svg(charts[name], f"c{list(charts).index(name)}-")
 
-    return _environment().get_template("page.html").render(report=report, charts=charts, svg=svg)
+    html = _environment().get_template("page.html").render(report=report, charts=charts, svg=svg)
+    return _INTERVAL.sub(lambda found: f'<span class="whole">{found[0]}</span>' if found["ends"] else found[0], html)
 
 
 def framed(report: Report) -> str:

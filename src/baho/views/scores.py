@@ -43,7 +43,7 @@ def label(report: Report) -> str:
 def score_lines(report: Report) -> list[tuple[str, list[str], str]]:
     """The score to quote, then any other: each with its label, its phrases and its caution."""
     lead, own = leading.lead(report), leading.validated(report)
-    title = "Expected" if report.shift and not report.scores.test else "Score"
+    title = "Expected" if report.shift and own.score is report.shift.expected else "Score"
     lines = [(title, headline(report, own, references(report)), own.score.warning or "")]
     if lead != own:
         lines.insert(0, ("Best" if report.comparison else "Test", headline(report, lead), lead.score.warning or ""))
@@ -62,7 +62,7 @@ def references(report: Report) -> list[str]:
     """The scores that give the headline its meaning."""
     scores = report.scores
     named = {
-        "in validation": scores.validation if report.shift else None,
+        "in validation": scores.validation if report.shift and not leading.is_unforeseen(report) else None,
         "on its training rows": scores.train,
         "a constant guess": scores.baseline,
         "before the repair": scores.validation if scores.trusted and not report.questions else None,
@@ -187,6 +187,14 @@ def shortfall(report: Report) -> list[str]:
     decimals = numbers.places_to_add_up(gap.bias, whole, numbers.places(report.lead_score))
     distance, bias = (numbers.as_shown(part, decimals) for part in (whole, gap.bias))
     return [numbers.number(part, decimals) for part in (distance, bias, distance - bias)]
+
+
+def shortfall_shares(report: Report) -> tuple[float, float]:
+    """The bias and the variance, in percent of the way from a constant guess to the best score."""
+    gap, guess = report.shortfall, report.scores.baseline.value
+    assert gap is not None
+    way = max(gap.bias + gap.variance, 0.0 if guess is None else abs(gap.yardstick - guess))
+    return round(100 * gap.bias / way, 1), round(100 * gap.variance / way, 1)
 
 
 def by_cause(report: Report, field: Literal["reason", "warning"]) -> list[str]:

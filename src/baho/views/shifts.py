@@ -97,9 +97,10 @@ def expectation(report: Report) -> str:
 
 
 def assumption(report: Report) -> str:
-    """What the expected score rests on, where that score leads the report."""
-    shift = report.shift
-    return shift.assumption if shift and not report.scores.test and shift.expected.value is not None else ""
+    """For new rows without labels: what their expected score rests on, or why they have none."""
+    if report.shift is None or report.scores.test:
+        return ""
+    return expectation(report) if report.shift.expected.value is None else report.shift.assumption
 
 
 def mends(report: Report) -> list[Advice]:

@@ -31,6 +31,7 @@ from baho.views import (
     training_runs,
     tuning,
 )
+from baho.views.keywords import for_its_reader
 from baho.views.terminal_lines import WIDTH, Screen
 from baho.views.words import PARTIAL, advice_title, clause, outcome_word, quoted, remedy_name, shortened, spoken
 
@@ -71,7 +72,7 @@ def draft_lines(draft: Report, encoding: str) -> list[Text]:
 
 
 def _screen(report: Report, encoding: str, html_path: AnyPath | None, *, is_finished: bool = True) -> Screen:
-    screen = Screen(encoding)
+    report, screen = for_its_reader(report), Screen(encoding)
     screen.title(method.subject(report))
     if report.partial:
         screen.entry("Partial", PARTIAL, style="bold yellow")
@@ -81,7 +82,7 @@ def _screen(report: Report, encoding: str, html_path: AnyPath | None, *, is_fini
     if report.questions:
         screen.entry("Next", next_steps.instruction(report))
     for question in report.questions:
-        _question(screen, question)
+        _question(screen, question, report)
     for each in others:
         screen.entry(each.label, str(each))
     warnings = checks.findings(report, serious=True)
@@ -127,17 +128,17 @@ def _training(screen: Screen, report: Report) -> None:
         screen.entry(label, *lines)
 
 
-def _question(screen: Screen, question: Question) -> None:
-    """Each answer with its score and its flags. Flags that do not fit go below, and break only before a flag."""
+def _question(screen: Screen, question: Question, report: Report) -> None:
+    """Each answer with its score and its flags. Flags that do not fit go below, and break only between columns."""
     screen.entry("Question", f"{question.text} {question.evidence}", style="bold yellow")
-    rows = checks.answers_to(question)
+    rows = checks.answers_to(question, report)
     word_width, score_width = (max(len(row[place]) for row in rows) for place in (0, 1))
     for word, score, flags in rows:
         answer = f"  {word:{word_width}}  {score:{score_width}}"
         if len(screen.packed([answer, flags], joint="  ")) == 1:
             screen.entry("", f"{answer}  {flags}")
         else:
-            lines = screen.packed(re.split(" (?=--)", flags), _FLAGS_WIDTH, joint=" ")
+            lines = screen.packed(re.split(' (?=--)|(?<=",) (?=")', flags), _FLAGS_WIDTH, joint=" ")
             screen.entry("", answer, *(f"    {line}" for line in lines))
 
 

@@ -16,7 +16,8 @@ Figures = Iterator[tuple[str, float | None]]
 def flat_metrics(report: Report) -> dict[str, float]:
     """The figures that are defined and finite. Of two with one name, the first is kept."""
     flat: dict[str, float] = {}
-    for name, value in (*_with_interval("score", lead(report).score), *_by_part(report), *_conclusions(report)):
+    score = report.lead_score if report.verb == "audit" else lead(report).score  # never that of the old rows
+    for name, value in (*_with_interval("score", score), *_by_part(report), *_conclusions(report)):
         if value is not None and isfinite(value):
             flat.setdefault(name, float(value))
     return flat
