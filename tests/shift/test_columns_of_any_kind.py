@@ -169,6 +169,15 @@ def test_the_code_of_a_mend_gives_the_score_that_it_promises(change, words, cont
     assert advice.code.rstrip() in repr(report)
 
 
+def test_many_new_levels_are_not_taken_for_spellings_of_a_few_old_ones():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"plan": rng.choice(["low", "mid", "high"], ROWS)})
+    y = X["plan"].map({"low": 0, "mid": 5, "high": 10}) + rng.normal(size=ROWS)
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LinearRegression()).fit(X, y)
+    report = audit(model, X.assign(plan=[f"k{row % 40}" for row in range(ROWS)]), train=(X, y))
+    assert report.shift.columns == ("plan",) and report.advice[0].summary == 'fill "plan" again at its source'
+
+
 def test_spellings_stay_text_in_the_code_that_restores_them():
     levels = np.array([ODD, "it's", "np.x\\"])
     old, new = (pd.DataFrame({7: np.random.default_rng(seed).choice(levels, ROWS)}) for seed in (0, 1))

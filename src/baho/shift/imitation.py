@@ -176,7 +176,10 @@ class Imitator:
         meant = {code: plain[key] for code in unseen if (key := _letters(levels[int(code)])) in plain}
         is_understood = now[unseen].sum() - now[list(meant)].sum() < max(NOVEL, now[unseen].sum() / 2)
         lost = [code for code in then.index if now.get(code, 0) < then[code] / 2 and code not in meant.values()]
-        meant |= dict(zip((code for code in unseen if code not in meant), lost, strict=False))
+        others = [code for code in unseen if code not in meant]
+        guessed = dict(zip(others, lost, strict=False))
+        if now[list(guessed)].sum() > now[others].sum() / 2:  # or else many new levels have replaced a few
+            meant |= guessed
         change = f"{percent(pair.shares[1][UNSEEN])} are new values, such as "
         if not meant:
             is_hit = pair.bins[1] == UNSEEN
