@@ -184,5 +184,5 @@ def test_a_comparison_of_a_suspect_column_starts_from_the_score_with_it():
     report = compare({"m": Ridge(), "n": Ridge(2)}, X.assign(late=Y), without="late", metric="r2")
     honest = f"{report.scores.trusted.value:.2f}"
     assert re.search(
-        rf"As given None is clear: R² is 0\.999\d* for .*m without late: R² 0\.999\d* → {honest}", said(report)
+        rf"As given No winner is clear: R² is 0\.999\d* for .*m without late: R² 0\.999\d* → {honest}", said(report)
     )

@@ -13,10 +13,10 @@ from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegresso
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, PolynomialFeatures, StandardScaler
 from skrub import SelectCols, TableVectorizer
 
-from baho import InputError
+from baho import InputError, predict
 from baho.learners.estimators.ignoring import has_constant_columns, ignoring
 from baho.learners.saving.saver import save_model
 from baho.learners.spec import resolve
@@ -139,3 +139,12 @@ def test_a_model_that_cannot_do_without_the_column_gets_a_constant_and_is_not_sa
     assert written.predict(X.assign(id=99.0)) == pytest.approx(applied.predict(X))
     with pytest.raises(InputError, match="reads a suspect column"):
         save_model(applied, tmp_path / "model.skops")
+
+
+def test_a_model_with_the_advices_cast_to_text_is_saved(tmp_path):
+    as_text = FunctionTransformer(pd.DataFrame.astype, kw_args={"dtype": "string"})
+    table = (X > 1.5).astype(int)
+    fitted = make_pipeline(as_text, OneHotEncoder(), Ridge()).fit(table, Y)
+    save_model(fitted, tmp_path / "model.skops", X=table)
+    assert np.ravel(predict(tmp_path / "model.skops", table)) == pytest.approx(fitted.predict(table))
+    assert fitted[0].func is pd.DataFrame.astype

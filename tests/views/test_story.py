@@ -112,7 +112,7 @@ def test_select_shows_one_model_a_card_and_labels_its_corrected_score(make_repor
     assert says(report, "as measured", "corrected for that, its validation balanced accuracy is 0.66", "The simplest")
 
 
-def test_answering_a_question_is_the_first_step(make_diagnosis):
+def test_answering_a_question_is_the_first_step(make_diagnosis, make_reports):
     report = make_diagnosis()
     answers = Answer(about(0.98), "--trust late"), Answer(about(0.66), "--drop late", is_assumed=True)
     report = replace(
@@ -130,6 +130,8 @@ def test_answering_a_question_is_the_first_step(make_diagnosis):
     assert not any("are spent" in view for view in views(report))
     tested = replace(report, scores=replace(report.scores, test=about(0.65)))
     assert says(tested, "run again with that answer's flag. The test rows are spent")
+    improved = replace(tested, verb="improve", improvement=make_reports()["improve"].improvement)
+    assert says(improved, "holds only if so. Both scores are from before the changes.", "test rows are spent")
 
 
 def test_remedies_that_lacked_time_are_not_said_to_have_failed(make_diagnosis):
@@ -254,12 +256,15 @@ def test_an_audit_that_can_expect_no_score_leads_with_the_one_that_it_has(make_r
     assert big_number(report) == ("Balanced accuracy in validation, not on the new rows", "0.66")
     assert says(report, "in validation, not on the new rows", "cannot be estimated: they lie outside")
     assert not any("undefined" in view for view in views(report)) and "score" not in report.to_metrics()
+    assert not any('27% "contract"' in view for view in views(report))  # the new rows' shares are unknown
 
 
 def test_a_small_shortfall_draws_a_short_bar(make_diagnosis):
     report = replace(make_diagnosis(), shortfall=d.Shortfall(0.67, "boosting", 0.0, 0.01, None, None, ""))
     bar = re.search(r'class="shares".*?</div>', report.to_html())[0]
     assert re.findall(r"width:([\d.]+)%", bar) == ["0.0", "5.9"]  # of the 0.17 from a constant guess
+    near = replace(report, shortfall=replace(report.shortfall, yardstick=0.676, variance=0.012))
+    assert "The distance to boosting is 0.012" in text_of(near.to_html())  # since 0.66 and 0.68 are not 0.01 apart
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,8 @@ def openings(report: Report) -> list[Opening]:
         return [*goal, own]
     if report.verdict and report.verdict.kind == "suspect":
         suspect = Opening("Verdict", VERDICTS["suspect"], report.verdict.message)
+        if report.improvement and report.improvement.steps and report.scores.trusted:
+            suspect = suspect._replace(sentence=f"{suspect.sentence} Both scores are from before the changes.")
         if own is None:
             return [suspect, *goal]
         if report.questions and (report.improvement or report.selection):
@@ -112,7 +114,8 @@ def _of_compare(report: Report) -> str:
     before, _, after = moved.arrow.partition(" → ")
     if best.outcome == "unclear":
         figures = f"{name} is {before} for {rival} and {after} for {quoted(best.name)}"
-        return f"None is clear: {figures}, a change of {moved.change}."
+        none = "No winner" if leading.first_as_given(report) else "None"  # which follows the label "Winner"
+        return f"{none} is clear: {figures}, a change of {moved.change}."
     figures = f"{name} {after} against {before}, a change of {moved.change}"
     if best.without and (len(report.comparison) == 1 or best.outcome == "helps"):
         better, worse = ("without", "with") if best.outcome == "helps" else ("with", "without")

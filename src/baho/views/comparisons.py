@@ -28,7 +28,8 @@ def settling(report: Report, other: Comparison) -> str:
         parts.append(f"About {other.rows_to_settle:,} rows would settle it.")
     if other.gain_over_first and other.outcome_over_first:
         change = changes.change(other.gain_over_first, report, other.outcome_over_first)
-        parts.append(f"It is {_STANDINGS[other.outcome_over_first]} {quoted(report.model)}, a change of {change}.")
+        first = quoted(report.model) + (" as given" if leading.first_as_given(report) else "")
+        parts.append(f"It is {_STANDINGS[other.outcome_over_first]} {first}, a change of {change}.")
     return " ".join(parts)
 
 

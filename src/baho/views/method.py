@@ -37,7 +37,8 @@ def gaps_counted(report: Report) -> str:
 
 def _target(report: Report) -> str:
     detail = ""
-    if report.task == "binary" and report.class_shares and report.classes:
+    has_labels = report.verb != "audit" or report.scores.test  # or else the shares are those of the training rows
+    if report.task == "binary" and report.class_shares and report.classes and has_labels:
         detail = f"{numbers.percent(report.class_shares[-1])} {quoted(report.classes[-1])}"
     elif report.classes:
         detail = f"{len(report.classes):,} classes"

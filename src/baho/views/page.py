@@ -57,10 +57,9 @@ _STYLE = {
     "xtick.labelsize": 9.5,
     "ytick.labelsize": 9.5,
 }
-# A browser may break a line after an interval's dash. Tags, and the elements that hold no prose, are passed over.
-_INTERVAL = re.compile(
-    r"<(svg|script|style|title|pre)\b.*?</\1>|<[^>]*>|(?P<ends>(?<![\w.,])\d[\d.,]{0,11}–[\d.,]{0,11}\d)", re.DOTALL
-)
+# A browser may break a line after the dash of an interval or a flag. Tags, and what holds no prose, are passed over.
+_DASHED = r"(?<![\w.,])\d[\d.,]{0,11}–[\d.,]{0,11}\d|(?<= )--[a-z-]{1,20}"
+_UNBROKEN = re.compile(rf"<(svg|script|style|title|pre|code)\b.*?</\1>|<[^>]*>|(?P<dashed>{_DASHED})", re.DOTALL)
 _STYLE_LOCK = Lock()  # matplotlib's settings are global
 
 
@@ -71,7 +70,7 @@ def page(report: Report) -> str:
         return _svg(charts[name], f"c{list(charts).index(name)}-")
 
     html = _environment().get_template("page.html").render(report=report, charts=charts, svg=svg)
-    return _INTERVAL.sub(lambda found: f'<span class="whole">{found[0]}</span>' if found["ends"] else found[0], html)
+    return _UNBROKEN.sub(lambda found: f'<span class="whole">{found[0]}</span>' if found["dashed"] else found[0], html)
 
 
 def framed(report: Report) -> str:

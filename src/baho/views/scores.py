@@ -184,7 +184,8 @@ def shortfall(report: Report) -> list[str]:
     if gap is None or not gap.bias + gap.variance > 0:
         return []
     whole = gap.bias + gap.variance
-    decimals = numbers.places_to_add_up(gap.bias, whole, numbers.places(report.lead_score))
+    score, least = gap.yardstick - direction(report) * whole, numbers.places(report.lead_score)
+    decimals = max(numbers.places_to_add_up(*ends, least) for ends in ((gap.bias, whole), (score, gap.yardstick)))
     distance, bias = (numbers.as_shown(part, decimals) for part in (whole, gap.bias))
     return [numbers.number(part, decimals) for part in (distance, bias, distance - bias)]
 
