@@ -38,7 +38,7 @@ def photograph_the_demo():
     subprocess.run([sys.executable, "-m", "baho", "demo"], check=True)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 900})
+        page = browser.new_page(viewport={"width": 1280, "height": 948})
         page.goto(Path("baho-report.html").resolve().as_uri())
         page.screenshot(path=DOCS / "report.png")
 
