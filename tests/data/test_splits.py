@@ -8,6 +8,7 @@ from baho import InputError
 from baho.data.copies import find_copies
 from baho.data.partition import partition
 from baho.data.roles import assign_roles
+from baho.data.splits import in_pairs
 
 
 def split(X, y, seed=0, task=None, **roles):
@@ -45,6 +46,16 @@ def test_every_tail_of_a_training_fold_is_stratified():
     parts = split(table(), "y")
     assert set(parts.data.y[parts.folds[0].subsample(2).train]) == {0, 1}
     assert parts.data.y[parts.folds[0].subsample(30).train].sum() in (5, 6, 7)
+
+
+def test_folds_in_pairs_validate_each_row_once_and_keep_groups_apart():
+    parts = split(table().assign(shop=np.arange(200) % 40), "y", groups="shop")
+    data, pairs = parts.data, in_pairs(parts.data, parts.folds[:4], seed=0)
+    assert sorted(np.concatenate([fold.validation for fold in pairs])) == list(range(len(data)))
+    for fold, other in (pairs, pairs[::-1]):
+        assert set(fold.train) == set(other.validation)
+        assert set(data.groups[fold.train]).isdisjoint(data.groups[fold.validation])
+        assert set(data.y[fold.subsample(10).train]) == {0, 1}
 
 
 def test_the_test_rows_depend_on_the_seed_but_not_on_the_task_or_a_dropped_column():

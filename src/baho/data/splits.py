@@ -71,6 +71,16 @@ def plan_folds(data: Task, seed: int, repeats: int | None = None) -> tuple[Fold,
     return tuple(folds)
 
 
+def in_pairs(data: Task, folds: Sequence[Fold], seed: int) -> tuple[Fold, ...]:
+    """Half as many folds: each validates on the rows of two, and trains on those that both train on."""
+    strata, units, rng = _strata(data.y, discrete=bool(data.classes)), _units(data), np.random.default_rng([seed, 2])
+    joined = []
+    for first, second in zip(folds[::2], folds[1::2], strict=True):
+        train, validation = np.intersect1d(first.train, second.train), np.union1d(first.validation, second.validation)
+        joined.append(Fold(train[_sampling_order(strata[train], units[train], rng)], validation, first.repeat))
+    return tuple(joined)
+
+
 def restricted(data: Task, folds: Sequence[Fold]) -> tuple[Fold, ...]:
     """Given folds, less the rows that the table's copies, groups and parents rule out."""
     real = np.ones(len(data), dtype=bool) if data.parents is None else data.parents[:, 0] == REAL
