@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
 
 import baho
-from baho.advice.halving import search
+from baho.advice.halving import RemedySearch, search
 from baho.advice.improvement import tuning
 from baho.advice.remedies.remedy import RemedyContext
 from baho.learners.saving.manifest import MANIFEST
@@ -110,7 +110,8 @@ def test_tuning_finds_settings_that_no_single_change_would():
     with resampling.run:
         first = validate(resampling, resolve_model(resampling, stiff), resampling.metric)
         context = RemedyContext(resampling, first)
-        (found,) = search(context, [tuning(context)], "tuning")
+        found = RemedySearch(tuning(context))
+        search(context, [found], "tuning")
     assert len(found.proposal.candidates) == 16
     best = found.results[found.running[0]]
     assert scoring.score(best, resampling.metric) < 0.55 * scoring.score(first, resampling.metric)

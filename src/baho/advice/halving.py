@@ -1,10 +1,11 @@
-"""Successive halving over each remedy's candidates: all on a few rows, then the leaders on more."""
+"""Successive halving over each remedy's candidates: all on a few rows, then those that may help on more."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from math import isnan, sqrt
+from math import ceil, isnan, sqrt
+from statistics import NormalDist
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from baho.advice.remedies.remedy import Candidate, Proposal, Remedy, RemedyConte
 from baho.data.splits import Fold, training_on
 from baho.data.task import Task
 from baho.learners.learner import BaseLearner
-from baho.metrics.gains import ONE_SIDED, REFIT_SHARE, Gain
+from baho.metrics.gains import LEVEL, REFIT_SHARE, Gain
 from baho.metrics.registry import Metric
 from baho.resampling import scoring
 from baho.resampling.batch import OUT_OF_TIME
@@ -21,6 +22,7 @@ from baho.resampling.resampling import Request, Resampling
 from baho.resampling.result import ResampleResult
 
 _WIDE, _MOST_ROW_COST = 250, 3  # a row of more columns costs more, so a wide table is screened on fewer rows
+_FIRST_SHARE, _FEWEST_TRAIN_ROWS = 1 / 3, 2_000  # of the first round: on a larger share it would save little
 REACH = 1.28  # standard deviations: fits are left out where nine times in ten they would not change an outcome
 _MOST_OF_THE_GAIN = 0.75  # that a preferred candidate needs: a named ratio is worth more to a reader than splines
 
@@ -58,18 +60,22 @@ class Experiment:
         return gain.bias_corrected(min(self.optimism, max(gain.value, 0)))
 
 
-@dataclass
+@dataclass(eq=False)
 class RemedySearch:
     """The search among one proposal's candidates, as it stands after its latest round."""
 
     proposal: Proposal
-    running: list[Candidate]  # those that are left, best first
+    level: float = LEVEL  # at which its gain will be tested
+    running: list[Candidate] = field(init=False)  # those that are left, best first
     results: dict[Candidate, ResampleResult] = field(default_factory=dict)
     before: ResampleResult | None = None  # the current model, fitted as the results were
     optimism: float = 0.0
     blend_optimism: float = 0.0  # a blend is picked among far fewer
     is_confirmed: bool = False
     failure: str | None = None
+
+    def __post_init__(self) -> None:
+        self.running = list(self.proposal.candidates)
 
     @property
     def advisable(self) -> list[Candidate]:
@@ -93,42 +99,37 @@ class RemedySearch:
         return scoring.gain_between(self.before, self.results[candidate], metric)
 
 
-def search(
-    context: RemedyContext, proposals: Sequence[Proposal], stage: str, min_gain: float = 0.0
-) -> list[RemedySearch]:
-    """Narrows each proposal down to its best candidate.
+def search(context: RemedyContext, searches: Sequence[RemedySearch], stage: str, min_gain: float = 0.0) -> None:
+    """Narrows each search down to its best candidate.
 
-    One that could still gain more than `min_gain` is confirmed: fitted as it is, on the first repeat of the folds.
+    A search gets further folds only while it could still show a gain of more than `min_gain`. One that lasts is
+    confirmed: its winner is fitted as it is, on the first repeat of the folds.
     """
     resampling, metric = context.resampling, context.metric
-    searches = [RemedySearch(proposal, list(proposal.candidates)) for proposal in proposals]
     run_round = partial(_run_round, context, stage=stage)
+    race = partial(_race, context, stage=stage, min_gain=min_gain)
 
-    def is_free(each: RemedySearch) -> bool:
-        return all(candidate.members == (context.model,) for candidate in each.running)
-
-    def is_needed(each: RemedySearch) -> bool:
-        return each.proposal.is_always_confirmed or is_free(each)
-
-    # Without the first round, and without stopping the hopeless, a diagnosis fits for a fifth to a third longer.
     crowded = [each for each in searches if len(each.running) > each.proposal.leaders]
     run_round(crowded, folds_for(resampling, SMALL_SAMPLE), screening=True)
     for each in crowded:
         each.running = _leaders(each, metric)
 
-    folds = folds_for(resampling, LARGE_SAMPLE)
-    screened = [each for each in searches if len(each.running) > 1 or not is_needed(each)]
-    run_round(screened, folds, screening=True)
-    seen = _share_of_rows(folds, resampling)
-    for each in screened:
-        each.running = _winners(each, metric) + _blend(context, each, seen)
+    free = [each for each in searches if all(one.members == (context.model,) for one in each.running)]
+    needed = [each for each in searches if each.proposal.is_always_confirmed and each not in free]
+    racing = [each for each in searches if each not in free + needed]
 
-    if len(resampling.folds[0].train) > LARGE_SAMPLE.train_rows:  # more training rows may favour what few did not
-        seen = 0.0
-    hopeful = [each for each in searches if is_needed(each) or _may_help(each, metric, seen, min_gain)]
-    run_round([each for each in hopeful if not is_free(each)], resampling.first_repeat, screening=False)
-    run_round([each for each in hopeful if is_free(each)], resampling.folds, screening=False)
-    return searches
+    folds = folds_for(resampling, LARGE_SAMPLE)
+    if len(folds) > 1 and resampling.data.times is None:  # early windows do not speak for later ones
+        racing = race(racing, first_half(folds))
+    racing = race(racing, folds)
+    run_round([each for each in free + needed if len(each.running) > 1], folds, screening=True)
+    for each in searches:
+        each.running = _winners(each, metric) + _blend(context, each, _share_of_rows(folds, resampling))
+    if len(folds) < len(resampling.first_repeat):
+        racing = race(racing, resampling.first_repeat)
+
+    run_round(racing + needed, resampling.first_repeat, screening=False)
+    run_round(free, resampling.folds, screening=False)
 
 
 def folds_for(resampling: Resampling, size: SampleSize) -> tuple[Fold, ...]:
@@ -137,7 +138,8 @@ def folds_for(resampling: Resampling, size: SampleSize) -> tuple[Fold, ...]:
     row_cost = min(max(len(data.kinds) / _WIDE, 1), _MOST_ROW_COST)
     train_rows, validation_rows = size.train_rows, float(size.validation_rows)
     if size is SMALL_SAMPLE:
-        train_rows = round(train_rows / row_cost)
+        share = max(len(folds[0].train) * _FIRST_SHARE, _FEWEST_TRAIN_ROWS)
+        train_rows = round(min(share, train_rows) / row_cost)
     else:
         validation_rows /= row_cost
     if len(counts := data.class_counts) == 2:
@@ -149,6 +151,10 @@ def folds_for(resampling: Resampling, size: SampleSize) -> tuple[Fold, ...]:
     return tuple(fold.subsample(train_rows, max(train_rows, round(validation_rows))) for fold in folds)
 
 
+def first_half(folds: tuple[Fold, ...]) -> tuple[Fold, ...]:
+    return folds[: ceil(len(folds) / 2)]
+
+
 def results_of(
     resampling: Resampling, candidates: Sequence[Candidate], folds: Sequence[Fold], stage: str
 ) -> list[ResampleResult]:
@@ -158,13 +164,32 @@ def results_of(
     return [candidate.result(fitted) for candidate in candidates]
 
 
+def _race(
+    context: RemedyContext, searches: Sequence[RemedySearch], folds: Sequence[Fold], *, stage: str, min_gain: float
+) -> list[RemedySearch]:
+    """Screens the searches on these folds, and gives those that may yet help. Each keeps its best candidate."""
+    resampling = context.resampling
+    _run_round(context, searches, folds, stage=stage, screening=True)
+    has_all_rows = len(folds[0].train) == len(resampling.folds[0].train)  # more may favour what few did not
+    seen = _share_of_rows(folds, resampling) if has_all_rows else 0.0
+    going_on = []
+    for each in searches:
+        needed, spread = NormalDist().inv_cdf(1 - each.level) * sqrt(seen), sqrt(1 - seen + REFIT_SHARE)
+        gains = {one: each.gain(one, context.metric).bias_corrected(each.optimism) for one in each.running}
+        hopeful = [one for one in each.running if may_help(gains[one], needed, spread, min_gain)]
+        each.running = list(dict.fromkeys(each.running[:1] + hopeful))
+        if hopeful:
+            going_on.append(each)
+    return going_on
+
+
 def _run_round(
     context: RemedyContext, searches: Sequence[RemedySearch], folds: Sequence[Fold], *, stage: str, screening: bool
 ) -> None:
     """Fits the candidates that are left in all the searches at once, and puts each search's in order of merit."""
     resampling, current, metric = context.resampling, context.model, context.metric
     searches = [each for each in searches if each.running]
-    fewer_trees = [screening and _can_use_fewer_trees(each.proposal, current) for each in searches]
+    fewer_trees = [screening and _can_use_fewer_trees(each, current) for each in searches]
     wanted: dict[Task | None, dict[tuple[int, BaseLearner], Request]] = defaultdict(dict)
     for place, each in enumerate(searches):
         queries = [TRAINING] if screening and each.proposal.turns_hyperparameters else []
@@ -194,10 +219,15 @@ def _run_round(
         each.optimism = max(each.optimism, _share_of_rows(folds, resampling) * bias)
 
 
-def _can_use_fewer_trees(proposal: Proposal, current: BaseLearner) -> bool:
-    """Fewer trees halve the cost of diagnosing a forest, but are fair only where both sides get them."""
+def _can_use_fewer_trees(each: RemedySearch, current: BaseLearner) -> bool:
+    """Fewer trees halve the cost of diagnosing a forest, but are fair only where both sides get them.
+
+    They save nothing for a lone candidate that a fault calls for, which is mostly confirmed in the end.
+    """
+    proposal = each.proposal
     is_same_kind = all(model.kind is current.kind for model in _models_to_fit(proposal.candidates))
-    return current.has_many_trees and is_same_kind and not proposal.is_always_confirmed
+    is_likely_confirmed = proposal.is_always_confirmed or (len(proposal.candidates) == 1 and each.level == LEVEL)
+    return current.has_many_trees and is_same_kind and not is_likely_confirmed
 
 
 def _leaders(each: RemedySearch, metric: Metric) -> list[Candidate]:
@@ -234,7 +264,7 @@ def _blend(context: RemedyContext, each: RemedySearch, seen: float) -> list[Cand
     A mean of models owes less of its score to luck than the best of them does, so each is taken less its own.
     """
     metric, singles = context.metric, [one for one in each.running if one.role != "benchmark"]
-    if not (each.proposal.combine and singles):
+    if not (each.proposal.combine and len(singles) > 1):
         return []
     fitted = {candidate.model: result for candidate, result in each.results.items()}
     blends = {blend.result(fitted): blend for blend in each.proposal.combine(singles)}
@@ -245,15 +275,6 @@ def _blend(context: RemedyContext, each: RemedySearch, seen: float) -> list[Cand
     each.blend_optimism = seen * scoring.optimism(list(blends), metric, context.seed)
     to_beat = max(each.gain(singles[0], metric).value - each.optimism, 0)
     return [blend] if each.gain(blend, metric).value - each.blend_optimism > to_beat else []
-
-
-def _may_help(each: RemedySearch, metric: Metric, seen: float, min_gain: float) -> bool:
-    """Whether full fits could yet show a clear gain, when the screening has `seen` that share of the rows."""
-    if not each.running:
-        return False
-    gain = each.gain(each.running[0], metric)
-    gain = gain.bias_corrected(each.optimism)
-    return may_help(gain, ONE_SIDED * sqrt(seen), sqrt(1 - seen + REFIT_SHARE), min_gain)
 
 
 def may_help(gain: Gain, needed: float, spread: float, min_gain: float) -> bool:

@@ -8,7 +8,7 @@ from math import ceil, prod
 from sklearn.model_selection import ParameterSampler
 
 from baho.advice.explain import analyse_errors
-from baho.advice.halving import SMALL_SAMPLE, Experiment, folds_for, results_of, search
+from baho.advice.halving import SMALL_SAMPLE, Experiment, RemedySearch, folds_for, results_of, search
 from baho.advice.outcomes import Graded, advise_one
 from baho.advice.remedies.catalogue import ChosenRemedies
 from baho.advice.remedies.other_model import REMEDY as OTHER_MODEL
@@ -111,7 +111,8 @@ class _Improver:
         if any(step.experiment.role == "blend" for step in path):  # each of its fits is several
             return path
         context = RemedyContext(resampling, current)
-        (found,) = search(context, [tuning(context)], "tuning")
+        found = RemedySearch(tuning(context))
+        search(context, [found], "tuning")
         if not found.advisable:
             return path
         winner = found.advisable[0]

@@ -17,7 +17,7 @@ from baho.advice.skill import SkillScale, gain_over_constant
 from baho.advice.verdict import judge, score_gap
 from baho.inspection.breakdown import miscalibration
 from baho.learners.hyperparameters import objective_for
-from baho.metrics.gains import TOO_SMALL, Grade, grade
+from baho.metrics.gains import LEVEL, TOO_SMALL, Grade, grade
 from baho.metrics.intervals import Z
 from baho.metrics.registry import METRICS, SKEW, Metric
 from baho.report.conclusions import MORE_DATA, Advice, Effect, not_tried
@@ -29,7 +29,7 @@ from baho.resampling.result import ResampleResult
 _SCREENED = "it was only screened, on fewer rows or with fewer trees"
 # How often a change that gains nothing may pass as `helps`. Few of the changes that no fault calls for gain at all, so
 # at the usual rate most of the false advice would be theirs.
-_IF_CALLED_FOR, _OTHERWISE = 1 / 20, 1 / 500
+_IF_CALLED_FOR, _OTHERWISE = LEVEL, 1 / 500
 _RANKS_WELL = 0.55  # the low end of the ROC AUC's interval
 _OUTCOMES = ("helps", "unclear", "hurts", "not_tried")
 _EFFECTS = (None, "unknown", "small", "none")

@@ -88,7 +88,7 @@ def try_remedies(
     while left:
         wave = _next_wave(context, left, scale)
         left = [remedy for remedy in left if remedy not in wave]
-        searches |= _search(context, wave, min_gain)
+        searches |= _search(context, wave, find_faults(scale), min_gain)
         experiments = [one for remedy, each in searches.items() for one in each.experiments(remedy)]
         scale, min_gain = _measure(context, experiments)
         if so_far:
@@ -149,8 +149,10 @@ def _on_a_sample(context: RemedyContext) -> RemedyContext:
     return replace(context, resampling=sample, result=result)
 
 
-def _search(context: RemedyContext, remedies: Sequence[Remedy], min_gain: float) -> dict[Remedy, RemedySearch]:
-    run, proposals = context.resampling.run, {}
+def _search(
+    context: RemedyContext, remedies: Sequence[Remedy], faults: set[str], min_gain: float
+) -> dict[Remedy, RemedySearch]:
+    run, searches = context.resampling.run, {}
     for remedy in remedies:
         if reason := context.model.lacks(remedy.needs):
             proposed: Proposal | Sequence[Candidate] = Proposal(reason=reason)
@@ -163,9 +165,11 @@ def _search(context: RemedyContext, remedies: Sequence[Remedy], min_gain: float)
             except UserCodeError as error:
                 run.note(f"The remedy {remedy.name} failed. {error}.")
                 proposed = Proposal(reason=_FAILED)
-        proposals[remedy] = proposed if isinstance(proposed, Proposal) else Proposal(proposed)
+        proposal = proposed if isinstance(proposed, Proposal) else Proposal(proposed)
+        searches[remedy] = RemedySearch(proposal, error_rate(remedy, faults))
     stage = remedies[0].name.replace("_", " ") if len(remedies) == 1 else "remedies"
-    return dict(zip(proposals, search(context, list(proposals.values()), stage, min_gain), strict=True))
+    search(context, list(searches.values()), stage, min_gain)
+    return searches
 
 
 def _why_not(search: RemedySearch) -> str | None:

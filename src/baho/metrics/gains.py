@@ -20,7 +20,7 @@ REFIT_SHARE = 0.45  # of a gain's variance on the same rows: what other fits, or
 ONE_SIDED = 1.645  # standard errors, for 95%
 
 TOO_SMALL = "too small to matter"
-_LEVEL = 0.05
+LEVEL = 0.05  # one-sided
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Gain:
     @property
     def is_clear(self) -> bool:
         """Whether its one-sided 95% interval lies above zero."""
-        return self.value > 0 and self.p_value < _LEVEL
+        return self.value > 0 and self.p_value < LEVEL
 
     def bias_corrected(self, optimism: float) -> "Gain":
         """The gain with a selection bias subtracted."""
@@ -151,7 +151,7 @@ def grade(gains: Sequence[Gain], min_gain: float, *, two_sided: bool = False) ->
     A `two_sided` one needs its 95% interval on one side of zero, with an allowance for the number of gains (Holm).
     Otherwise each is judged alone, by its 90% interval.
     """
-    level, sure = _LEVEL / 2 if two_sided else _LEVEL, set()
+    level, sure = LEVEL / 2 if two_sided else LEVEL, set()
     for rank, place in enumerate(sorted(range(len(gains)), key=lambda place: gains[place].p_value)):
         if two_sided and gains[place].p_value > level / (len(gains) - rank):
             break
