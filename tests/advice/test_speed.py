@@ -8,6 +8,7 @@ import pytest
 from joblib import parallel_config
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -64,6 +65,23 @@ def test_what_helps_was_fitted_with_all_its_trees():
     assert "only screened" in screened.reason
     compared = baho.compare({"a": forest, "b": baho.apply(helps, forest)}, X, Y, n_jobs=1).comparison[0]
     assert helps.after == pytest.approx(compared.score.value, rel=0.05)
+
+
+def test_a_change_that_cannot_help_gets_only_half_of_the_folds():
+    SEEN.clear()
+    stiff = make_pipeline(CountedScaler(), Ridge(1e6))
+    remedy = baho.Remedy("stiff", lambda context: [context.with_model("stiff", stiff)])
+    (advice,) = baho.diagnose(Ridge(), X, Y, remedies=[remedy], n_jobs=1).advice
+    assert (advice.outcome, SEEN.total()) == ("hurts", 2)
+    assert "only screened" in advice.reason
+
+
+@pytest.mark.parametrize(("options", "fits_a_size"), [({}, 2), ({"cv": KFold(4)}, 4)])
+def test_one_fit_of_an_ensemble_serves_two_of_our_folds_on_the_learning_curve(options, fits_a_size):
+    totals, forest = {}, RandomForestRegressor(30, max_depth=2, random_state=0)
+    options = options | {"n_jobs": 1, "progress": lambda stage, _, total: totals.update({stage: total})}
+    *samples, _ = baho.diagnose(forest, X, Y, remedies=["more_data"], **options).learning_curve
+    assert totals["learning curve"] == fits_a_size * len(samples) > 0
 
 
 def test_a_watcher_sees_the_score_then_the_checks_then_the_advice_and_changes_nothing():

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from baho.advice.halving import LARGE_SAMPLE, folds_for
+from baho.advice.halving import LARGE_SAMPLE, first_half, folds_for
 from baho.advice.study import Study
-from baho.data.splits import Fold
+from baho.data.splits import FOLDS, Fold, in_pairs
 from baho.learners.hyperparameters import Hyperparameter, format_value
 from baho.learners.learner import BaseLearner
 from baho.metrics.registry import Metric
@@ -43,14 +43,23 @@ def for_idle_workers(resampling: Resampling, model: BaseLearner) -> list[Request
 def on_samples(resampling: Resampling, model: BaseLearner, folds: Sequence[Fold], train_rows: int) -> list[Request]:
     shares: tuple[float, ...] = _HALVINGS
     if train_rows < _SMALL_ROWS:
-        shares = (*shares, _BETWEEN)
-        if model.has_many_trees:  # they cost as much on a few rows as on all
-            shares = shares[1:]
+        # An ensemble's curve is smooth enough as it is, and its trees cost as much on a few rows as on all.
+        shares = shares[1:] if model.has_many_trees else (*shares, _BETWEEN)
     fewest, smallest_fold = max(3, len(resampling.data.classes)), min(len(fold.train) for fold in resampling.folds)
     sizes = sorted({max(round(share * train_rows), fewest) for share in shares})
+    pairs = in_pairs(resampling.data, folds, resampling.run.seed) if _can_pair(resampling, model, folds) else folds
+    smallest_pair = min(len(fold.train) for fold in pairs)
     return [
-        Request(model, [fold.subsample(size) for fold in folds], [TRAINING]) for size in sizes if size < smallest_fold
+        Request(model, [fold.subsample(size) for fold in (pairs if size <= smallest_pair else folds)], [TRAINING])
+        for size in sizes
+        if size < smallest_fold
     ]
+
+
+def _can_pair(resampling: Resampling, model: BaseLearner, folds: Sequence[Fold]) -> bool:
+    """A small sample leaves two folds' rows unseen, so one fit can serve both. Only an ensemble is steady enough."""
+    are_ours = not resampling.folds_are_given and resampling.data.times is None
+    return model.has_many_trees and are_ours and len(folds) == FOLDS
 
 
 def validation_curve(study: Study) -> ValidationCurve | None:
@@ -62,6 +71,8 @@ def validation_curve(study: Study) -> ValidationCurve | None:
     models = [current.model.with_settings({parameter.name: v}).relabelled(format_value(v)) for v in parameter.ladder]
     models[place] = current.model.relabelled(format_value(parameter.current))
     screened, folds = [model.for_screening for model in models], folds_for(resampling, LARGE_SAMPLE)
+    if screened != models and not _helping_changes(study):
+        folds = first_half(folds)  # that is as far as the search took them
     results = resampling.resample(screened, folds, train=True, optional=True, stage="validation curve")
     own, results = results[place], [result for result in results if not result.failure]
     best = scoring.best_of(results, metric)
@@ -88,6 +99,10 @@ def _hyperparameter_to_show(study: Study) -> Hyperparameter | None:
     if not any(map(study.tunes, study.searches)):
         return None
     known = {parameter.name: parameter for parameter in study.context.hyperparameters}
-    helping = [each.result.model for each in study.graded if each.helps and study.tunes(each.remedy)]
-    turned = [name for model in helping for name in model.change["edits"][-1].get("set", {})]
+    turned = [name for model in _helping_changes(study) for name in model.change["edits"][-1].get("set", {})]
     return next((known[name] for name in [*turned, *known] if name in known), None)
+
+
+def _helping_changes(study: Study) -> list[BaseLearner]:
+    """The models with other hyperparameters that were shown to do better."""
+    return [each.result.model for each in study.graded if each.helps and study.tunes(each.remedy)]
