@@ -1,13 +1,15 @@
 """Fit the forecast's constants on real learning curves, and print its figures, cross-validated by data set.
 
-    python benchmarks/forecast.py
+    python benchmarks/forecast.py CURVES.parquet
 
-The curves are accuracies from LCDB 1.0 (Mohr, Viering, Loog and van Rijn). Each is cut short and forecast further on.
+The file holds the accuracy curves of LCDB 1.0 (Mohr, Viering, Loog and van Rijn), with a row for each data set, learner
+and training size. Its columns are dataset, learner, rows, train and validation; the last two are accuracies, as means
+over the runs. Each curve is cut short and forecast further on.
 """
 
+import sys
 from collections import defaultdict
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +20,6 @@ from baho.advice.forecasting import curve_model as model
 from baho.advice.forecasting.curve_model import Likelihood, MarginWeights, Prior, Projection, Trend
 from baho.data.vectors import Floats
 
-CURVES = Path(__file__).resolve().parents[2] / "shared" / "data" / "lcdb_curves.parquet"
 CUTS = (64, 256, 1024, 4096)
 GROWTH = (2, 4, 16, 64)
 AHEAD = np.log2(GROWTH)
@@ -131,18 +132,20 @@ def judge(cases: Cases, prior: Prior, trend: Trend, better: MarginWeights, worse
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()}).dropna()
 
 
-def main() -> None:
-    cases = cut_curves(pd.read_parquet(CURVES))
+def main(path: str) -> None:
+    cases = cut_curves(pd.read_parquet(path))
     fold = np.unique(cases.dataset, return_inverse=True)[1] % FOLDS
     judged = pd.concat(judge(cases.take(fold == k), *fit(cases.take(fold != k))) for k in range(FOLDS))
     groups = judged.groupby(["curve", "growth"])
     means = groups.mean().assign(forecasts=groups.size(), error_ratio=lambda mean: mean.miss / mean.miss_of_last)
     print("On data sets left out of the fit. The error is a ratio to that of repeating the last value.")
     print(means[["forecasts", "error_ratio", "coverage", "width"]].round(3).to_string(), end="\n\n")
-    print("Fitted on all curves, for analysis/forecast_model.py:")
+    print("Fitted on all curves, for advice/forecasting/curve_model.py:")
     for name, constants in zip(("PRIOR", "TREND", "BETTER", "WORSE"), fit(cases), strict=True):
         print(f"{name} = {constants}")
 
 
 if __name__ == "__main__":
-    main()
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(sys.argv[1])
