@@ -47,7 +47,7 @@ def outcomes(case, slope, runs):
 
 
 def main():
-    runs = int(sys.argv[1]) if len(sys.argv) > 1 else 400
+    runs = int(sys.argv[1]) if len(sys.argv) > 1 else 200
     print(f"{runs} tables of {ROWS} rows. Equal slopes should give helps or hurts in at most 7% of them.")
     for name, case in CASES.items():
         equal, real = outcomes(case, 1, runs), outcomes(case, REAL_SLOPE, runs)

@@ -1,6 +1,5 @@
 """`improve`, from the default model, beside FLAML with the CPU time that `improve` took.
 
-    pip install flaml
     python benchmarks/improve_vs_flaml.py [SEED] [TABLE ...]
 
 Both get the same sample, on one core, and are judged on rows that neither saw.
@@ -9,29 +8,25 @@ Both get the same sample, on one core, and are judged on rows that neither saw.
 import sys
 import time
 import warnings
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pandas as pd
+import published
 from flaml import AutoML
 from sklearn import clone, metrics
 from threadpoolctl import threadpool_limits
 
 import baho
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-GIVEN_ROWS, JUDGED_ROWS = 1_500, 10_000
-TABLES = {  # file, target, metric, columns left out
-    "abalone": ("abalone.csv", "rings", "rmse", []),
-    "california": ("california_housing.csv.gz", "median_house_value", "rmse", []),
-    "wine": ("winequality-white.csv", "quality", "rmse", []),
-    "bike": ("bike_hour.csv.gz", "cnt", "rmse", ["instant", "dteday", "casual", "registered"]),
-    "spambase": ("spambase.csv", "spam", "log_loss", []),
-    "adult": ("adult.csv.gz", "income", "log_loss", []),
-    "bank": ("bank-full.csv.gz", "y", "roc_auc", ["duration"]),
-    "mammography": ("mammography.csv.gz", "class", "log_loss", []),
-    "letters": ("letter_recognition.csv.gz", "letter", "log_loss", []),
+GIVEN_ROWS, JUDGED_ROWS = 600, 10_000
+TABLES = {  # target, metric, columns left out
+    "Ecdat/Computers": ("price", "rmse", []),
+    "modeldata/deliveries": ("time_to_delivery", "rmse", []),
+    "AER/CPS1988": ("wage", "rmse", []),
+    "modeldata/credit_data": ("Status", "log_loss", []),
+    "modeldata/mlc_churn": ("churn", "roc_auc", ["state"]),
+    "modeldata/hpc_data": ("class", "log_loss", []),
 }
 
 
@@ -44,16 +39,10 @@ def loss(model, X, y, metric):
 
 def sample(name, seed):
     """The given rows, the rows to judge on, and the metric."""
-    file, target, metric, left_out = TABLES[name]
-    table = pd.read_csv(DATA / file, sep=None, engine="python").drop(columns=left_out)
-    if name == "letters":
-        table = table[table[target].isin(list("BDEFKPRX"))]
-    table = table.sample(frac=1, random_state=seed).reset_index(drop=True)
-    X = table.drop(columns=target).rename(
-        columns=lambda name: "".join(c if c.isalnum() else f"_{ord(c)}" for c in name)
-    )
+    target, metric, left_out = TABLES[name]
+    X, y = published.shuffled(name, target, left_out, seed)
     X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
-    y = table[target].to_numpy(float) if metric == "rmse" else pd.factorize(table[target], sort=True)[0]
+    y = y.to_numpy(float) if metric == "rmse" else pd.factorize(y, sort=True)[0]
     given, judged = slice(GIVEN_ROWS), slice(GIVEN_ROWS, GIVEN_ROWS + JUDGED_ROWS)
     return (X[given], y[given]), (X[judged], y[judged]), metric
 
@@ -78,7 +67,7 @@ def run(name, seed):
     peer = flaml(given, metric, seconds, seed)
     ours, as_returned, theirs = (loss(model, *judged, metric) for model in (refitted, fitted, peer))
     print(
-        f"{name:<12}{seconds:5.0f} s  {as_returned / theirs:.3f}  refitted {ours / theirs:.3f}  {report.model}",
+        f"{name:<24}{seconds:5.0f} s  {as_returned / theirs:.3f}  refitted {ours / theirs:.3f}  {report.model}",
         flush=True,
     )
     return as_returned / theirs, ours / theirs

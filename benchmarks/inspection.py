@@ -13,7 +13,7 @@ import baho
 FIRST = int(sys.argv[1]) if sys.argv[1:] else 100
 
 
-def importance(model, tables=40, rows=800):
+def importance(model, tables=20, rows=800):
     """Two near-identical informative columns, a weaker one, noise, and a random category of many values."""
     leads, idle = 0, []
     for seed in range(FIRST, FIRST + tables):

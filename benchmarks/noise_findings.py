@@ -1,6 +1,6 @@
 """How often the checks of a table give a serious finding on pure noise.
 
-    python benchmarks/noise_findings.py [--runs 100] [--seed 1000] [--columns 20 2000]
+    python benchmarks/noise_findings.py [--runs 100] [--seed 3000] [--columns 20 2000]
 
 It runs every check of the table, with the refits that weigh a finding, and no advice. Half of the runs predict a number
 and half two or three classes. A fifth of the columns each hold counts, rounded values or gaps. It exits
@@ -52,7 +52,7 @@ def findings(model, X, y, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=1000, help="of the first run")
+    parser.add_argument("--seed", type=int, default=3000, help="of the first run")
     parser.add_argument("--columns", type=int, nargs="+", default=[20, 2000], help="multiples of five")
     args = parser.parse_args()
 

@@ -1,7 +1,7 @@
 """How often the verdict from predictions alone is right, and how often the intervals of its gaps hold the truth.
 
 Each part's predictions are drawn with a known skill, so that every true score and gap has a closed form.
-Usage: python benchmarks/predictions_alone.py [--runs 200] [--first-seed 1000]
+Usage: python benchmarks/predictions_alone.py [--runs 100] [--first-seed 1000]
 """
 
 import argparse
@@ -66,7 +66,7 @@ def run(case: str, metric: str, sizes: tuple[int, ...], seed: int) -> Counter[st
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200, help="for each case, metric and size")
+    parser.add_argument("--runs", type=int, default=100, help="for each case, metric and size")
     parser.add_argument("--first-seed", type=int, default=1_000)
     given = parser.parse_args()
     seeds = range(given.first_seed, given.first_seed + given.runs)

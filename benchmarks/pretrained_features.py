@@ -2,8 +2,12 @@
 
     python benchmarks/pretrained_features.py PATH TARGET [--embed MODEL] [--seeds 11 12 13]
 
-It needs the extra `embed`, and downloads the model. The table has one column beside the target. Every model is trained
-on the same 500 rows and scored on all the others. The best TF-IDF model is picked on those too, which favours it.
+It needs the extra `embed`, and downloads the model. PATH is a CSV file with one column of text beside the target. The
+published figures are for 2,601 texts of BANKING77 (Casanueva, Temčinas, Gerz, Henderson and Vulić), from 20 of its 77
+classes, in the columns text and category.
+
+Every model is trained on the same 500 rows and scored on all the others. The best TF-IDF model is picked on those too,
+which favours it.
 """
 
 import argparse

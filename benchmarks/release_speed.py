@@ -1,6 +1,9 @@
 """The CPU time of `diagnose` beside that of an earlier commit, on one core.
 
-    python benchmarks/release_speed.py COMMIT [small] [large]
+    BAHO_TABLES=FOLDER python benchmarks/release_speed.py COMMIT [small] [large]
+
+The folder holds three public tables: UCI's Adult as adult.csv.gz, with the target income; UCI's SMS Spam Collection as
+sms_spam.csv, and 5,000 digits of MNIST as mnist_5k.parquet, each with the target label.
 
 Each run has a process of its own. The time does not include imports.
 """
@@ -16,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 ROOT = Path(__file__).resolve().parents[1]
-DATA = ROOT.parent / "shared" / "data"
+DATA = Path(os.environ.get("BAHO_TABLES", ".")).resolve()
 SMALL = [f"{table}:{model}" for table in ("number", "two", "many") for model in ("linear", "forest", "boosting")]
 LARGE = ["sms:linear", "mnist:linear"]
 

@@ -1,17 +1,10 @@
-"""`baho.score`, with every interval and check, against scikit-learn's bare values and rapidstats' bootstrap.
-
-Everything runs on one thread. rapidstats is no dependency of baho: its line is left out where it is not installed.
-"""
-
-import os
-
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", POLARS_MAX_THREADS="1", RAYON_NUM_THREADS="1")
+"""The CPU time of `baho.score`, with every interval and check, against scikit-learn's bare values, on one thread."""
 
 import time
-from importlib.util import find_spec
 
 import numpy as np
 from sklearn import metrics
+from threadpoolctl import threadpool_limits
 
 import baho
 
@@ -40,15 +33,6 @@ def with_scikit_learn(truth, proba):
     }
 
 
-def with_rapidstats(truth, proba):
-    from rapidstats import Bootstrap
-
-    bootstrap = Bootstrap(iterations=1000, seed=0)
-    bootstrap.roc_auc(truth, proba)
-    bootstrap.average_precision(truth, proba)
-    bootstrap.confusion_matrix(truth, proba >= 0.5)
-
-
 def with_baho(truth, proba):
     return baho.score(truth, proba=proba)
 
@@ -73,14 +57,8 @@ def main():
             f"5,000,000 rows, {share:.0%} positive: baho {ours:.3f} s, scikit-learn {theirs:.2f} s, "
             f"{theirs / ours:.1f}× (the values differ by at most {gap:.0e})"
         )
-    if not find_spec("rapidstats"):
-        print("100,000 rows: not measured, since rapidstats is not installed")
-        return
-    for share in (0.03, 0.5):
-        data = predictions(100_000, share)
-        (ours, _), (theirs, _) = timed(with_baho, data, 5), timed(with_rapidstats, data, 1)
-        print(f"100,000 rows, {share:.0%} positive: baho {ours:.4f} s, rapidstats {theirs:.0f} s, {theirs / ours:.0f}×")
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1):
+        main()

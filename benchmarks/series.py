@@ -1,19 +1,19 @@
 """A model that `improve` saved, beside the last value and the seasonal forecast, on later rows that it never saw.
 
     python benchmarks/series.py [--seed N]
-    python benchmarks/series.py TABLE --target COL --time COL --season DAYS [--group COL] [--within COL] [--drop COL]
 
-Without a table it takes a made-up panel with missing days, and statsmodels' weekly CO2 readings. `--within` names a
-column that tells apart the rows of one time, such as the hour of a date. Only the two naive forecasts are told of it.
+The series are a made-up panel with missing days, statsmodels' weekly CO2 readings, and daily riders in Chicago.
 """
 
 import argparse
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import published
+from statsmodels.datasets import co2
 
 import baho
 
@@ -29,8 +29,6 @@ class Case:
     time: str
     season: int  # in days
     group: str | None = None
-    within: str | None = None
-    drop: list[str] = field(default_factory=list)
 
 
 def panel(seed):
@@ -47,14 +45,18 @@ def panel(seed):
 
 
 def carbon_dioxide():
-    from statsmodels.datasets import co2
-
     return Case("CO2 at Mauna Loa", co2.load_pandas().data.dropna().reset_index(names="week"), "co2", "week", 364)
+
+
+def riders():
+    """The last four years of one station, with no column but the date."""
+    table = published.read("modeldata/Chicago")[["date", "ridership"]].tail(4 * 365).reset_index(drop=True)
+    return Case("riders in Chicago", table.assign(date=pd.to_datetime(table["date"])), "ridership", "date", 7)
 
 
 def naive_forecasts(case):
     """Each row's last value, and its value a season ago, or else the last. They are made without baho."""
-    table, keys = case.table.assign(one=0), ["one", *filter(None, [case.group, case.within])]
+    table, keys = case.table.assign(one=0), [case.group or "one"]
     last = table.sort_values(case.time).groupby(keys)[case.target].shift().sort_index()
     before = table.assign(**{case.time: table[case.time] + pd.Timedelta(days=case.season)})
     before = before.groupby([*keys, case.time])[case.target].mean().rename("then")
@@ -65,7 +67,7 @@ def measure(case, seed, folder):
     table, target, times = case.table, case.target, case.table[case.time]
     is_later = times > times.drop_duplicates().quantile(1 - LATER)
     path = folder / "model.skops"
-    options = {"time": case.time, "groups": case.group, "drop": case.drop, "task": "regression", "seed": seed}
+    options = {"time": case.time, "groups": case.group, "task": "regression", "seed": seed}
     report, _ = baho.improve("linear", table[~is_later], target, save=path, **options)
     found = baho.predict(path, table, interval=0.9)
     is_scored = is_later & found["prediction"].notna()
@@ -85,25 +87,11 @@ def measure(case, seed, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("table", nargs="?", type=Path)
-    for name in ("target", "time", "group", "within"):
-        parser.add_argument(f"--{name}")
-    parser.add_argument("--drop", action="append", default=[])
-    parser.add_argument("--season", type=int, default=7)
-    parser.add_argument("--rows", type=int, help="take only the first rows of the table")
-    parser.add_argument("--seed", type=int, default=0)
-    given = parser.parse_args()
-    if given.table is None:
-        cases = [panel(given.seed), carbon_dioxide()]
-    elif not (given.target and given.time):
-        parser.error("a table needs --target and --time")
-    else:
-        table = pd.read_csv(given.table, nrows=given.rows, parse_dates=[given.time])
-        roles = given.target, given.time, given.season, given.group, given.within, given.drop
-        cases = [Case(given.table.name, table, *roles)]
+    parser.add_argument("--seed", type=int, default=1)
+    seed = parser.parse_args().seed
     with tempfile.TemporaryDirectory() as folder:
-        for case in cases:
-            measure(case, given.seed, Path(folder))
+        for case in (panel(seed), carbon_dioxide(), riders()):
+            measure(case, seed, Path(folder))
 
 
 if __name__ == "__main__":

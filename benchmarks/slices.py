@@ -1,37 +1,29 @@
 """Does the slice search find a planted slice, keep quiet on noise, and keep up with sliceline?
 
-    python benchmarks/slices.py              # speed on adult
-    python benchmarks/slices.py --runs 200   # planted slices and shuffled errors
-
-Needs sliceline.
+python benchmarks/slices.py [--runs 100]
 """
 
 import argparse
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import published
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
-from sklearn.preprocessing import scale
 from sliceline.slicefinder import Slicefinder
+from threadpoolctl import threadpool_limits
 
 from baho.inspection.slices import find_slices
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-TABLES = {
-    "adult.csv.gz": ["income"],
-    "bank-full.csv.gz": ["y"],
-    "california_housing.csv.gz": ["median_house_value"],
-    "letter_recognition.csv.gz": ["letter"],
-    "bike_hour.csv.gz": ["cnt", "instant", "dteday", "casual", "registered"],
+TABLES = {  # with the columns left out
+    "ggplot2/diamonds": [],
+    "Ecdat/HI": ["wght"],
+    "Ecdat/Computers": [],
+    "modeldata/mlc_churn": [],
+    "AER/HealthInsurance": [],
 }
 ROWS = 5000
-
-
-def read(name):
-    return pd.read_csv(DATA / name, sep=";" if name.startswith("bank") else ",")
 
 
 def baho_slices(frame, wrong, seed):
@@ -74,7 +66,7 @@ def matches(found, planted):
 
 
 def accuracy(runs):
-    tables = [read(name).drop(columns=left_out) for name, left_out in TABLES.items()]
+    tables = [published.read(name, left_out) for name, left_out in TABLES.items()]
     searches = {"baho": baho_slices, "sliceline": lambda frame, wrong, _: sliceline_slices(binned(frame), wrong, 2)}
     for who, search in searches.items():
         matched = in_noise = 0
@@ -89,18 +81,17 @@ def accuracy(runs):
 
 
 def speed():
-    frame = read("adult.csv.gz")
-    truth = frame.pop("income")
-    predicted = cross_val_predict(LogisticRegression(), scale(pd.get_dummies(frame, dtype=float)), truth, cv=2)
+    frame, truth = published.shuffled("Ecdat/HI", "whi", ["wght"])
+    predicted = cross_val_predict(LogisticRegression(), published.as_numbers(frame), truth, cv=2)
     wrong, codes = (predicted != truth).to_numpy(), binned(frame)
 
     def seconds(work):
-        started = time.perf_counter()
+        started = time.process_time()
         work()
-        return time.perf_counter() - started
+        return time.process_time() - started
 
     ours = seconds(lambda: baho_slices(frame, wrong, 0))
-    print(f"adult, {len(frame):,} rows: baho {ours:.2f} s (three conditions, binning included)")
+    print(f"Ecdat/HI, {len(frame):,} rows: baho {ours:.2f} s of CPU (three conditions, binning included)")
     for conditions in (3, 2):
         theirs = seconds(lambda conditions=conditions: sliceline_slices(codes, wrong, conditions))
         print(f"sliceline, {conditions} conditions, binning left out: {theirs:.2f} s, {theirs / ours:.1f}× baho's time")
@@ -108,8 +99,7 @@ def speed():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--runs", type=int, default=0)
-    if runs := parser.parse_args().runs:
-        accuracy(runs)
-    else:
+    parser.add_argument("--runs", type=int, default=100)
+    with threadpool_limits(1):
+        accuracy(parser.parse_args().runs)
         speed()

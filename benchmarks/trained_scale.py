@@ -3,8 +3,6 @@
 python benchmarks/trained_scale.py [audit] [predict]
 """
 
-import os
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -13,6 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from processes import cost
 from pyarrow import csv
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -57,12 +56,8 @@ def predict():
         rows = pa.Table.from_pandas(made_up(MILLION // 10, 1)[0])
         for millions in (1, 10):
             csv.write_csv(pa.concat_tables([rows] * 10 * millions), table)
-            started = time.perf_counter()
-            process = subprocess.Popen([sys.executable, "-m", "baho", "predict", model, table, "--out", out])
-            _, status, usage = os.wait4(process.pid, 0)
-            assert status == 0
-            gigabytes = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
-            print(f"{millions}M rows: {time.perf_counter() - started:.1f} s, peak {gigabytes:.2f} GB")
+            megabytes = cost(["-m", "baho", "predict", model, table, "--out", out], folder).megabytes
+            print(f"{millions}M rows: peak {megabytes / 1000:.2f} GB")
 
 
 if __name__ == "__main__":

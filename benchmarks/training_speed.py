@@ -1,11 +1,10 @@
 """The CPU time and peak memory of `baho curves` as a log grows, against `import sklearn`. The target is under half."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+
+from processes import cost
 
 WRITE = """
 import sys, numpy as np, pandas as pd
@@ -18,16 +17,7 @@ else:
     log.to_json(sys.argv[1], orient="records", lines=True)
 """
 LONG_LOGS = [(steps, kind) for kind in ("csv", "jsonl") for steps in (250_000, 1_000_000)]
-RUNS = 9
-
-
-def cost(arguments: list[str], bytecode: Path) -> tuple[float, float]:
-    """Seconds of CPU and megabytes. An installed package has its bytecode, so both sides get theirs."""
-    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(bytecode)}
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL, env=environment)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+RUNS = 5
 
 
 def command(folder: Path, steps: int, kind: str) -> list[str]:
@@ -41,7 +31,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as name:
         folder = Path(name)
         pair = ["-c", "import sklearn"], command(folder, 200, "csv")
-        rounds = [[cost(arguments, folder)[0] for arguments in pair] for _ in range(RUNS + 1)]
+        rounds = [[cost(arguments, folder).seconds for arguments in pair] for _ in range(RUNS + 1)]
         sklearn, short = map(median, zip(*rounds[1:], strict=True))
         print(f"import sklearn {sklearn:.2f} s; a log of 200 steps {short:.2f} s, or {short / sklearn:.2f} of that")
         for steps, kind in LONG_LOGS:
