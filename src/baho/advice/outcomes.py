@@ -1,7 +1,7 @@
 """From each remedy's best result to graded advice.
 
 One test decides each outcome: that of the paired gain, less the luck of having been picked, at the level that
-`error_rate` gives. The order, and the best bet where nothing helps, go by that gain times the confidence in it.
+`error_rate` gives. The order, and the best bet where nothing helps, go by that gain, shrunk where it is unsure.
 """
 
 from collections.abc import Sequence
@@ -42,7 +42,9 @@ class Graded:
 
     advice: Advice
     experiment: Experiment
-    expected_gain: float  # the gain, times the confidence that it is above zero
+    expected_gain: (
+        float  # the gain, times the confidence that it is above zero and the share of the rows that showed it
+    )
 
     @property
     def remedy(self) -> Remedy:
@@ -172,7 +174,9 @@ def _graded(experiment: Experiment, level: float, scale: SkillScale, start: Resa
         after=scale.metric.after_gain(score, gain.value) if is_known else None,
         effect=_effect(estimate, outcome.reason, min_gain) if outcome.outcome == "unclear" else None,
     )
-    return Graded(advice, experiment, (advice.gain.value or 0) * (1 - gain.p_value))
+    # A search that stopped early has the noisier gain, which would often lead by luck.
+    seen = len(experiment.result.positions) / len(start.positions)
+    return Graded(advice, experiment, (advice.gain.value or 0) * (1 - gain.p_value) * seen)
 
 
 def _leaves_a_useful_model(experiment: Experiment, scale: SkillScale) -> bool:
