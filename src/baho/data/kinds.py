@@ -95,9 +95,10 @@ def _kind(column: pd.Series) -> ColumnKind:
     if sample.str.fullmatch(ISO_DATE).all():
         return "date"
     # Free text has many values of several words each. Without spaces, six characters stand for those words.
-    varied = sample.nunique() > min(50, len(sample) / 2)
+    if sample.nunique() <= min(50, len(sample) / 2):
+        return "category"
     wordy = sample.str.len().mean() >= 6 if lacks_spaces(sample) else sample.str.count(r"\S+").mean() >= 2.5
-    return "text" if varied and wordy else "category"
+    return "text" if wordy else "category"
 
 
 def _sample(column: pd.Series) -> pd.Series:
