@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, PolynomialFeatures, StandardScaler
 from skrub import SelectCols, TableVectorizer
 
-from baho import InputError, predict
+from baho import InputError, apply, diagnose, improve, predict
 from baho.learners.estimators.ignoring import has_constant_columns, ignoring
 from baho.learners.saving.saver import save_model
 from baho.learners.spec import resolve
@@ -148,3 +148,42 @@ def test_a_model_with_the_advices_cast_to_text_is_saved(tmp_path):
     save_model(fitted, tmp_path / "model.skops", X=table)
     assert np.ravel(predict(tmp_path / "model.skops", table)) == pytest.approx(fitted.predict(table))
     assert fitted[0].func is pd.DataFrame.astype
+
+
+NOISY = Y + RNG.normal(0, 0.3, len(Y))
+QUICK = {"drop": ["id"], "remedies": ["more_regularization"], "n_jobs": 1}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        picking((StandardScaler(), ["a", "id", "c"])),
+        picking((StandardScaler(), ["a"]), ("drop", ["id"]), remainder=StandardScaler()),  # as the advice writes it
+    ],
+)
+def test_a_dropped_column_leaves_the_model_that_names_it(model):
+    report = diagnose(model, X, NOISY, **QUICK)
+    by_hand = diagnose(picking((StandardScaler(), ["a", "c"])), X, NOISY, **QUICK)
+    assert report.scores.validation.value == pytest.approx(by_hand.scores.validation.value)
+    assert any("names a column that is dropped" in note for note in report.notes)
+    advice, rest = report.advice[0], X[["a", "c"]]
+    for better in (apply(advice, model), run_code(advice.code, model=model)["model"]):
+        assert better.fit(rest, NOISY)[-1].n_features_in_ == 2
+
+
+def test_a_dropped_column_stays_out_of_the_saved_model(tmp_path):
+    _, fitted = improve(ALONE, X, NOISY, save=tmp_path / "model.skops", **QUICK)
+    rest = X[["a", "c"]]
+    assert np.ravel(predict(tmp_path / "model.skops", rest)) == pytest.approx(fitted.predict(rest))
+
+
+def test_a_dropped_column_stays_out_when_another_is_suspect():
+    model = picking((StandardScaler(), ["a", "id", "c", "leak"]))
+    report = diagnose(model, X.assign(leak=2 * NOISY), NOISY, **QUICK)
+    assert [question.columns for question in report.questions] == [("leak",)]
+    assert apply(report.advice[0], model).fit(X[["a", "c"]], NOISY)[-1].n_features_in_ == 2
+
+
+def test_a_model_that_computes_with_a_dropped_column_is_refused():
+    with pytest.raises(InputError, match="names a column that it is not given"):
+        diagnose(picking((FunctionTransformer(ratio), ["a", "id"])), X, NOISY, **QUICK)

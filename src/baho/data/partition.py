@@ -8,7 +8,7 @@ import pandas as pd
 from msgspec.structs import replace as amend
 
 from baho.data import splits
-from baho.data.containers import Features, Rows, take_retyped, take_rows
+from baho.data.containers import Features, Rows, column_names, take_retyped, take_rows
 from baho.data.copies import find_copies
 from baho.data.hashing import row_ids
 from baho.data.interpolation import REAL, UNKNOWN
@@ -248,7 +248,9 @@ def _copies(roles: Roles, X: Features, rows: Rows | slice = slice(None)) -> Rows
 def _with_roles(data: Task, roles: Roles) -> Task:
     given = roles.weights, roles.groups, roles.times, roles.series
     weights, groups, times, series = (None if role is None else role[data.rows] for role in given)
-    data = replace(data, stamps=roles.stamps, gap=roles.gap, role_feature=roles.role_feature)
+    kept = set(column_names(roles.X))
+    dropped = tuple(str(name) for name in column_names(roles.undropped) if name not in kept)
+    data = replace(data, stamps=roles.stamps, gap=roles.gap, role_feature=roles.role_feature, dropped=dropped)
     return replace(data, weights=weights, groups=groups, times=times, series=series)
 
 

@@ -42,6 +42,7 @@ class Task:
     role_feature: str | None = None  # the column of the series or the time, where X keeps it
     ids: np.ndarray | None = None  # hashes by which `diff` pairs the rows of two runs
     ignored: tuple[str, ...] = ()  # columns of X that `frame` leaves out, and that no model of baho's reads
+    dropped: tuple[str, ...] = ()  # columns that `drop` took out of X
     target_name: str | None = None
     # These two are indexed by position in the user's input, and `take` leaves them whole.
     by: pd.DataFrame = field(default_factory=pd.DataFrame)  # the columns whose segments are scored

@@ -11,7 +11,7 @@ from baho.learners.custom.definition import Learner, name_of
 from baho.learners.custom.function_learner import FunctionLearner
 from baho.learners.editing import edits, interpreter
 from baho.learners.estimators.adapter import EstimatorLearner
-from baho.learners.estimators.ignoring import without_series
+from baho.learners.estimators.ignoring import without_dropped, without_series
 from baho.learners.learner import BaseLearner
 from baho.learners.library import is_searched, library_of
 from baho.learners.named import NAMES, named_model, regressor
@@ -95,6 +95,7 @@ def resolve(model: object, data: Task, seed: int) -> BaseLearner:
 
 def fallbacks(model: BaseLearner, data: Task) -> Iterator[tuple[BaseLearner, tuple[str, ...]]]:
     """What to try in turn where a model fails on the table, each with its notes."""
+    yield from filter(None, [without_dropped(model, data)])
     yield from filter(None, [model.fallback(data)])
     yield from filter(None, [without_series(model, data)])
 

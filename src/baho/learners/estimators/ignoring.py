@@ -29,6 +29,7 @@ from baho.learners.structure import class_name, named_parts, parts, settings, un
 from baho.learners.wrappers import layers, searched
 
 _STEP, _WHY = "leave_out", "Leave out what the score must not rest on."
+_WHY_DROPPED = "Name no column that is dropped."
 # The checks ask for the same model again and again, and an answer may cost fits.
 _NARROWINGS: WeakKeyDictionary[BaseLearner, dict[tuple[str, ...], list[Edit]]] = WeakKeyDictionary()
 
@@ -42,7 +43,7 @@ def ignoring(learner: BaseLearner, data: Task, seed: int) -> BaseLearner:
         given = named_model(model.name, data, seed)
         return EstimatorLearner.of(given, model.label, model.name).edited(*model.history)
     own = EstimatorLearner.of(model.given, model.label).edited(
-        *(edit for edit in model.history if edit.keys() & {"set", "unfreeze"})
+        *(edit for edit in model.history if edit.keys() & {"set", "unfreeze"} or edit.get("why") == _WHY_DROPPED)
     )
     if model.is_prepared:
         return replace(own.edited(edits.prepare(preprocessing_for(own.estimator, data))), is_prepared=True)
@@ -69,13 +70,26 @@ def _narrowing(own: EstimatorLearner, data: Task, seed: int) -> list[Edit]:
     with suppress(InputError, UserCodeError):  # a setting is no plain data, or refuses its shorter list
         if found and _holds(own, [found.edit], data, seed):
             return [found.edit]
-        if _holds(own, changes := [*_unnaming(own.estimator, data), _dropping(data)], data, seed):
+        if _holds(own, changes := [*_unnaming(own.estimator, data, data.ignored), _dropping(data)], data, seed):
             return changes
     return []
 
 
 def _holds(own: EstimatorLearner, changes: list[Edit], data: Task, seed: int) -> bool:
     return reads_the_same(own.edited(*changes), own, data, with_constants(data.X, _constants(data)), seed)
+
+
+def without_dropped(learner: BaseLearner, data: Task) -> tuple[BaseLearner, tuple[str, ...]] | None:
+    """A fallback, with its note, for a model that names a column which the user dropped."""
+    if not isinstance(learner, EstimatorLearner) or not data.dropped:
+        return None
+    try:
+        changes = _unnaming(learner.estimator, data, data.dropped)
+        narrowed = learner.edited(*(edits.explained(edit, _WHY_DROPPED) for edit in changes))
+    except (InputError, UserCodeError):  # a setting is no plain data, or refuses its shorter list
+        return None
+    note = "The model names a column that is dropped, so baho took it out of a copy."
+    return (narrowed, (note,)) if changes else None
 
 
 def without_series(learner: BaseLearner, data: Task) -> tuple[BaseLearner, tuple[str, ...]] | None:
@@ -141,25 +155,28 @@ def _reselecting(estimator: Estimator, data: Task) -> _Reselection | None:
     return _Reselection(edit, [step for step in narrowed if not isinstance(step, str | None)]) if reads_any else None
 
 
-def _unnaming(estimator: Estimator, data: Task) -> list[Edit]:
-    """Takes the columns out of every list of names in the model's settings, such as CatBoost's `cat_features`."""
+def _unnaming(estimator: Estimator, data: Task, gone: Sequence[str]) -> list[Edit]:
+    """Takes those `gone` out of every list of columns in the model's settings, such as CatBoost's `cat_features`."""
     changes = []
     for place, part in reversed(named_parts(unfitted_copy(estimator)).items()):  # inner first, as a branch may go
         if class_name(part) == "ColumnTransformer":
-            if kept := _shortened({branch: columns for branch, _, columns in part.transformers}, data):
+            if kept := _shortened({branch: columns for branch, _, columns in part.transformers}, data, gone):
                 changes.append(edits.reselect(place, kept, []))
-        elif kept := _shortened({name: one for name, one in settings(part).items() if not isinstance(one, str)}, data):
+        elif kept := _shortened(
+            {key: one for key, one in settings(part).items() if not isinstance(one, str)}, data, gone
+        ):
             changes.append(edits.set_params(**{f"{place}__{name}".removeprefix("__"): kept[name] for name in kept}))
     return changes
 
 
-def _shortened(lists: Settings, data: Task) -> Settings:
-    """Those that hold only names of columns, an ignored one among them; without it."""
+def _shortened(lists: Settings, data: Task, gone: Sequence[str]) -> Settings:
+    """Those that hold only names of columns, one of `gone` among them; without it."""
+    columns = {*data.addresses, *gone}
     shorter: Settings = {}
     for key, names in lists.items():
         listed = list(names) if isinstance(names, list | tuple | dict | pd.Index) else [names]
-        if all(isinstance(name, str) and name in data.addresses for name in listed) and set(listed) & set(data.ignored):
-            kept = [name for name in listed if name not in data.ignored]
+        if all(isinstance(name, str) and name in columns for name in listed) and set(listed) & set(gone):
+            kept = [name for name in listed if name not in gone]
             if isinstance(names, dict):
                 shorter[key] = {name: names[name] for name in kept}
             else:
