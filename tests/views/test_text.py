@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from rich.cells import cell_len
 
 import baho
+from baho.views import frames
 from baho.views.terminal import print_report
 
 AWKWARD = ["<script>alert(1)</script>", "$x^$", "[red]", "a\"b'c", "*a*|`b`_c_", ":smile:", "解約 Отток"]
@@ -137,6 +138,15 @@ def test_tables_become_frames_of_numbers(make_reports):
     assert reports["forecast"].to_frame("confusion").empty
     with pytest.raises(baho.InputError, match='Did you mean "slices"'):
         report.to_frame("slice")
+
+
+def test_a_frame_without_rows_keeps_its_columns(make_reports):
+    reports = make_reports()
+    full, bare = reports["diagnose"], reports["regression"]
+    for name in ("slices", "suspects", "findings", "forecast", "by_class", "worst", "advice"):
+        assert bare.to_frame(name).empty and list(bare.to_frame(name)) == list(full.to_frame(name))
+    assert list(bare.to_frame("steps")) == list(reports["improve"].to_frame("steps"))
+    assert all(len(bare.to_frame(name).columns) for name in frames._PLACES)
 
 
 def test_showing_a_saved_report_imports_nothing_heavy(make_diagnosis, tmp_path):

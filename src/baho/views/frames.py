@@ -1,55 +1,83 @@
 """A report's tables as data frames, with their numbers unrounded."""
 
-from collections.abc import Iterable
 from copy import deepcopy
-from typing import Any
+from types import UnionType
+from typing import Any, get_args, get_type_hints
 
 import pandas as pd
-from msgspec.structs import asdict
+from msgspec.structs import asdict, fields
 
 from baho.errors import InputError, suggest
 from baho.report.estimates import Estimate, Record
-from baho.report.inspection import Mistakes, Performance
 from baho.report.report import Report
 from baho.views.tuning import validation_curves
+
+# Where a report holds each table of records.
+_PLACES = {
+    "advice": "advice",
+    "comparison": "comparison",
+    "candidates": "selection.candidates",
+    "steps": "improvement.steps",
+    "learning_curve": "learning_curve",
+    "forecast": "forecast",
+    "history": "training.history",
+    "by_class": "performance.by_class",
+    "calibration": "performance.calibration",
+    "residuals": "performance.residuals.bins",
+    "findings": "findings",
+    "checks": "checks",
+    "importance": "importance",
+    "segments": "segments",
+    "shift": "shift.details",
+    "changes": "changes",
+    "windows": "windows",
+    "slices": "slices",
+    "suspects": "suspects",
+    "confused": "mistakes.confused",
+    "worst": "mistakes.worst",
+    "markers": "mistakes.markers",
+    "tags": "mistakes.tags",
+    "columns": "source.columns",
+}
 
 
 def frame(report: Report, name: str) -> pd.DataFrame:
     """A table that this report does not hold is an empty frame."""
-    performance, mistakes = report.performance or Performance(), report.mistakes or Mistakes()
-    records: dict[str, Iterable[Record]] = {
-        "advice": report.advice,
-        "comparison": report.comparison,
-        "candidates": report.selection.candidates if report.selection else (),
-        "steps": report.improvement.steps if report.improvement else (),
-        "learning_curve": report.learning_curve,
-        "forecast": report.training.forecast if report.training and report.verb == "curves" else report.forecast,
-        "history": report.training.history if report.training else (),
-        "by_class": performance.by_class,
-        "calibration": performance.calibration,
-        "residuals": performance.residuals.bins if performance.residuals else (),
-        "findings": report.findings,
-        "checks": report.checks,
-        "importance": report.importance,
-        "segments": report.segments,
-        "shift": report.shift.details if report.shift else (),
-        "changes": report.changes,
-        "windows": report.windows,
-        "slices": report.slices,
-        "suspects": report.suspects,
-        "confused": mistakes.confused,
-        "worst": mistakes.worst,
-        "markers": mistakes.markers,
-        "tags": mistakes.tags,
-        "columns": report.source.columns,
-    }
-    if name in records:
-        return pd.DataFrame([_flat(record) for record in records[name]])
+    if name in _PLACES:
+        return _records(report, "training.forecast" if (name, report.verb) == ("forecast", "curves") else _PLACES[name])
     makers = {"metrics": _metrics, "confusion": _confusion, "threshold": _sweep, "validation_curve": _curves}
     makers["trainings"] = _trainings
     if name not in makers:
-        raise InputError(f'A report has no table "{name}". {suggest(name, [*records, *makers])}')
+        raise InputError(f'A report has no table "{name}". {suggest(name, [*_PLACES, *makers])}')
     return makers[name](report)
+
+
+def _records(report: Report, place: str) -> pd.DataFrame:
+    """Without records it still has their columns, so that code which picks some works on every report."""
+    records: Any = report
+    kind: Any = Report
+    for name in place.split("."):
+        records, kind = getattr(records, name, None), _first_type(get_type_hints(kind)[name])
+    return pd.DataFrame([_flat(record) for record in records]) if records else pd.DataFrame(columns=_columns(kind))
+
+
+def _first_type(hint: Any) -> Any:
+    """The T of `T`, `T | None` or `tuple[T, ...]`."""
+    return next(iter(get_args(hint)), hint)
+
+
+def _columns(kind: type[Record]) -> list[str]:
+    """Those that `_flat` gives for a record of this kind, but for a candidate's settings."""
+    columns = []
+    for field in fields(kind):
+        held = _first_type(field.type) if isinstance(field.type, UnionType) else field.type
+        if held is Estimate:
+            columns += [field.name, f"{field.name}_low", f"{field.name}_high"]
+        elif isinstance(held, type) and issubclass(held, Record):
+            columns += _columns(held)
+        elif field.name != "settings":
+            columns.append(field.name)
+    return columns
 
 
 def _flat(record: Record) -> dict[str, Any]:
