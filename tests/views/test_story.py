@@ -15,7 +15,7 @@ from baho.api.forecast import forecast_report
 from baho.checks.repair import flag
 from baho.report import conclusions as d
 from baho.report.estimates import Estimate, Scores
-from baho.report.findings import Answer, Finding, Question
+from baho.report.findings import Answer, CheckResult, Finding, Question
 from baho.report.inspection import Importance, Profile, Segment
 from baho.views import changes, keywords, next_steps, page, words
 
@@ -284,3 +284,26 @@ def test_a_report_from_python_names_keywords(make_diagnosis, flags, expected):
     in_python = replace(by_command, run=replace(by_command.run, command=None))
     assert (keywords.worded(flags, by_command), keywords.worded(flags, in_python)) == (flags, expected)
     assert says(in_python, "Warning", expected.partition("\\")[0])
+
+
+@pytest.mark.parametrize(("metric", "is_shown"), [("roc_auc", False), ("accuracy", True), ("error_rate", True)])
+def test_skewed_classes_are_noted_only_beside_a_metric_that_they_flatter(make_diagnosis, metric, is_shown):
+    skewed = Finding("skewed_classes", "Judge by balanced accuracy.")
+    report = replace(make_diagnosis(), metric=metric, findings=(skewed,), checks=(CheckResult(skewed.code, "found"),))
+    assert [skewed.message in view for view in views(report)] == [is_shown] * 3
+    assert ("See the top of the report" in views(report)[2]) == is_shown
+
+
+def test_a_first_look_names_what_it_found_and_how_to_move_the_threshold(make_diagnosis):
+    checks = (CheckResult("leak", "passed"), CheckResult("skewed_classes", "found"))
+    verdict = d.Verdict("inconclusive", "No stronger model was tried.")
+    report = replace(make_diagnosis(), findings=(), checks=checks, advice=(), verdict=verdict)
+    step = 'Set the threshold for a better F1: predict "contract" where the model gives 0.35 or more.'
+    assert says(report, "1 passed, 1 found something (skewed classes)", step)
+    assert "Detail skewed_classes found" in views(report)[2]
+
+
+@pytest.mark.parametrize(("code", "start"), [("no_better_than_baseline", "Try another"), ("leak", "Deal with")])
+def test_advice_does_not_wait_for_a_warning_that_it_answers(make_diagnosis, code, start):
+    report = replace(make_diagnosis(), findings=(Finding(code, "It is bad.", serious=True),))
+    assert next_steps.instruction(report).startswith(start)

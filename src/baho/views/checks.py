@@ -5,6 +5,7 @@ from collections import Counter
 from baho.report import numbers
 from baho.report.findings import Finding, Question
 from baho.report.report import Report
+from baho.views.words import spoken
 
 _CHECK_STATES = {
     "passed": "passed",
@@ -17,7 +18,7 @@ _CHECK_STATES = {
 
 
 def findings(report: Report, *, serious: bool) -> list[Finding]:
-    """Without those that the verdict or a question has told already."""
+    """Without those that the verdict or a question has told already, or that the metric allows for."""
     asked = {(question.code, question.columns) for question in report.questions}
     told = report.verdict.message if report.verdict and report.verdict.kind == "suspect" else ""
     return [
@@ -26,7 +27,13 @@ def findings(report: Report, *, serious: bool) -> list[Finding]:
         if each.serious == serious
         and (each.code, each.columns) not in asked
         and each.message.split(". ")[0] not in told
+        and not is_allowed_for(each.code, report)
     ]
+
+
+def is_allowed_for(code: str, report: Report) -> bool:
+    """Whether a finding asks for nothing, since skewed classes do not flatter the metric. `score` shows them all."""
+    return code == "skewed_classes" and report.metric not in ("accuracy", "error_rate") and report.verb != "score"
 
 
 def answers_to(question: Question, report: Report) -> list[tuple[str, str, str]]:
@@ -44,6 +51,10 @@ def crashes(report: Report) -> list[str]:
 
 
 def tally(report: Report) -> list[str]:
-    """How many checks ended in each state."""
+    """How many checks ended in each state. A finding that is shown nowhere else is named."""
     states = Counter[str](check.status for check in report.checks)
-    return [f"{states[state]} {words}" for state, words in _CHECK_STATES.items() if states[state]]
+    counts = {state: f"{states[state]} {words}" for state, words in _CHECK_STATES.items() if states[state]}
+    for check in report.checks:
+        if check.status == "found" and is_allowed_for(check.code, report):
+            counts["found"] += f" ({'including ' if states['found'] > 1 else ''}{spoken(check.code)})"
+    return list(counts.values())

@@ -29,6 +29,7 @@ _AFTER_TRY = {
     "target_transform": "a transform of the target",
     "threshold": "another threshold",
 }
+_OF_A_POOR_MODEL = ("no_better_than_baseline", "constant_predictions")  # warnings that the advice is the answer to
 
 
 def instruction(report: Report) -> str:
@@ -52,7 +53,8 @@ def instruction(report: Report) -> str:
         return _after_warnings(report, f"{step}, and quote {which}.")
     if top := top_advice(report):
         is_sound = report.verdict and report.verdict.kind == "good_fit" and top.outcome != "helps"
-        return _after_warnings(report, f"{'keep the model, or ' if is_sound else ''}try {_after_try(top)}.")
+        step = f"{'keep the model, or ' if is_sound else ''}try {_after_try(top)}."
+        return _after_warnings(report, step, cures=_OF_A_POOR_MODEL)
     if warned := _after_warnings(report, ""):
         return warned
     return without_advice(report) or _after_scoring(report)
@@ -135,9 +137,9 @@ def _spent(report: Report) -> str:
     return " The test rows are spent: if their score sways any choice, an honest test needs new rows."
 
 
-def _after_warnings(report: Report, step: str) -> str:
-    """A step, which has to wait for any warning."""
-    warnings = len(checks.findings(report, serious=True))
+def _after_warnings(report: Report, step: str, cures: tuple[str, ...] = ()) -> str:
+    """A step, which has to wait for any warning but those that it `cures`."""
+    warnings = sum(each.code not in cures for each in checks.findings(report, serious=True))
     if not warnings:
         return capital(step)
     return f"Deal with the {'warning' if warnings == 1 else 'warnings'} below." + (f" Then {step}" if step else "")
@@ -207,7 +209,8 @@ def _after_scoring(report: Report) -> str:
         return f"Choose another metric, or score rows on which {metric_name(report.metric)} is defined."
     if chosen and chosen.value is not None and (chosen.is_requested or (chosen.gain.low or 0) > 0):
         why = "to meet your rule" if chosen.is_requested else f"for a better {metric_name(chosen.metric)}"
-        return f"Predict {quoted(report.positive)} from a score of {threshold_text(chosen.value, chosen)}, {why}."
+        least = threshold_text(chosen.value, chosen)
+        return f"Set the threshold {why}: predict {quoted(report.positive)} where the model gives {least} or more."
     if report.verb == "diagnose":
         return f"Run again with the remedies, to learn what would raise the score.{_spent(report)}"
     if report.verb == "audit":

@@ -9,6 +9,7 @@ from baho.report.estimates import Estimate, Label
 from baho.report.numbers import metric_name
 from baho.report.report import Report
 from baho.views import changes, comparisons, leading
+from baho.views.checks import is_allowed_for
 from baho.views.comparisons import challenger
 from baho.views.inspection import group_name
 from baho.views.tuning import ranked_candidates
@@ -243,8 +244,13 @@ def suspects(report: Report) -> TextTable:
 
 
 def checks(report: Report) -> TextTable:
-    usual = {"found": "See the top of the report."}
-    rows = [[each.code, spoken(each.status), each.detail or usual.get(each.status, "")] for each in report.checks]
+    """Those that call for attention come first, since a long table scrolls."""
+    rows = []
+    for check in sorted(report.checks, key=lambda each: each.status in ("passed", "not_applicable")):
+        usual = (
+            "It does not flatter this metric." if is_allowed_for(check.code, report) else "See the top of the report."
+        )
+        rows.append([check.code, spoken(check.status), check.detail or (usual if check.status == "found" else "")])
     return TextTable(["Check", "State", "Detail"], rows, range(0))
 
 

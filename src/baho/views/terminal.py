@@ -380,9 +380,7 @@ def _errors(screen: Screen, report: Report) -> None:
 
 
 def _remarks(screen: Screen, report: Report) -> None:
-    headline_allows_for_skew = report.metric != "accuracy" and report.verb != "score"
-    notes = checks.findings(report, serious=False)
-    if notes := [each for each in notes if not (each.code == "skewed_classes" and headline_allows_for_skew)]:
+    if notes := checks.findings(report, serious=False):
         screen.title([comparisons.whose_notes(report)], "dim")
     for finding in notes:
         screen.entry("Note", f"{finding.message} [{finding.code}]")
