@@ -253,5 +253,5 @@ def test_a_missing_extra_or_a_table_without_text_is_refused(monkeypatch, no_netw
     with pytest.raises(baho.InputError, match="needs a column of free text"):
         baho.improve(NeverFitted(), np.eye(80), TABLE.kind, embed=NAME)
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(baho.InputError, match=r'pip install "\.\[embed\]"'):
+    with pytest.raises(baho.InputError, match=r"pip install sentence-transformers$"):
         baho.improve(NeverFitted(), TABLE, "kind", embed=NAME)

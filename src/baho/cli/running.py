@@ -50,7 +50,7 @@ def _cluster(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('--scheduler needs Dask. Install it: pip install "dask[distributed]".') from None
+        raise InputError('--scheduler needs Dask. Install it: pip install "dask[distributed]"') from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError, RuntimeError) as error:

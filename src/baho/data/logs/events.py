@@ -41,7 +41,7 @@ def read_events(files: Mapping[Path, str]) -> dict[str, tuple[Floats, Floats]]:
         from google.protobuf.message import DecodeError
         from tensorboard.compat.proto.event_pb2 import Event
     except ImportError:
-        raise InputError("TensorBoard files need its library. Install it: pip install tensorboard.") from None
+        raise InputError("TensorBoard files need its library. Install it: pip install tensorboard") from None
     found: dict[str, array[float]] = defaultdict(lambda: array("d"))
     for file, prefix in files.items():
         try:

@@ -103,7 +103,7 @@ def _network(name: str, *, may_download: bool) -> Any:
     except UserCodeError as error:
         raise InputError(
             f"A text model needs sentence-transformers, which cannot be imported. {error}. "
-            'To install it, run this in your clone of baho: pip install ".[embed]"'
+            "Install it: pip install sentence-transformers"
         ) from error
     with user_code(), redirect_stderr(io.StringIO()):  # its progress bars would tear baho's own
         return library.SentenceTransformer(name, trust_remote_code=False, local_files_only=not may_download)
