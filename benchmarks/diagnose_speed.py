@@ -1,14 +1,14 @@
-"""The cost of `baho.diagnose`: in cross-validations of the same model, against skore's checks, and on large tables.
+"""The cost of `baho.diagnose`: in cross-validations of the same model, and on large tables.
 
-    python benchmarks/diagnose_speed.py pipelines ADULT.csv
+    python benchmarks/diagnose_speed.py pipelines [SEED [TABLE.csv TARGET]]
     python benchmarks/diagnose_speed.py checks TABLE.csv TARGET
     python benchmarks/diagnose_speed.py shapes
-    python benchmarks/diagnose_speed.py peer ADULT.csv
     python benchmarks/diagnose_speed.py growth
     python benchmarks/diagnose_speed.py large
 
 The first three measure CPU time on one thread. In the others each run has a process of its own and all the cores,
-and memory is the peak of that process and its workers together. They need psutil, and `peer` needs skore.
+and memory is the peak of that process and its workers together. A table that is given must have classes as its
+target, and for `pipelines` no gaps in its numbers.
 """
 
 import resource
@@ -24,6 +24,7 @@ from statistics import geometric_mean
 import numpy as np
 import pandas as pd
 import psutil
+import published
 from joblib.externals.loky import get_reusable_executor
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -84,12 +85,12 @@ def load_code():
     baho.diagnose("tree", *shaped(200, 4, 2), n_jobs=1)
 
 
-def pipelines(adult):
+def pipelines(seed="0", path=None, target="Class"):
     load_code()
-    table, ratios = pd.read_csv(adult), []
-    for rows in (1_000, 10_000):
-        X = table.sample(rows, random_state=0)
-        y = X.pop("income")
+    table, ratios = pd.read_csv(path) if path else published.read("modeldata/lending_club"), []
+    for rows in (1_000, min(10_000, len(table))):
+        X = table.sample(rows, random_state=int(seed))
+        y = X.pop(target)
         for name in LEARNERS:
             ratios.append(compare(f"{name}, {rows:,} rows", own_pipeline(name), own_pipeline(name), X, y))
     print(f"geometric mean {geometric_mean(ratios):.1f}× (target 6×), most {max(ratios):.1f}× (target 9×)")
@@ -135,20 +136,6 @@ def shapes():
             print(f"    ten times the {name}: {seconds:.1f}× the time, {memory:.2f}× the memory")
 
 
-def adult_with_baho(adult):
-    baho.diagnose("boosting", pd.read_csv(adult), "income")
-
-
-def adult_with_skore(adult):
-    """It is a little faster with processes than with its default, boosting's own threads."""
-    import skore
-    import skrub
-
-    X = pd.read_csv(adult)
-    y = X.pop("income")
-    skore.evaluate(skrub.tabular_pipeline("classifier"), X, y, splitter=4, n_jobs=-1).checks.summarize()
-
-
 def made_up(model, rows):
     """Twenty columns: eighteen numbers, a category and the target."""
     rng = np.random.default_rng(0)
@@ -177,11 +164,6 @@ def measure(job, *arguments):
     return time.perf_counter() - start, peak / 1e9
 
 
-def peer(adult):
-    ours, theirs = (measure(job, adult)[0] for job in (adult_with_baho, adult_with_skore))
-    print(f"adult: baho {ours:.0f} s, skore {theirs:.0f} s: {theirs / ours:.1f}× (target 12×)")
-
-
 def growth():
     few, many = measure(made_up, "boosting", 20_000), measure(made_up, "boosting", 200_000)
     print(f"20,000 rows: {few[0]:.0f} s, {few[1]:.2f} GB; 200,000 rows: {many[0]:.0f} s, {many[1]:.2f} GB")
@@ -196,6 +178,6 @@ def large():
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    part = {each.__name__: each for each in (pipelines, checks, shapes, peer, growth, large)}[sys.argv[1]]
+    part = {each.__name__: each for each in (pipelines, checks, shapes, growth, large)}[sys.argv[1]]
     with threadpool_limits(1):
         part(*sys.argv[2:])

@@ -1,6 +1,9 @@
-"""How soon `diagnose` answers: the first score, a second job, a budget, and what importance adds.
+"""How long the wait for `diagnose` is: for the first score, with a second job, and under a budget.
 
-python benchmarks/first_answer.py [score] [jobs] [budget] [importance]
+    python benchmarks/first_answer.py score|jobs TABLE.csv TARGET
+    python benchmarks/first_answer.py budget
+
+These are times on the clock, so run nothing else meanwhile. The target must be classes, and no number may be missing.
 """
 
 import os
@@ -11,12 +14,12 @@ import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from release_speed import DATA, table
-from sklearn.ensemble import GradientBoostingClassifier
+from joblib.externals.loky import get_reusable_executor
+from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier
+from sklearn.model_selection import cross_val_score
 from threadpoolctl import threadpool_limits
 
 import baho
@@ -32,7 +35,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.{} import {} as Learner
 
 X = pd.read_csv(sys.argv[1])
-y = X.pop("income")
+y = X.pop(sys.argv[2])
 words = OneHotEncoder(handle_unknown="ignore", sparse_output=False), make_column_selector(dtype_exclude="number")
 model = make_pipeline(make_column_transformer(words, remainder=StandardScaler()), Learner())
 print("Score", cross_val_score(model, X, y, cv=4).mean())
@@ -59,29 +62,40 @@ def seconds_to_score(arguments, bytecode):
     return seconds
 
 
-def score():
+def score(table, target):
     with TemporaryDirectory() as folder:
-        small = Path(folder) / "adult_800.csv"
-        table("two")[0].to_csv(small, index=False)
-        for path in (small, DATA / "adult.csv.gz"):
+        small = Path(folder) / "800_rows.csv"
+        pd.read_csv(table).sample(800, random_state=0).to_csv(small, index=False)
+        for path in (small, Path(table)):
             for name, learner in LEARNERS.items():
-                ours = ["-m", "baho", "diagnose", path, "--target", "income", "--model", name, "--jobs", "1"]
-                commands = [*ours, "--no-html"], ["-c", PEER.format(*learner), path]
+                ours = ["-m", "baho", "diagnose", path, "--target", target, "--model", name, "--jobs", "1"]
+                commands = [*ours, "--no-html"], ["-c", PEER.format(*learner), path, target]
                 rounds = [[seconds_to_score(command, folder) for command in commands] for _ in range(3)]
                 ours, theirs = map(median, zip(*rounds, strict=True))
                 print(f"{path.name:<15}{name:<10}{ours:5.1f} s, script {theirs:5.1f} s: {ours / theirs:.2f}×")
 
 
-def timed(job, *arguments, clock=time.perf_counter, **keywords):
-    started = clock()
+def timed(job, *arguments, **keywords):
+    """Each job pays for starting its own workers."""
+    get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+    started = time.perf_counter()
     job(*arguments, **keywords)
-    return clock() - started
+    return time.perf_counter() - started
 
 
-def jobs():
-    adult = pd.read_csv(DATA / "adult.csv.gz")
-    one, two = (timed(baho.diagnose, "boosting", adult, "income", n_jobs=count) for count in (1, 2))
-    print(f"adult, boosting: one job {one:.1f} s, two {two:.1f} s: {one / two:.2f}×")
+def jobs(table, target):
+    """The peer is a cross-validation of about the same length, whose fits wait for nothing."""
+    X = pd.read_csv(table)
+    y = X.pop(target)
+    baho.diagnose("tree", X[:200], y[:200], n_jobs=1)  # loads the code
+    peer = HistGradientBoostingClassifier(early_stopping=False), pd.get_dummies(X, dtype=float).to_numpy(), y
+    work = {
+        "diagnose": lambda count: timed(baho.diagnose, "boosting", X, y, n_jobs=count),
+        "cross_val_score": lambda count: timed(cross_val_score, *peer, cv=10, n_jobs=count),
+    }
+    for name, seconds in work.items():
+        one, two = map(median, zip(*[(seconds(1), seconds(2)) for _ in range(3)], strict=True))
+        print(f"{name}: one job {one:.1f} s, two {two:.1f} s: {one / two:.2f}×")
 
 
 def budget(seconds=10):
@@ -90,26 +104,14 @@ def budget(seconds=10):
     cases = {
         "3,000 columns, forest": ("forest", wide, wide[:, 0] + rng.normal(size=len(wide)) > 0),
         "slow model": (GradientBoostingClassifier(), long, long[:, 0] * long[:, 1] + rng.normal(size=len(long)) > 0),
-        "mnist, linear": ("linear", *table("mnist")),
-        "sms, boosting": ("boosting", *table("sms")),
     }
     for name, case in cases.items():
         print(f"{name:<24}{timed(baho.diagnose, *case, budget=seconds, n_jobs=1):5.1f} s of {seconds}")
 
 
-def importance():
-    case = "forest", pd.read_csv(DATA / "adult.csv.gz"), "income"
-    whole = timed(baho.diagnose, *case, n_jobs=1, clock=time.process_time)
-    with (
-        patch("baho.api.diagnose.shuffling", return_value=[]),
-        patch("baho.inspection.importance.shuffling", return_value=[]),
-    ):
-        without = timed(baho.diagnose, *case, n_jobs=1, clock=time.process_time)
-    print(f"adult, forest: {whole:.1f} s of CPU, {without:.1f} s without importance: {whole / without - 1:+.0%}")
-
-
 if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    part = {each.__name__: each for each in (score, jobs, budget)}[sys.argv[1]]
     with threadpool_limits(1):
-        for part in (score, jobs, budget, importance):
-            if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-                part()
+        part(*sys.argv[2:])
