@@ -21,7 +21,7 @@ from baho.resampling.batch import OUT_OF_TIME
 _MOST_TRAINING_ROWS, _MOST_VALIDATION_ROWS = 100_000, 50_000  # so that advice on any table takes minutes
 _MOST_NAMED = 5  # columns, in a note
 _FAILED = "it failed: see the notes"
-_MOST_REPEATS = 5  # of the folds, for a model that is no ensemble: its fits are cheap, and vary much
+_MOST_REPEATS = 5  # of the folds
 _FITS_OF_SETTINGS = 25  # about what a search of the model's settings takes
 _CHEAP = 0.25  # of the time that is left: a search that takes less goes before the other models, whose cost is unknown
 
@@ -187,10 +187,11 @@ def _repeat_until_settled(
 
     On a small table much of a gain's variance comes from the fits. Repeats remove that part, and no other.
     """
+    if context.model.has_many_trees:  # its fits are dear, and vary little
+        return list(experiments)
     resampling, folds = context.resampling, context.resampling.folds
     planned = folds[-1].repeat + 1
-    can_repeat = planned > 1 and not folds[0].is_fitted_in_table_order and resampling.most_folds is None
-    if can_repeat and not context.model.has_many_trees:
+    if planned > 1 and not folds[0].is_fitted_in_table_order and resampling.most_folds is None:
         folds = plan_folds(resampling.data, context.seed, _MOST_REPEATS)
     latest = {each: each for each in experiments if each.is_confirmed and each.role in ("advice", "blend")}
     for done in range(1, folds[-1].repeat + 1):
