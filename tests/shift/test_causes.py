@@ -82,6 +82,23 @@ def test_a_rule_that_has_changed_shows_behind_a_far_larger_change_of_units(line)
     assert [cause.kind for cause in shift.causes] == ["broken_column", "relation"]
 
 
+@pytest.mark.parametrize(("wild_rows", "kind"), [(1, "none"), (8, "relation")])
+def test_one_wild_error_shows_no_changed_rule(line, wild_rows, kind):
+    X, y = numbers(1)
+    assert audit(line, X, y + 30 * (np.arange(ROWS) < wild_rows), train=numbers(0)).shift.kind == kind
+
+
+@pytest.mark.parametrize(("are_real", "kind"), [(True, "population"), (False, "broken_column")])
+def test_the_target_tells_rows_of_one_category_from_a_stuck_column(are_real, kind):
+    def orders(seed, express_share):
+        (X, y), rng = numbers(seed), np.random.default_rng([seed, 1])
+        is_express = rng.random(ROWS) < express_share
+        return X.assign(express=1 * is_express), y + is_express * rng.normal(4, 3, ROWS)
+
+    train, (X, y) = orders(0, 0.2), orders(1, 1.0 if are_real else 0.2)
+    assert audit(LinearRegression().fit(*train), X.assign(express=1), y, train=train).shift.kind == kind
+
+
 def test_a_changed_rule_is_found_under_uneven_weights(line):
     (old, labels), (X, y) = numbers(0), numbers(1)
     weights = np.random.default_rng(2).lognormal(0, 1.5, (2, ROWS))

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import hypot, nan, sqrt
 
+import numpy as np
+
 from baho.metrics.baselines import baseline_estimate
 from baho.metrics.gains import Gain, paired_gain
 from baho.metrics.intervals import standard_error
@@ -41,8 +43,9 @@ def exceeds(gain: Gain, least: float, errors: float) -> bool:
 def drop_between(before: Predictions, after: Predictions, metric: Metric) -> Gain:
     """How much worse the metric is on other rows."""
     first, second = (standard_error(metric.influence(p), p.groups)[0] for p in (before, after))
-    if first:  # a few huge errors would hide behind the variance that they add
-        second = min(second, 2 * first * sqrt(len(before) / len(after)))
+    if first:  # a few huge errors would hide behind the variance that they add, but one or two are a long tail
+        usual = 2 * first * sqrt(len(before) / len(after))
+        second = min(second, max(usual, float(np.abs(metric.influence(after)).max())))
     value = metric.merit(metric.value(before)) - metric.merit(metric.value(after))
     return Gain(value, hypot(first, second), min(len(before), len(after)) - 1)
 

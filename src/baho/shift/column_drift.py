@@ -283,6 +283,10 @@ def pair_columns(training: Task, new: Features, fitted: Estimator) -> list[Colum
     return pairs
 
 
+def pair_targets(old: Task, new: Task) -> ColumnPair:
+    return ColumnPair("the target", "category" if old.classes else "number", pd.Series(old.y), pd.Series(new.y), 0)
+
+
 def row_sizes(old: Features, new: Features) -> ColumnPair | None:
     """For a sparse matrix or large images, which have no columns to name: each row's Euclidean norm."""
     if not (sparse.issparse(old) or is_stacked(old)):

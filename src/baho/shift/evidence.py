@@ -24,7 +24,7 @@ from baho.resampling.validation import validate
 from baho.shift import blame
 from baho.shift.blame import CLEAR, SURE, FaultTest, exceeds, least_cost, loss_for
 from baho.shift.class_shares import ShareShift, find_share_shift
-from baho.shift.column_drift import ColumnPair, pair_columns, row_sizes
+from baho.shift.column_drift import ColumnPair, pair_columns, pair_targets, row_sizes
 from baho.shift.faults import FaultFinder
 from baho.shift.forests import importance_weights, relation_change
 from baho.shift.imitation import NOVEL, Columns, Fault, Imitator
@@ -103,7 +103,8 @@ def gather(
     seed, headline, has_labels = resampling.run.seed, resampling.metric, rows.has_labels
     old, new = _samples(resampling, rows.data)
     pairs = pair_columns(old, new.X, trained.estimator)
-    faults = FaultFinder(pairs, Imitator(old, new.X, new.rows, pairs, rows.code, seed)).faults()
+    imitator = Imitator(old, new.X, new.rows, pairs, rows.code, seed)
+    faults = FaultFinder(pairs, imitator, pair_targets(old, new) if has_labels else None).faults()
     doubtful = [fault for fault in faults if not fault.is_evident][: _MOST_FAULTS if has_labels else 0]
     faults = [fault for fault in faults if fault.is_evident or fault.is_outside or fault in doubtful]
 

@@ -29,6 +29,7 @@ _SQUEEZED = 0.01  # of the old rows, in the range that holds most new ones, as i
 class FaultFinder:
     pairs: Sequence[ColumnPair]
     imitator: Imitator
+    target: ColumnPair | None  # where the new rows have labels: in other rows it moves along too
 
     def faults(self) -> list[Fault]:
         """Swapped columns, then faults of single ones; and, where none has moved, those whose rows are scrambled."""
@@ -75,7 +76,7 @@ class FaultFinder:
         may_be_real = pair.kind == "number" and not pair.risen
         if pair.novelty[GAPS] or (pair.novelty.sum() >= NOVEL and not may_be_real):
             return True
-        share = followed(pair, self.pairs)
+        share = followed(pair, [self.target, *self.pairs] if self.target else self.pairs)
         return (
             (_is_frozen(pair) or _is_squeezed(pair) or pair.novelty.sum() >= NOVEL)
             if share is None
