@@ -187,6 +187,10 @@ def test_an_interrupted_run_writes_its_report_and_exits_130(run, monkeypatch):
     assert run("show r.json").code == 0
 
 
+def test_a_saved_model_is_confirmed(run):
+    assert 'The model is saved as "s.skops".' in run(f"select {FIT} --degree 1 --save s.skops").err
+
+
 def test_select_and_improve_save_their_models(report):
     assert report(f"select {FIT} --degree 1 --lambda 0,1000 --save s.skops")["selection"]["best"]["lambda"] == 0
     assert report(f"improve {FIT} --keep-model --budget 0.01 --save i.skops")["scores"]["test"]["value"] < 0.2

@@ -82,9 +82,9 @@ class Delivery:
         self._show(report, "partial" if report.partial else None if is_met else "failed")
         for text, ruling in rulings:
             if ruling.why:
-                _tell(f"{'Met' if ruling.is_met else 'Not met'}: {text}; {ruling.why}.")
+                tell(f"{'Met' if ruling.is_met else 'Not met'}: {text}; {ruling.why}.")
         if self._save and (report.partial or not is_met):
-            _tell(f'The model was not saved, so "{self._save}" is as it was.')
+            tell(f'The model was not saved, so "{self._save}" is as it was.')
         if report.partial and self._context.info_name != "show":
             raise typer.Exit(INTERRUPTED)
         if not is_met:
@@ -117,7 +117,7 @@ class Delivery:
         other = beside(path, fault)
         while other.exists() and any(map(other.samefile, filter(Path.exists, self._inputs))):
             other = beside(other, fault)
-        _tell(f'The earlier "{path}" is kept. This report is in "{other}".')
+        tell(f'The earlier "{path}" is kept. This report is in "{other}".')
         return other
 
 
@@ -125,7 +125,7 @@ def _rulings(rule: Rule, report: "Report") -> Iterable[Ruling]:
     return [Ruling(False, "the run was interrupted")] if report.partial else rule.rulings(report)
 
 
-def _tell(message: str) -> None:
+def tell(message: str) -> None:
     from baho.views.words import printable
 
     print(printable(message), file=sys.stderr)

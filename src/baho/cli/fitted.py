@@ -14,7 +14,7 @@ from msgspec.structs import replace as amend
 import baho
 from baho.cli import flags
 from baho.cli.column_flags import as_in_table, keep_spellings, labels_of, read_like, read_options, role_columns
-from baho.cli.delivery import Delivery
+from baho.cli.delivery import Delivery, tell
 from baho.cli.early_errors import refuse_early
 from baho.cli.flags import GateFlags, ReadingFlags, flag
 from baho.cli.given_predictions import compare_predictions
@@ -217,6 +217,7 @@ def _save(
     if "save" in options:
         how = Reading(table.notations, reading.get("na", ()), reading.get("header", True))
         save_model(fitted, options["save"], report.classes, table.frame, reading=how, options=options, ranges=ranges)
+        tell(f'The model is saved as "{options["save"]}".')
 
 
 @contextmanager
