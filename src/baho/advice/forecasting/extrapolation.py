@@ -232,7 +232,8 @@ def _describe_goal(
         decimals = places_short_of(score, [farthest.score.value], places(farthest.score))
         return (
             f"This model is unlikely to reach {goal} by more rows alone: the forecast levels off near "
-            f"{point(farthest.score, decimals)}. At best it would take {_about(fewest)} training rows."
+            f"{point(farthest.score, decimals)}. Only the most hopeful end of its interval gets there, "
+            f"at {_about(fewest)} training rows."
         )
     others = f"between {_about(fewest)} and {_about(most)}" if most else f"at best {_about(fewest)}, and perhaps never"
     return f"Reaching {goal} should take about {_about(rows)} training rows ({others})."
