@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +14,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import baho
+from baho.advice.halving import Experiment
+from baho.advice.remedies.regularization import MORE_REGULARIZATION
+from baho.advice.remedies.remedy import Candidate
+from baho.resampling.holdout import hold_out
+from baho.resampling.run import Run
+from baho.resampling.validation import resolve_model
 from baho.views.live import Display
 
 X = np.random.default_rng(0).normal(size=(500, 3))
@@ -74,6 +81,16 @@ def test_a_change_that_cannot_help_gets_only_half_of_the_folds():
     (advice,) = baho.diagnose(Ridge(), X, Y, remedies=[remedy], n_jobs=1).advice
     assert (advice.outcome, SEEN.total()) == ("hurts", 2)
     assert "only screened" in advice.reason
+
+
+def test_a_search_that_stopped_early_has_a_wider_interval():
+    resampling, _ = hold_out([Ridge()], X, Y, Run({"n_jobs": 1}))
+    before, after = resampling.resample([resolve_model(resampling, Ridge(alpha)) for alpha in (1, 1e6)])
+    confirmed = Experiment(MORE_REGULARIZATION, Candidate(after.model), before, after)
+    full, early = (each.gain(resampling.metric) for each in (confirmed, replace(confirmed, is_confirmed=False)))
+    assert early.value == full.value
+    # With 5% in all over three looks, each is one-sided at 1.99 standard errors, and not at 1.645.
+    assert early.error / full.error == pytest.approx(1.99 / 1.645, abs=0.02)
 
 
 @pytest.mark.parametrize(("options", "fits_a_size"), [({}, 2), ({"cv": KFold(4)}, 4)])

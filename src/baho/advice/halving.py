@@ -24,6 +24,8 @@ from baho.resampling.result import ResampleResult
 _WIDE, _MOST_ROW_COST = 250, 3  # a row of more columns costs more, so a wide table is screened on fewer rows
 _FIRST_SHARE, _FEWEST_TRAIN_ROWS = 1 / 3, 2_000  # of the first round: on a larger share it would save little
 REACH = 1.28  # standard deviations: fits are left out where nine times in ten they would not change an outcome
+# A search stops when it looks bad, as it may by chance at any of three looks. This is Pocock's allowance for that.
+_SEVERAL_LOOKS = 1.2
 _MOST_OF_THE_GAIN = 0.75  # that a preferred candidate needs: a named ratio is worth more to a reader than splines
 
 
@@ -57,6 +59,8 @@ class Experiment:
     def gain(self, metric: Metric) -> Gain:
         """The gain less its selection bias, down to zero at most: a correction must not make a change "hurt"."""
         gain = scoring.gain_between(self.before, self.result, metric)
+        if not self.is_confirmed:
+            gain = replace(gain, error=gain.error * _SEVERAL_LOOKS)
         return gain.bias_corrected(min(self.optimism, max(gain.value, 0)))
 
 
