@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from joblib import parallel_config
+from sklearn.datasets import make_regression
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
@@ -74,13 +75,15 @@ def test_what_helps_was_fitted_with_all_its_trees():
     assert helps.after == pytest.approx(compared.score.value, rel=0.05)
 
 
-def test_a_change_that_cannot_help_gets_only_half_of_the_folds():
+@pytest.mark.parametrize(("rows", "fits"), [(1_000, 2), (300, 4)])
+def test_a_change_that_cannot_help_gets_half_of_the_folds_if_those_hold_enough_rows(rows, fits):
     SEEN.clear()
+    X, y = make_regression(rows, 3, noise=20, random_state=0)
     stiff = make_pipeline(CountedScaler(), Ridge(1e6))
     remedy = baho.Remedy("stiff", lambda context: [context.with_model("stiff", stiff)])
-    (advice,) = baho.diagnose(Ridge(), X, Y, remedies=[remedy], n_jobs=1).advice
-    assert (advice.outcome, SEEN.total()) == ("hurts", 2)
-    assert "only screened" in advice.reason
+    (advice,) = baho.diagnose(Ridge(), X, y, remedies=[remedy], n_jobs=1).advice
+    assert (advice.outcome, SEEN.total()) == ("hurts", fits)
+    assert ("only screened" in (advice.reason or "")) == (fits < 4)
 
 
 def test_a_search_that_stopped_early_has_a_wider_interval():

@@ -123,8 +123,8 @@ def search(context: RemedyContext, searches: Sequence[RemedySearch], stage: str,
     racing = [each for each in searches if each not in free + needed]
 
     folds = folds_for(resampling, LARGE_SAMPLE)
-    if len(folds) > 1 and resampling.data.times is None:  # early windows do not speak for later ones
-        racing = race(racing, first_half(folds))
+    if len(early := early_folds(resampling)) < len(folds):
+        racing = race(racing, early)
     racing = race(racing, folds)
     run_round([each for each in free + needed if len(each.running) > 1], folds, screening=True)
     for each in searches:
@@ -155,8 +155,15 @@ def folds_for(resampling: Resampling, size: SampleSize) -> tuple[Fold, ...]:
     return tuple(fold.subsample(train_rows, max(train_rows, round(validation_rows))) for fold in folds)
 
 
-def first_half(folds: tuple[Fold, ...]) -> tuple[Fold, ...]:
-    return folds[: ceil(len(folds) / 2)]
+def early_folds(resampling: Resampling) -> tuple[Fold, ...]:
+    """The folds after which a search may first stop: half of the large sample's, if they can speak for the rest.
+
+    Too few rows cannot, nor can early windows in time.
+    """
+    folds = folds_for(resampling, LARGE_SAMPLE)
+    half = folds[: ceil(len(folds) / 2)]
+    has_enough_rows = len(half) >= len(folds_for(resampling, SMALL_SAMPLE))
+    return half if has_enough_rows and resampling.data.times is None else folds
 
 
 def results_of(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from baho.advice.halving import LARGE_SAMPLE, first_half, folds_for
+from baho.advice.halving import LARGE_SAMPLE, early_folds, folds_for
 from baho.advice.study import Study
 from baho.data.splits import FOLDS, Fold, in_pairs
 from baho.learners.hyperparameters import Hyperparameter, format_value
@@ -72,7 +72,7 @@ def validation_curve(study: Study) -> ValidationCurve | None:
     models[place] = current.model.relabelled(format_value(parameter.current))
     screened, folds = [model.for_screening for model in models], folds_for(resampling, LARGE_SAMPLE)
     if screened != models and not _helping_changes(study):
-        folds = first_half(folds)  # that is as far as the search took them
+        folds = early_folds(resampling)  # that is as far as the search took them
     results = resampling.resample(screened, folds, train=True, optional=True, stage="validation curve")
     own, results = results[place], [result for result in results if not result.failure]
     best = scoring.best_of(results, metric)
