@@ -1,6 +1,7 @@
 """Ranges for numbers and sets of labels: made by `select`, given by `predict`, and judged by `score` and `audit`."""
 
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -414,7 +415,7 @@ def test_an_audit_says_when_it_cannot_judge_ranges(priced):
 
 def test_every_view_shows_the_ranges(priced, sorted_pets):
     for report, size in ((priced[1], "mean width"), (sorted_pets[1], "mean set size")):
-        for text in (repr(report), report.to_markdown(), report.to_html()):
+        for text in (repr(report), report.to_markdown(), re.sub("</?span.*?>", "", report.to_html())):
             assert f"overage {full(report.ranges.coverage)} on the test rows" in text
             assert size in text and full(report.ranges.width) in text
 
