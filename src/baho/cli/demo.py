@@ -36,7 +36,7 @@ def demo(
 
     model = make_pipeline(TableVectorizer(), DecisionTreeClassifier())
     delivery = Delivery(context, output, [], {}, default_page=True)
-    origin = replace(delivery.origin(), source=Source("made-up customers"))
+    origin = replace(delivery.origin(), source=Source("toy data"))
     with running() as progress:
         report = baho.diagnose(
             model, customers(), "churned", metric="roc_auc", n_jobs=n_jobs, progress=progress, origin=origin

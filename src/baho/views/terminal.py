@@ -269,7 +269,8 @@ def _advice_rows(tried: list[Advice], report: Report) -> list[_Row]:
         word = outcome_word(advice)
         gained = round(advice.gain.value or 0, decimals) > 0 and advice.effect not in ("none", "unknown")
         has_own_line = gained or advice.remedy == MORE_DATA or advice.is_best_bet or _is_puzzling(advice)
-        if (advice.outcome == "unclear" and not has_own_line) or (advice.outcome == "hurts" and several_hurt):
+        is_brief = several_hurt or advice.reason  # a loss with a reason was only screened, so its figures are rough
+        if (advice.outcome == "unclear" and not has_own_line) or (advice.outcome == "hurts" and is_brief):
             idle[advice.outcome, word].append(remedy_name(advice))
             continue
         cost = changes.advice_time(advice, report, with_before=False) if advice.outcome == "helps" and not rows else ""
