@@ -127,8 +127,9 @@ def search(context: RemedyContext, searches: Sequence[RemedySearch], stage: str,
         racing = race(racing, early)
     racing = race(racing, folds)
     run_round([each for each in free + needed if len(each.running) > 1], folds, screening=True)
+    seen = _share_of_rows(folds, resampling)
     for each in searches:
-        each.running = _winners(each, metric) + _blend(context, each, _share_of_rows(folds, resampling))
+        each.running = _winners(each, metric) + _blend(context, each, seen)
     if len(folds) < len(resampling.first_repeat):
         racing = race(racing, resampling.first_repeat)
 
@@ -142,8 +143,8 @@ def folds_for(resampling: Resampling, size: SampleSize) -> tuple[Fold, ...]:
     row_cost = min(max(len(data.kinds) / _WIDE, 1), _MOST_ROW_COST)
     train_rows, validation_rows = size.train_rows, float(size.validation_rows)
     if size is SMALL_SAMPLE:
-        share = max(len(folds[0].train) * _FIRST_SHARE, _FEWEST_TRAIN_ROWS)
-        train_rows = round(min(share, train_rows) / row_cost)
+        enough_rows = max(len(folds[0].train) * _FIRST_SHARE, _FEWEST_TRAIN_ROWS)
+        train_rows = round(min(enough_rows, train_rows) / row_cost)
     else:
         validation_rows /= row_cost
     if len(counts := data.class_counts) == 2:

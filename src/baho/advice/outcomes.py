@@ -42,9 +42,7 @@ class Graded:
 
     advice: Advice
     experiment: Experiment
-    expected_gain: (
-        float  # the gain, times the confidence that it is above zero and the share of the rows that showed it
-    )
+    expected_gain: float  # the gain, times the confidence in it and the share of the rows that showed it
 
     @property
     def remedy(self) -> Remedy:

@@ -72,7 +72,7 @@ def validation_curve(study: Study) -> ValidationCurve | None:
     models[place] = current.model.relabelled(format_value(parameter.current))
     screened, folds = [model.for_screening for model in models], folds_for(resampling, LARGE_SAMPLE)
     if screened != models and not _helping_changes(study):
-        folds = early_folds(resampling)  # that is as far as the search took them
+        folds = early_folds(resampling)  # the search may have stopped there
     results = resampling.resample(screened, folds, train=True, optional=True, stage="validation curve")
     own, results = results[place], [result for result in results if not result.failure]
     best = scoring.best_of(results, metric)

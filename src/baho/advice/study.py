@@ -86,9 +86,10 @@ def try_remedies(
     scale, min_gain = _measure(context, experiments)
     left = [remedy for remedy in remedies if remedy.suits(context.data)]
     while left:
-        wave = _next_wave(context, left, scale)
+        faults = find_faults(scale)
+        wave = _next_wave(context, left, faults)
         left = [remedy for remedy in left if remedy not in wave]
-        searches |= _search(context, wave, find_faults(scale), min_gain)
+        searches |= _search(context, wave, faults, min_gain)
         experiments = [one for remedy, each in searches.items() for one in each.experiments(remedy)]
         scale, min_gain = _measure(context, experiments)
         if so_far:
@@ -118,7 +119,7 @@ def _measure(context: RemedyContext, experiments: Sequence[Experiment]) -> tuple
     return scale, context.resampling.run.options["tolerance"] * span
 
 
-def _next_wave(context: RemedyContext, left: Sequence[Remedy], scale: SkillScale) -> list[Remedy]:
+def _next_wave(context: RemedyContext, left: Sequence[Remedy], faults: set[str]) -> list[Remedy]:
     """The remedies that share the workers next.
 
     The strong models go first, since they show how small a gain is too small. Under a budget, each remedy is finished
@@ -127,7 +128,7 @@ def _next_wave(context: RemedyContext, left: Sequence[Remedy], scale: SkillScale
     run, refitting = context.resampling.run, [remedy for remedy in left if remedy.refits]
     if run.clock.deadline is None or not refitting:
         return [remedy for remedy in refitting if remedy.is_baseline] or refitting or list(left)
-    faults, seconds = find_faults(scale), context.result.fit_seconds + context.result.predict_seconds
+    seconds = context.result.fit_seconds + context.result.predict_seconds
     are_settings_cheap = (
         not context.model.is_slow and _FITS_OF_SETTINGS * seconds / run.workers.count < _CHEAP * run.clock.seconds_left
     )
